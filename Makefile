@@ -2,6 +2,7 @@ VERSION := 0.1.0
 
 PKG_CONFIG ?= pkg-config
 BUILD ?= build
+PREFIX ?= /usr/local
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
@@ -17,7 +18,7 @@ STAGES := $(notdir $(patsubst %/main.c,%,$(wildcard stages/*/main.c)))
 PROGRAMS := $(STAGES:%=$(BUILD)/bin/pgs-%)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 
-.PHONY: all clean
+.PHONY: all clean demo install lint test units
 .SECONDARY:
 .SECONDEXPANSION:
 
@@ -34,6 +35,43 @@ $(BUILD)/libpgs.a: $(call objects,common/*.c common/*/*.c)
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(PGS_CPPFLAGS) $(CPPFLAGS) $(PGS_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# These install what they lack before they build, so they build in a make of their own.
+CORES = $(shell nproc)
+BUILD_NOW = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,--jobs $(CORES))
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+demo:
+	@pipelines/lib/packages.sh build demo
+	@$(MAKE) $(BUILD_NOW) all
+	@./run-pipeline.sh demo
+
+test:
+	@pipelines/lib/packages.sh build demo test
+	@$(MAKE) $(BUILD_NOW) all
+	@$(MAKE) $(BUILD_NOW) BUILD=build/sanitized CFLAGS='$(SANITIZE)' units
+	@tests/run
+
+C_FILES = $(shell find common stages tests $(wildcard bench) -name '*.[ch]')
+SHELL_FILES = $(shell grep -rlE '^(.!/usr/bin/env ba(sh|ts)|. shellcheck shell=)' \
+	run-pipeline.sh .ci pipelines tests $(wildcard bench))
+
+lint:
+	@pipelines/lib/packages.sh build lint
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	@echo shellcheck; printf '%s\n' $(SHELL_FILES) | xargs -P $(CORES) -n 8 shellcheck
+	@echo $(CC) -Werror; $(MAKE) $(BUILD_NOW) BUILD=build/strict WERROR=1 all units
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(CORES) -I {} \
+		clang-tidy --quiet {} -- $(PGS_CPPFLAGS) $(PGS_CFLAGS) -fno-caret-diagnostics
+
+install: all
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 $(PROGRAMS) "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 run-pipeline.sh "$(DESTDIR)$(PREFIX)/bin/pgs"
+	find pipelines -type f ! -name packages.sh | while read -r file; do \
+		if [ -x "$$file" ]; then mode=755; else mode=644; fi; \
+		install -D -m $$mode "$$file" "$(DESTDIR)$(PREFIX)/share/pgs/$$file" || exit; \
+	done
 
 clean:
 	$(RM) -r $(BUILD)

@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# Make sure that the machine has what some purposes need: packages.sh build|demo|test|lint...
+# Installs what is missing through apt where that is allowed, and otherwise names it.
+set -euo pipefail
+
+# shellcheck source=pipelines/lib/cluster.sh
+source "$(dirname "$0")/cluster.sh"
+
+missing=()
+
+need() { # PACKAGE COMMAND...: the command succeeds where the package, or an equal, is present
+    local package=$1
+    shift
+    "$@" >/dev/null 2>&1 </dev/null || missing+=("$package")
+}
+
+needs_of() { # PURPOSE
+    case $1 in
+    build)
+        need gcc command -v "${CC:-cc}"
+        need libc6-dev "${CC:-cc}" -E -include stdio.h -
+        need pkg-config command -v pkg-config
+        need libpq-dev pkg-config --exists libpq
+        need libjansson-dev pkg-config --exists jansson
+        need libxxhash-dev pkg-config --exists libxxhash
+        ;;
+    demo)
+        need postgresql cluster_default_bindir
+        need parallel parallel --number-of-cores # the namesake in moreutils lacks this
+        ;;
+    test)
+        need bats command -v bats
+        need jq command -v jq
+        need procps command -v ps
+        need bsdutils command -v script
+        ;;
+    lint)
+        need clang-format command -v clang-format
+        need clang-tidy command -v clang-tidy
+        need shellcheck command -v shellcheck
+        ;;
+    *)
+        echo "unknown purpose \"$1\": choose from build, demo, test and lint" >&2
+        exit 2
+        ;;
+    esac
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif [[ -t 0 ]]; then
+        sudo "$@"
+    else
+        sudo --non-interactive "$@"
+    fi
+}
+
+# Left alone, Debian's postgresql package makes a server on port 5432 that starts at every boot.
+# Only its programs are wanted, so that is switched off for the length of the installation.
+withhold_default_server() {
+    override=/etc/postgresql-common/createcluster.d/pgs-installing.conf
+    echo "PostgreSQL's programs are installed without a system-wide server."
+    trap 'as_root rm -f "$override"' EXIT
+    as_root mkdir -p "${override%/*}"
+    echo 'create_main_cluster = false' | as_root tee "$override" >/dev/null
+}
+
+for purpose; do
+    needs_of "$purpose"
+done
+((${#missing[@]} > 0)) || exit 0
+
+if ! command -v apt-get >/dev/null || ! as_root true 2>/dev/null; then
+    echo "These packages are missing (as Debian names them): ${missing[*]}" >&2
+    echo "Install them and try again. On Debian or Ubuntu, as root:" >&2
+    echo "    apt-get install ${missing[*]}" >&2
+    exit 3
+fi
+
+echo "Installing missing packages with apt-get: ${missing[*]}"
+[[ " ${missing[*]} " != *" postgresql "* ]] || withhold_default_server
+as_root apt-get --quiet update || echo "Going on with the package lists at hand." >&2
+# Ubuntu's needrestart would restart running services, other people's servers among them.
+as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
+    apt-get --quiet --yes --no-install-recommends --no-upgrade install "${missing[@]}"
