@@ -18,7 +18,7 @@ STAGES := $(notdir $(patsubst %/main.c,%,$(wildcard stages/*/main.c)))
 PROGRAMS := $(STAGES:%=$(BUILD)/bin/pgs-%)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 
-.PHONY: all clean demo install lint test units
+.PHONY: all bench clean demo install lint test units
 .SECONDARY:
 .SECONDEXPANSION:
 
@@ -52,7 +52,14 @@ test:
 	@$(MAKE) $(BUILD_NOW) BUILD=build/sanitized CFLAGS='$(SANITIZE)' units
 	@tests/run
 
+bench:
+	@pipelines/lib/packages.sh build demo bench
+	@$(MAKE) $(BUILD_NOW) all
+	@bench/run.py $(BENCH)
+
 C_FILES = $(shell find common stages tests $(wildcard bench) -name '*.[ch]')
+# The benchmarks' C trigger needs the server's headers, which linting does not install.
+TIDY_FILES = $(filter-out bench/%,$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(shell grep -rlE '^(.!/usr/bin/env ba(sh|ts)|. shellcheck shell=)' \
 	run-pipeline.sh .ci pipelines tests $(wildcard bench))
 
@@ -60,8 +67,9 @@ lint:
 	@pipelines/lib/packages.sh build lint
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	@echo shellcheck; printf '%s\n' $(SHELL_FILES) | xargs -P $(CORES) -n 8 shellcheck
+	@echo mypy; mypy --strict --no-error-summary --cache-dir build/mypy bench
 	@echo $(CC) -Werror; $(MAKE) $(BUILD_NOW) BUILD=build/strict WERROR=1 all units
-	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(CORES) -I {} \
+	@echo clang-tidy; printf '%s\n' $(TIDY_FILES) | xargs -P $(CORES) -I {} \
 		clang-tidy --quiet {} -- $(PGS_CPPFLAGS) $(PGS_CFLAGS) -fno-caret-diagnostics
 
 install: all

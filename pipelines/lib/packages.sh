@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Make sure that the machine has what some purposes need: packages.sh build|demo|test|lint...
+# Make sure that the machine has what some purposes need: packages.sh build|demo|test|bench|lint...
 # Installs what is missing through apt where that is allowed, and otherwise names it.
 set -euo pipefail
 
@@ -12,6 +12,11 @@ need() { # PACKAGE COMMAND...: the command succeeds where the package, or an equ
     local package=$1
     shift
     "$@" >/dev/null 2>&1 </dev/null || missing+=("$package")
+}
+
+has_server_headers() {
+    local bindir=${BENCH_PG_BIN:-$(cluster_default_bindir)}
+    [[ -f $("$bindir/pg_config" --includedir-server)/postgres.h ]]
 }
 
 needs_of() { # PURPOSE
@@ -34,13 +39,19 @@ needs_of() { # PURPOSE
         need procps command -v ps
         need bsdutils command -v script
         ;;
+    bench)
+        need python3 command -v python3
+        need pgcopydb command -v pgcopydb
+        need postgresql-server-dev-all has_server_headers
+        ;;
     lint)
+        need mypy command -v mypy
         need clang-format command -v clang-format
         need clang-tidy command -v clang-tidy
         need shellcheck command -v shellcheck
         ;;
     *)
-        echo "unknown purpose \"$1\": choose from build, demo, test and lint" >&2
+        echo "unknown purpose \"$1\": choose from build, demo, test, bench and lint" >&2
         exit 2
         ;;
     esac

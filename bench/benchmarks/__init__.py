@@ -1,0 +1,1 @@
+"""One module a benchmark. Each has run(), which yields the rows of its results."""

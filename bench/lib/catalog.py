@@ -1,0 +1,21 @@
+"""The benchmarks, in the order in which they are run and reported."""
+
+NAMES = [
+    "catchup_ledger",
+    "catchup_pgbench",
+    "catchup_hot",
+    "catchup_bulk",
+    "catchup_keyless",
+    "catchup_distant",
+    "first_copy",
+    "stream",
+    "stages",
+    "latency",
+    "source_cost",
+    "catchup_memory",
+    "first_copy_memory",
+    "many_jobs",
+    "soak",
+]
+
+DEFAULT = [name for name in NAMES if name != "soak"]
