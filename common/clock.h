@@ -1,0 +1,25 @@
+/* Time: a steady clock for deadlines, and PostgreSQL's timestamps. */
+#ifndef PGS_CLOCK_H
+#define PGS_CLOCK_H
+
+#include <stdint.h>
+
+/* Microseconds since 2000-01-01 00:00 UTC. */
+typedef int64_t Timestamp;
+
+typedef struct {
+    char text[48];
+} TimestampText;
+
+/* Milliseconds since an arbitrary moment; never steps back. */
+int64_t clock_ms(void);
+
+/* Returns early if a signal arrives. */
+void clock_sleep_ms(int64_t ms);
+
+Timestamp clock_timestamp(void);
+
+/* As "2026-03-04T05:06:07.000008Z". */
+TimestampText timestamp_text(Timestamp when);
+
+#endif

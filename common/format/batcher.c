@@ -1,0 +1,53 @@
+#include "format/batcher.h"
+
+#include "mem.h"
+#include "settings.h"
+
+enum {
+    LARGEST_LIMIT = 1 << 30, /* a plan's indexes have 32 bits */
+    SPARE_CAPACITY = 2 << 20,
+};
+
+Batcher batcher_new(void)
+{
+    return (Batcher){.limit = (size_t) MIN(setting_number(SET_BATCH_SIZE), LARGEST_LIMIT)};
+}
+
+void batcher_add(Batcher *batcher, const Frame *frame)
+{
+    buf_put(&batcher->frames, frame->whole.data, frame->whole.len);
+    if (frame->kind == FRAME_BEGIN || frame->kind == FRAME_COMMIT)
+        batcher->in_transaction = frame->kind == FRAME_BEGIN;
+    if (!batcher->in_transaction)
+        batcher->whole = batcher->frames.len;
+}
+
+bool batcher_is_full(const Batcher *batcher)
+{
+    return batcher->frames.len >= batcher->limit || (batcher->piece_taken && batcher->whole > 0);
+}
+
+Bytes batcher_peek(const Batcher *batcher)
+{
+    const bool as_piece = batcher->whole == 0 && batcher_is_full(batcher);
+    return (Bytes){batcher->frames.data, as_piece ? batcher->frames.len : batcher->whole};
+}
+
+void batcher_drop(Batcher *batcher)
+{
+    const size_t len = batcher_peek(batcher).len;
+
+    if (len == 0)
+        return;
+    batcher->piece_taken = batcher->whole == 0;
+    batcher->whole = 0;
+    buf_consume(&batcher->frames, len);
+    if (batcher->frames.len == 0)
+        buf_reset(&batcher->frames, batcher->limit + SPARE_CAPACITY);
+}
+
+void batcher_abort(Batcher *batcher)
+{
+    batcher->frames.len = batcher->whole = 0;
+    batcher->in_transaction = batcher->piece_taken = false;
+}

@@ -1,0 +1,33 @@
+/*
+ * Cuts a stream of changes into batches. A batch is either some whole transactions, or one piece
+ * of a transaction that is too large for a batch; so a failure never takes earlier work with it.
+ */
+#ifndef PGS_FORMAT_BATCHER_H
+#define PGS_FORMAT_BATCHER_H
+
+#include "format/frame.h"
+
+typedef struct {
+    size_t limit; /* in bytes; a batch passes it by less than one frame */
+    Buf frames;
+    size_t whole; /* how many of the bytes end between transactions */
+    bool in_transaction;
+    bool piece_taken; /* some of the open transaction has left already */
+} Batcher;
+
+/* Starts with the size that the batch-size setting gives. */
+Batcher batcher_new(void);
+
+void batcher_add(Batcher *batcher, const Frame *frame);
+
+/* True if a batch must be taken before another frame is added. */
+bool batcher_is_full(const Batcher *batcher);
+
+/* What may leave now; it may be empty. Follow with batcher_drop(). */
+Bytes batcher_peek(const Batcher *batcher);
+void batcher_drop(Batcher *batcher);
+
+/* Forgets the open transaction, once all before it has been taken. */
+void batcher_abort(Batcher *batcher);
+
+#endif

@@ -1,0 +1,116 @@
+#include "format/frame.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+    ANY_UNIT = 0xff,
+    CHECKED_HEAD_SIZE = 6, /* length, kind and flags */
+};
+
+static const struct {
+    bool known;
+    uint8_t within; /* the unit that must be open */
+    bool opens;
+    bool closes;
+    uint8_t flags;
+} kinds[UINT8_MAX + 1] = {
+    [FRAME_HEADER] = {true},
+    [FRAME_END] = {true},
+    [FRAME_POSITION] = {true},
+    [FRAME_PGOUTPUT] = {true},
+    [FRAME_ABORT] = {true, ANY_UNIT, .closes = true},
+    [FRAME_RELATION] = {true, ANY_UNIT},
+    [FRAME_MESSAGE] = {true, ANY_UNIT, .flags = FRAME_OPTIONAL},
+    [FRAME_PLAN] = {true, ANY_UNIT, .flags = FRAME_OPTIONAL},
+    [FRAME_BEGIN] = {true, .opens = true},
+    [FRAME_ORIGIN] = {true, FRAME_BEGIN, .flags = FRAME_OPTIONAL},
+    [FRAME_INSERT] = {true, FRAME_BEGIN},
+    [FRAME_UPDATE] = {true, FRAME_BEGIN},
+    [FRAME_DELETE] = {true, FRAME_BEGIN},
+    [FRAME_TRUNCATE] = {true, FRAME_BEGIN},
+    [FRAME_COMMIT] = {true, FRAME_BEGIN, .closes = true},
+    [FRAME_SCHEMA_BEGIN] = {true, .opens = true},
+    [FRAME_TABLE] = {true, FRAME_SCHEMA_BEGIN},
+    [FRAME_STEP] = {true, FRAME_SCHEMA_BEGIN},
+    [FRAME_SCHEMA_END] = {true, FRAME_SCHEMA_BEGIN, .closes = true},
+    [FRAME_COPY_BEGIN] = {true, .opens = true},
+    [FRAME_ROWS] = {true, FRAME_COPY_BEGIN},
+    [FRAME_COPY_END] = {true, FRAME_COPY_BEGIN, .closes = true},
+};
+
+FrameKind frame_unit_after(FrameKind unit, FrameKind kind)
+{
+    if (kinds[kind].opens)
+        return kind;
+    return kinds[kind].closes ? 0 : unit;
+}
+
+bool frame_fits(FrameKind unit, FrameKind kind)
+{
+    return kinds[kind].known && (kinds[kind].within == ANY_UNIT || kinds[kind].within == unit);
+}
+
+bool frame_is_known(FrameKind kind)
+{
+    return kinds[kind].known;
+}
+
+/* Its low 16 bits guard the length, and all of it seeds the payload's checksum. */
+static uint64_t head_hash(const uint8_t *head)
+{
+    return XXH3_64bits(head, CHECKED_HEAD_SIZE);
+}
+
+static uint32_t payload_checksum(const Frame *frame)
+{
+    return (uint32_t) XXH3_64bits_withSeed(frame->payload.data, frame->payload.len,
+                                           head_hash(frame->whole.data));
+}
+
+size_t frame_start(Buf *out, FrameKind kind)
+{
+    uint8_t *head = buf_extend(out, FRAME_HEAD_SIZE);
+
+    head[4] = (uint8_t) kind;
+    head[5] = kinds[kind].flags;
+    return out->len - FRAME_HEAD_SIZE;
+}
+
+void frame_finish(Buf *out, size_t start)
+{
+    uint8_t *head = out->data + start;
+    const size_t len = out->len - start - FRAME_HEAD_SIZE;
+
+    if (len > FRAME_SIZE_LIMIT)
+        die(PGS_EXIT_FAILURE, "cannot write a frame of %zu bytes: the limit is %d", len,
+            FRAME_SIZE_LIMIT);
+    store_u32(head, (uint32_t) len);
+
+    const uint64_t hash = head_hash(head);
+    const Frame frame = frame_at(head);
+    head[6] = (uint8_t) (hash >> 8);
+    head[7] = (uint8_t) hash;
+    store_u32(head + 8, payload_checksum(&frame));
+}
+
+void frame_put_empty(Buf *out, FrameKind kind)
+{
+    frame_finish(out, frame_start(out, kind));
+}
+
+void frame_put_preamble(Buf *out)
+{
+    buf_put(out, FORMAT_MAGIC, MAGIC_SIZE);
+    buf_put_u32(out, FORMAT_VERSION);
+}
+
+bool frame_head_is_intact(const uint8_t *head)
+{
+    return (uint16_t) head_hash(head) == (head[6] << 8 | head[7]);
+}
+
+bool frame_payload_is_intact(const Frame *frame)
+{
+    return payload_checksum(frame) == frame_checksum(frame);
+}

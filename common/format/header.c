@@ -1,0 +1,127 @@
+#include "format/header.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cursor.h"
+#include "mem.h"
+
+void header_put(Buf *out, const Header *header)
+{
+    frame_put_preamble(out);
+
+    const size_t start = frame_start(out, FRAME_HEADER);
+    buf_put_u8(out, (uint8_t) header->content);
+    buf_put_u64(out, header->start);
+    buf_put_u64(out, header->system_id);
+    buf_put_u32(out, header->timeline);
+    buf_put_u32(out, header->server_version);
+    buf_put_u32(out, header->database_oid);
+    buf_put_u32(out, header->publication_oid);
+    buf_put_string(out, header->database);
+    buf_put_string(out, header->publication);
+    buf_put_string(out, header->job);
+    buf_put_string(out, header->encoding);
+    buf_put_u32(out, (uint32_t) header->fork_count);
+    for (size_t i = 0; i < header->fork_count; i++) {
+        buf_put_u32(out, header->forks[i].timeline);
+        buf_put_u64(out, header->forks[i].ended_at);
+    }
+    frame_finish(out, start);
+}
+
+Header header_parse(const Frame *frame)
+{
+    Cursor c = cursor_over(frame->payload);
+    Header header = {.content = cursor_u8(&c, "the kind of content")};
+
+    if (header.content != CONTENT_PGOUTPUT && header.content != CONTENT_CHANGES &&
+        header.content != CONTENT_SNAPSHOT)
+        die(PGS_EXIT_DAMAGED, "a stream with content of kind 0x%02x needs a newer pgs",
+            (unsigned) header.content);
+
+    header.start = cursor_u64(&c, "the start position");
+    header.system_id = cursor_u64(&c, "the system identifier");
+    header.timeline = cursor_u32(&c, "the timeline");
+    header.server_version = cursor_u32(&c, "the server version");
+    header.database_oid = cursor_u32(&c, "the database's OID");
+    header.publication_oid = cursor_u32(&c, "the publication's OID");
+    header.database = xstrdup(cursor_string(&c, "the database's name"));
+    header.publication = xstrdup(cursor_string(&c, "the publication's name"));
+    header.job = xstrdup(cursor_string(&c, "the job's name"));
+    header.encoding = xstrdup(cursor_string(&c, "the encoding"));
+    for (uint32_t left = cursor_u32(&c, "the number of forks"); left > 0; left--) {
+        Fork *fork = APPEND(header.forks, header.fork_count);
+        fork->timeline = cursor_u32(&c, "a fork's timeline");
+        fork->ended_at = cursor_u64(&c, "a fork's position");
+    }
+    return header;
+}
+
+void header_free(Header *header)
+{
+    free(header->database);
+    free(header->publication);
+    free(header->job);
+    free(header->encoding);
+    free(header->forks);
+    *header = (Header){0};
+}
+
+void header_require_decoded(const Header *header)
+{
+    if (header->content == CONTENT_PGOUTPUT)
+        die_hint(PGS_EXIT_USAGE, "Pipe it through pgs-decode first.",
+                 "cannot use the output of pgs-stream as it is");
+}
+
+static void check_timeline(const Header *header, const Bookmark *bookmark)
+{
+    for (size_t i = 0; i < header->fork_count; i++) {
+        const Fork *fork = &header->forks[i];
+
+        if (fork->timeline != bookmark->timeline)
+            continue;
+        if (fork->ended_at < bookmark->position)
+            die_hint(
+                PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+                "the source's timeline %" PRIu32 " forked at %s, before the stored position %s",
+                header->timeline, lsn_text(fork->ended_at).text, lsn_text(bookmark->position).text);
+        return;
+    }
+    die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+             "the source's timeline %" PRIu32 " does not descend from the job's timeline %" PRIu32,
+             header->timeline, bookmark->timeline);
+}
+
+bool header_check_continues(const Header *header, const Bookmark *bookmark)
+{
+    if (header->system_id != bookmark->system_id || header->database_oid != bookmark->database_oid)
+        die_full(PGS_EXIT_CONTINUITY,
+                 xsprintf("The job follows database %" PRIu32 " of system %" PRIu64
+                          ", and this is database %" PRIu32 " (\"%s\") of system %" PRIu64 ".",
+                          bookmark->database_oid, bookmark->system_id, header->database_oid,
+                          header->database, header->system_id),
+                 "Check --source, or give this source a job of its own with --job.",
+                 "job \"%s\" belongs to another source", header->job);
+
+    if (header->publication_oid != bookmark->publication_oid)
+        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+                 "publication \"%s\" is not the one that the job began with: it is another, or was "
+                 "dropped and made again",
+                 header->publication);
+
+    if (header->timeline > bookmark->timeline)
+        check_timeline(header, bookmark);
+
+    if (header->start > bookmark->position)
+        die_full(PGS_EXIT_CONTINUITY,
+                 "Either the slot was advanced or made again, the target was restored from an "
+                 "older backup, or a file was left out.",
+                 HINT_START_AGAIN,
+                 "there is a gap: the stored position is %s, but the stream from slot \"%s\" "
+                 "starts at %s",
+                 lsn_text(bookmark->position).text, header->job, lsn_text(header->start).text);
+
+    return header->timeline >= bookmark->timeline;
+}

@@ -1,0 +1,65 @@
+/* The HEADER frame: where a stream comes from, and the position that it continues from. */
+#ifndef PGS_FORMAT_HEADER_H
+#define PGS_FORMAT_HEADER_H
+
+#include "format/frame.h"
+#include "lsn.h"
+
+typedef enum {
+    CONTENT_PGOUTPUT = 'w', /* as the server sent it */
+    CONTENT_CHANGES = 'c',
+    CONTENT_SNAPSHOT = 's',
+} StreamContent;
+
+/* An ancestor of the source's timeline, and the position at which the source left it. */
+typedef struct {
+    uint32_t timeline;
+    Lsn ended_at;
+} Fork;
+
+typedef struct {
+    StreamContent content;
+    Lsn start; /* no transaction that commits here or later is missing */
+    uint64_t system_id;
+    uint32_t timeline;
+    uint32_t server_version;
+    uint32_t database_oid;
+    uint32_t publication_oid;
+    char *database;
+    char *publication;
+    char *job;
+    char *encoding; /* of all names and text values, as PostgreSQL calls it */
+    Fork *forks;
+    size_t fork_count;
+} Header;
+
+/* Appends the preamble too. */
+void header_put(Buf *out, const Header *header);
+
+/* The result owns its strings. */
+Header header_parse(const Frame *frame);
+void header_free(Header *header);
+
+/* Exits if the stream has not been through pgs-decode. */
+void header_require_decoded(const Header *header);
+
+/* What a sink remembers of the stream that it has taken so far. */
+typedef struct {
+    uint64_t system_id;
+    uint32_t timeline;
+    uint32_t database_oid;
+    uint32_t publication_oid;
+    Lsn position;
+} Bookmark;
+
+/*
+ * Exits with PGS_EXIT_CONTINUITY if the stream is another source's, or leaves a gap. Returns false
+ * for a stream from an earlier timeline, of which nothing new may be taken.
+ */
+bool header_check_continues(const Header *header, const Bookmark *bookmark);
+
+#define HINT_START_AGAIN                                                                           \
+    "Changes may be missing, so the job cannot go on. Remove it with \"pgs cleanup --yes\", then " \
+    "make it again with \"pgs run --replace\"."
+
+#endif

@@ -1,0 +1,126 @@
+#include "format/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "format/mend.h"
+#include "io.h"
+#include "mem.h"
+
+enum {
+    FLUSH_SIZE = 64 * 1024,
+    PIPE_SIZE = 1024 * 1024,
+};
+
+struct Writer {
+    int fd;
+    int original_flags; /* of fd; -1 while they are unchanged */
+    int tee_fd;
+    const char *tee_path;
+    Buf buffer;
+    void (*wait)(void *);
+    void *wait_context;
+};
+
+Writer *writer_open(int fd)
+{
+    if (isatty(fd))
+        die_hint(PGS_EXIT_USAGE, "Send the output to the next stage, or to a file.",
+                 "cannot write frames to a terminal");
+#ifdef F_SETPIPE_SZ
+    fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE); /* fewer task switches, where it is allowed */
+#endif
+
+    Writer *writer = xcalloc(1, sizeof *writer);
+    *writer = (Writer){.fd = fd, .original_flags = -1, .tee_fd = -1};
+    return writer;
+}
+
+void writer_close(Writer *writer)
+{
+    writer_flush(writer);
+    if (writer->original_flags >= 0)
+        fcntl(writer->fd, F_SETFL, writer->original_flags);
+    if (writer->tee_fd >= 0) {
+        if (io_is_file(writer->tee_fd) && fsync(writer->tee_fd) != 0)
+            die_errno("could not sync \"%s\"", writer->tee_path);
+        close(writer->tee_fd);
+    }
+    buf_free(&writer->buffer);
+    free(writer);
+}
+
+void writer_tee(Writer *writer, const char *path)
+{
+    writer->tee_path = path;
+    writer->tee_fd = mend_open_for_append(path);
+}
+
+void writer_on_full(Writer *writer, void (*wait)(void *), void *context)
+{
+    writer->wait = wait;
+    writer->wait_context = context;
+    writer->original_flags = fcntl(writer->fd, F_GETFL);
+    fcntl(writer->fd, F_SETFL, writer->original_flags | O_NONBLOCK);
+}
+
+static void write_out(Writer *writer, Bytes bytes)
+{
+    if (writer->tee_fd >= 0 && !io_write_all(writer->tee_fd, bytes.data, bytes.len))
+        die_errno("could not write to \"%s\"", writer->tee_path);
+
+    for (size_t done = 0; done < bytes.len;) {
+        const ssize_t written = write(writer->fd, bytes.data + done, bytes.len - done);
+
+        if (written >= 0)
+            done += (size_t) written;
+        else if (errno == EAGAIN && writer->wait)
+            writer->wait(writer->wait_context);
+        else if (errno == EAGAIN)
+            io_poll(&(struct pollfd){.fd = writer->fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            die_errno("could not write the output");
+    }
+}
+
+void writer_flush(Writer *writer)
+{
+    write_out(writer, buf_bytes(&writer->buffer));
+    buf_reset(&writer->buffer, PIPE_SIZE);
+}
+
+Buf *writer_buf(Writer *writer)
+{
+    if (writer->buffer.len >= FLUSH_SIZE)
+        writer_flush(writer);
+    return &writer->buffer;
+}
+
+void writer_put(Writer *writer, Bytes frames)
+{
+    if (frames.len < FLUSH_SIZE) {
+        buf_put(writer_buf(writer), frames.data, frames.len);
+    } else {
+        writer_flush(writer);
+        write_out(writer, frames);
+    }
+}
+
+void writer_forward(Writer *writer, const Frame *frame)
+{
+    if (frame->kind == FRAME_HEADER)
+        frame_put_preamble(writer_buf(writer));
+    writer_put(writer, frame->whole);
+}
+
+int writer_fd(const Writer *writer)
+{
+    return writer->fd;
+}
+
+void writer_die_of_closed_output(void)
+{
+    die_secondary(PGS_EXIT_FAILURE, "the next stage has gone");
+}

@@ -1,0 +1,55 @@
+#include "io.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "log.h"
+#include "mem.h"
+
+bool io_write_all(int fd, const void *data, size_t len)
+{
+    const uint8_t *pos = data;
+
+    while (len > 0) {
+        const ssize_t written = write(fd, pos, len);
+        if (written >= 0) {
+            pos += written;
+            len -= (size_t) written;
+        } else if (errno == EAGAIN) {
+            io_poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool io_poll(struct pollfd *fds, size_t count, int64_t timeout_ms)
+{
+    for (size_t i = 0; i < count; i++)
+        fds[i].revents = 0;
+
+    const int ready = poll(fds, count, (int) MIN(timeout_ms, INT_MAX));
+    if (ready < 0 && errno != EINTR)
+        die_errno("could not wait for input or output");
+    return ready > 0;
+}
+
+bool io_ready(int fd, int16_t events)
+{
+    return io_poll(&(struct pollfd){.fd = fd, .events = events}, 1, 0);
+}
+
+bool io_is_pipe(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+bool io_is_file(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}

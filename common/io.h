@@ -1,0 +1,22 @@
+/* File descriptors, without the partial writes and interruptions. */
+#ifndef PGS_IO_H
+#define PGS_IO_H
+
+#include <poll.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Waits for room if it must. False, with errno set, on failure. */
+bool io_write_all(int fd, const void *data, size_t len);
+
+/* poll(), where a signal counts as a time-out. A negative `timeout_ms` waits for ever. */
+bool io_poll(struct pollfd *fds, size_t count, int64_t timeout_ms);
+
+/* True if the descriptor is ready for `events`, or closed, right now. */
+bool io_ready(int fd, int16_t events);
+
+bool io_is_pipe(int fd);
+bool io_is_file(int fd);
+
+#endif

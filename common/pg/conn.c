@@ -1,0 +1,213 @@
+#include "pg/conn.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "buf.h"
+#include "mem.h"
+#include "pg/error.h"
+#include "pg/query.h"
+
+static const char pinned_settings[] =
+    "SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0;"
+    "SET idle_in_transaction_session_timeout = 0; SET search_path = '';"
+    "SET default_transaction_read_only = off; SET default_transaction_deferrable = off;"
+    "SET default_transaction_isolation = 'read committed';"
+    "SET datestyle = 'ISO, MDY'; SET intervalstyle = postgres; SET timezone = 'UTC';"
+    "SET extra_float_digits = 3; SET bytea_output = hex; SET lc_monetary = 'C';"
+    "SET array_nulls = on; SET xmloption = content; SET standard_conforming_strings = on;"
+    "SET quote_all_identifiers = off; SET transform_null_equals = off; SET row_security = off;"
+    "SET client_min_messages = warning; SET jit = off; SET exit_on_error = off;";
+
+enum {
+    KEEPALIVE_PROBES = 4
+};
+
+typedef struct {
+    char seconds[24];
+    char milliseconds[24];
+    char probe_interval[24];
+    const char *keywords[11];
+    const char *values[11];
+} Options;
+
+static Setting conninfo_setting(ConnKind kind)
+{
+    return kind == CONN_TARGET ? SET_TARGET : SET_SOURCE;
+}
+
+/* The user's string overrides what comes before it here, but not what comes after. */
+static void fill_options(Options *options, ConnKind kind)
+{
+    const int64_t ms = setting_number(SET_TIMEOUT);
+    const char *const pairs[][2] = {
+        {"fallback_application_name", log_program()},
+        {"connect_timeout", options->seconds},
+        {"tcp_user_timeout", options->milliseconds},
+        {"keepalives_idle", options->probe_interval},
+        {"keepalives_interval", options->probe_interval},
+        {"keepalives_count", "4"},
+        {"dbname", setting_required(conninfo_setting(kind))},
+        {"client_encoding", "SQL_ASCII"},
+        {"replication", kind == CONN_WALSENDER ? "database" : "off"},
+        {NULL, NULL},
+    };
+
+    (void) snprintf(options->seconds, sizeof options->seconds, "%" PRId64, MAX(ms / 1000, 2));
+    (void) snprintf(options->milliseconds, sizeof options->milliseconds, "%" PRId64, ms);
+    (void) snprintf(options->probe_interval, sizeof options->probe_interval, "%" PRId64,
+                    MAX(ms / 1000 / (KEEPALIVE_PROBES + 1), 1));
+    for (size_t i = 0; i < LENGTH(pairs); i++) {
+        options->keywords[i] = pairs[i][0];
+        options->values[i] = pairs[i][1];
+    }
+}
+
+/* libpq's own complaint is not shown, since it quotes the string. */
+static void check_syntax(Setting setting)
+{
+    const char *text = setting_required(setting);
+
+    if (!strchr(text, '=') && !strstr(text, "://"))
+        return; /* a database's name */
+
+    PQconninfoOption *parsed = PQconninfoParse(text, NULL);
+    if (!parsed)
+        die_hint(PGS_EXIT_USAGE,
+                 "Write it as \"host=H dbname=D user=U\" or \"postgresql://U@H/D\". In a URI, "
+                 "special characters need percent-encoding.",
+                 "invalid connection string for \"%s\"", setting_info(setting)->name);
+    PQconninfoFree(parsed);
+}
+
+static void log_notice(void *context, const PGresult *notice)
+{
+    log_warning("the %s says: %s", conn_side(context), error_text(notice));
+}
+
+/* The server must notice a dead client too, or its locks and slot would outlive the job. */
+static void pin_settings(Conn *conn, const Options *options)
+{
+    Buf sql = {0};
+
+    buf_puts(&sql, pinned_settings);
+    buf_printf(&sql,
+               "SET tcp_keepalives_idle = %s; SET tcp_keepalives_interval = %s;"
+               "SET tcp_keepalives_count = %d;",
+               options->probe_interval, options->probe_interval, KEEPALIVE_PROBES);
+    if (conn->version >= 170000)
+        buf_puts(&sql, "SET transaction_timeout = 0;");
+    if (conn->kind == CONN_WALSENDER)
+        buf_printf(&sql, "SET wal_sender_timeout = %s;", options->milliseconds);
+    if (conn->kind == CONN_TARGET)
+        buf_printf(&sql,
+                   "SET tcp_user_timeout = %s;"
+                   "SELECT set_config('synchronous_commit', 'on', false)"
+                   " WHERE current_setting('synchronous_commit') = 'off';",
+                   options->milliseconds);
+    if (strcmp(conn_server_encoding(conn), "SQL_ASCII") != 0 &&
+        strcmp(conn_server_encoding(conn), "MULE_INTERNAL") != 0)
+        buf_puts(&sql, "SET client_encoding = 'UTF8';");
+    query_run(conn, buf_str(&sql), NO_PARAMS);
+    buf_free(&sql);
+
+    /* Not every platform has this. */
+    PQclear(query_try(conn, "SET client_connection_check_interval = '1s'", NO_PARAMS));
+}
+
+Conn *conn_try_open(ConnKind kind, Failure *why)
+{
+    Options options;
+
+    check_syntax(conninfo_setting(kind));
+    fill_options(&options, kind);
+
+    Conn *conn = xcalloc(1, sizeof *conn);
+    conn->kind = kind;
+    conn->pg = PQconnectdbParams(options.keywords, options.values, true);
+
+    /* Only a verbose message has the SQLSTATE, and verbosity can only be set for a second try. */
+    if (PQstatus(conn->pg) != CONNECTION_OK && strstr(PQerrorMessage(conn->pg), "FATAL")) {
+        PQsetErrorVerbosity(conn->pg, PQERRORS_VERBOSE);
+        PQreset(conn->pg);
+    }
+    conn->version = PQserverVersion(conn->pg);
+
+    if (PQstatus(conn->pg) != CONNECTION_OK) {
+        *why = error_of_connecting(conn);
+    } else if (conn->version < 140000) {
+        *why = (Failure){.code = PGS_EXIT_PREREQUISITE,
+                         .message = xsprintf("the %s runs PostgreSQL %d, and pgs needs 14 or later",
+                                             conn_side(conn), conn->version / 10000)};
+    } else {
+        PQsetNoticeReceiver(conn->pg, log_notice, conn);
+        pin_settings(conn, &options);
+        return conn;
+    }
+    conn_close(conn);
+    return NULL;
+}
+
+Conn *conn_open(ConnKind kind)
+{
+    Failure why;
+    Conn *conn = conn_try_open(kind, &why);
+
+    if (!conn)
+        die_of(&why);
+    return conn;
+}
+
+void conn_close(Conn *conn)
+{
+    if (conn)
+        PQfinish(conn->pg);
+    free(conn);
+}
+
+const char *conn_side(const Conn *conn)
+{
+    return setting_info(conninfo_setting(conn->kind))->name;
+}
+
+const char *conn_server_encoding(const Conn *conn)
+{
+    const char *encoding = PQparameterStatus(conn->pg, "server_encoding");
+    return encoding ? encoding : "SQL_ASCII";
+}
+
+void conn_set_encoding(Conn *conn, const char *encoding)
+{
+    Buf sql = {0};
+
+    buf_puts(&sql, "SET client_encoding = ");
+    sql_put_literal(&sql, encoding);
+
+    PGresult *result = query_try(conn, buf_str(&sql), NO_PARAMS);
+    if (!result_is_ok(result))
+        die_of(&(Failure){
+            .code = error_exit_code(conn, result, PGS_EXIT_PREREQUISITE),
+            .message = xsprintf("could not use encoding \"%s\" with the %s: %s", encoding,
+                                conn_side(conn), error_message(conn, result)),
+            .hint = "Take the stream from the source with --encoding UTF8.",
+        });
+    PQclear(result);
+    buf_free(&sql);
+    log_set_encoding(encoding);
+}
+
+bool conn_server_is_closing(const Conn *conn)
+{
+    const char *const keywords[] = {"dbname", "host", "port", "connect_timeout", NULL};
+    const char *const values[] = {setting_required(conninfo_setting(conn->kind)), PQhost(conn->pg),
+                                  PQport(conn->pg), "2", NULL};
+
+    return PQpingParams(keywords, values, true) == PQPING_REJECT;
+}
+
+void conn_bequeath(const Conn *conn)
+{
+    fcntl(PQsocket(conn->pg), F_SETFD, 0);
+}

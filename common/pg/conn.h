@@ -1,0 +1,46 @@
+/*
+ * Connections to the source and the target. Each has the same pinned settings, so that a value
+ * printed by one server is read back unchanged by the other, and an empty search_path.
+ */
+#ifndef PGS_PG_CONN_H
+#define PGS_PG_CONN_H
+
+#include <libpq-fe.h>
+
+#include "log.h"
+#include "settings.h"
+
+typedef enum {
+    CONN_SOURCE,
+    CONN_WALSENDER, /* to the source; it takes no query parameters */
+    CONN_TARGET,
+} ConnKind;
+
+typedef struct {
+    PGconn *pg;
+    ConnKind kind;
+    int version; /* as 150004 */
+} Conn;
+
+/* The connection speaks UTF-8, or raw bytes to a SQL_ASCII database. */
+Conn *conn_open(ConnKind kind);
+
+/* As conn_open(), but returns NULL and the reason. */
+Conn *conn_try_open(ConnKind kind, Failure *why);
+
+/* Takes NULL too. */
+void conn_close(Conn *conn);
+
+/* "source" or "target". */
+const char *conn_side(const Conn *conn);
+
+const char *conn_server_encoding(const Conn *conn);
+void conn_set_encoding(Conn *conn, const char *encoding);
+
+/* True if the server turns new connections away, as it does while it shuts down. */
+bool conn_server_is_closing(const Conn *conn);
+
+/* Lets the session, and any lock that it holds, live on through exec() in all descendants. */
+void conn_bequeath(const Conn *conn);
+
+#endif

@@ -1,0 +1,19 @@
+/* Table patterns, as in psql: `shop.*, users, "Odd. Name"`. Without a schema, any schema matches.
+ */
+#ifndef PGS_PG_PATTERNS_H
+#define PGS_PG_PATTERNS_H
+
+#include "pg/conn.h"
+
+/*
+ * The OIDs, between commas, of the logged tables that match; a partitioned table brings its
+ * partitions. A pattern that matches nothing exits with `code`, unless that is PGS_EXIT_OK.
+ */
+char *patterns_match(Conn *conn, const char *patterns, ExitCode code);
+
+/* An SQL condition: the table `c` in the schema `n` is a user's own. */
+#define SQL_IS_USER_TABLE                                                                          \
+    "c.relkind IN ('r', 'p') AND c.relpersistence = 'p'"                                           \
+    " AND n.nspname !~ '^(pg_|information_schema$|pgs$)'"
+
+#endif

@@ -1,0 +1,43 @@
+/*
+ * The job's publication and its tables. A list of tables is their OIDs between commas.
+ *
+ * A job's own publication has the job's name, and lists ordinary tables and partitions one by
+ * one. So it needs no superuser, and a later table without a key cannot make writes fail.
+ */
+#ifndef PGS_PG_PUBLICATION_H
+#define PGS_PG_PUBLICATION_H
+
+#include "format/relation.h"
+#include "pg/conn.h"
+
+/* The publication setting, or else the job's name. */
+const char *publication_name(void);
+
+/* True if the job's own publication exists, which a comment on it shows. */
+bool publication_is_owned(Conn *source);
+
+/* The tables that a publication publishes now. */
+char *publication_tables(Conn *source, const char *name);
+
+/* The tables of a new job: the named publication's, or those that its own would have. */
+char *publication_planned_tables(Conn *source);
+
+/* Makes the job's own publication, in place of any that an unfinished start has left. */
+void publication_create(Conn *source, const char *tables);
+
+void publication_drop(Conn *source);
+
+typedef struct {
+    Relation *relation; /* with the columns that the stream has */
+    bool partitioned;
+    bool has_column_list;
+    bool has_generated; /* among those columns */
+    char *row_filter;   /* or NULL */
+} PublishedTable;
+
+/* Maps OIDs to PublishedTable. With `name` NULL, as the job's own publication would have them. */
+OidMap publication_describe(Conn *source, const char *name, const char *tables);
+
+void published_table_free(void *table);
+
+#endif

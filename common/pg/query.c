@@ -1,0 +1,146 @@
+#include "pg/query.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "mem.h"
+#include "pg/error.h"
+
+NumberText number_text(uint64_t number)
+{
+    NumberText out;
+    (void) snprintf(out.text, sizeof out.text, "%" PRIu64, number);
+    return out;
+}
+
+PGresult *query_try(Conn *conn, const char *sql, Params params)
+{
+    if (params.count == 0)
+        return PQexec(conn->pg, sql);
+    return PQexecParams(conn->pg, sql, params.count, NULL, params.values, NULL, NULL, 0);
+}
+
+PGresult *query(Conn *conn, const char *sql, Params params)
+{
+    PGresult *result = query_try(conn, sql, params);
+
+    if (!result_is_ok(result)) {
+        log_debug("failed query: %s", sql);
+        error_die(conn, result, "run a query");
+    }
+    return result;
+}
+
+int64_t query_run(Conn *conn, const char *sql, Params params)
+{
+    PGresult *result = query(conn, sql, params);
+    const int64_t count = result_count(result);
+
+    PQclear(result);
+    return count;
+}
+
+char *query_text(Conn *conn, const char *sql, Params params)
+{
+    PGresult *result = query(conn, sql, params);
+    const bool present = PQntuples(result) > 0 && !PQgetisnull(result, 0, 0);
+    char *text = present ? result_copy(result, 0, 0) : NULL;
+
+    PQclear(result);
+    return text;
+}
+
+bool query_is_true(Conn *conn, const char *sql, Params params)
+{
+    PGresult *result = query(conn, sql, params);
+    const bool answer = PQntuples(result) > 0 && result_bool(result, 0, 0);
+
+    PQclear(result);
+    return answer;
+}
+
+Lsn query_lsn(Conn *conn, const char *sql, Params params)
+{
+    PGresult *result = query(conn, sql, params);
+    const Lsn lsn = PQntuples(result) > 0 ? result_lsn(result, 0, 0) : LSN_NONE;
+
+    PQclear(result);
+    return lsn;
+}
+
+bool result_is_ok(const PGresult *result)
+{
+    const ExecStatusType status = PQresultStatus(result);
+    return status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK;
+}
+
+int64_t result_count(PGresult *result)
+{
+    return strtoll(PQcmdTuples(result), NULL, 10);
+}
+
+bool result_bool(const PGresult *result, int row, int column)
+{
+    return PQgetvalue(result, row, column)[0] == 't';
+}
+
+uint64_t result_number(const PGresult *result, int row, int column)
+{
+    return strtoull(PQgetvalue(result, row, column), NULL, 10);
+}
+
+uint32_t result_oid(const PGresult *result, int row, int column)
+{
+    return (uint32_t) result_number(result, row, column);
+}
+
+Lsn result_lsn(const PGresult *result, int row, int column)
+{
+    Lsn lsn = LSN_NONE;
+    return lsn_parse(PQgetvalue(result, row, column), &lsn) ? lsn : LSN_NONE;
+}
+
+char *result_copy(const PGresult *result, int row, int column)
+{
+    return xstrdup(PQgetvalue(result, row, column));
+}
+
+static void put_quoted(Buf *sql, const char *text, uint8_t quote)
+{
+    buf_put_u8(sql, quote);
+    for (const uint8_t *c = (const uint8_t *) text; *c; c++) {
+        if (*c == quote)
+            buf_put_u8(sql, quote);
+        buf_put_u8(sql, *c);
+    }
+    buf_put_u8(sql, quote);
+}
+
+void sql_put_name(Buf *sql, const char *name)
+{
+    put_quoted(sql, name, '"');
+}
+
+void sql_put_literal(Buf *sql, const char *text)
+{
+    put_quoted(sql, text, '\''); /* standard_conforming_strings is pinned */
+}
+
+char *sql_table_name(const char *schema, const char *name)
+{
+    Buf sql = {0};
+
+    sql_put_name(&sql, schema);
+    buf_put_u8(&sql, '.');
+    sql_put_name(&sql, name);
+
+    char *text = xstrdup(buf_str(&sql));
+    buf_free(&sql);
+    return text;
+}
+
+void sql_list_oid(Buf *list, uint32_t oid)
+{
+    buf_printf(list, "%s%" PRIu32, list->len > 0 ? "," : "", oid);
+}

@@ -1,0 +1,42 @@
+/* Who the source is, where its log ends, and the state of the job's slot. */
+#ifndef PGS_PG_SOURCE_H
+#define PGS_PG_SOURCE_H
+
+#include "format/header.h"
+#include "pg/conn.h"
+
+/*
+ * Fills in a header, but for its content and start, and leaves both connections speaking its
+ * encoding, for which NULL means the source's own. If there is no such publication its OID is 0.
+ */
+Header source_describe(Conn *source, Conn *walsender, const char *publication,
+                       const char *encoding);
+
+/* Exits with PGS_EXIT_CONTINUITY if the header's publication is missing. */
+void source_require_publication(const Header *header);
+
+/* A position that all commits so far precede, and that a stream will reach unaided. */
+Lsn source_mark_now(Conn *source);
+
+/* The until setting as a position that a stream can reach; LSN_NEVER if it is not set. */
+Lsn source_resolve_until(Conn *source);
+
+typedef struct {
+    bool exists;
+    bool ours;    /* logical, on pgoutput, and in this database */
+    bool lost;    /* invalidated */
+    bool syncing; /* a standby's copy, of no use before promotion */
+    uint32_t active_pid;
+    Lsn confirmed; /* LSN_NONE while it is being created */
+    Lsn restart;
+} Slot;
+
+Slot slot_read(Conn *source, const char *name);
+
+/* Exits, as a rule with PGS_EXIT_CONTINUITY, unless the slot can be streamed from. */
+void slot_require_usable(const Slot *slot, const char *name);
+
+/* Ends whatever session holds the slot, and drops it if it exists. */
+void slot_drop(Conn *source, const char *name);
+
+#endif

@@ -1,0 +1,187 @@
+#include "pg/state.h"
+
+#include <stdlib.h>
+
+#include "mem.h"
+#include "pg/error.h"
+#include "pg/query.h"
+
+#define STATE_VERSION "1"
+
+/* Advisory locks: one for creating and dropping the schema, and one for each job. */
+#define SCHEMA_LOCK "hashtextextended('pgs schema', 0)"
+#define JOB_LOCK "hashtextextended('pgs job ' || $1, 0)"
+
+/* Every table has a key, in case a publication of all tables takes this database as its source. */
+static const char create_tables[] = "CREATE TABLE pgs.version (version int PRIMARY KEY);"
+                                    "INSERT INTO pgs.version VALUES (" STATE_VERSION ");"
+
+                                    "CREATE TABLE pgs.job ("
+                                    "  name text PRIMARY KEY,"
+                                    "  source_system numeric(20) NOT NULL,"
+                                    "  source_database oid NOT NULL,"
+                                    "  timeline bigint NOT NULL,"
+                                    "  publication text NOT NULL,"
+                                    "  publication_oid oid NOT NULL,"
+                                    "  position pg_lsn,"
+                                    "  commit_time timestamptz,"
+                                    "  generation bigint NOT NULL DEFAULT 0,"
+                                    "  created_at timestamptz NOT NULL DEFAULT now(),"
+                                    "  updated_at timestamptz NOT NULL DEFAULT now());"
+
+                                    "CREATE TABLE pgs.relation ("
+                                    "  job text,"
+                                    "  source_oid oid,"
+                                    "  schema_name text NOT NULL,"
+                                    "  table_name text NOT NULL,"
+                                    "  copied_at pg_lsn,"
+                                    "  filled boolean NOT NULL DEFAULT false,"
+                                    "  copying_at pg_lsn,"
+                                    "  pieces int NOT NULL DEFAULT 1,"
+                                    "  pieces_done int[] NOT NULL DEFAULT '{}',"
+                                    "  source_bytes bigint NOT NULL DEFAULT 0,"
+                                    "  copied_rows bigint NOT NULL DEFAULT 0,"
+                                    "  PRIMARY KEY (job, source_oid));"
+
+                                    "CREATE TABLE pgs.step ("
+                                    "  job text,"
+                                    "  id bigint,"
+                                    "  parent bigint,"
+                                    "  phase int NOT NULL,"
+                                    "  weight bigint NOT NULL,"
+                                    "  optional boolean NOT NULL,"
+                                    "  object text NOT NULL,"
+                                    "  sql text NOT NULL,"
+                                    "  PRIMARY KEY (job, id));"
+                                    "CREATE INDEX ON pgs.step (job, phase, weight DESC, id);"
+                                    "CREATE INDEX ON pgs.step (job, parent);";
+
+static bool schema_exists(Conn *target)
+{
+    if (!query_is_true(target,
+                       "SELECT true FROM pg_class WHERE relname = 'version' AND relnamespace ="
+                       " (SELECT oid FROM pg_namespace WHERE nspname = 'pgs')",
+                       NO_PARAMS))
+        return false;
+
+    if (!query_is_true(target, "SELECT version = " STATE_VERSION " FROM pgs.version", NO_PARAMS))
+        die_hint(PGS_EXIT_PREREQUISITE, "Use the newer pgs that wrote it.",
+                 "cannot read schema \"pgs\" on the target: its version is not " STATE_VERSION);
+    return true;
+}
+
+Job job_read(Conn *target)
+{
+    Job job = {0};
+
+    if (!schema_exists(target))
+        return job;
+
+    PGresult *result = query(target,
+                             "SELECT source_system, timeline, source_database, publication_oid,"
+                             " position, publication, generation FROM pgs.job WHERE name = $1",
+                             PARAMS(setting_text(SET_JOB)));
+    job.exists = PQntuples(result) > 0;
+    if (job.exists) {
+        job.bookmark = (Bookmark){
+            .system_id = result_number(result, 0, 0),
+            .timeline = result_oid(result, 0, 1),
+            .database_oid = result_oid(result, 0, 2),
+            .publication_oid = result_oid(result, 0, 3),
+            .position = result_lsn(result, 0, 4),
+        };
+        job.publication = result_copy(result, 0, 5);
+        job.generation = result_number(result, 0, 6);
+    }
+    PQclear(result);
+    return job;
+}
+
+void job_free(Job *job)
+{
+    free(job->publication);
+    *job = (Job){0};
+}
+
+void job_register(Conn *target, const Header *header)
+{
+    query_run(target, "BEGIN; SELECT pg_advisory_xact_lock(" SCHEMA_LOCK ")", NO_PARAMS);
+    if (!schema_exists(target)) {
+        if (!query_is_true(target, "SELECT true FROM pg_namespace WHERE nspname = 'pgs'",
+                           NO_PARAMS))
+            query_run(target, "CREATE SCHEMA pgs", NO_PARAMS);
+        query_run(target, create_tables, NO_PARAMS);
+    }
+    query_run(target, "DELETE FROM pgs.job WHERE name = $1 AND position IS NULL",
+              PARAMS(setting_text(SET_JOB)));
+    query_run(target,
+              "INSERT INTO pgs.job (name, source_system, source_database, timeline, publication,"
+              " publication_oid) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
+              PARAMS(setting_text(SET_JOB), number_text(header->system_id).text,
+                     number_text(header->database_oid).text, number_text(header->timeline).text,
+                     header->publication, number_text(header->publication_oid).text));
+    query_run(target, "COMMIT", NO_PARAMS);
+}
+
+void job_interrupt(Conn *target)
+{
+    query_run(target,
+              "UPDATE pgs.job SET generation = generation + 1 WHERE name = $1"
+              " RETURNING pg_notify('" JOB_CHANNEL "', name)",
+              PARAMS(setting_text(SET_JOB)));
+}
+
+void job_forget(Conn *target)
+{
+    query_run(target, "BEGIN; SELECT pg_advisory_xact_lock(" SCHEMA_LOCK ")", NO_PARAMS);
+    query_run(target,
+              "WITH steps AS (DELETE FROM pgs.step WHERE job = $1),"
+              " tables AS (DELETE FROM pgs.relation WHERE job = $1)"
+              "DELETE FROM pgs.job WHERE name = $1",
+              PARAMS(setting_text(SET_JOB)));
+
+    /* Nothing cascades: whatever a user has built on the state, or beside it, stays. */
+    if (query_run(target, "SELECT FROM pgs.job", NO_PARAMS) == 0)
+        query_run(target,
+                  "DO $$ BEGIN DROP TABLE pgs.step, pgs.relation, pgs.job, pgs.version;"
+                  " DROP SCHEMA pgs;"
+                  "EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN"
+                  " END $$",
+                  NO_PARAMS);
+    query_run(target, "COMMIT", NO_PARAMS);
+}
+
+bool job_lock(Conn *target, int64_t wait_ms)
+{
+    PGresult *result = query_try(
+        target, "SELECT pg_advisory_lock(" JOB_LOCK ") FROM set_config('lock_timeout', $2, true)",
+        PARAMS(setting_text(SET_JOB), number_text((uint64_t) wait_ms).text));
+    const bool locked = result_is_ok(result);
+
+    if (!locked && !error_is(result, "55P03"))
+        error_die(target, result, "lock the job");
+    PQclear(result);
+    return locked;
+}
+
+bool job_is_locked(Conn *target)
+{
+    return !query_is_true(target, "SELECT pg_try_advisory_xact_lock_shared(" JOB_LOCK ")",
+                          PARAMS(setting_text(SET_JOB)));
+}
+
+OidMap job_read_tables(Conn *target)
+{
+    PGresult *result =
+        query(target, "SELECT source_oid, copied_at FROM pgs.relation WHERE job = $1 ORDER BY 1",
+              PARAMS(setting_text(SET_JOB)));
+    OidMap tables = {0};
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        Lsn *copied_at = xcalloc(1, sizeof *copied_at);
+        *copied_at = result_lsn(result, row, 1);
+        oidmap_put(&tables, result_oid(result, row, 0), copied_at);
+    }
+    PQclear(result);
+    return tables;
+}

@@ -1,0 +1,14 @@
+/* Questions about the target's own tables. */
+#ifndef PGS_PG_TARGET_H
+#define PGS_PG_TARGET_H
+
+#include "pg/conn.h"
+
+#define HINT_NOT_EMPTY "Empty it, or let the job do so with --replace."
+
+bool target_has_table(Conn *target, const char *schema, const char *name);
+
+/* `scan` is SQL, such as ONLY "s"."t". No lock is kept, even inside a transaction. */
+bool target_has_rows(Conn *target, const char *scan);
+
+#endif

@@ -1,0 +1,100 @@
+#include "process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+#include "io.h"
+#include "mem.h"
+
+enum {
+    NOT_FOUND = 127
+};
+
+void process_exec(char *const *argv)
+{
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    (void) signal(SIGPIPE, SIG_DFL);
+    execvp(argv[0], argv);
+    log_full(LOG_ERROR, NULL, NULL, "could not run \"%s\": %s", argv[0], strerror(errno));
+    _exit(NOT_FOUND);
+}
+
+pid_t process_start(char *const *argv, int stdout_fd, int stderr_fd)
+{
+    const pid_t pid = fork();
+
+    if (pid < 0)
+        die_errno("could not start \"%s\"", argv[0]);
+    if (pid > 0)
+        return pid;
+
+#ifdef __linux__
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+    if (stdout_fd >= 0)
+        dup2(stdout_fd, STDOUT_FILENO);
+    if (stderr_fd >= 0)
+        dup2(stderr_fd, STDERR_FILENO);
+    process_exec(argv);
+}
+
+int process_exit_code(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
+                                  : KILLED_BY_SIGNAL + WTERMSIG(wait_status);
+}
+
+int process_wait(pid_t pid)
+{
+    int status = 0;
+
+    while (waitpid(pid, &status, 0) < 0) {
+        if (errno != EINTR)
+            die_errno("could not wait for a child process");
+    }
+    return process_exit_code(status);
+}
+
+int process_capture(char *const *argv, Buf *out, Buf *errors)
+{
+    Buf *sinks[] = {out, errors};
+    struct pollfd fds[2];
+    int ends[2][2];
+
+    for (size_t i = 0; i < LENGTH(fds); i++) {
+        if (pipe2(ends[i], O_CLOEXEC) != 0)
+            die_errno("could not create a pipe");
+        fds[i] = (struct pollfd){.fd = ends[i][0], .events = POLLIN};
+    }
+
+    const pid_t pid = process_start(argv, ends[0][1], ends[1][1]);
+    close(ends[0][1]);
+    close(ends[1][1]);
+
+    while (fds[0].fd >= 0 || fds[1].fd >= 0) {
+        io_poll(fds, LENGTH(fds), -1);
+        for (size_t i = 0; i < LENGTH(fds); i++) {
+            if (!fds[i].revents)
+                continue;
+
+            const ssize_t got = read(fds[i].fd, buf_reserve(sinks[i], BUFSIZ), BUFSIZ);
+            if (got > 0) {
+                sinks[i]->len += (size_t) got;
+            } else {
+                close(fds[i].fd);
+                fds[i].fd = -1;
+            }
+        }
+    }
+    return process_wait(pid);
+}

@@ -1,0 +1,27 @@
+/* Other programs, run without a shell. */
+#ifndef PGS_PROCESS_H
+#define PGS_PROCESS_H
+
+#include <sys/types.h>
+
+#include "buf.h"
+
+enum {
+    KILLED_BY_SIGNAL = 128
+}; /* plus the signal's number, as in the shell */
+
+/* Replaces this process. `argv` ends with NULL, and its first word is looked for on PATH. */
+_Noreturn void process_exec(char *const *argv);
+
+/* The child is killed if this process dies. A descriptor of -1 leaves that stream as it is. */
+pid_t process_start(char *const *argv, int stdout_fd, int stderr_fd);
+
+int process_exit_code(int wait_status);
+
+/* Returns the exit code. */
+int process_wait(pid_t pid);
+
+/* Runs a program to its end, collecting what it writes. Returns the exit code. */
+int process_capture(char *const *argv, Buf *out, Buf *errors);
+
+#endif

@@ -1,0 +1,121 @@
+#include "program.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "log.h"
+#include "mem.h"
+
+static const Setting universal[] = {SET_CONFIG, SET_LOG_FORMAT, SET_LOG_LEVEL, SET_END};
+
+static bool listed(const Setting *list, Setting setting)
+{
+    for (; list && *list != SET_END; list++) {
+        if (*list == setting)
+            return true;
+    }
+    return false;
+}
+
+static void print_flags(const Setting *list)
+{
+    enum {
+        FLAG_WIDTH = 22
+    };
+
+    for (; list && *list != SET_END; list++) {
+        const SettingInfo *info = setting_info(*list);
+        char *flag = xsprintf("--%s %s", info->name, info->argument ? info->argument : "");
+
+        if (strlen(flag) > FLAG_WIDTH)
+            printf("  %s\n  %*s %s", flag, FLAG_WIDTH, "", info->help);
+        else
+            printf("  %-*s %s", FLAG_WIDTH, flag, info->help);
+        if (info->fallback)
+            printf(" (default %s)", info->fallback);
+        printf("\n");
+        free(flag);
+    }
+}
+
+static void print_help(const Program *program)
+{
+    printf("%s: %s\n\nUsage:\n  %s [OPTION]...%s%s\n\nOptions:\n", program->name, program->summary,
+           program->name, program->operands ? " " : "", program->operands ? program->operands : "");
+    print_flags(program->settings);
+    print_flags(universal);
+    printf("  --help, --version\n\n"
+           "An option can also be set as PGS_<NAME> or in the job file.\n\nExample:\n  %s\n",
+           program->example);
+}
+
+static const char *help_hint(const Program *program)
+{
+    return xsprintf("Try \"%s --help\".", program->name);
+}
+
+/* Handles the flag at `args`, and returns how many arguments it took. */
+static int take_flag(const Program *program, char **args)
+{
+    char *equals = strchr(args[0], '=');
+    char *flag = xstrndup(args[0], strcspn(args[0], "="));
+    const Setting setting = flag[1] == '-' ? setting_named(flag + 2) : SET_END;
+    const SettingInfo *info = setting_info(setting);
+
+    if (!listed(program->settings, setting) && !listed(universal, setting))
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "unknown option \"%s\"", flag);
+    free(flag);
+
+    if (info->type == TYPE_SWITCH && !equals) {
+        setting_assign(setting, "true", "");
+        return 1;
+    }
+
+    char *value = equals ? equals + 1 : args[1];
+    if (!value)
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "option \"--%s\" needs a value", info->name);
+    setting_assign(setting, value, "on the command line");
+    if (info->type == TYPE_SECRET)
+        memset(value, 'x', strlen(value));
+    return equals ? 1 : 2;
+}
+
+static void configure_log(void)
+{
+    log_configure((LogLevel) setting_number(SET_LOG_LEVEL), setting_number(SET_LOG_FORMAT) == 1);
+}
+
+Operands program_parse(const Program *program, int argc, char **argv)
+{
+    Operands operands = {.items = argv + 1}; /* gathered in place, behind the one being read */
+    bool flags_ended = false;
+
+    log_set_program(program->name);
+    for (int i = 1; i < argc;) {
+        if (flags_ended || argv[i][0] != '-' || argv[i][1] == '\0') {
+            operands.items[operands.count++] = argv[i++];
+        } else if (strcmp(argv[i], "--") == 0) {
+            flags_ended = true;
+            i++;
+        } else if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
+            print_help(program);
+            exit(PGS_EXIT_OK);
+        } else if (strcmp(argv[i], "--version") == 0) {
+            printf("%s %s\n", program->name, PGS_VERSION);
+            exit(PGS_EXIT_OK);
+        } else {
+            i += take_flag(program, argv + i);
+            configure_log();
+        }
+    }
+    operands.items[operands.count] = NULL;
+
+    settings_complete();
+    configure_log();
+
+    /* The operand is not shown: a misplaced connection string could hold a password. */
+    if (operands.count > 0 && !program->operands)
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "unexpected argument: only options are taken");
+    return operands;
+}

@@ -1,0 +1,28 @@
+/* A program's command line: its flags, its operands, --help and --version. */
+#ifndef PGS_PROGRAM_H
+#define PGS_PROGRAM_H
+
+#include <stddef.h>
+
+#include "settings.h"
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *operands; /* as shown by --help; NULL if it takes none */
+    const char *example;
+    const Setting *settings; /* its flags, besides those that all programs take */
+    bool drains;             /* on SIGINT or SIGTERM it finishes its stream; see stage.h */
+} Program;
+
+#define SETTINGS(...) ((const Setting[]){__VA_ARGS__, SET_END})
+
+typedef struct {
+    char **items; /* ends with NULL */
+    size_t count;
+} Operands;
+
+/* Loads the settings and sets up logging. Connection strings are wiped from `argv`. */
+Operands program_parse(const Program *program, int argc, char **argv);
+
+#endif

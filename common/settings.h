@@ -1,0 +1,98 @@
+/*
+ * The settings that every program shares. Each comes from a flag, else from PGS_<NAME>, else
+ * from the JSON job file, else from its default. A bad one exits with PGS_EXIT_USAGE.
+ */
+#ifndef PGS_SETTINGS_H
+#define PGS_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "lsn.h"
+
+typedef enum {
+    SET_END, /* ends a list of settings */
+    SET_SOURCE,
+    SET_TARGET,
+    SET_JOB,
+    SET_PUBLICATION,
+    SET_TABLES,
+    SET_UNTIL,
+    SET_TEE,
+    SET_JOBS,
+    SET_SPLIT_SIZE,
+    SET_REPLACE,
+    SET_FAILOVER,
+    SET_PG_DUMP,
+    SET_BATCH_SIZE,
+    SET_TIMEOUT,
+    SET_ENCODING,
+    SET_FEEDBACK,
+    SET_START,
+    SET_YES,
+    SET_UNSTARTED,
+    SET_WORK,
+    SET_PART,
+    SET_SNAPSHOT,
+    SET_CONFIG,
+    SET_LOG_FORMAT,
+    SET_LOG_LEVEL,
+    SETTING_COUNT,
+} Setting;
+
+typedef enum {
+    TYPE_TEXT,
+    TYPE_SECRET, /* text that may hold a password, and is never shown */
+    TYPE_LIST,   /* may be repeated; the items are joined by newlines */
+    TYPE_SWITCH,
+    TYPE_COUNT,
+    TYPE_SIZE,
+    TYPE_DURATION,
+    TYPE_CHOICE, /* one of the words in `argument`, between bars */
+    TYPE_LSN,
+    TYPE_UNTIL,
+    TYPE_SLOT_NAME,
+} SettingType;
+
+typedef struct {
+    const char *name;
+    SettingType type;
+    const char *argument; /* as shown by --help; NULL for a switch */
+    const char *fallback; /* the default, or NULL */
+    const char *help;
+} SettingInfo;
+
+const SettingInfo *setting_info(Setting setting);
+
+/* SET_END if there is no such setting. An underscore may stand for a hyphen. */
+Setting setting_named(const char *name);
+
+/* Checks and stores a value. `origin` tells the user where it came from. */
+void setting_assign(Setting setting, const char *text, const char *origin);
+
+/* Fills in whatever no flag has set, from the environment and then the job file. */
+void settings_complete(void);
+
+/* Puts every given setting into the environment, for child processes. */
+void settings_export(void);
+
+/* "PGS_BATCH_SIZE", newly allocated. */
+char *setting_variable(Setting setting);
+
+bool setting_given(Setting setting);
+
+/* NULL if the setting is neither given nor has a default. */
+const char *setting_text(Setting setting);
+
+/* As setting_text(), but exits rather than return NULL. */
+const char *setting_required(Setting setting);
+
+bool setting_is_on(Setting setting);
+
+/* A count, bytes, milliseconds, or the index of a choice; 0 if there is no value. */
+int64_t setting_number(Setting setting);
+
+/* LSN_NONE unless the value is a position. */
+Lsn setting_lsn(Setting setting);
+
+#endif
