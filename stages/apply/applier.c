@@ -1,0 +1,144 @@
+#include "applier.h"
+
+#include <stdlib.h>
+
+#include "mem.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "pg/steps.h"
+#include "receipt.h"
+
+/*
+ * Statistics lag behind a table that fills quickly, and a plan made for an empty table would scan
+ * all of it for every row. So rows are always reached through an index, if there is one.
+ */
+static const char session_settings[] = "SET session_replication_role = replica;"
+                                       "SET plan_cache_mode = force_generic_plan;"
+                                       "SET enable_seqscan = off;"
+                                       "SET max_parallel_workers_per_gather = 0";
+
+static void connect_to_target(Applier *applier)
+{
+    applier->target = conn_open(CONN_TARGET);
+
+    PGresult *result = query_try(applier->target, session_settings, NO_PARAMS);
+    if (!result_is_ok(result))
+        die_hint(error_exit_code(applier->target, result, PGS_EXIT_PREREQUISITE),
+                 "Run GRANT SET ON PARAMETER session_replication_role TO the target's role, or "
+                 "before PostgreSQL 15 use a superuser.",
+                 "could not set up the session on the target: %s",
+                 error_message(applier->target, result));
+    PQclear(result);
+}
+
+/* A snapshot may start a job. Until its schema unit commits, the job has no position. */
+static void find_job(Applier *applier)
+{
+    const Header *header = &applier->header;
+
+    job_free(&applier->job);
+    applier->job = job_read(applier->target);
+    if (applier->job.bookmark.position != LSN_NONE) {
+        applier->outdated_timeline = !header_check_continues(header, &applier->job.bookmark);
+        return;
+    }
+
+    if (header->content != CONTENT_SNAPSHOT)
+        die_hint(PGS_EXIT_CONTINUITY, "Apply the output of pgs-snapshot first.",
+                 "there is a gap: the target has no copy for job \"%s\" to continue from",
+                 setting_text(SET_JOB));
+    job_register(applier->target, header);
+}
+
+static void require_finished_copies(Applier *applier)
+{
+    char *waiting = query_text(applier->target,
+                               "SELECT schema_name || '.' || table_name FROM pgs.relation"
+                               " WHERE job = $1 AND copied_at IS NULL LIMIT 1",
+                               PARAMS(setting_text(SET_JOB)));
+    if (waiting)
+        die_hint(PGS_EXIT_TRANSIENT, "Finish it with \"pgs run\" or \"pgs-snapshot | pgs-apply\".",
+                 "could not apply changes: table \"%s\" is waiting for its copy", waiting);
+}
+
+static void start_changes(Applier *applier)
+{
+    oidmap_clear(&applier->copies, free);
+    applier->copies = job_read_tables(applier->target);
+    require_finished_copies(applier);
+    applier->steps_due_at = steps_run_due(applier->target);
+
+    /* A long wait for a lock is worth a line in the log, and should not hold our own locks. */
+    query_run(applier->target, "SELECT set_config('lock_timeout', $1, false)",
+              PARAMS(number_text((uint64_t) setting_number(SET_TIMEOUT)).text));
+
+    /* The stored position may come from a commit that its session never saw flushed. */
+    query_run(applier->target, "UPDATE pgs.job SET updated_at = now() WHERE name = $1",
+              PARAMS(setting_text(SET_JOB)));
+    receipt_write(applier->job.bookmark.position);
+}
+
+void applier_start_stream(Applier *applier, const Frame *header)
+{
+    header_free(&applier->header);
+    applier->header = header_parse(header);
+    header_require_decoded(&applier->header);
+    if (!setting_given(SET_JOB))
+        setting_assign(SET_JOB, applier->header.job, "in the stream");
+
+    if (!applier->target)
+        connect_to_target(applier);
+    conn_set_encoding(applier->target, applier->header.encoding);
+    query_run(applier->target, "DEALLOCATE ALL; SET lock_timeout = 0; LISTEN " JOB_CHANNEL,
+              NO_PARAMS);
+    oidmap_clear(&applier->tables, table_free);
+
+    find_job(applier);
+    if (applier->header.content == CONTENT_CHANGES)
+        start_changes(applier);
+}
+
+Table *applier_add_table(Applier *applier, const Frame *relation)
+{
+    Table *table = table_new(relation_parse(relation));
+    const Lsn *copied_at = oidmap_get(&applier->copies, table->relation->oid);
+
+    table->copied_at = copied_at ? *copied_at : LSN_NONE;
+    return oidmap_put(&applier->tables, table->relation->oid, table);
+}
+
+void applier_check_job(Applier *applier)
+{
+    Job stored = job_read(applier->target);
+
+    if (!stored.exists || stored.generation != applier->job.generation)
+        die(PGS_EXIT_TRANSIENT, "job \"%s\" was changed by another command", setting_text(SET_JOB));
+    if (stored.bookmark.position != applier->job.bookmark.position)
+        die(PGS_EXIT_TRANSIENT, "another session has moved job \"%s\" from %s to %s",
+            setting_text(SET_JOB), lsn_text(applier->job.bookmark.position).text,
+            lsn_text(stored.bookmark.position).text);
+    job_free(&stored);
+}
+
+void applier_listen(Applier *applier)
+{
+    PGconn *pg = applier->target->pg;
+
+    if (!PQconsumeInput(pg))
+        error_die(applier->target, NULL, "keep the session");
+
+    for (PGnotify *notice = NULL; (notice = PQnotifies(pg)); PQfreemem(notice)) {
+        if (applier->header.content == CONTENT_CHANGES &&
+            strcmp(notice->extra, setting_text(SET_JOB)) == 0)
+            applier_check_job(applier);
+    }
+}
+
+void applier_close(Applier *applier)
+{
+    oidmap_clear(&applier->tables, table_free);
+    oidmap_clear(&applier->copies, free);
+    job_free(&applier->job);
+    header_free(&applier->header);
+    conn_close(applier->target);
+}

@@ -1,0 +1,39 @@
+/* What all parts of pgs-apply share: the target, the job on it, and the stream's tables. */
+#ifndef PGS_APPLY_APPLIER_H
+#define PGS_APPLY_APPLIER_H
+
+#include "format/header.h"
+#include "pg/state.h"
+#include "table.h"
+
+typedef struct {
+    Conn *target;
+    Header header; /* of the current stream */
+    Job job;
+    bool outdated_timeline; /* nothing new may be taken from this stream */
+    OidMap tables;          /* of Table, as the stream last described them */
+    OidMap copies;          /* as job_read_tables() gives them */
+    Lsn steps_due_at;
+
+    struct {
+        uint64_t transactions;
+        uint64_t set_wise;
+        uint64_t in_order;
+    } applied;
+} Applier;
+
+/* Connects if need be, and exits unless the stream carries on from where the target is. */
+void applier_start_stream(Applier *applier, const Frame *header);
+
+/* Takes in a RELATION frame. Returns the Table that it replaces, or NULL. */
+Table *applier_add_table(Applier *applier, const Frame *relation);
+
+/* Exits with a passing fault if anyone else has changed the job since it was read. */
+void applier_check_job(Applier *applier);
+
+/* Reads what the server has sent unasked: a notification, or that the session is over. */
+void applier_listen(Applier *applier);
+
+void applier_close(Applier *applier);
+
+#endif

@@ -1,0 +1,34 @@
+/* Whole-table work on the target: rows in through COPY, and tables emptied. */
+#ifndef PGS_APPLY_COPYIN_H
+#define PGS_APPLY_COPYIN_H
+
+#include "format/tuple.h"
+#include "table.h"
+
+typedef struct {
+    Conn *conn;
+    const Table *table;
+    size_t column_count; /* that take values */
+    uint64_t rows;       /* counted only if no column does, since COPY cannot say that */
+    PGresult *refusal;
+    Buf data;
+} CopyIn;
+
+/* The table must be described. Any error is held until copyin_finish(). */
+CopyIn copyin_start(Conn *conn, const Table *table, bool freeze);
+
+void copyin_row(CopyIn *copy, const Value *values);
+
+/* Takes tuples that lie end to end. */
+void copyin_tuples(CopyIn *copy, Bytes tuples);
+
+/* Returns the server's result, with its count of rows. */
+PGresult *copyin_finish(CopyIn *copy);
+
+/*
+ * Empties described tables together, in the open transaction, and returns the last result. Where a
+ * foreign key from elsewhere or a missing privilege forbids TRUNCATE, it deletes the rows.
+ */
+PGresult *empty_tables(Conn *conn, Table *const *tables, size_t count);
+
+#endif

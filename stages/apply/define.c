@@ -1,0 +1,170 @@
+#include "define.h"
+
+#include <stdlib.h>
+
+#include "copyin.h"
+#include "mem.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "pg/steps.h"
+#include "pg/target.h"
+
+static void begin(Definer *definer, Applier *applier, const Frame *frame)
+{
+    Conn *target = applier->target;
+
+    steps_run_due(target); /* what an interrupted start has left */
+    query_run(target, "BEGIN", NO_PARAMS);
+    definer->snapshot = schema_begin_parse(frame);
+    definer->starts_job = applier->job.bookmark.position == LSN_NONE;
+    definer->position = query_lsn(
+        target,
+        "UPDATE pgs.job SET position = coalesce(position, $2) WHERE name = $1 RETURNING position",
+        PARAMS(setting_text(SET_JOB), lsn_text(applier->header.start).text));
+    definer->base = steps_next_base(target);
+}
+
+static ExitCode refusal_code(const Definer *definer)
+{
+    return definer->starts_job ? PGS_EXIT_PREREQUISITE : PGS_EXIT_CONFLICT;
+}
+
+/* Rows are ours to remove if the job has begun on the table before. */
+static void clear_the_way(Definer *definer, Conn *target, Table *table, bool ours)
+{
+    Problem problem = {0};
+
+    if (!table_describe(table, target, &problem))
+        die_hint(refusal_code(definer), problem.hint, "%s", problem.message);
+    if (!target_has_rows(target, table->target->scan))
+        return;
+    if (!ours && !setting_is_on(SET_REPLACE))
+        die_hint(refusal_code(definer), HINT_NOT_EMPTY, "table \"%s\" is not empty on the target",
+                 table->label);
+    *APPEND(definer->to_empty, definer->to_empty_count) = table;
+}
+
+static void record(const Definer *definer, Conn *target, const Relation *relation,
+                   const TableNotice *notice, bool filled)
+{
+    query_run(target,
+              "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, filled,"
+              "  copying_at, pieces, source_bytes) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
+              " ON CONFLICT (job, source_oid) DO UPDATE SET schema_name = $3, table_name = $4,"
+              "  filled = $5, copying_at = $6, pieces = $7, source_bytes = $8,"
+              "  copied_at = NULL, pieces_done = '{}', copied_rows = 0",
+              PARAMS(setting_text(SET_JOB), number_text(relation->oid).text, relation->schema,
+                     relation->name, filled ? "t" : "f", lsn_text(definer->snapshot).text,
+                     number_text(notice->pieces).text, number_text(notice->size).text));
+}
+
+static void take_table(Definer *definer, Applier *applier, const Frame *frame)
+{
+    Conn *target = applier->target;
+    const TableNotice notice = table_notice_parse(frame);
+    Table *table = relation_lookup(&applier->tables, notice.relation);
+    PGresult *state = query(
+        target,
+        "SELECT copied_at, copying_at, filled FROM pgs.relation WHERE job = $1 AND source_oid = $2",
+        PARAMS(setting_text(SET_JOB), number_text(notice.relation).text));
+    const bool known = PQntuples(state) > 0;
+    const Lsn copied_at = known ? result_lsn(state, 0, 0) : LSN_NONE;
+    const Lsn copying_at = known ? result_lsn(state, 0, 1) : LSN_NONE;
+    const bool replace_at_once = known && result_bool(state, 0, 2) && notice.pieces == 1;
+
+    PQclear(state);
+    if (copying_at >= definer->snapshot ||
+        (copied_at != LSN_NONE && MAX(copied_at, definer->position) >= definer->snapshot))
+        return; /* the target has this copy or a later one, or is in the middle of it */
+
+    if (definer->snapshot < definer->position || applier->outdated_timeline)
+        die_hint(PGS_EXIT_CONTINUITY, "Take a new copy with \"pgs resync\".",
+                 "there is a gap: the copy of table \"%s\" is from %s, and the job is at %s",
+                 table->label, lsn_text(definer->snapshot).text, lsn_text(definer->position).text);
+
+    if (!target_has_table(target, table->relation->schema, table->relation->name))
+        definer->creates = true;
+    else if (!replace_at_once)
+        clear_the_way(definer, target, table, known);
+    record(definer, target, table->relation, &notice, replace_at_once);
+
+    TableNotice *kept = xcalloc(1, sizeof *kept);
+    *kept = notice;
+    free(oidmap_put(&definer->notices, notice.relation, kept));
+}
+
+static void take_step(Definer *definer, Conn *target, const Frame *frame)
+{
+    const Step step = step_parse(frame);
+    const TableNotice *notice = oidmap_get(&definer->notices, step.relation);
+
+    if (!definer->creates)
+        return;
+    steps_add(target, &step, definer->base, notice ? notice->size : 0);
+    definer->last_id = MAX(definer->last_id, step.id);
+    if (strcmp(step.kind, "TABLE") == 0 && target_has_table(target, step.schema, step.name))
+        *APPEND(definer->existing, definer->existing_count) = definer->base + step.id;
+}
+
+static void add_analyze_steps(Definer *definer, const Applier *applier)
+{
+    for (size_t i = 0; i < definer->notices.count; i++) {
+        const TableNotice *notice = definer->notices.entries[i].value;
+        const Table *table = relation_lookup(&applier->tables, notice->relation);
+        char *name = sql_table_name(table->relation->schema, table->relation->name);
+        char *sql = xsprintf("ANALYZE %s", name);
+
+        steps_add(applier->target,
+                  &(Step){.id = ++definer->last_id,
+                          .phase = PHASE_ANALYZE,
+                          .optional = true,
+                          .kind = "statistics for",
+                          .schema = table->relation->schema,
+                          .name = table->relation->name,
+                          .sql = sql},
+                  definer->base, notice->size);
+        free(sql);
+        free(name);
+    }
+}
+
+static void end(Definer *definer, Applier *applier)
+{
+    Conn *target = applier->target;
+
+    if (definer->to_empty_count > 0) {
+        PGresult *result = empty_tables(target, definer->to_empty, definer->to_empty_count);
+        if (!result_is_ok(result))
+            error_die(target, result, "empty the tables");
+        PQclear(result);
+    }
+    for (size_t i = 0; i < definer->existing_count; i++)
+        steps_leave_out(target, definer->existing[i]);
+    add_analyze_steps(definer, applier);
+    steps_define(target, refusal_code(definer));
+
+    /* Those commits did not wait for the disk, and other sessions are about to rely on them. */
+    query_run(target, "UPDATE pgs.job SET updated_at = now() WHERE name = $1",
+              PARAMS(setting_text(SET_JOB)));
+    applier->job.bookmark.position = definer->position;
+}
+
+void definer_take(Definer *definer, Applier *applier, const Frame *frame)
+{
+    if (frame->kind == FRAME_SCHEMA_BEGIN) {
+        begin(definer, applier, frame);
+    } else if (frame->kind == FRAME_TABLE) {
+        take_table(definer, applier, frame);
+    } else if (frame->kind == FRAME_STEP) {
+        take_step(definer, applier->target, frame);
+    } else if (frame->kind == FRAME_SCHEMA_END || frame->kind == FRAME_ABORT) {
+        if (frame->kind == FRAME_SCHEMA_END)
+            end(definer, applier);
+        else
+            query_run(applier->target, "ROLLBACK", NO_PARAMS);
+        oidmap_clear(&definer->notices, free);
+        free(definer->to_empty);
+        free(definer->existing);
+        *definer = (Definer){0};
+    }
+}

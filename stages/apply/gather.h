@@ -1,0 +1,29 @@
+/*
+ * Gathers a stream's frames into batches: those that pgs-batch planned, or else whatever has
+ * arrived by the time that the input goes quiet or a batch is full.
+ */
+#ifndef PGS_APPLY_GATHER_H
+#define PGS_APPLY_GATHER_H
+
+#include "format/batcher.h"
+#include "transact.h"
+
+typedef struct {
+    Transactor *transactor;
+    Batcher batcher;
+    Plan plan;
+    bool planned; /* the frames that are gathering follow `plan` */
+} Gatherer;
+
+Gatherer gatherer_new(Applier *applier);
+void gatherer_free(Gatherer *gatherer);
+
+void gatherer_take(Gatherer *gatherer, const Frame *frame);
+
+/* Applies the batch if it is complete. */
+void gatherer_apply_full(Gatherer *gatherer);
+
+/* Applies the whole transactions so far. Unless `now`, it waits for the rest of a planned batch. */
+void gatherer_apply_whole(Gatherer *gatherer, bool now);
+
+#endif

@@ -1,0 +1,26 @@
+/* Applies a snapshot: the schema unit, then each piece of a table in a transaction of its own. */
+#ifndef PGS_APPLY_LOAD_H
+#define PGS_APPLY_LOAD_H
+
+#include "applier.h"
+#include "copyin.h"
+#include "define.h"
+#include "format/snapshot.h"
+
+/* Zero but for `applier` at first. */
+typedef struct {
+    Applier *applier;
+    Definer definer;
+    bool saw_schema;
+    CopyBegin piece;
+    bool copying; /* false in a piece that the target has already */
+    CopyIn copy;
+} Loader;
+
+/* `unit` is the one that was open before this frame. */
+void loader_take(Loader *loader, const Frame *frame, FrameKind unit);
+
+/* At END: makes it all durable and, if this stream had every part, completes the schema. */
+void loader_finish(Loader *loader);
+
+#endif

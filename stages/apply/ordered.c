@@ -1,0 +1,62 @@
+#include "ordered.h"
+
+#include "copyin.h"
+
+enum {
+    TEXT_KEPT = 1 << 20
+};
+
+static int64_t expected_rows(const Statement *statement)
+{
+    if (statement->action == ACTION_FIND_DUPLICATE)
+        return 0;
+    /* A trigger may well route the row elsewhere. */
+    return statement->action == ACTION_INSERT && statement->table->target->has_triggers ? ANY_COUNT
+                                                                                        : 1;
+}
+
+void ordered_send_row(Pipeline *pipeline, Statement *statement, const Row *row,
+                      const uint8_t *frame)
+{
+    static const char *values[2 * MAX_COLUMNS];
+    static Buf text; /* libpq wants each value to end with a NUL */
+    Form *form = &statement->one;
+    size_t size = 0;
+
+    for (size_t i = 0; i < form->argument_count; i++) {
+        const Value value = argument_value(&form->arguments[i], row);
+        size += value.len < 0 ? 0 : (size_t) value.len + 1;
+    }
+    buf_reserve(&text, size);
+
+    for (size_t i = 0; i < form->argument_count; i++) {
+        const Value value = argument_value(&form->arguments[i], row);
+
+        values[i] = value.len < 0 ? NULL : (const char *) text.data + text.len;
+        if (value.len >= 0) {
+            buf_put(&text, value.data, (size_t) value.len);
+            buf_put_u8(&text, '\0');
+        }
+    }
+
+    pipeline_send_form(pipeline, form, (Params){values, (int) form->argument_count}, NULL,
+                       (Expectation){expected_rows(statement), statement, frame});
+    pipeline->queued_bytes += size;
+    buf_reset(&text, TEXT_KEPT);
+}
+
+void ordered_send(Pipeline *pipeline, const Item *items, size_t count)
+{
+    for (const Item *item = items; item < items + count && !pipeline->failed; item++) {
+        if (item->table) {
+            const Change change = item_change(item);
+            const Row row = row_of(item->table, &change, &change);
+
+            ordered_send_row(pipeline, statement_for(item->table, action_of(row.kind), &row), &row,
+                             item->frame);
+        } else if (item->table_count > 0 && pipeline_finish(pipeline)) {
+            pipeline_check(pipeline, empty_tables(pipeline->conn, item->tables, item->table_count),
+                           (Expectation){ANY_COUNT, NULL, item->frame});
+        }
+    }
+}

@@ -1,0 +1,48 @@
+/*
+ * Statements sent to the target without waiting for each answer. Each comes with the count of rows
+ * that it must touch. The first error or wrong count is kept, and later statements are not sent.
+ * A passing fault exits at once.
+ */
+#ifndef PGS_APPLY_PIPELINE_H
+#define PGS_APPLY_PIPELINE_H
+
+#include "pg/query.h"
+#include "statement.h"
+
+enum {
+    ANY_COUNT = -1
+};
+
+typedef struct {
+    int64_t rows;
+    const Statement *statement; /* these two are for the message, and may be NULL */
+    const uint8_t *frame;
+} Expectation;
+
+/* Zero but for `conn` at first. */
+typedef struct {
+    Conn *conn;
+    Expectation *queue;
+    size_t queued;
+    size_t queued_bytes;
+    bool failed;
+    Expectation unmet;
+    PGresult *error; /* NULL if it was the count that was wrong */
+} Pipeline;
+
+void pipeline_send(Pipeline *pipeline, const char *sql, Params params, int64_t rows);
+
+/* Prepares the form at its first use. `lengths` is NULL for text, or else the values are binary. */
+void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int *lengths,
+                        Expectation expectation);
+
+/* Waits for every answer, after which the connection is free for other uses. */
+bool pipeline_finish(Pipeline *pipeline);
+
+/* Judges a result that was obtained some other way, and takes it. */
+void pipeline_check(Pipeline *pipeline, PGresult *result, Expectation expectation);
+
+/* Forgets the failure. */
+void pipeline_reset(Pipeline *pipeline);
+
+#endif

@@ -1,0 +1,281 @@
+#include "table.h"
+
+#include <stdlib.h>
+
+#include "mem.h"
+#include "pg/query.h"
+#include "statement.h"
+
+static const char table_sql[] =
+    "SELECT c.oid, c.relkind = 'p', family,"
+    "  EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (family) AND tgenabled IN ('A', 'R'))"
+    "   OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_enabled IN ('A', 'R')),"
+    "  EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (family) AND tgenabled IN ('A', 'R')"
+    "          AND tgdeferrable),"
+    "  c.relkind = 'r' AND has_table_privilege(c.oid, 'TRUNCATE') AND NOT EXISTS ("
+    "   SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgconstrrelid <> 0)"
+    " FROM pg_class c, LATERAL (SELECT CASE WHEN c.relkind = 'p'"
+    "   THEN ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)) ELSE ARRAY[c.oid] END)"
+    "   AS f (family)"
+    " WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p')";
+
+static const char columns_sql[] =
+    "SELECT attname, format_type(base.oid, -1), format_type(base.oid, base.typmod), atttypid,"
+    "  atttypmod, attgenerated <> '', attidentity = 'a', attnotnull,"
+    "  EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass"
+    "   AND refobjid = attrelid AND refobjsubid = attnum AND CASE classid"
+    "    WHEN 'pg_constraint'::regclass THEN EXISTS (SELECT FROM pg_constraint"
+    "     WHERE oid = objid AND contype IN ('c', 'p', 'u', 'x'))"
+    "    WHEN 'pg_class'::regclass THEN objsubid <> 0 OR EXISTS (SELECT FROM pg_index"
+    "     WHERE indexrelid = objid AND (indisunique OR indexprs IS NOT NULL))"
+    "    WHEN 'pg_attrdef'::regclass THEN deptype = 'n' END),"
+    "  EXISTS (SELECT FROM pg_cast WHERE castsource = 'text'::regtype AND casttarget = base.oid"
+    "   AND castmethod = 'f' AND (base.oid >= 10000 OR base.oid = 'regclass'::regtype))"
+    " FROM pg_attribute, LATERAL (WITH RECURSIVE chain (oid, typmod, depth) AS ("
+    "   SELECT atttypid, atttypmod, 0 UNION ALL"
+    "   SELECT typbasetype, typtypmod, depth + 1 FROM pg_type t JOIN chain ON t.oid = chain.oid"
+    "    WHERE typtype = 'd') SELECT * FROM chain ORDER BY depth DESC LIMIT 1) base"
+    " WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
+
+/* A row for each key column of each plain B-tree index, the most selective indexes first. */
+static const char indexes_sql[] =
+    "SELECT indexrelid::regclass, indnkeyatts, indisunique, indimmediate, attname,"
+    "  format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname)"
+    " FROM pg_index, generate_series(0, indnkeyatts - 1) n"
+    "  , pg_attribute, pg_opclass class, pg_amop, pg_operator op"
+    " WHERE indrelid = $1 AND indisvalid AND indpred IS NULL"
+    "  AND attrelid = indrelid AND attnum = indkey[n] AND indcollation[n] = attcollation"
+    "  AND class.oid = indclass[n] AND opcmethod = (SELECT oid FROM pg_am WHERE amname = 'btree')"
+    "  AND amopfamily = opcfamily AND amopstrategy = 3 AND amoplefttype = opcintype"
+    "  AND amoprighttype = opcintype AND op.oid = amopopr"
+    " ORDER BY indisunique AND indimmediate DESC, indisprimary DESC, indisunique DESC,"
+    "  indnkeyatts DESC, indexrelid, n";
+
+void problem_set(Problem *problem, char *message, const char *hint)
+{
+    free(problem->message);
+    free(problem->hint);
+    problem->message = message;
+    problem->hint = hint ? xstrdup(hint) : NULL;
+}
+
+Table *table_new(Relation *relation)
+{
+    Table *table = xcalloc(1, sizeof *table);
+
+    table->relation = relation;
+    table->label = xsprintf("%s.%s", relation->schema, relation->name);
+    return table;
+}
+
+void table_forget_target(void *table)
+{
+    Table *owner = table;
+    TargetTable *target = owner->target;
+
+    if (!target)
+        return;
+    for (size_t i = 0; i < owner->relation->column_count; i++) {
+        free(target->columns[i].name);
+        free(target->columns[i].type);
+        free(target->columns[i].exact_type);
+        free(target->columns[i].equals);
+    }
+    for (size_t i = 0; i < target->lax_count; i++) {
+        for (size_t k = 0; k < target->lax[i].count; k++)
+            free(target->lax[i].equals[k]);
+        free(target->lax[i].equals);
+        free(target->lax[i].columns);
+        free(target->lax[i].name);
+    }
+    for (size_t i = 0; i < target->statement_count; i++)
+        statement_free(target->statements[i]);
+    buf_free(&target->other_columns);
+    free(target->statements);
+    free(target->lax);
+    free(target->columns);
+    free(target->fingerprint);
+    free(target->family);
+    free(target->scan);
+    free(target->name);
+    free(target);
+    owner->target = NULL;
+}
+
+void table_free(void *table)
+{
+    Table *doomed = table;
+
+    if (!doomed)
+        return;
+    table_forget_target(doomed);
+    relation_free(doomed->relation);
+    free(doomed->label);
+    free(doomed);
+}
+
+static void read_columns(Table *table, Conn *conn, const char *oid)
+{
+    TargetTable *target = table->target;
+    PGresult *result = query(conn, columns_sql, PARAMS(oid));
+    const bool converts =
+        strcmp(PQparameterStatus(conn->pg, "client_encoding"), conn_server_encoding(conn)) != 0;
+
+    target->casts_from_text = true;
+    for (int row = 0; row < PQntuples(result); row++) {
+        const int32_t at = relation_column(table->relation, PQgetvalue(result, row, 0));
+        const bool generated = result_bool(result, row, 5);
+        Buf name = {0};
+
+        sql_put_name(&name, PQgetvalue(result, row, 0));
+        if (at >= 0) {
+            const Column *source = &table->relation->columns[at];
+            const bool same_type =
+                source->type_oid < FIRST_USER_OID && source->type_oid == result_oid(result, row, 3);
+
+            target->columns[at] = (TargetColumn){
+                .name = xstrdup(buf_str(&name)),
+                .type = result_copy(result, row, 1),
+                .exact_type = result_copy(result, row, 2),
+                .same_type = same_type,
+                .generated = generated,
+                .always_identity = result_bool(result, row, 6),
+                .not_null = result_bool(result, row, 7),
+                .guarded = result_bool(result, row, 8) || !same_type || converts ||
+                           source->typmod != (int32_t) result_oid(result, row, 4) ||
+                           target->partitioned,
+            };
+            target->casts_from_text &= !result_bool(result, row, 9);
+        } else if (!generated) {
+            buf_printf(&target->other_columns, ", %s", buf_str(&name));
+        }
+        buf_free(&name);
+    }
+    PQclear(result);
+}
+
+/* Notes the index in rows `first` to `first + count` as the one that finds rows, if it can. */
+static void consider_for_lookup(Table *table, const PGresult *rows, int first, int count)
+{
+    const Relation *relation = table->relation;
+    TargetTable *target = table->target;
+    bool unique = result_bool(rows, first, 2) && result_bool(rows, first, 3);
+
+    for (int row = first; row < first + count; row++) {
+        if (!relation->columns[relation_column(relation, PQgetvalue(rows, row, 4))].is_key)
+            return;
+    }
+    for (int row = first; row < first + count; row++) {
+        TargetColumn *column =
+            &target->columns[relation_column(relation, PQgetvalue(rows, row, 4))];
+
+        free(column->equals);
+        column->equals = result_copy(rows, row, 5);
+        unique &= column->not_null || relation->identity != IDENTITY_FULL;
+    }
+
+    /* Under FULL, 1.0 and 1.00 are different rows, though no index tells them apart. */
+    target->index_is_whole_key = unique && relation->identity != IDENTITY_FULL;
+    for (size_t i = 0; i < relation->column_count; i++)
+        target->index_is_whole_key &= !relation->columns[i].is_key || target->columns[i].equals;
+    target->index_is_unique = unique;
+    target->indexed = true;
+}
+
+static void add_lax_constraint(Table *table, const PGresult *rows, int first, int count)
+{
+    LaxConstraint *lax = APPEND(table->target->lax, table->target->lax_count);
+
+    lax->name = result_copy(rows, first, 0);
+    lax->count = (size_t) count;
+    lax->columns = xcalloc(lax->count, sizeof *lax->columns);
+    lax->equals = xcalloc(lax->count, sizeof *lax->equals);
+    for (int i = 0; i < count; i++) {
+        lax->columns[i] = (size_t) relation_column(table->relation, PQgetvalue(rows, first + i, 4));
+        lax->equals[i] = result_copy(rows, first + i, 5);
+    }
+}
+
+static void read_indexes(Table *table, Conn *conn, const char *oid)
+{
+    PGresult *rows = query(conn, indexes_sql, PARAMS(oid));
+
+    for (int first = 0, end = 0; first < PQntuples(rows); first = end) {
+        int streamed = 0;
+
+        for (; end < PQntuples(rows) &&
+               strcmp(PQgetvalue(rows, end, 0), PQgetvalue(rows, first, 0)) == 0;
+             end++)
+            streamed += relation_column(table->relation, PQgetvalue(rows, end, 4)) >= 0;
+        if ((uint64_t) streamed != result_number(rows, first, 1))
+            continue;
+
+        if (!table->target->indexed)
+            consider_for_lookup(table, rows, first, streamed);
+        if (result_bool(rows, first, 2) && !result_bool(rows, first, 3))
+            add_lax_constraint(table, rows, first, streamed);
+    }
+    PQclear(rows);
+}
+
+static bool has_all_columns(const Table *table, Problem *problem)
+{
+    for (size_t i = 0; i < table->relation->column_count; i++) {
+        const TargetColumn *column = &table->target->columns[i];
+        const char *name = table->relation->columns[i].name;
+
+        if (!column->name) {
+            problem_set(problem,
+                        xsprintf("column \"%s\" of table \"%s\" does not exist on the target", name,
+                                 table->label),
+                        "Make the same change to the table on the target, then run again.");
+            return false;
+        }
+        if (table->relation->binary && !column->same_type && !column->generated) {
+            problem_set(
+                problem,
+                xsprintf("column \"%s\" of table \"%s\" has another type on the target, and "
+                         "cannot take binary values",
+                         name, table->label),
+                "Run again, to copy the table as text.");
+            return false;
+        }
+    }
+    return true;
+}
+
+bool table_describe(Table *table, Conn *target, Problem *problem)
+{
+    if (table->target)
+        return true;
+
+    TargetTable *found = table->target = xcalloc(1, sizeof *found);
+    found->name = sql_table_name(table->relation->schema, table->relation->name);
+    found->columns = xcalloc(table->relation->column_count, sizeof *found->columns);
+
+    PGresult *result = query(target, table_sql, PARAMS(found->name));
+    bool usable = PQntuples(result) > 0;
+    if (usable) {
+        found->partitioned = result_bool(result, 0, 1);
+        found->family = result_copy(result, 0, 2);
+        found->has_triggers = result_bool(result, 0, 3);
+        found->has_deferred_triggers = result_bool(result, 0, 4);
+        found->freezable = result_bool(result, 0, 5) && !found->has_triggers;
+        found->scan = xsprintf("%s%s", found->partitioned ? "" : "ONLY ", found->name);
+        found->fingerprint =
+            query_text(target, "SELECT " FINGERPRINT_SQL, PARAMS(found->name, found->family));
+        read_columns(table, target, PQgetvalue(result, 0, 0));
+        usable = has_all_columns(table, problem);
+    } else {
+        problem_set(problem, xsprintf("table \"%s\" does not exist on the target", table->label),
+                    "If it was renamed on the source, rename it on the target and run again. "
+                    "Otherwise \"pgs resync\" with its name creates and copies it.");
+    }
+
+    if (usable)
+        read_indexes(table, target, PQgetvalue(result, 0, 0));
+    else
+        table_forget_target(table);
+    PQclear(result);
+    return usable;
+}

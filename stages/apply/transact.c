@@ -1,0 +1,357 @@
+#include "transact.h"
+
+#include <stdlib.h>
+
+#include "explain.h"
+#include "mem.h"
+#include "ordered.h"
+#include "pg/error.h"
+#include "pg/steps.h"
+#include "receipt.h"
+#include "setwise.h"
+#include "sqlgen.h"
+
+enum {
+    MOST_STATEMENTS_A_TABLE = 64
+}; /* each set of omitted values has its own */
+
+/* The condition makes it impossible for two sessions to apply the same transaction. */
+static char store_position_sql[] =
+    "UPDATE pgs.job SET position = $2, timeline = $3, commit_time = coalesce($4, commit_time),"
+    " updated_at = now() WHERE name = $1 AND position = $5 AND generation = $6";
+
+static char check_fingerprint_sql[] = "SELECT WHERE " FINGERPRINT_SQL " = $3";
+
+/* A query that must find nothing by the time a transaction that came in pieces commits. */
+typedef struct {
+    char *sql;
+    char *complaint;
+} FinalCheck;
+
+struct Transactor {
+    Applier *applier;
+    Batch batch;
+    Pipeline pipeline;
+    Problem problem;
+    bool open; /* the target's transaction holds earlier pieces */
+    FinalCheck *final_checks;
+    size_t final_check_count;
+    uint64_t attempt_serial;
+    Form store_position;
+    Form check_fingerprint;
+};
+
+/* Some of the batch's transactions, and the tables that they change. */
+typedef struct {
+    const Transaction *transactions;
+    size_t transaction_count;
+    const Item *items;
+    size_t item_count;
+    const Transaction *last;
+    Table **tables;
+    size_t table_count;
+} Range;
+
+Transactor *transactor_new(Applier *applier)
+{
+    Transactor *t = xcalloc(1, sizeof *t);
+
+    t->applier = applier;
+    t->pipeline.conn = applier->target;
+    t->store_position.sql = store_position_sql;
+    t->check_fingerprint.sql = check_fingerprint_sql;
+    return t;
+}
+
+static void close_transaction(Transactor *t)
+{
+    for (size_t i = 0; i < t->final_check_count; i++) {
+        free(t->final_checks[i].sql);
+        free(t->final_checks[i].complaint);
+    }
+    t->final_check_count = 0;
+    t->open = false;
+}
+
+void transactor_free(Transactor *t)
+{
+    close_transaction(t);
+    batch_free(&t->batch);
+    problem_set(&t->problem, NULL, NULL);
+    free(t->final_checks);
+    free(t->pipeline.queue);
+    free(t);
+}
+
+void transactor_abort(Transactor *t)
+{
+    if (t->open)
+        query_run(t->applier->target, "ROLLBACK", NO_PARAMS);
+    close_transaction(t);
+    t->batch.open = (Begin){0};
+}
+
+/* Forgets all that was learnt of the target, which may be why something failed. */
+static void forget_target(Transactor *t)
+{
+    const OidMap *tables = &t->applier->tables;
+
+    for (size_t i = 0; i < tables->count; i++)
+        table_forget_target(tables->entries[i].value);
+    for (size_t i = 0; i < t->batch.replaced_count; i++)
+        table_forget_target(t->batch.replaced[i]);
+    t->store_position.name[0] = t->check_fingerprint.name[0] = '\0';
+    query_run(t->applier->target, "DEALLOCATE ALL", NO_PARAMS);
+}
+
+static bool list_tables(Transactor *t, Range *range)
+{
+    t->attempt_serial++;
+    for (const Item *item = range->items; item < range->items + range->item_count; item++) {
+        if (!item_is_applicable(item, t->applier->target, &t->problem))
+            return false;
+
+        for (size_t i = 0; i < item->table_count; i++) {
+            Table *table = item_table(item, i);
+            if (table->last_attempt != t->attempt_serial)
+                *APPEND(range->tables, range->table_count) = table;
+            table->last_attempt = t->attempt_serial;
+        }
+    }
+    return true;
+}
+
+static void add_final_check(Transactor *t, const Table *table, const LaxConstraint *constraint)
+{
+    char *sql = sqlgen_find_any_duplicate(table, constraint);
+
+    for (size_t i = 0; i < t->final_check_count; i++) {
+        if (strcmp(t->final_checks[i].sql, sql) == 0) {
+            free(sql);
+            return;
+        }
+    }
+    *APPEND(t->final_checks, t->final_check_count) = (FinalCheck){
+        sql, xsprintf("could not write to table \"%s\": duplicate key value violates %s",
+                      table->label, constraint->name)};
+}
+
+/* Deferrable constraints hold between transactions. Earlier pieces' rows are no longer at hand. */
+static void send_duplicate_checks(Transactor *t, const Range *range)
+{
+    const bool whole = range->last->end_lsn != LSN_NONE;
+
+    for (size_t i = 0; i < range->table_count && !whole; i++) {
+        for (size_t k = 0; k < range->tables[i]->target->lax_count; k++)
+            add_final_check(t, range->tables[i], &range->tables[i]->target->lax[k]);
+    }
+
+    for (const Item *item = range->items; whole && item < range->items + range->item_count;
+         item++) {
+        if (!item->table || item->table->target->lax_count == 0)
+            continue;
+
+        const Change change = item_change(item);
+        const Row row = row_of(item->table, &change, &change);
+        if (change.kind != FRAME_DELETE)
+            ordered_send_row(&t->pipeline, statement_for(item->table, ACTION_FIND_DUPLICATE, &row),
+                             &row, item->frame);
+    }
+}
+
+/* By now the tables are locked, so if their descriptions still hold they will until the commit. */
+static void send_fingerprint_checks(Transactor *t, const Range *range)
+{
+    for (size_t i = 0; i < range->table_count; i++) {
+        const TargetTable *target = range->tables[i]->target;
+
+        pipeline_send_form(&t->pipeline, &t->check_fingerprint,
+                           PARAMS(target->name, target->family, target->fingerprint), NULL,
+                           (Expectation){.rows = 1});
+    }
+}
+
+static void send_position(Transactor *t, const Range *range, Lsn position)
+{
+    const Applier *applier = t->applier;
+    Timestamp time = 0;
+
+    for (size_t i = 0; i < range->transaction_count; i++) {
+        if (range->transactions[i].commit_lsn >= applier->job.bookmark.position)
+            time = range->transactions[i].time;
+    }
+    pipeline_send_form(&t->pipeline, &t->store_position,
+                       PARAMS(setting_text(SET_JOB), lsn_text(position).text,
+                              number_text(applier->header.timeline).text,
+                              time ? timestamp_text(time).text : NULL,
+                              lsn_text(applier->job.bookmark.position).text,
+                              number_text(applier->job.generation).text),
+                       NULL, (Expectation){.rows = 1});
+}
+
+_Noreturn static void give_up(Transactor *t, const Transaction *transaction)
+{
+    PQclear(query_try(t->applier->target, t->open ? "ROLLBACK" : "", NO_PARAMS));
+    applier_check_job(t->applier); /* the row in the way may be another session's work */
+    die_full(
+        PGS_EXIT_CONFLICT,
+        xsprintf("The transaction committed at %s was rolled back on the target. All before it "
+                 "have been applied.",
+                 lsn_text(transaction->commit_lsn).text),
+        t->problem.hint, "%s", t->problem.message);
+}
+
+static bool commit(Transactor *t, const Range *range, Lsn position)
+{
+    Applier *applier = t->applier;
+
+    for (size_t i = 0; i < t->final_check_count; i++) {
+        if (query_run(applier->target, t->final_checks[i].sql, NO_PARAMS) > 0) {
+            problem_set(&t->problem, xstrdup(t->final_checks[i].complaint),
+                        "Remove the row that is in the way on the target, then run again.");
+            give_up(t, range->last);
+        }
+    }
+
+    pipeline_check(&t->pipeline, query_try(applier->target, "COMMIT", NO_PARAMS),
+                   (Expectation){.rows = ANY_COUNT});
+    if (t->pipeline.failed)
+        return false;
+
+    for (size_t i = 0; i < range->transaction_count; i++)
+        applier->applied.transactions +=
+            range->transactions[i].commit_lsn >= applier->job.bookmark.position;
+    applier->job.bookmark.position = position;
+    close_transaction(t);
+    receipt_write(position);
+    if (position >= applier->steps_due_at)
+        applier->steps_due_at = steps_run_due(applier->target);
+    return true;
+}
+
+static void roll_back(Transactor *t, const Range *range)
+{
+    Conn *target = t->applier->target;
+    const bool ended = PQtransactionStatus(target->pg) == PQTRANS_IDLE; /* by a failed COMMIT */
+
+    explain_failure(&t->pipeline, range->items, range->item_count, &t->problem);
+    log_debug("%s", t->problem.message);
+    pipeline_reset(&t->pipeline);
+
+    if (ended && t->open) {
+        t->open = false;
+        give_up(t, range->last);
+    }
+    if (!ended)
+        query_run(target, t->open ? "ROLLBACK TO piece; RELEASE piece" : "ROLLBACK", NO_PARAMS);
+    applier_check_job(t->applier);
+    forget_target(t);
+}
+
+static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn position)
+{
+    Pipeline *pipeline = &t->pipeline;
+    const bool whole = range->last->end_lsn != LSN_NONE;
+
+    pipeline_send(pipeline, t->open ? "SAVEPOINT piece" : "BEGIN", NO_PARAMS, ANY_COUNT);
+    if (plan)
+        setwise_send(pipeline, range->items, plan);
+    else
+        ordered_send(pipeline, range->items, range->item_count);
+    send_duplicate_checks(t, range);
+    send_fingerprint_checks(t, range);
+    if (whole)
+        send_position(t, range, position);
+
+    /* A wrong count is no error to the server, so nothing final may be queued behind it. */
+    if (!pipeline_finish(pipeline) || (whole && !commit(t, range, position))) {
+        roll_back(t, range);
+        return false;
+    }
+    if (!whole) {
+        if (t->open)
+            query_run(t->applier->target, "RELEASE piece", NO_PARAMS);
+        t->open = true;
+    }
+
+    for (size_t i = 0; i < range->item_count; i++) {
+        uint64_t *count = plan ? &t->applier->applied.set_wise : &t->applier->applied.in_order;
+        *count += range->items[i].table_count > 0;
+    }
+    return true;
+}
+
+/* Triggers must see every change in its turn, and deferred ones every commit. */
+static bool triggers_allow(const Range *range, const Plan *plan)
+{
+    for (size_t i = 0; i < range->table_count; i++) {
+        const TargetTable *target = range->tables[i]->target;
+
+        if ((plan && target->has_triggers) ||
+            (range->transaction_count > 1 && target->has_deferred_triggers))
+            return false;
+    }
+    return true;
+}
+
+/* Tries transactions `from` up to `to`. On failure the target is as it was. */
+static bool attempt(Transactor *t, size_t from, size_t to, const Plan *plan)
+{
+    const Transaction *all = batch_transactions(&t->batch);
+    const size_t first_item = from > 0 ? all[from - 1].item_end : 0;
+    const Lsn stored = t->applier->job.bookmark.position;
+    Range range = {
+        .transactions = &all[from],
+        .transaction_count = to - from,
+        .items = batch_items(&t->batch) + first_item,
+        .item_count = all[to - 1].item_end - first_item,
+        .last = &all[to - 1],
+    };
+    Lsn position = stored;
+
+    for (size_t i = from; i < to; i++)
+        position = MAX(position, all[i].end_lsn);
+    if (position == stored && range.last->commit_lsn < stored)
+        return true;
+    if (t->applier->outdated_timeline)
+        die(PGS_EXIT_CONTINUITY, "the stream is from a timeline that the job has left behind");
+
+    const bool done = list_tables(t, &range) && triggers_allow(&range, plan) &&
+                      write_range(t, &range, plan, position);
+
+    for (size_t i = 0; done && i < range.table_count; i++) {
+        const TargetTable *target = range.tables[i]->target;
+        if (target && target->statement_count > MOST_STATEMENTS_A_TABLE)
+            forget_target(t);
+    }
+    free(range.tables);
+    return done;
+}
+
+static void apply_in_order(Transactor *t, size_t count)
+{
+    size_t width = count;
+
+    for (size_t from = 0; from < count;) {
+        const size_t to = MIN(from + width, count);
+
+        /* A last try follows one that may only have had an outdated description of a table. */
+        if (attempt(t, from, to, NULL) || (to - from == 1 && attempt(t, from, to, NULL)))
+            from = to;
+        else if (to - from > 1)
+            width = (to - from) / 2;
+        else
+            give_up(t, &batch_transactions(&t->batch)[from]);
+    }
+}
+
+void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
+{
+    batch_read(&t->batch, t->applier, frames);
+
+    const size_t count = batch_transaction_count(&t->batch);
+    const bool planned = plan && plan->count == batch_item_count(&t->batch);
+    if (count > 0 && !(planned && attempt(t, 0, count, plan)))
+        apply_in_order(t, count);
+    batch_clear(&t->batch);
+}

@@ -1,0 +1,36 @@
+/*
+ * Writes the server's messages as frames, up to the position to stop at, and passes on the
+ * positions that the server reaches in between.
+ */
+#ifndef PGS_STREAM_RELAY_H
+#define PGS_STREAM_RELAY_H
+
+#include "format/changes.h"
+#include "format/writer.h"
+
+typedef struct {
+    Writer *out;
+    Lsn until;
+    Lsn written; /* the output has every transaction that commits before this */
+    Lsn reached; /* the same, but not yet said in the output */
+    bool in_transaction;
+    bool done;
+    Buf begin; /* the open transaction's Begin, until it proves to hold something */
+    int64_t last_written_ms;
+    int64_t idle_interval_ms;
+} Relay;
+
+Relay relay_new(Writer *out, Lsn start, Lsn until);
+
+void relay_message(Relay *relay, const Pgoutput *pgoutput);
+
+/* The server has sent every transaction that commits before `position`. */
+void relay_reached(Relay *relay, Lsn position);
+
+/* Writes an idle position if one is due. Returns the milliseconds until the next may be. */
+int64_t relay_tick(Relay *relay);
+
+/* Withdraws any open transaction, ends the stream and flushes it. */
+void relay_end(Relay *relay);
+
+#endif

@@ -1,0 +1,36 @@
+/*
+ * What pgs-stream attends to whenever it waits: the feedback FIFO, the server's need to hear from
+ * it, and the death of the next stage. It never blocks on any one of them.
+ */
+#ifndef PGS_STREAM_SESSION_H
+#define PGS_STREAM_SESSION_H
+
+#include <poll.h>
+
+#include "lines.h"
+#include "relay.h"
+#include "walsender.h"
+
+typedef struct {
+    Walsender walsender;
+    Relay relay;
+    Lines feedback; /* its descriptor is -1 if there is none, or after its end */
+    bool ending;    /* the stream's END is on its way, so later stages may leave */
+    int64_t stalled_since_ms;
+} Session;
+
+void session_open_feedback(Session *session);
+
+/* Waits, for `timeout_ms` at most, until `awaited` is ready. */
+bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms);
+
+/* For writer_on_full(). */
+void session_wait_for_output(void *session);
+
+/* After END: confirms what the FIFO says until it is closed. */
+void session_drain(Session *session);
+
+/* True once the stream should end, which on a signal is between transactions if that is soon. */
+bool session_should_end(const Session *session);
+
+#endif

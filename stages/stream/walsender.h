@@ -1,0 +1,36 @@
+/* The client's side of the streaming replication protocol. */
+#ifndef PGS_STREAM_WALSENDER_H
+#define PGS_STREAM_WALSENDER_H
+
+#include "format/header.h"
+#include "pg/conn.h"
+#include "relay.h"
+
+typedef struct {
+    Conn *conn;
+    Lsn received;  /* the furthest position that the server has mentioned */
+    Lsn confirmed; /* what the slot may be moved to */
+    Lsn reported;  /* the last `confirmed` that the server was told */
+    int64_t last_heard_ms;
+    int64_t last_status_ms;
+} Walsender;
+
+/* From here on nobody else can move the slot. */
+void walsender_start(Walsender *walsender, const Header *header, Lsn start);
+
+/* Hands whatever has arrived to the relay, without waiting. Returns how many bytes that was. */
+size_t walsender_receive(Walsender *walsender, Relay *relay);
+
+/* Sends a status message if one is due. Returns the milliseconds until the next will be. */
+int64_t walsender_report(Walsender *walsender);
+
+/* Reports the confirmed position, and gives the server a moment to let go of the slot. */
+void walsender_finish(Walsender *walsender);
+
+/* Exits, with PGS_EXIT_CONTINUITY if that is what an error in decoding means. */
+_Noreturn void die_of_decoding(const Conn *conn, const PGresult *result);
+
+/* Makes the warning with which PostgreSQL 18 discards changes fatal on this connection. */
+void forbid_skipped_publication(Conn *conn);
+
+#endif
