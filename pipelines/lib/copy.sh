@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Copy the tables that pgs-prepare has listed in PGS_WORK, and complete their schema.
+set -euo pipefail
+
+# One failed job leaves the others to finish, since what they copy is kept. The user's own settings
+# for GNU parallel do not apply.
+in_parallel() {
+    PARALLEL='' PARALLEL_SHELL=$BASH PARALLEL_HOME=$PGS_RUN_DIR \
+        parallel --plain --will-cite --ungroup --jobs "$PGS_JOBS" "$@"
+}
+
+copy() {
+    if [[ -n ${PGS_TEE-} || $PGS_JOBS == 1 ]]; then
+        pgs-snapshot | pgs-apply
+    else
+        pgs-snapshot -- "$0" parts && seq "$PGS_JOBS" | in_parallel -N0 pgs-build
+    fi
+}
+
+if [[ ${1-} == parts ]]; then
+    # Under the snapshot that pgs-snapshot holds. A part is a few numbers, never a name.
+    pgs-snapshot --part schema | pgs-apply
+    pgs-snapshot --part list | in_parallel 'set -o pipefail; pgs-snapshot --part {} | pgs-apply'
+elif [[ -s $PGS_WORK ]]; then
+    copy >/dev/null || {
+        status=$?
+        # A job that was refused before anything landed leaves nothing behind.
+        if ((status == 3)); then pgs-cleanup --yes --unstarted; fi
+        exit "$status"
+    }
+fi

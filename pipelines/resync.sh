@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Copy tables again. A running job takes the copy itself; otherwise this script does.
+set -euo pipefail
+
+outcome=$(pgs-resync -- "$@")
+if [[ $outcome == unclaimed ]]; then
+    exec pgs-prepare --work "$PGS_RUN_DIR/work" -- "$PGS_PIPELINES/lib/copy.sh"
+fi

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Copy whatever the target lacks, then keep it current. This is one attempt: the supervisor has
+# put the settings in the environment, and runs it again after a passing fault.
+set -euo pipefail
+
+# Start again under pgs-prepare, which claims the job and lists the tables to copy.
+[[ ${1-} == prepared ]] || exec pgs-prepare --work "$PGS_RUN_DIR/work" -- "$0" prepared
+
+"$PGS_PIPELINES/lib/copy.sh"
+
+feedback=$PGS_RUN_DIR/feedback
+mkfifo "$feedback"
+
+pgs-stream --feedback "$feedback" |
+    pgs-decode |
+    pgs-batch |
+    pgs-apply |
+    pgs-ack --feedback "$feedback"

@@ -1,0 +1,166 @@
+#include "fit.h"
+
+#include <stdlib.h>
+
+#include "mem.h"
+#include "pg/dumper.h"
+#include "pg/publication.h"
+#include "pg/target.h"
+
+/* Built-in types, and arrays of them, whose binary form depends on no setting and no OID. */
+static const uint32_t portable_types[] = {
+    16,   17,   18,   19,   20,   21,   23,   25,   26,   114,  199,  650,  700,  701,  829,
+    869,  1000, 1001, 1005, 1007, 1009, 1014, 1015, 1016, 1021, 1022, 1042, 1043, 1082, 1083,
+    1114, 1115, 1182, 1184, 1185, 1186, 1231, 1266, 1560, 1562, 1700, 2950, 2951, 3802, 3807,
+};
+
+static bool is_portable(const Relation *relation)
+{
+    size_t portable = 0;
+
+    for (size_t i = 0; i < relation->column_count; i++) {
+        for (size_t k = 0; k < LENGTH(portable_types); k++)
+            portable += relation->columns[i].type_oid == portable_types[k];
+    }
+    return portable == relation->column_count;
+}
+
+/* Returns true if every column has the source's type. */
+static bool check_columns(Conn *target, const Relation *relation, const char *name,
+                          const char *label, Findings *findings)
+{
+    PGresult *result =
+        query(target,
+              "SELECT attname, atttypid, atttypmod, format_type(atttypid, atttypmod),"
+              "  attnotnull AND NOT atthasdef AND attidentity = ''"
+              " FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0"
+              "  AND NOT attisdropped",
+              PARAMS(name));
+    bool *found = xcalloc(relation->column_count, sizeof *found);
+    bool same_types = true;
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        const char *column = PQgetvalue(result, row, 0);
+        const int32_t at = relation_column(relation, column);
+
+        if (at < 0 && result_bool(result, row, 4))
+            findings_add(findings, GRADE_FAIL,
+                         xsprintf("column \"%s\" of table \"%s\" must have a value on the target, "
+                                  "and the source sends none",
+                                  column, label),
+                         xstrdup("Give it a default there, or drop its NOT NULL."));
+        if (at < 0)
+            continue;
+
+        const Column *sent = &relation->columns[at];
+        const int32_t typmod = (int32_t) result_oid(result, row, 2);
+        const bool same = sent->type_oid == result_oid(result, row, 1);
+        found[at] = true;
+        same_types &= same;
+        if (sent->type_oid < FIRST_USER_OID && (!same || (typmod >= 0 && typmod != sent->typmod)))
+            findings_add(
+                findings, GRADE_WARN,
+                xsprintf("column \"%s\" of table \"%s\" has another type on the target: %s", column,
+                         label, PQgetvalue(result, row, 3)),
+                xstrdup("Values are converted through text, and may be rounded."));
+    }
+
+    for (size_t i = 0; i < relation->column_count; i++) {
+        if (!found[i])
+            findings_add(findings, GRADE_FAIL,
+                         xsprintf("column \"%s\" of table \"%s\" does not exist on the target",
+                                  relation->columns[i].name, label),
+                         xstrdup("Add it there with ALTER TABLE, or drop the table so that the job "
+                                 "creates it."));
+    }
+    free(found);
+    PQclear(result);
+    return same_types;
+}
+
+/* Returns true if every column has the source's type. */
+static bool check_existing(Conn *target, const Relation *relation, bool ours, Findings *findings)
+{
+    char *name = sql_table_name(relation->schema, relation->name);
+    char *label = xsprintf("%s.%s", relation->schema, relation->name);
+    const size_t earlier = findings->count;
+    bool same_types = false;
+
+    findings_query(
+        findings, GRADE_FAIL, target,
+        "SELECT problem, remedy FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,"
+        " format('%I.%I', nspname, relname) name, LATERAL (VALUES"
+        "  (relkind NOT IN ('r', 'p'), format('\"%s\" is not a table on the target', $3::text),"
+        "   'Drop or rename it.'),"
+        "  (NOT has_schema_privilege(n.oid, 'USAGE') OR NOT (SELECT bool_and(has_table_privilege("
+        "    c.oid, p)) FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p),"
+        "   format('role \"%s\" may not change table \"%s\" on the target', current_user, $3),"
+        "   format('Run GRANT USAGE ON SCHEMA %I TO %I; GRANT SELECT, INSERT, UPDATE, DELETE, "
+        "TRUNCATE ON %s TO %2$I.', nspname, current_user, name)),"
+        "  (row_security_active(c.oid), format('row security guards table \"%s\" on the target', "
+        "$3),"
+        "   format('Run ALTER ROLE %I BYPASSRLS.', current_user))) v (applies, problem, remedy)"
+        " WHERE nspname = $1 AND relname = $2 AND applies",
+        PARAMS(relation->schema, relation->name, label));
+
+    if (findings->count == earlier) {
+        char *scan = query_text(target,
+                                "SELECT CASE relkind WHEN 'p' THEN '' ELSE 'ONLY ' END || $1::text"
+                                " FROM pg_class WHERE oid = $1::text::regclass",
+                                PARAMS(name));
+
+        same_types = check_columns(target, relation, name, label, findings);
+        if (!ours && !setting_is_on(SET_REPLACE) && target_has_rows(target, scan))
+            findings_add(findings, GRADE_FAIL,
+                         xsprintf("table \"%s\" is not empty on the target", label),
+                         xstrdup(HINT_NOT_EMPTY));
+        free(scan);
+    }
+    free(label);
+    free(name);
+    return same_types;
+}
+
+/* "t" if the job has filled the table before, "f" if it has only begun to, or else NULL. */
+static char *earlier_copy(Conn *target, uint32_t oid)
+{
+    return query_text(target, "SELECT filled FROM pgs.relation WHERE job = $1 AND source_oid = $2",
+                      PARAMS(setting_text(SET_JOB), number_text(oid).text));
+}
+
+void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publication,
+                bool job_started, Findings *findings)
+{
+    /* A file must serve any target: so it has the schema, and text, and no pieces. */
+    const bool for_file = setting_given(SET_TEE);
+    char *oids = worklist_oids(list, 0, list->count, 0);
+    OidMap tables = publication_describe(source, publication, oids);
+    bool any_missing = false;
+
+    for (Work *work = list->items; work < list->items + list->count; work++) {
+        const PublishedTable *table = oidmap_get(&tables, work->oid);
+
+        if (!table)
+            continue;
+
+        const Relation *relation = table->relation;
+        char *filled = job_started ? earlier_copy(target, work->oid) : NULL;
+        const bool missing = !target_has_table(target, relation->schema, relation->name);
+        const bool same_types = missing || check_existing(target, relation, filled, findings);
+
+        any_missing |= missing;
+        if (!for_file && same_types && is_portable(relation) &&
+            target->version / 10000 >= source->version / 10000)
+            work->flags |= WORK_BINARY;
+        if (!for_file && !(filled && *filled == 't'))
+            work->flags |= WORK_SPLIT;
+        free(filled);
+    }
+
+    if (any_missing || (for_file && list->count > 0))
+        free(dumper_find(source, findings));
+    for (size_t i = 0; i < list->count && !any_missing && !for_file; i++)
+        list->items[i].flags &= ~(uint32_t) WORK_CREATE;
+    oidmap_clear(&tables, published_table_free);
+    free(oids);
+}

@@ -1,0 +1,117 @@
+/*
+ * pgs-prepare: claims the job, checks it, and runs a command with the settings that follow from
+ * both servers. The command inherits the session that holds the claim.
+ */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "mem.h"
+#include "pg/query.h"
+#include "pg/source.h"
+#include "plan.h"
+#include "process.h"
+#include "stage.h"
+#include "supervision.h"
+
+static const Program program = {
+    .name = "pgs-prepare",
+    .summary = "claim a job, check it, list the tables to copy, and run a command",
+    .operands = "-- COMMAND...",
+    .example = "pgs-prepare --work tables -- sh -c 'pgs-snapshot | pgs-apply'",
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_WORK,
+                         SET_UNTIL, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT),
+};
+
+enum {
+    CLAIM_WAIT_MS = 2000
+}; /* for the session of a run that has just been killed */
+
+static Job claim_job(Conn *target)
+{
+    const bool established = getenv(ESTABLISHED_VARIABLE) != NULL;
+
+    /* After a fault, the holder may well be our own last session. */
+    if (!job_lock(target, CLAIM_WAIT_MS))
+        die_hint(established ? PGS_EXIT_TRANSIENT : PGS_EXIT_FAILURE,
+                 "Stop the other run first, or choose another --job.",
+                 "job \"%s\" is already running", setting_text(SET_JOB));
+
+    const Job job = job_read(target);
+    if (established && !job.exists)
+        die(PGS_EXIT_CONTINUITY, "job \"%s\" has been removed from the target",
+            setting_text(SET_JOB));
+    return job;
+}
+
+/* Text is converted only where it must be, and then through the one encoding that all can reach. */
+static void choose_encoding(Conn *source, Conn *target)
+{
+    const char *own = conn_server_encoding(source);
+    const bool raw = strcmp(own, "SQL_ASCII") == 0;
+
+    if (raw)
+        conn_set_encoding(target, own);
+    if (!setting_given(SET_ENCODING))
+        setting_assign(SET_ENCODING,
+                       raw || strcmp(own, conn_server_encoding(target)) == 0 ? own : "UTF8", "");
+}
+
+/*
+ * The target is whole only from the position of its latest copy. With a copy still to take, "now"
+ * is left for pgs-stream to settle afterwards.
+ */
+static void settle_until(Conn *source, Conn *target, bool copying)
+{
+    const Lsn until = source_resolve_until(source);
+
+    if (until == LSN_NEVER)
+        return;
+    supervision_report(REPORT_PIN, SET_UNTIL, 0, lsn_text(until).text);
+
+    if (copying && until <= source_mark_now(source)) {
+        setting_assign(SET_UNTIL, "now", "");
+    } else {
+        const Lsn copied =
+            query_lsn(target, "SELECT max(copied_at) FROM pgs.relation WHERE job = $1",
+                      PARAMS(setting_text(SET_JOB)));
+        setting_assign(SET_UNTIL, lsn_text(MAX(until, copied)).text, "");
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const Operands command = stage_init(&program, argc, argv);
+
+    setting_required(SET_SOURCE);
+    setting_required(SET_WORK);
+    if (command.count == 0)
+        die_hint(PGS_EXIT_USAGE, "Try \"pgs-prepare --help\".", "missing command");
+
+    Conn *target = conn_open(CONN_TARGET);
+    const Job job = claim_job(target);
+    const bool started = job.bookmark.position != LSN_NONE;
+
+    if (started) {
+        supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
+        setting_assign(SET_START, lsn_text(job.bookmark.position).text, "");
+        if (!setting_given(SET_PUBLICATION))
+            setting_assign(SET_PUBLICATION, job.publication, "");
+    }
+
+    Conn *source = conn_open(CONN_SOURCE);
+    choose_encoding(source, target);
+
+    const WorkList list =
+        started ? plan_known_job(source, target, &job) : plan_new_job(source, target, &job);
+    supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
+    worklist_write(&list, setting_text(SET_WORK));
+    settle_until(source, target, list.count > 0);
+    conn_close(source);
+
+    if (!setting_given(SET_JOBS))
+        setting_assign(SET_JOBS, number_text((uint64_t) sysconf(_SC_NPROCESSORS_ONLN)).text, "");
+    settings_export();
+    conn_bequeath(target);
+    supervision_leave();
+    process_exec(command.items);
+}

@@ -1,0 +1,14 @@
+/* Gets a job ready for one attempt, and says which tables must be copied first. */
+#ifndef PGS_PREPARE_PLAN_H
+#define PGS_PREPARE_PLAN_H
+
+#include "pg/state.h"
+#include "pg/worklist.h"
+
+/* Checks every prerequisite, and only then makes the publication and records the job. */
+WorkList plan_new_job(Conn *source, Conn *target, const Job *job);
+
+/* Exits with PGS_EXIT_CONTINUITY unless the source can carry on from the job's position. */
+WorkList plan_known_job(Conn *source, Conn *target, const Job *job);
+
+#endif

@@ -1,0 +1,27 @@
+/* A snapshot that a replication slot exports, which any number of sessions can then read under. */
+#ifndef PGS_SNAPSHOT_EXPORT_H
+#define PGS_SNAPSHOT_EXPORT_H
+
+#include "format/header.h"
+#include "pg/conn.h"
+
+typedef struct {
+    char *name;
+    Lsn lsn;
+    Header header;
+    Conn *walsender; /* which holds the snapshot; NULL if another process does */
+} Export;
+
+/* Creates the job's slot or, if that exists, a temporary one. */
+Export export_create(Conn *source);
+
+/* The export as one word of letters, digits and punctuation, for the snapshot setting. */
+char *export_token(const Export *export);
+Export export_adopt(Conn *source, const char *token);
+
+/* Starts a transaction that sees the snapshot. */
+void export_begin(const Export *export, Conn *source);
+
+void export_close(Export *export);
+
+#endif

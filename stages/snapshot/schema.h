@@ -1,0 +1,14 @@
+/* Writes a snapshot's schema unit: the tables to come, and the steps that create them. */
+#ifndef PGS_SNAPSHOT_SCHEMA_H
+#define PGS_SNAPSHOT_SCHEMA_H
+
+#include "export.h"
+#include "format/writer.h"
+#include "oidmap.h"
+#include "pg/worklist.h"
+
+/* `tables` is what publication_describe() gave for the list. */
+void schema_write(Writer *out, Conn *source, const Export *export, const WorkList *list,
+                  const OidMap *tables);
+
+#endif

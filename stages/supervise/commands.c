@@ -1,0 +1,72 @@
+#include "commands.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "log.h"
+#include "mem.h"
+
+#define COPY_SETTINGS SET_JOBS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
+
+static const Command commands[] = {
+    {"demo",
+     RUN_DIRECTLY,
+     {.name = "pgs demo",
+      .summary = "run the whole job on two throwaway local servers",
+      .example = "pgs demo"}},
+    {"run",
+     RUN_RETRYING,
+     {.name = "pgs run",
+      .summary = "copy a database if the job is new, then keep it current",
+      .example = "pgs run --source 'host=old dbname=shop' --target 'host=new dbname=shop'",
+      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL,
+                           SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE, COPY_SETTINGS)}},
+    {"resync",
+     RUN_RETRYING,
+     {.name = "pgs resync",
+      .summary = "copy tables again",
+      .operands = "TABLE...",
+      .example = "pgs resync --config shop.json public.orders 'audit.*'",
+      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, COPY_SETTINGS)}},
+    {"cleanup",
+     RUN_DIRECTLY,
+     {.name = "pgs cleanup",
+      .summary = "remove a job's slot, its own publication and its state",
+      .example = "pgs cleanup --config shop.json --yes",
+      .settings =
+          SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_YES, SET_TIMEOUT)}},
+};
+
+static void print_help(void)
+{
+    printf("pgs: PostgreSQL replication and change capture\n\n"
+           "Usage:\n  pgs COMMAND [OPTION]...\n\nCommands:\n");
+    for (size_t i = 0; i < LENGTH(commands); i++)
+        printf("  %-9s %s\n", commands[i].name, commands[i].program.summary);
+    printf("\n\"pgs COMMAND --help\" lists a command's options.\n\nExample:\n  %s\n",
+           commands[1].program.example);
+}
+
+const Command *command_find(const char *word)
+{
+    static const char hint[] = "Try \"pgs --help\".";
+
+    if (!word)
+        die_hint(PGS_EXIT_USAGE, hint, "missing command");
+    for (size_t i = 0; i < LENGTH(commands); i++) {
+        if (strcmp(word, commands[i].name) == 0)
+            return &commands[i];
+    }
+
+    if (strcmp(word, "--version") == 0)
+        printf("pgs %s\n", PGS_VERSION);
+    else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
+        print_help();
+    else if (word[0] == '-')
+        die_hint(PGS_EXIT_USAGE, hint, "the command must come before its options");
+    else
+        die_hint(PGS_EXIT_USAGE, hint, "unknown command \"%.*s\"", (int) strcspn(word, ":= "),
+                 word);
+    exit(PGS_EXIT_OK);
+}

@@ -1,0 +1,16 @@
+/* Shows how a copy is getting on: as a live bar on a terminal, otherwise as lines in the log. */
+#ifndef PGS_SUPERVISE_PROGRESS_H
+#define PGS_SUPERVISE_PROGRESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+void progress_start(int64_t tables, int64_t bytes);
+void progress_add(int64_t tables, int64_t bytes);
+
+/* Shows it if that is due. Returns the milliseconds until it next is, or -1 with no copy going. */
+int64_t progress_tick(void);
+
+bool progress_is_unfinished(void);
+
+#endif
