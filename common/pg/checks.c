@@ -131,7 +131,7 @@ void check_source_server(Findings *findings, Conn *source)
 
     if (!setting_given(SET_PUBLICATION) && !publication_is_owned(source))
         findings_query(findings, GRADE_FAIL, source,
-                       "SELECT format('publication \"%s\" exists, and is not the job''s own', $1),"
+                       "SELECT format('publication \"%s\" exists, and is not the job''s own', pubname),"
                        "  'Name it with --publication to use it, or choose another --job.'"
                        " FROM pg_publication WHERE pubname = $1::text",
                        PARAMS(setting_text(SET_JOB)));
