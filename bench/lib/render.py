@@ -20,7 +20,7 @@ def figure(samples: list[float], unit: str) -> str:
 def verdict(row: Row) -> str:
     if not (goal := row.goal):
         return ""
-    amount = f"{number(goal.bound)} {row.unit}"
+    amount = f"{number(goal.bound)} {row.unit}".strip()
     bound = {"value": amount, "ratio": f"{number(goal.bound)}×", "excess": f"peer + {amount}"}
     return f"{goal.relation} {bound[goal.of]}, {'met' if row.meets(goal) else '**missed**'}"
 
