@@ -1,59 +1,10 @@
 #include "pg/patterns.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "mem.h"
+#include "pattern.h"
 #include "pg/query.h"
-
-static const char separators[] = ",\n";
-static const char blanks[] = " \t\r";
-
-/* Turns one name into a pattern for LIKE, and returns what follows it. */
-static const char *read_name(const char *text, Buf *like)
-{
-    bool quoted = false;
-
-    like->len = 0;
-    for (; *text && (quoted || !strchr(",\n. \t\r", *text)); text++) {
-        const uint8_t c = (uint8_t) *text;
-
-        if (c == '"' && !(quoted && text[1] == '"')) {
-            quoted = !quoted;
-        } else if (!quoted && (c == '*' || c == '?')) {
-            buf_put_u8(like, c == '*' ? '%' : '_');
-        } else {
-            if (strchr("%_\\", c))
-                buf_put_u8(like, '\\');
-            buf_put_u8(like, quoted ? c : (uint8_t) tolower(c));
-            text += c == '"';
-        }
-    }
-    return quoted || like->len == 0 ? NULL : text;
-}
-
-/* Returns what follows the pattern. */
-static const char *read_pattern(const char *start, Buf *schema, Buf *table)
-{
-    const char *text = read_name(start, table);
-
-    schema->len = 0;
-    if (text && *text == '.') {
-        buf_put(schema, table->data, table->len);
-        text = read_name(text + 1, table);
-    } else {
-        buf_put_u8(schema, '%');
-    }
-
-    if (text)
-        text += strspn(text, blanks);
-    if (!text || !strchr(separators, *text))
-        die_hint(PGS_EXIT_USAGE,
-                 "Write it as table or schema.table, with * and ? as wildcards and double quotes "
-                 "around unusual names; put commas between patterns.",
-                 "invalid table pattern: %.*s", (int) strcspn(start, separators), start);
-    return text;
-}
 
 char *patterns_match(Conn *conn, const char *patterns, ExitCode code)
 {
@@ -61,8 +12,8 @@ char *patterns_match(Conn *conn, const char *patterns, ExitCode code)
     Buf table = {0};
     Buf oids = {0};
 
-    for (const char *at = patterns; *(at += strspn(at, ",\n \t\r"));) {
-        const char *end = read_pattern(at, &schema, &table);
+    for (const char *at = patterns; (at = pattern_next(at));) {
+        const char *end = pattern_read_table(at, &schema, &table);
         char *found = query_text(
             conn,
             "SELECT string_agg(member::text, ',')"
