@@ -9,6 +9,10 @@
 
 static const Setting universal[] = {SET_CONFIG, SET_LOG_FORMAT, SET_LOG_LEVEL, SET_END};
 
+/* The one short option, spelled as pg_recvlogical has it. */
+#define SHORT_FLAG "-o"
+#define SHORT_SETTING SET_OPTION
+
 static bool listed(const Setting *list, Setting setting)
 {
     for (; list && *list != SET_END; list++) {
@@ -26,7 +30,8 @@ static void print_flags(const Setting *list)
 
     for (; list && *list != SET_END; list++) {
         const SettingInfo *info = setting_info(*list);
-        char *flag = xsprintf("--%s %s", info->name, info->argument ? info->argument : "");
+        char *flag = xsprintf("%s--%s %s", *list == SHORT_SETTING ? SHORT_FLAG ", " : "",
+                              info->name, info->argument ? info->argument : "");
 
         if (strlen(flag) > FLAG_WIDTH)
             printf("  %s\n  %*s %s", flag, FLAG_WIDTH, "", info->help);
@@ -58,27 +63,31 @@ static const char *help_hint(const Program *program)
 /* Handles the flag at `args`, and returns how many arguments it took. */
 static int take_flag(const Program *program, char **args)
 {
-    char *equals = strchr(args[0], '=');
-    char *flag = xstrndup(args[0], strcspn(args[0], "="));
-    const Setting setting = flag[1] == '-' ? setting_named(flag + 2) : SET_END;
+    const bool is_short = strncmp(args[0], SHORT_FLAG, strlen(SHORT_FLAG)) == 0;
+    const size_t len = is_short ? strlen(SHORT_FLAG) : strcspn(args[0], "=");
+    char *attached = args[0][len] ? args[0] + len + !is_short : NULL;
+    char *flag = xstrndup(args[0], len);
+    const Setting setting = is_short         ? SHORT_SETTING
+                            : flag[1] == '-' ? setting_named(flag + 2)
+                                             : SET_END;
     const SettingInfo *info = setting_info(setting);
 
     if (!listed(program->settings, setting) && !listed(universal, setting))
         die_hint(PGS_EXIT_USAGE, help_hint(program), "unknown option \"%s\"", flag);
     free(flag);
 
-    if (info->type == TYPE_SWITCH && !equals) {
+    if (info->type == TYPE_SWITCH && !attached) {
         setting_assign(setting, "true", "");
         return 1;
     }
 
-    char *value = equals ? equals + 1 : args[1];
+    char *value = attached ? attached : args[1];
     if (!value)
         die_hint(PGS_EXIT_USAGE, help_hint(program), "option \"--%s\" needs a value", info->name);
     setting_assign(setting, value, "on the command line");
     if (info->type == TYPE_SECRET)
         memset(value, 'x', strlen(value));
-    return equals ? 1 : 2;
+    return attached ? 1 : 2;
 }
 
 static void configure_log(void)

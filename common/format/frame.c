@@ -21,6 +21,7 @@ static const struct {
     [FRAME_PGOUTPUT] = {true},
     [FRAME_ABORT] = {true, ANY_UNIT, .closes = true},
     [FRAME_RELATION] = {true, ANY_UNIT},
+    [FRAME_NOTES] = {true, ANY_UNIT, .flags = FRAME_OPTIONAL},
     [FRAME_MESSAGE] = {true, ANY_UNIT, .flags = FRAME_OPTIONAL},
     [FRAME_PLAN] = {true, ANY_UNIT, .flags = FRAME_OPTIONAL},
     [FRAME_BEGIN] = {true, .opens = true},

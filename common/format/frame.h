@@ -28,6 +28,7 @@ typedef enum {
     FRAME_ABORT = 'A',
     FRAME_PGOUTPUT = 'W',
     FRAME_RELATION = 'R',
+    FRAME_NOTES = 'N',
     FRAME_BEGIN = 'B',
     FRAME_COMMIT = 'C',
     FRAME_INSERT = 'I',

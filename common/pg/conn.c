@@ -101,6 +101,11 @@ static void pin_settings(Conn *conn, const Options *options)
         buf_puts(&sql, "SET transaction_timeout = 0;");
     if (conn->kind == CONN_WALSENDER)
         buf_printf(&sql, "SET wal_sender_timeout = %s;", options->milliseconds);
+    if (conn->kind != CONN_TARGET && setting_given(SET_TIME_ZONE)) {
+        buf_puts(&sql, "SET timezone = ");
+        sql_put_literal(&sql, setting_text(SET_TIME_ZONE));
+        buf_puts(&sql, ";");
+    }
     if (conn->kind == CONN_TARGET)
         buf_printf(&sql,
                    "SET tcp_user_timeout = %s;"

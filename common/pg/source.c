@@ -140,6 +140,23 @@ void slot_require_usable(const Slot *slot, const char *name)
             name);
 }
 
+void slot_copy(Conn *conn, const char *name, const char *copy, bool temporary)
+{
+    Buf sql = {0};
+
+    buf_puts(&sql, "SELECT pg_copy_logical_replication_slot(");
+    sql_put_literal(&sql, name);
+    buf_puts(&sql, ", ");
+    sql_put_literal(&sql, copy);
+    buf_puts(&sql, temporary ? ", true)" : ", false)");
+
+    PGresult *result = query_try(conn, buf_str(&sql), NO_PARAMS);
+    if (!result_is_ok(result))
+        error_die(conn, result, "copy replication slot \"%s\"", name);
+    PQclear(result);
+    buf_free(&sql);
+}
+
 void slot_drop(Conn *source, const char *name)
 {
     const int64_t deadline = clock_ms() + setting_number(SET_TIMEOUT);

@@ -36,6 +36,9 @@ Slot slot_read(Conn *source, const char *name);
 /* Exits, as a rule with PGS_EXIT_CONTINUITY, unless the slot can be streamed from. */
 void slot_require_usable(const Slot *slot, const char *name);
 
+/* The copy starts where the slot stands. The slot may be in use. */
+void slot_copy(Conn *conn, const char *name, const char *copy, bool temporary);
+
 /* Ends whatever session holds the slot, and drops it if it exists. */
 void slot_drop(Conn *source, const char *name);
 

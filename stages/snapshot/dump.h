@@ -5,8 +5,8 @@
 #ifndef PGS_SNAPSHOT_DUMP_H
 #define PGS_SNAPSHOT_DUMP_H
 
-#include "export.h"
 #include "oidmap.h"
+#include "pg/export.h"
 
 typedef enum {
     SECTION_NONE = 1, /* goes with the object that it is about, as a comment does */

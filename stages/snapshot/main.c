@@ -23,7 +23,7 @@ static const Program program = {
     .operands = "[-- COMMAND...]",
     .example = "pgs-snapshot --source dbname=shop | pgs-apply --target dbname=copy",
     .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_TEE, SET_FAILOVER,
-                         SET_PG_DUMP, SET_ENCODING, SET_TIMEOUT, SET_WORK, SET_SNAPSHOT, SET_PART,
+                         SET_PG_DUMP, SET_ENCODING, SET_TIMEOUT, SET_WORK, SET_EXPORTED, SET_PART,
                          SET_JOBS, SET_SPLIT_SIZE),
     .drains = true,
 };
@@ -62,7 +62,7 @@ static WorkList plan_whole_job(Conn *source)
 
 static Export start_copy(Conn *source, const WorkList *list)
 {
-    const Export export = export_create(source);
+    const Export export = export_create(source, true);
     uint64_t bytes = 0;
 
     for (size_t i = 0; i < list->count; i++)
@@ -137,7 +137,7 @@ static int hold_for(char *const *command, const Export *export)
 {
     char *token = export_token(export);
 
-    setting_assign(SET_SNAPSHOT, token, "");
+    setting_assign(SET_EXPORTED, token, "");
     settings_export();
     free(token);
 
@@ -168,8 +168,9 @@ int main(int argc, char **argv)
     if (!setting_given(SET_WORK))
         list = plan_whole_job(source);
 
-    Export export =
-        part ? export_adopt(source, setting_required(SET_SNAPSHOT)) : start_copy(source, &list);
+    Export export = part || setting_given(SET_EXPORTED)
+                        ? export_adopt(source, setting_required(SET_EXPORTED))
+                        : start_copy(source, &list);
     if (out)
         write_stream(out, source, &export, &list);
     conn_close(source);

@@ -2,8 +2,8 @@
 #ifndef PGS_SNAPSHOT_ROWS_H
 #define PGS_SNAPSHOT_ROWS_H
 
-#include "export.h"
 #include "format/writer.h"
+#include "pg/export.h"
 #include "pg/publication.h"
 #include "pg/worklist.h"
 

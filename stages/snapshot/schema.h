@@ -2,9 +2,9 @@
 #ifndef PGS_SNAPSHOT_SCHEMA_H
 #define PGS_SNAPSHOT_SCHEMA_H
 
-#include "export.h"
 #include "format/writer.h"
 #include "oidmap.h"
+#include "pg/export.h"
 #include "pg/worklist.h"
 
 /* `tables` is what publication_describe() gave for the list. */

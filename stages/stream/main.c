@@ -18,7 +18,7 @@ static const Program program = {
     .summary = "read a replication slot, and confirm what the feedback FIFO says",
     .example = "pgs-stream --source dbname=shop --until now >raw.pgs",
     .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_FEEDBACK, SET_START, SET_UNTIL,
-                         SET_ENCODING, SET_TIMEOUT),
+                         SET_SLOT_COPY, SET_ENCODING, SET_TIME_ZONE, SET_TIMEOUT),
     .drains = true,
 };
 
@@ -40,7 +40,11 @@ static void start(Session *session, Writer *out)
     source_require_publication(&header);
 
     const Lsn until = source_resolve_until(source);
-    walsender_start(&session->walsender, &header, setting_lsn(SET_START));
+    if (setting_given(SET_SLOT_COPY)) {
+        job = setting_text(SET_SLOT_COPY);
+        slot_copy(session->walsender.conn, header.job, job, true);
+    }
+    walsender_start(&session->walsender, job, &header, setting_lsn(SET_START));
 
     /* The server starts at the slot's position without a word, even if that is past ours. */
     slot = slot_read(source, job);

@@ -56,6 +56,11 @@ bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms)
         {.fd = session->feedback.fd, .events = POLLIN},
         {.fd = session->ending ? -1 : STDOUT_FILENO},
     };
+
+    /* Nobody will read a copy of the slot again, so it need keep no WAL. */
+    if (setting_given(SET_SLOT_COPY))
+        session->walsender.confirmed = MAX(session->walsender.confirmed, session->relay.written);
+
     const int64_t report_ms = walsender_report(&session->walsender);
 
     io_poll(fds, LENGTH(fds), MIN(timeout_ms, report_ms));

@@ -47,7 +47,7 @@ void die_of_decoding(const Conn *conn, const PGresult *result)
     error_die(conn, result, "stream changes");
 }
 
-void walsender_start(Walsender *walsender, const Header *header, Lsn start)
+void walsender_start(Walsender *walsender, const char *slot, const Header *header, Lsn start)
 {
     Buf publication = {0};
     Buf command = {0};
@@ -56,7 +56,7 @@ void walsender_start(Walsender *walsender, const Header *header, Lsn start)
     buf_printf(&command,
                "START_REPLICATION SLOT \"%s\" LOGICAL %s"
                " (proto_version '1', messages 'true', publication_names ",
-               header->job, lsn_text(start).text);
+               slot, lsn_text(start).text);
     sql_put_literal(&command, buf_str(&publication));
     buf_puts(&command, ")");
 

@@ -16,7 +16,7 @@ typedef struct {
 } Walsender;
 
 /* From here on nobody else can move the slot. */
-void walsender_start(Walsender *walsender, const Header *header, Lsn start);
+void walsender_start(Walsender *walsender, const char *slot, const Header *header, Lsn start);
 
 /* Hands whatever has arrived to the relay, without waiting. Returns how many bytes that was. */
 size_t walsender_receive(Walsender *walsender, Relay *relay);

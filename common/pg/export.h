@@ -1,21 +1,22 @@
 /* A snapshot that a replication slot exports, which any number of sessions can then read under. */
-#ifndef PGS_SNAPSHOT_EXPORT_H
-#define PGS_SNAPSHOT_EXPORT_H
+#ifndef PGS_PG_EXPORT_H
+#define PGS_PG_EXPORT_H
 
 #include "format/header.h"
 #include "pg/conn.h"
 
 typedef struct {
     char *name;
+    char *slot; /* NULL if another process holds the snapshot */
     Lsn lsn;
     Header header;
     Conn *walsender; /* which holds the snapshot; NULL if another process does */
 } Export;
 
-/* Creates the job's slot or, if that exists, a temporary one. */
-Export export_create(Conn *source);
+/* Creates the job's slot or, if that exists or none is to be kept, a temporary one. */
+Export export_create(Conn *source, bool keep_slot);
 
-/* The export as one word of letters, digits and punctuation, for the snapshot setting. */
+/* The export as one word of letters, digits and punctuation, for the exported setting. */
 char *export_token(const Export *export);
 Export export_adopt(Conn *source, const char *token);
 

@@ -1,4 +1,4 @@
-#include "export.h"
+#include "pg/export.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -62,7 +62,7 @@ static PGresult *create_slot(Conn *source, Conn *walsender, const char *command)
     return result;
 }
 
-Export export_create(Conn *source)
+Export export_create(Conn *source, bool keep_slot)
 {
     const char *job = setting_text(SET_JOB);
     const Slot slot = slot_read(source, job);
@@ -73,8 +73,9 @@ Export export_create(Conn *source)
         source_describe(source, export.walsender, publication_name(), setting_text(SET_ENCODING));
     source_require_publication(&export.header);
 
-    if (slot.exists) {
+    if (slot.exists)
         slot_require_usable(&slot, job);
+    if (slot.exists || !keep_slot) {
         command = xsprintf("CREATE_REPLICATION_SLOT pgs_copy_%d TEMPORARY LOGICAL pgoutput"
                            " EXPORT_SNAPSHOT",
                            PQbackendPID(export.walsender->pg));
@@ -85,6 +86,7 @@ Export export_create(Conn *source)
     }
 
     PGresult *result = create_slot(source, export.walsender, command);
+    export.slot = result_copy(result, 0, 0);
     export.lsn = result_lsn(result, 0, 1);
     export.name = result_copy(result, 0, 2);
     export.header.content = CONTENT_SNAPSHOT;
@@ -122,7 +124,7 @@ Export export_adopt(Conn *source, const char *token)
     if (bytes.len < FRAME_HEAD_SIZE || frame_at(bytes.data).whole.len != bytes.len ||
         !lsn_parse(lsn, &export.lsn))
         die_hint(PGS_EXIT_USAGE, "It is set by the pgs-snapshot that runs this command.",
-                 "invalid value for \"snapshot\"");
+                 "invalid value for \"exported\"");
 
     const Frame frame = frame_at(bytes.data);
     export.header = header_parse(&frame);
@@ -151,4 +153,5 @@ void export_close(Export *export)
     conn_close(export->walsender);
     header_free(&export->header);
     free(export->name);
+    free(export->slot);
 }
