@@ -28,6 +28,14 @@ $(BUILD)/bin/pgs-%: $$(call objects,stages/$$*/*.c) $(BUILD)/libpgs.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PGS_LIBS)
 
+units: $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+
+$(BUILD)/unit/fold: $(BUILD)/obj/stages/batch/fold.o $(BUILD)/obj/stages/batch/keymap.o
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/lib/*.c) $(BUILD)/libpgs.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(BUILD)/libpgs.a $(PGS_LIBS)
+
 $(BUILD)/libpgs.a: $(call objects,common/*.c common/*/*.c)
 	$(RM) $@
 	$(AR) rcs $@ $^
@@ -84,4 +92,4 @@ install: all
 clean:
 	$(RM) -r $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

@@ -55,7 +55,7 @@ databases_create() { # NAME [SOURCE_ENCODING [TARGET_ENCODING]]
 SQL_OPTIONS="-c DateStyle=ISO,MDY -c IntervalStyle=postgres -c TimeZone=UTC -c bytea_output=hex \
     -c extra_float_digits=3 -c search_path=public -c client_min_messages=error \
     -c statement_timeout=0 -c idle_in_transaction_session_timeout=0 \
-    -c default_transaction_read_only=off"
+    -c default_transaction_read_only=off -c quote_all_identifiers=off"
 
 # Run a script, from the argument or else stdin. Each statement commits on its own.
 sql() { # URL [SCRIPT]

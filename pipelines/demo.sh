@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# The whole job on two throwaway servers: copy a database under writes, follow it, compare.
+set -euo pipefail
+
+here=$(dirname "$0")
+# shellcheck source=pipelines/lib/cluster.sh
+source "$here/lib/cluster.sh"
+
+bindir=$(cluster_default_bindir) || exit 3
+PATH=$PATH:$bindir
+
+# Settings that are meant for a real job or a real server must not steer this one.
+for name in $(compgen -e PG); do
+    [[ $name == PGS_PIPELINES ]] || unset "$name"
+done
+
+clean_up() {
+    trap '' INT TERM
+    for pid in $(jobs -p); do
+        kill "$pid" 2>/dev/null || true
+    done
+    wait
+    cluster_remove "$servers/source"
+    cluster_remove "$servers/target"
+    rmdir "$servers"
+    echo "Both servers are stopped and removed."
+}
+
+sql() { # URL FILE
+    psql --no-psqlrc --quiet --no-align --tuples-only --set ON_ERROR_STOP=1 "$1" <"$here/demo/$2"
+}
+
+servers=$(cluster_tempdir)
+trap clean_up EXIT
+trap 'exit 0' INT TERM
+
+echo "Starting two throwaway servers on loopback."
+cluster_start "$servers/source" "$bindir" fsync=off
+cluster_start "$servers/target" "$bindir" fsync=off
+PGS_SOURCE=$(cluster_url "$servers/source")
+PGS_TARGET=$(cluster_url "$servers/target")
+export PGS_SOURCE PGS_TARGET
+sql "$PGS_SOURCE" schema.sql
+
+echo "Copying and following the source, while pgbench writes to it for three seconds:"
+echo "  pgs run --source $PGS_SOURCE --target $PGS_TARGET"
+pgs-supervise run &
+job=$!
+pgbench --no-vacuum --client 2 --rate 1000 --time 3 --file "$here/demo/writes.sql" "$PGS_SOURCE" |
+    sed -n 's/^number of transactions actually processed: \(.*\)/pgbench committed \1 transactions./p'
+
+echo "Stopping the job, then resuming it to catch up:"
+echo "  pgs run --until now"
+kill "$job"
+wait "$job"
+pgs-supervise run --until now
+
+on_source=$(sql "$PGS_SOURCE" digest.sql)
+on_target=$(sql "$PGS_TARGET" digest.sql)
+printf 'Source:\n%s\nTarget:\n%s\n' "$on_source" "$on_target"
+if [[ $on_source != "$on_target" ]]; then
+    echo "The two sides differ." >&2
+    exit 5
+fi
+echo "Both sides are equal."
