@@ -131,6 +131,7 @@ static void fold_change(Fold *fold, const Frame *frame)
     Written written = {frame->whole.data, NO_CHANGE, change.kind == FRAME_INSERT};
     uint32_t round = fold->first_round;
     KeyState *key = NULL;
+    bool moves = false;
 
     if (!has_key(relation)) {
         add_entry(fold, round, written);
@@ -170,6 +171,7 @@ static void fold_change(Fold *fold, const Frame *frame)
         if (!stays) {
             key = keymap_find(&fold->keys, relation, fold->new_row);
             round = MAX(round, key->free_from);
+            moves = change.kind == FRAME_UPDATE && !full;
         }
     }
 
@@ -179,6 +181,9 @@ static void fold_change(Fold *fold, const Frame *frame)
         if (!full)
             key->free_from = round + 1;
     }
+    /* A row that waits for its new key holds the old one for as long. */
+    if (moves)
+        keymap_find(&fold->keys, relation, fold->old_row)->free_from = round + 1;
     add_entry(fold, round, written);
 }
 
