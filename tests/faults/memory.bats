@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# Memory is bounded by the batch size and the largest row. `make test-memory` runs the full sizes.
+
+load faults
+
+ROWS=${PGS_TEST_ROWS:-500000}
+VALUE_MB=${PGS_TEST_VALUE_MB:-20}
+# What a process may have apart from its largest row, however many rows there are.
+BASE_MB=32
+
+# The kernel refuses each of the job's processes any more writable memory than this.
+capped_job_start() { # MEGABYTES
+    PGS_BATCH_SIZE=4MB job_start_under prlimit --data=$(($1 << 20))
+}
+
+assert_arrives() {
+    local stage peaks=
+    WAIT_SECONDS=900 assert_flowing
+    for stage in "${STREAMING_STAGES[@]}"; do
+        peaks+=$(awk -v stage="$stage" '/^VmHWM/ { printf " %s %d", stage, $2 / 1024 }' \
+            "/proc/$(stage_pid "$stage")/status")
+    done
+    echo "# peak resident MB:$peaks" >&3
+    job_stop
+    assert_equal "$(retries)" 0
+    assert_same
+}
+
+# Stream what the script writes; then copy it to a second target, as a new job.
+streams_and_copies() { # MEGABYTES SCRIPT
+    source_sql "CREATE TABLE big (id int PRIMARY KEY, value text)"
+    capped_job_start "$1"
+    wait_until slot_is_active
+    source_sql "$2"
+    assert_arrives
+
+    PGS_JOB+=_copy
+    target_renew
+    capped_job_start "$1"
+    WAIT_SECONDS=900 wait_until slot_is_active
+    assert_arrives
+}
+
+@test "a transaction far larger than the memory cap goes through" {
+    streams_and_copies "$BASE_MB" \
+        "INSERT INTO big SELECT i, repeat(md5(i::text), 4) FROM generate_series(1, $ROWS) AS i"
+}
+
+@test "a huge value is inserted and updated within a few times its size" {
+    streams_and_copies $((BASE_MB + 5 * VALUE_MB)) "
+        INSERT INTO big VALUES (1, repeat('0123456789abcdef', $VALUE_MB * 65536));
+        UPDATE big SET value = reverse(value)"
+}

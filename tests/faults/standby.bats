@@ -1,0 +1,124 @@
+#!/usr/bin/env bats
+# Standbys: as the source, and promoted in its place.
+
+load faults
+
+# These tests use up their source, so each has servers of its own.
+setup_file() {
+    environment_isolate
+}
+
+setup() {
+    servers_start
+    test_begin
+    bank_create
+    STANDBY_DIR=$SERVERS/standby
+}
+
+teardown() {
+    test_end
+    servers_stop
+}
+
+standby_start() {
+    cluster_as_owner "$SOURCE_BIN/pg_basebackup" --dbname "$SOURCE_URL" --pgdata "$STANDBY_DIR" \
+        --checkpoint fast --no-sync --write-recovery-conf --create-slot --slot standby
+    cluster_set "$STANDBY_DIR" hot_standby_feedback=on
+    cluster_launch "$STANDBY_DIR"
+    STANDBY_URL=$(cluster_url "$STANDBY_DIR" "$PGS_JOB")
+}
+
+# A standby can make or keep a slot only once the primary has logged its running transactions.
+nudge_and() { # COMMAND...
+    source_sql "SELECT pg_log_standby_snapshot()" >/dev/null
+    "$@"
+}
+
+standby_returns() { # SCRIPT EXPECTED
+    [[ $(sql "$STANDBY_URL" "$1" 2>&1) == "$2" ]]
+}
+
+# Put an earlier copy of the source, slot included, in its place, on a new timeline.
+promote_copy() {
+    cluster_as_owner touch "$STANDBY_DIR/standby.signal"
+    cluster_launch "$STANDBY_DIR"
+    cluster_ctl "$STANDBY_DIR" promote
+    source_becomes "$STANDBY_DIR"
+}
+
+@test "the job follows a promotion through a synchronised failover slot" {
+    needs_source 17 "a failover slot"
+    standby_start
+    source_sql "ALTER SYSTEM SET synchronized_standby_slots = standby; SELECT pg_reload_conf()"
+    local ports
+    ports=$(cluster_port "$SOURCE_DIR"),$(cluster_port "$STANDBY_DIR")
+    bank_follow --failover --source "host=127.0.0.1,127.0.0.1 port=$ports user=postgres \
+        dbname=$PGS_JOB target_session_attrs=primary"
+    load_start
+    wait_until nudge_and standby_returns "SELECT pg_sync_replication_slots() \g /dev/null
+        SELECT synced AND NOT temporary FROM pg_replication_slots" t
+    assert_flowing
+
+    cluster_ctl "$SOURCE_DIR" stop --mode immediate
+    cluster_ctl "$STANDBY_DIR" promote
+    source_becomes "$STANDBY_DIR"
+    assert_recovers
+}
+
+@test "a promoted standby without the slot is refused" {
+    sync_job
+    standby_start
+    cluster_ctl "$STANDBY_DIR" promote
+    source_becomes "$STANDBY_DIR"
+    deposit
+    assert_refuses 4 slot
+}
+
+@test "a standby is the source, through its restart and its promotion" {
+    needs_source 16 "decoding on a standby"
+    source_sql "CREATE PUBLICATION bank FOR ALL TABLES"
+    standby_start
+    export PGS_PUBLICATION=bank PGS_SOURCE=$STANDBY_URL
+    load_start
+    job_start
+    wait_until nudge_and target_returns "SELECT entries > 0 FROM totals" t
+    assert_flowing
+    cluster_ctl "$STANDBY_DIR" restart
+    assert_flowing
+
+    load_stop
+    cluster_ctl "$STANDBY_DIR" promote
+    source_becomes "$STANDBY_DIR"
+    assert_recovers
+}
+
+@test "a new timeline that forked after the stored position is followed" {
+    sync_job
+    deposit
+    server_copy "$SOURCE_DIR" standby
+    promote_copy
+    deposit
+    sync_job
+    assert_same
+}
+
+@test "a timeline that forked before the stored position is refused" {
+    sync_job
+    server_copy "$SOURCE_DIR" standby
+    deposit
+    sync_job
+    promote_copy
+    deposit 5000 # the new timeline grows past the stored position
+    assert_refuses 4 timeline
+}
+
+@test "a source put back to a disk snapshot older than the stored position is refused" {
+    sync_job
+    server_copy "$SOURCE_DIR" standby
+    deposit 5000
+    sync_job
+    cluster_launch "$STANDBY_DIR"
+    source_becomes "$STANDBY_DIR"
+    deposit
+    assert_refuses 4 source
+}
