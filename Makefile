@@ -58,7 +58,10 @@ test:
 	@pipelines/lib/packages.sh build demo test
 	@$(MAKE) $(BUILD_NOW) all
 	@$(MAKE) $(BUILD_NOW) BUILD=build/sanitized CFLAGS='$(SANITIZE)' units
+	@$(MAKE) --no-print-directory fuzzers
 	@tests/run
+
+include tests/proofs.mk
 
 bench:
 	@pipelines/lib/packages.sh build demo bench
@@ -72,7 +75,7 @@ SHELL_FILES = $(shell grep -rlE '^(.!/usr/bin/env ba(sh|ts)|. shellcheck shell=)
 	run-pipeline.sh .ci pipelines tests $(wildcard bench))
 
 lint:
-	@pipelines/lib/packages.sh build lint
+	@pipelines/lib/packages.sh build fuzz lint
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	@echo shellcheck; printf '%s\n' $(SHELL_FILES) | xargs -P $(CORES) -n 8 shellcheck
 	@echo mypy; mypy --strict --no-error-summary --cache-dir build/mypy bench

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Make sure that the machine has what some purposes need: packages.sh build|demo|test|bench|lint...
+# Make sure that the machine has what some purposes need: packages.sh build|demo|test|fuzz|bench|lint...
 # Installs what is missing through apt where that is allowed, and otherwise names it.
 set -euo pipefail
 
@@ -19,6 +19,10 @@ has_server_headers() {
     [[ -f $("$bindir/pg_config" --includedir-server)/postgres.h ]]
 }
 
+has_libfuzzer() {
+    compgen -G "$(clang --print-runtime-dir)/libclang_rt.fuzzer*"
+}
+
 needs_of() { # PURPOSE
     case $1 in
     build)
@@ -35,6 +39,9 @@ needs_of() { # PURPOSE
         ;;
     test)
         need bats command -v bats
+        need openssl command -v openssl
+        need iproute2 env PATH="$PATH:/usr/sbin" ip -Version
+        need nftables env PATH="$PATH:/usr/sbin" nft --version
         need jq command -v jq
         need procps command -v ps
         need bsdutils command -v script
@@ -44,6 +51,10 @@ needs_of() { # PURPOSE
         need pgcopydb command -v pgcopydb
         need postgresql-server-dev-all has_server_headers
         ;;
+    fuzz)
+        need clang command -v clang
+        need libclang-rt-dev has_libfuzzer
+        ;;
     lint)
         need mypy command -v mypy
         need clang-format command -v clang-format
@@ -51,7 +62,7 @@ needs_of() { # PURPOSE
         need shellcheck command -v shellcheck
         ;;
     *)
-        echo "unknown purpose \"$1\": choose from build, demo, test, bench and lint" >&2
+        echo "unknown purpose \"$1\": choose from build, demo, test, fuzz, bench and lint" >&2
         exit 2
         ;;
     esac

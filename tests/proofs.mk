@@ -1,0 +1,30 @@
+# The fuzz targets, and the long forms of tests that `make test` runs briefly.
+FAULTS ?= 1000
+SEED ?= 1
+FUZZ_SECONDS ?= 600
+
+.PHONY: fuzz fuzzers test-memory torture ready-to-test
+
+ready-to-test:
+	@pipelines/lib/packages.sh build demo test
+	@$(MAKE) $(BUILD_NOW) all
+
+torture: ready-to-test
+	@PGS_TEST_FAULTS=$(FAULTS) PGS_TEST_SEED=$(SEED) bats --tap tests/torture
+
+test-memory: ready-to-test
+	@PGS_TEST_ROWS=5000000 PGS_TEST_VALUE_MB=200 bats --tap tests/faults/memory.bats
+
+fuzz: ready-to-test fuzzers
+	@PGS_TEST_FUZZ_SECONDS=$(FUZZ_SECONDS) bats --tap tests/fuzz
+
+fuzzers:
+	@pipelines/lib/packages.sh build fuzz
+	@$(MAKE) $(BUILD_NOW) BUILD=build/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+		build/fuzz/fuzz_reader build/fuzz/fuzz_decoder
+
+$(BUILD)/fuzz_reader: $(call objects,stages/batch/fold.c stages/batch/keymap.c)
+$(BUILD)/fuzz_decoder: $(call objects,stages/decode/decoder.c stages/decode/catalog.c)
+$(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/libpgs.a \
+		$(call objects,tests/fuzz/driver.c tests/fuzz/mutator.c tests/fuzz/parse.c)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(BUILD)/libpgs.a $(PGS_LIBS)
