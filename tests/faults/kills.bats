@@ -35,13 +35,11 @@ load faults
     assert_recovers
 }
 
-@test "the holder of the job's lock is killed, and the job takes the lock again" {
+@test "the script that wires the stages is killed" {
     bank_follow
-    kill -KILL "$(stage_pid pgs-lock)"
+    load_start
+    kill -KILL "$(pgrep --parent "$JOB_PID")"
     wait_until retried
-    assert_flowing
-    run -1 sync_job
-    assert_contains "$output" "already running"
     assert_recovers
 }
 

@@ -15,6 +15,16 @@ load faults
     assert_equal "$(retries)" 0
 }
 
+@test "a second run is refused after the session that held the first one's claim was ended" {
+    bank_follow
+    terminate_backends "$TARGET_URL" pgs-prepare
+    wait_until retried
+    assert_flowing
+    run -1 sync_job
+    assert_contains "$output" "already running"
+    assert_recovers
+}
+
 @test "a second run is refused during the first copy" {
     deposit 500
     target_sql "$BANK_TABLES"
@@ -46,7 +56,7 @@ load faults
     wait_until source_returns "SELECT write_lsn >= '$position' FROM pg_stat_replication" t
     job_signal STOP
     terminate_backends "$SOURCE_URL"
-    terminate_backends "$TARGET_URL" pgs-lock
+    terminate_backends "$TARGET_URL" pgs-prepare
 
     job_start
     wait_until slot_is_active

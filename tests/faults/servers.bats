@@ -45,11 +45,11 @@ shut_down_source() {
     assert_recovers
 }
 
-@test "each of the job's backends is terminated in turn" {
+@test "the walsender and the applying backend are terminated in turn" {
     bank_follow
     load_start
     local victim before
-    for victim in "$SOURCE_URL pgs-stream" "$TARGET_URL pgs-apply" "$TARGET_URL pgs-lock"; do
+    for victim in "$SOURCE_URL pgs-stream" "$TARGET_URL pgs-apply"; do
         before=$(retries)
         terminate_backends "${victim% *}" "${victim#* }"
         wait_until retried $((before + 1))

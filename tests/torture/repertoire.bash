@@ -23,7 +23,7 @@ draw() { # CHOICE...
 
 kill_stage() {
     local pid
-    draw "${STREAMING_STAGES[@]}" pgs-lock
+    draw "${STREAMING_STAGES[@]}" bash
     pid=$(stage_pid "$DRAWN") && kill -KILL "$pid" 2>/dev/null || return "$MISSED"
 }
 
@@ -41,7 +41,7 @@ kill_front_door() {
 stop_job() {
     draw INT TERM
     # Until the front door has started the supervisor, a signal would simply kill it.
-    stage_pid pgs-lock >/dev/null || return "$MISSED"
+    stage_pid pgs-stream >/dev/null || return "$MISSED"
     job_stop "$DRAWN" || return
     job_start
 }
@@ -56,7 +56,7 @@ terminate_source_backend() {
 }
 
 terminate_target_backend() {
-    draw pgs-apply pgs-lock
+    draw pgs-apply pgs-prepare
     terminate "$TARGET_URL" "$DRAWN"
 }
 
