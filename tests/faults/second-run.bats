@@ -61,7 +61,9 @@ load faults
     job_start
     wait_until slot_is_active
     JOB_PID=$sleeper job_signal CONT
-    background_wait "$sleeper" 1
+    # It cannot tell the new run from its own last session, so it waits its turn.
+    wait_until job_logged "already running"
+    JOB_PID=$sleeper job_stop
     assert_recovers
 }
 

@@ -41,7 +41,8 @@ shut_down_source() {
     cluster_ctl "$TARGET_DIR" stop
     run wait_until retried 5
     cluster_ctl "$TARGET_DIR" start
-    assert_contains "$(<"$JOB_LOG")" "retrying in "{0.1,0.2,0.4,0.8,1.6} "Connection refused"
+    assert_contains "$(<"$JOB_LOG")" "retrying in "{100,200,400,800}" ms" "retrying in 1.6 s" \
+        "Connection refused"
     assert_recovers
 }
 
