@@ -10,6 +10,8 @@
 #include "pg/error.h"
 #include "pg/query.h"
 
+#define BEQUEST_VARIABLE "PGS_SESSION_FD"
+
 static const char pinned_settings[] =
     "SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0;"
     "SET idle_in_transaction_session_timeout = 0; SET search_path = '';"
@@ -215,4 +217,11 @@ bool conn_server_is_closing(const Conn *conn)
 void conn_bequeath(const Conn *conn)
 {
     fcntl(PQsocket(conn->pg), F_SETFD, 0);
+    setenv(BEQUEST_VARIABLE, number_text((uint64_t) PQsocket(conn->pg)).text, 1);
+}
+
+int conn_inherited_socket(void)
+{
+    const char *number = getenv(BEQUEST_VARIABLE);
+    return number ? (int) strtol(number, NULL, 10) : -1;
 }

@@ -43,4 +43,7 @@ bool conn_server_is_closing(const Conn *conn);
 /* Lets the session, and any lock that it holds, live on through exec() in all descendants. */
 void conn_bequeath(const Conn *conn);
 
+/* The socket of the session that an ancestor has bequeathed, or -1. Only watch it for hang-ups. */
+int conn_inherited_socket(void);
+
 #endif

@@ -56,6 +56,7 @@ static void wait_for_input(Stage *stage)
         {.fd = STDIN_FILENO, .events = POLLIN},
         {.fd = STDOUT_FILENO},
         {.fd = listening ? PQsocket(stage->applier.target->pg) : -1, .events = POLLIN},
+        {.fd = listening ? conn_inherited_socket() : -1, .events = POLLRDHUP},
     };
 
     if (listening) {
@@ -65,6 +66,8 @@ static void wait_for_input(Stage *stage)
     io_poll(fds, LENGTH(fds), -1);
     if (fds[1].revents)
         writer_die_of_closed_output();
+    if (fds[3].revents && !fds[2].revents)
+        die(PGS_EXIT_TRANSIENT, "could not keep the claim on the job: its session has ended");
 }
 
 int main(int argc, char **argv)
