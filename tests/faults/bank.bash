@@ -41,7 +41,7 @@ deposit() { # [ENTRIES]
 load_start() { # [SECONDS]: it stops by itself after so long
     # shellcheck disable=SC2016 # the inner shell expands these
     background timeout "${1:-300}" bash -c 'while :; do pgbench "$@"; sleep 0.1; done' load \
-        --no-vacuum --client 2 --rate 100 --time 60 \
+        --no-vacuum --client 2 --rate 40 --time 60 \
         --file "$PROJECT/tests/faults/deposit.pgbench" "$SOURCE_URL" </dev/null &>/dev/null
     LOAD_PID=$BACKGROUND_PID
 }

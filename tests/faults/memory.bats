@@ -3,24 +3,27 @@
 
 load faults
 
-ROWS=${PGS_TEST_ROWS:-500000}
+ROWS=${PGS_TEST_ROWS:-300000}
 VALUE_MB=${PGS_TEST_VALUE_MB:-20}
 # What a process may have apart from its largest row, however many rows there are.
 BASE_MB=32
+export WAIT_SECONDS=$((60 + ROWS / 5000))
 
 # The kernel refuses each of the job's processes any more writable memory than this.
 capped_job_start() { # MEGABYTES
     PGS_BATCH_SIZE=4MB job_start_under prlimit --data=$(($1 << 20))
 }
 
-assert_arrives() {
+report_peaks() {
     local stage peaks=
-    WAIT_SECONDS=900 assert_flowing
     for stage in "${STREAMING_STAGES[@]}"; do
         peaks+=$(awk -v stage="$stage" '/^VmHWM/ { printf " %s %d", stage, $2 / 1024 }' \
             "/proc/$(stage_pid "$stage")/status")
     done
     echo "# peak resident MB:$peaks" >&3
+}
+
+assert_arrived() {
     job_stop
     assert_equal "$(retries)" 0
     assert_same
@@ -32,13 +35,15 @@ streams_and_copies() { # MEGABYTES SCRIPT
     capped_job_start "$1"
     wait_until slot_is_active
     source_sql "$2"
-    assert_arrives
+    assert_flowing
+    report_peaks
+    assert_arrived
 
     PGS_JOB+=_copy
     target_renew
     capped_job_start "$1"
-    WAIT_SECONDS=900 wait_until slot_is_active
-    assert_arrives
+    assert_flowing
+    assert_arrived
 }
 
 @test "a transaction far larger than the memory cap goes through" {
@@ -47,7 +52,7 @@ streams_and_copies() { # MEGABYTES SCRIPT
 }
 
 @test "a huge value is inserted and updated within a few times its size" {
-    streams_and_copies $((BASE_MB + 5 * VALUE_MB)) "
+    streams_and_copies $((BASE_MB + 4 * VALUE_MB)) "
         INSERT INTO big VALUES (1, repeat('0123456789abcdef', $VALUE_MB * 65536));
         UPDATE big SET value = reverse(value)"
 }

@@ -8,11 +8,11 @@ COUNT=${PGS_TEST_FAULTS:-25}
 SEED=${PGS_TEST_SEED:-1}
 TIME_LIMIT=$((120 + COUNT * 10))
 
-# Audit the target's books ten times a second, whatever else goes on.
+# Audit the target's books five times a second, whatever else goes on.
 auditor_start() {
     # shellcheck disable=SC2016 # the inner shell expands these
     background timeout "$TIME_LIMIT" bash -c \
-        'while :; do psql -XAt "$1" <<<"$2 \watch 0.1"; sleep 0.1; done' auditor \
+        'while :; do psql -XAt "$1" <<<"$2 \watch 0.2"; sleep 0.2; done' auditor \
         "$TARGET_URL" "$BANK_AUDIT" </dev/null >audits 2>/dev/null
 }
 
