@@ -61,6 +61,16 @@ Header source_describe(Conn *source, Conn *walsender, const char *publication, c
     return header;
 }
 
+void source_require_same(Conn *walsender, const Header *header)
+{
+    PGresult *result = query(walsender, "IDENTIFY_SYSTEM", NO_PARAMS);
+
+    if (result_number(result, 0, 0) != header->system_id ||
+        result_oid(result, 0, 1) != header->timeline)
+        die(PGS_EXIT_TRANSIENT, "the source has changed to another server or timeline");
+    PQclear(result);
+}
+
 void source_require_publication(const Header *header)
 {
     if (!header->publication_oid)

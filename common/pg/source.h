@@ -12,6 +12,9 @@
 Header source_describe(Conn *source, Conn *walsender, const char *publication,
                        const char *encoding);
 
+/* For a later connection: exits with a passing fault if it has reached some other server. */
+void source_require_same(Conn *walsender, const Header *header);
+
 /* Exits with PGS_EXIT_CONTINUITY if the header's publication is missing. */
 void source_require_publication(const Header *header);
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "backlog.h"
 #include "mem.h"
 #include "pg/publication.h"
 #include "pg/source.h"
@@ -18,58 +19,124 @@ static const Program program = {
     .summary = "read a replication slot, and confirm what the feedback FIFO says",
     .example = "pgs-stream --source dbname=shop --until now >raw.pgs",
     .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_FEEDBACK, SET_START, SET_UNTIL,
-                         SET_SLOT_COPY, SET_ENCODING, SET_TIME_ZONE, SET_TIMEOUT),
+                         SET_SLOT_COPY, SET_ENCODING, SET_TIME_ZONE, SET_CHUNK_SIZE,
+                         SET_WALSENDER_ONLY, SET_TIMEOUT),
     .drains = true,
 };
 
+/*
+ * A client that takes each message as it comes makes the walsender wake it for each. In a burst,
+ * a short pause after a small read lets messages gather.
+ */
 enum {
-    SIGNAL_CHECK_MS = 1000
-}; /* in case one arrives just before a wait */
+    SMALL_READ_BYTES = 8 * 1024,
+    BURST_BYTES = 64 * 1024,
+    BURST_PAUSE_MS = 1,
+};
 
-static void start(Session *session, Writer *out)
+/* The server would start at the slot's position without a word, even if that were past ours. */
+static Lsn start_walsender(Session *session, Conn *source, const Header *header, Lsn from)
+{
+    Walsender *walsender = &session->walsender;
+
+    walsender->slot = header->job;
+    if (setting_given(SET_SLOT_COPY)) {
+        walsender->slot = setting_text(SET_SLOT_COPY);
+        slot_copy(walsender->conn, header->job, walsender->slot, true);
+    }
+    walsender_start(walsender, header, from);
+    walsender->reported = slot_read(source, walsender->slot).confirmed;
+    walsender->confirmed = MAX(walsender->confirmed, walsender->reported);
+    return walsender->reported;
+}
+
+/* Writes the header, and returns where the walsender will start: after any backlog. */
+static Lsn start(Session *session, Writer *out, Header *header)
 {
     Conn *source = conn_open(CONN_SOURCE);
     const char *job = setting_text(SET_JOB);
-    Slot slot = slot_read(source, job);
+    const Slot slot = slot_read(source, job);
 
     slot_require_usable(&slot, job);
     session->walsender.conn = conn_open(CONN_WALSENDER);
-
-    Header header = source_describe(source, session->walsender.conn, publication_name(),
-                                    setting_text(SET_ENCODING));
-    source_require_publication(&header);
+    *header = source_describe(source, session->walsender.conn, publication_name(),
+                              setting_text(SET_ENCODING));
+    source_require_publication(header);
 
     const Lsn until = source_resolve_until(source);
-    if (setting_given(SET_SLOT_COPY)) {
-        job = setting_text(SET_SLOT_COPY);
-        slot_copy(session->walsender.conn, header.job, job, true);
+    const Lsn from = MAX(slot.confirmed, setting_lsn(SET_START));
+    const Lsn handover = backlog_find_end(source, from, until);
+
+    header->content = CONTENT_PGOUTPUT;
+    header->start = from;
+
+    /* With nothing to confirm and nothing after the backlog, a walsender would have no work. */
+    if (handover == from || handover < until || session->feedback.fd >= 0) {
+        const Lsn confirmed = start_walsender(session, source, header, handover);
+        header->start = MAX(from, confirmed);
     }
-    walsender_start(&session->walsender, job, &header, setting_lsn(SET_START));
-
-    /* The server starts at the slot's position without a word, even if that is past ours. */
-    slot = slot_read(source, job);
-    header.content = CONTENT_PGOUTPUT;
-    header.start = MAX(slot.confirmed, setting_lsn(SET_START));
-    header_put(writer_buf(out), &header);
-
-    session->walsender.confirmed = session->walsender.reported = slot.confirmed;
-    session->relay = relay_new(out, header.start, until);
-    log_info("streaming from %s", lsn_text(header.start).text);
-    header_free(&header);
+    header_put(writer_buf(out), header);
+    session->relay = relay_new(out, header->start, until);
+    log_info("streaming from %s", lsn_text(header->start).text);
     conn_close(source);
+    return handover;
+}
+
+/*
+ * Meanwhile the walsender holds the slot, takes the confirmations, and works its way to the
+ * handover. It is started again if the backlog has grown, or is not to be read this way after all.
+ * Returns false if the stream is to end.
+ */
+static bool catch_up(Session *session, const Header *header, Lsn handover)
+{
+    const Relay *relay = &session->relay;
+
+    while (relay->reached < handover) {
+        const bool paid = backlog_read(session, header, handover);
+
+        if (session_should_end(session) || stage_stop_requested())
+            return false;
+
+        Conn *source = conn_open(CONN_SOURCE);
+        const Lsn next = paid ? backlog_find_end(source, handover, relay->until) : relay->reached;
+        if (next != handover) {
+            walsender_finish(&session->walsender);
+            conn_close(session->walsender.conn);
+            if (setting_given(SET_SLOT_COPY))
+                slot_drop(source,
+                          setting_text(SET_SLOT_COPY)); /* so that its name is free at once */
+            session->walsender.conn = conn_open(CONN_WALSENDER);
+            source_require_same(session->walsender.conn, header);
+            conn_set_encoding(session->walsender.conn, header->encoding);
+            if (start_walsender(session, source, header, next) > relay->reached)
+                die(PGS_EXIT_TRANSIENT, "slot \"%s\" has been moved by someone else", header->job);
+            handover = next;
+        }
+        conn_close(source);
+    }
+    session->walsender.last_heard_ms = clock_ms();
+    return true;
 }
 
 static void follow(Session *session)
 {
     const struct pollfd socket = {.fd = PQsocket(session->walsender.conn->pg), .events = POLLIN};
 
-    while (!session_should_end(session)) {
-        const bool busy = walsender_receive(&session->walsender, &session->relay) > 0;
+    for (size_t burst = 0; !session_should_end(session);) {
+        const size_t received = walsender_receive(&session->walsender, &session->relay);
         const int64_t tick_ms = relay_tick(&session->relay);
+        const int64_t since = clock_ms();
 
-        if (!busy)
-            writer_flush(session->relay.out);
-        session_wait(session, socket, busy ? 0 : MIN(tick_ms, SIGNAL_CHECK_MS));
+        burst += received;
+        if (received < SMALL_READ_BYTES && !session->relay.done) {
+            if (!session->relay.in_transaction || received == 0)
+                writer_flush(session->relay.out);
+            if (burst > BURST_BYTES)
+                clock_sleep_ms(BURST_PAUSE_MS);
+        }
+        session_wait(session, socket, received > 0 ? 0 : MIN(tick_ms, SIGNAL_CHECK_MS));
+        if (received == 0 && clock_ms() - since > BURST_PAUSE_MS + 1)
+            burst = 0;
     }
 }
 
@@ -79,11 +146,14 @@ int main(int argc, char **argv)
 
     Writer *out = writer_open(STDOUT_FILENO);
     Session session = {0};
+    Header header;
 
     session_open_feedback(&session);
-    start(&session, out);
+
+    const Lsn handover = start(&session, out, &header);
     writer_on_full(out, session_wait_for_output, &session);
-    follow(&session);
+    if (catch_up(&session, &header, handover))
+        follow(&session);
 
     session.ending = true;
     relay_end(&session.relay);
@@ -93,5 +163,6 @@ int main(int argc, char **argv)
     session_drain(&session);
     walsender_finish(&session.walsender);
     conn_close(session.walsender.conn);
+    header_free(&header);
     return PGS_EXIT_OK;
 }

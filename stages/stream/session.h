@@ -11,6 +11,11 @@
 #include "relay.h"
 #include "walsender.h"
 
+/* The longest wait, in case a signal arrives just before it. */
+enum {
+    SIGNAL_CHECK_MS = 1000
+};
+
 typedef struct {
     Walsender walsender;
     Relay relay;

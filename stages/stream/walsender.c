@@ -47,7 +47,7 @@ void die_of_decoding(const Conn *conn, const PGresult *result)
     error_die(conn, result, "stream changes");
 }
 
-void walsender_start(Walsender *walsender, const char *slot, const Header *header, Lsn start)
+void walsender_start(Walsender *walsender, const Header *header, Lsn start)
 {
     Buf publication = {0};
     Buf command = {0};
@@ -56,7 +56,7 @@ void walsender_start(Walsender *walsender, const char *slot, const Header *heade
     buf_printf(&command,
                "START_REPLICATION SLOT \"%s\" LOGICAL %s"
                " (proto_version '1', messages 'true', publication_names ",
-               slot, lsn_text(start).text);
+               walsender->slot, lsn_text(start).text);
     sql_put_literal(&command, buf_str(&publication));
     buf_puts(&command, ")");
 
@@ -166,6 +166,8 @@ int64_t walsender_report(Walsender *walsender)
     const int64_t now = clock_ms();
     const int64_t due = walsender->last_status_ms + (has_news ? CONFIRM_INTERVAL_MS : routine_ms);
 
+    if (!walsender->slot)
+        return routine_ms;
     if (now < due)
         return due - now;
 
@@ -182,6 +184,8 @@ void walsender_finish(Walsender *walsender)
     struct pollfd socket = {.fd = PQsocket(pg), .events = POLLIN};
     bool copying = true;
 
+    if (!walsender->slot)
+        return;
     PQsetNoticeReceiver(pg, ignore_notice, NULL);
     send_status(walsender, walsender->confirmed, false);
     if (PQputCopyEnd(pg, NULL) != 1 || PQflush(pg) != 0)

@@ -8,15 +8,16 @@
 
 typedef struct {
     Conn *conn;
-    Lsn received;  /* the furthest position that the server has mentioned */
-    Lsn confirmed; /* what the slot may be moved to */
-    Lsn reported;  /* the last `confirmed` that the server was told */
+    const char *slot; /* NULL until it is started; meanwhile there is nothing to report or finish */
+    Lsn received;     /* the furthest position that the server has mentioned */
+    Lsn confirmed;    /* what the slot may be moved to */
+    Lsn reported;     /* the last `confirmed` that the server was told */
     int64_t last_heard_ms;
     int64_t last_status_ms;
 } Walsender;
 
 /* From here on nobody else can move the slot. */
-void walsender_start(Walsender *walsender, const char *slot, const Header *header, Lsn start);
+void walsender_start(Walsender *walsender, const Header *header, Lsn start);
 
 /* Hands whatever has arrived to the relay, without waiting. Returns how many bytes that was. */
 size_t walsender_receive(Walsender *walsender, Relay *relay);

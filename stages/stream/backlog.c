@@ -1,0 +1,246 @@
+#include "backlog.h"
+
+#include <stdlib.h>
+
+#include "cursor.h"
+#include "mem.h"
+#include "pg/error.h"
+#include "pg/query.h"
+
+/*
+ * A chunk is decoded whole before any of it is sent, and each decoding starts over from the slot's
+ * restart position. So the first chunk is small, to start the target soon, and later ones grow.
+ */
+enum {
+    FIRST_CHUNK_DIVISOR = 32,
+    CHUNK_GROWTH = 3,
+    LEAST_YIELD_DIVISOR = 16, /* less is a long transaction, or mostly unpublished work */
+    LONGEST_REREAD_CHUNKS = 4,
+    SLOTS_TO_LEAVE_FREE = 2,
+    BINARY_HEADER_SIZE = 19,
+    LANES = 2,
+};
+
+typedef struct {
+    Conn *conn;
+    char *slot;
+    Lsn start; /* of the chunk that it is decoding; equal to `end` if there is none */
+    Lsn end;
+} Lane;
+
+typedef struct {
+    Session *session;
+    const Header *header;
+    Lsn next; /* the start of the next chunk to ask for */
+    Lsn end;
+    uint64_t chunk_size;
+} Backlog;
+
+static uint64_t largest_chunk(void)
+{
+    return (uint64_t) setting_number(SET_CHUNK_SIZE);
+}
+
+/* A copy of a failover slot would not wait for the standbys, as the slot itself does. */
+Lsn backlog_find_end(Conn *source, Lsn from, Lsn until)
+{
+    if (setting_is_on(SET_WALSENDER_ONLY))
+        return from;
+
+    const Lsn head = query_lsn(
+        source,
+        "SELECT pg_current_wal_flush_lsn() FROM pg_replication_slots s WHERE slot_name = $1"
+        " AND NOT pg_is_in_recovery() AND to_jsonb(s)->>'failover' IS DISTINCT FROM 'true'"
+        " AND current_setting('max_replication_slots')::int"
+        "  >= (SELECT count(*) FROM pg_replication_slots) + $2",
+        PARAMS(setting_text(SET_JOB), number_text(LANES + SLOTS_TO_LEAVE_FREE).text));
+    const Lsn end = MIN(head, until);
+
+    return end > from + LANES * largest_chunk() / FIRST_CHUNK_DIVISOR ? end : from;
+}
+
+/* An error that the walsender would meet too is left for it to report. */
+static bool succeeded(const Lane *lane, PGresult *result)
+{
+    const bool ok = result_is_ok(result);
+
+    if (PQstatus(lane->conn->pg) != CONNECTION_OK)
+        error_die(lane->conn, result, "read the backlog");
+    if (!ok)
+        log_debug("could not read the backlog through SQL: %s", error_message(lane->conn, result));
+    PQclear(result);
+    return ok;
+}
+
+static bool lane_open(Lane *lane, const Header *header)
+{
+    Failure why;
+
+    lane->conn = conn_try_open(CONN_SOURCE, &why);
+    if (!lane->conn)
+        return false;
+
+    conn_set_encoding(lane->conn, header->encoding);
+    forbid_skipped_publication(lane->conn);
+    lane->slot = xsprintf("pgs_backlog_%d", PQbackendPID(lane->conn->pg));
+    return succeeded(lane, query_try(lane->conn,
+                                     "SELECT pg_copy_logical_replication_slot($1, $2, true),"
+                                     " set_config('work_mem', '32MB', false)",
+                                     PARAMS(header->job, lane->slot)));
+}
+
+/* The slot would go with the session, but perhaps not before the next job looks for a free one. */
+static void lane_close(Lane *lane)
+{
+    if (lane->conn && PQtransactionStatus(lane->conn->pg) == PQTRANS_IDLE)
+        PQclear(query_try(lane->conn, "SELECT pg_drop_replication_slot($1)", PARAMS(lane->slot)));
+    conn_close(lane->conn);
+    free(lane->slot);
+}
+
+/*
+ * Decoding stops after the record that reaches the given position. Inside a page the next record
+ * starts where that one ends, so chunks that end there neither overlap nor leave a gap.
+ */
+static Lsn inside_a_page(Lsn position)
+{
+    enum {
+        SMALLEST_PAGE = 1024
+    };
+    return position - position % SMALLEST_PAGE + SMALLEST_PAGE + SMALLEST_PAGE / 2;
+}
+
+static void request_chunk(Backlog *backlog, Lane *lane)
+{
+    Buf sql = {0};
+
+    lane->start = backlog->next;
+    lane->end = backlog->next = MIN(inside_a_page(lane->start + backlog->chunk_size), backlog->end);
+    backlog->chunk_size = MIN(backlog->chunk_size * CHUNK_GROWTH, largest_chunk());
+    if (lane->start == lane->end)
+        return;
+
+    buf_printf(&sql,
+               "SELECT FROM pg_replication_slot_advance('%s', '%s');"
+               "COPY (SELECT lsn, data FROM pg_logical_slot_peek_binary_changes('%s', '%s', NULL,"
+               " 'proto_version', '1', 'messages', 'true', 'publication_names', quote_ident(",
+               lane->slot, lsn_text(lane->start).text, lane->slot, lsn_text(lane->end).text);
+    sql_put_literal(&sql, backlog->header->publication);
+    buf_puts(&sql, "))) TO STDOUT (FORMAT binary)");
+    if (!PQsendQuery(lane->conn->pg, buf_str(&sql)))
+        error_die(lane->conn, NULL, "read the backlog");
+    buf_free(&sql);
+}
+
+/* False if the stream is to end instead. */
+static bool await_input(Session *session, const Lane *lane)
+{
+    const struct pollfd socket = {.fd = PQsocket(lane->conn->pg), .events = POLLIN};
+
+    if (!session_wait(session, socket, 0)) {
+        writer_flush(session->relay.out);
+        session_wait(session, socket, SIGNAL_CHECK_MS);
+    }
+    if (!PQconsumeInput(lane->conn->pg))
+        error_die(lane->conn, NULL, "read the backlog");
+    return !session_should_end(session);
+}
+
+/* NULL if the stream is to end instead. */
+static PGresult *await_result(Session *session, const Lane *lane)
+{
+    while (PQisBusy(lane->conn->pg)) {
+        if (!await_input(session, lane))
+            return NULL;
+    }
+    return PQgetResult(lane->conn->pg);
+}
+
+static void take_row(Relay *relay, Cursor row)
+{
+    Pgoutput pgoutput;
+
+    if (cursor_u16(&row, "a row's field count") == UINT16_MAX)
+        return; /* the trailer */
+    cursor_u32(&row, "a position's length");
+    pgoutput.lsn = cursor_u64(&row, "a message's position");
+    pgoutput.message = cursor_sized(&row, "a message");
+    relay_message(relay, &pgoutput);
+}
+
+/* Returns how many bytes the chunk yielded, or -1 if it was not read to its end. */
+static int64_t read_chunk(Session *session, const Lane *lane)
+{
+    PGresult *result = await_result(session, lane);
+    int64_t yield = 0;
+
+    if (!result || !succeeded(lane, result) || !(result = await_result(session, lane)))
+        return -1;
+    PQclear(result); /* the start of COPY; or an error, after which there are no rows */
+
+    for (int len = 0; len >= 0;) {
+        char *data = NULL;
+
+        len = PQgetCopyData(lane->conn->pg, &data, true);
+        if (len > 0) {
+            Cursor row = {(const uint8_t *) data, (size_t) len};
+            cursor_take(&row, yield == 0 ? BINARY_HEADER_SIZE : 0, "the header of COPY");
+            take_row(&session->relay, row);
+            yield += len;
+            PQfreemem(data);
+        }
+        if (session->relay.done || (len == 0 && !await_input(session, lane)))
+            return -1;
+    }
+
+    result = PQgetResult(lane->conn->pg);
+    if (!result_is_ok(result) && session->relay.in_transaction)
+        error_die(lane->conn, result, "read the backlog");
+    if (!succeeded(lane, result))
+        return -1;
+    PQclear(PQgetResult(lane->conn->pg));
+    return yield;
+}
+
+static bool is_paying(const Lane *lane, int64_t yield)
+{
+    const Lsn restart =
+        query_lsn(lane->conn, "SELECT restart_lsn FROM pg_replication_slots WHERE slot_name = $1",
+                  PARAMS(lane->slot));
+
+    return (uint64_t) yield >= (lane->end - lane->start) / LEAST_YIELD_DIVISOR &&
+           lane->start <= restart + MAX(LONGEST_REREAD_CHUNKS * largest_chunk(), 1U << 28);
+}
+
+bool backlog_read(Session *session, const Header *header, Lsn end)
+{
+    Backlog backlog = {session, header, session->relay.reached, end,
+                       largest_chunk() / FIRST_CHUNK_DIVISOR};
+    Lane lanes[LANES] = {0};
+    bool going = true;
+
+    for (size_t i = 0; i < LANES && going; i++) {
+        going = lane_open(&lanes[i], header);
+        if (going)
+            request_chunk(&backlog, &lanes[i]);
+    }
+
+    for (size_t turn = 0; going && session->relay.reached < end; turn++) {
+        Lane *lane = &lanes[turn % LANES];
+        const int64_t yield = read_chunk(session, lane);
+
+        going = yield >= 0;
+        if (going) {
+            log_debug("read the backlog from %s to %s through SQL", lsn_text(lane->start).text,
+                      lsn_text(lane->end).text);
+            relay_reached(&session->relay, lane->end);
+            going = is_paying(lane, yield) && !session->relay.done;
+        }
+        if (going)
+            request_chunk(&backlog, lane);
+    }
+
+    for (size_t i = 0; i < LANES; i++)
+        lane_close(&lanes[i]);
+    return session->relay.reached >= end;
+}
