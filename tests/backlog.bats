@@ -34,11 +34,11 @@ frames() { # FILE
     write_transactions 1 1000
     until=$(source_sql "SELECT pg_logical_emit_message(true, 'pgs.now', '')")
 
-    pgs-stream --until "$until" --chunk-size 64kB --log-level debug 2>sql.log | pgs-decode >sql.pgs
-    pgs-stream --until "$until" --chunk-size 64kB --log-level debug --walsender-only 2>plain.log |
+    pgs-stream --until "$until" --chunk-size 256kB --log-level debug 2>sql.log | pgs-decode >sql.pgs
+    pgs-stream --until "$until" --chunk-size 256kB --log-level debug --walsender-only 2>plain.log |
         pgs-decode >plain.pgs
 
-    (($(grep -c "$THROUGH_SQL" sql.log) > 10))
+    (($(grep -c "$THROUGH_SQL" sql.log) > 4))
     assert_lacks "$(<plain.log)" "$THROUGH_SQL"
     assert_equal "$(frames sql.pgs | grep -c ^C)" 1000
     assert_equal "$(frames sql.pgs)" "$(frames plain.pgs)"
@@ -48,7 +48,7 @@ frames() { # FILE
 @test "a job changes over to the walsender under writes, and keeps no slot but its own" {
     make_job
     write_transactions 1 1000
-    job_start --chunk-size 64kB --log-level debug
+    job_start --chunk-size 256kB --log-level debug
     write_transactions 1001 2000
     wait_until sides_are_same
     job_logged "$THROUGH_SQL"
@@ -65,11 +65,11 @@ frames() { # FILE
     source_sql "INSERT INTO notes SELECT -n, 'bulk' FROM generate_series(1, 20000) n"
     write_transactions 101 200
 
-    run -0 pgs run --until now --chunk-size 64kB --log-level debug
+    run -0 pgs run --until now --chunk-size 256kB --log-level debug
     assert_same
-    # The log is some 3 MB, which would take over 40 chunks.
+    # The log is some 3 MB, which would take over a dozen chunks.
     chunks=$(grep -c "$THROUGH_SQL" <<<"$output")
-    ((chunks > 0 && chunks < 20))
+    ((chunks > 0 && chunks < 10))
 }
 
 @test "with no slots to spare the walsender reads the backlog" {
@@ -78,7 +78,9 @@ frames() { # FILE
         FROM generate_series(3, current_setting('max_replication_slots')::int) n"
     write_transactions 1 200
 
-    run -0 pgs run --until now --chunk-size 64kB --log-level debug
+    run -0 pgs run --until now --chunk-size 256kB --log-level debug
+    source_sql "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots
+        WHERE slot_type = 'physical'"
     assert_lacks "$output" "$THROUGH_SQL"
     assert_same
 }
@@ -92,7 +94,7 @@ frames() { # FILE
     source_sql "ALTER PUBLICATION elsewhere RENAME TO $PGS_JOB"
     write_transactions 211 400
 
-    run -4 pgs run --until now --chunk-size 64kB --log-level debug
+    run -4 pgs run --until now --chunk-size 256kB --log-level debug
     assert_contains "$output" "$THROUGH_SQL" publication
     assert_target 'SELECT count(*) FROM notes WHERE id >= 2010' 0
     assert_source "SELECT confirmed_flush_lsn < '$before_loss'::pg_lsn + 1024

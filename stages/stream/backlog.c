@@ -15,7 +15,7 @@ enum {
     FIRST_CHUNK_DIVISOR = 32,
     CHUNK_GROWTH = 3,
     LEAST_YIELD_DIVISOR = 16, /* less is a long transaction, or mostly unpublished work */
-    LONGEST_REREAD_CHUNKS = 4,
+    LONGEST_REREAD = 1 << 30,
     SLOTS_TO_LEAVE_FREE = 2,
     BINARY_HEADER_SIZE = 19,
     LANES = 2,
@@ -34,6 +34,7 @@ typedef struct {
     Lsn next; /* the start of the next chunk to ask for */
     Lsn end;
     uint64_t chunk_size;
+    uint32_t poor_chunks; /* in a row */
 } Backlog;
 
 static uint64_t largest_chunk(void)
@@ -202,20 +203,22 @@ static int64_t read_chunk(Session *session, const Lane *lane)
     return yield;
 }
 
-static bool is_paying(const Lane *lane, int64_t yield)
+/* One poor chunk may be no more than a vacuum or a checkpoint. */
+static bool is_paying(Backlog *backlog, const Lane *lane, int64_t yield)
 {
     const Lsn restart =
         query_lsn(lane->conn, "SELECT restart_lsn FROM pg_replication_slots WHERE slot_name = $1",
                   PARAMS(lane->slot));
+    const bool poor = (uint64_t) yield < (lane->end - lane->start) / LEAST_YIELD_DIVISOR;
 
-    return (uint64_t) yield >= (lane->end - lane->start) / LEAST_YIELD_DIVISOR &&
-           lane->start <= restart + MAX(LONGEST_REREAD_CHUNKS * largest_chunk(), 1U << 28);
+    backlog->poor_chunks = poor ? backlog->poor_chunks + 1 : 0;
+    return backlog->poor_chunks < LANES && lane->start <= restart + LONGEST_REREAD;
 }
 
 bool backlog_read(Session *session, const Header *header, Lsn end)
 {
-    Backlog backlog = {session, header, session->relay.reached, end,
-                       largest_chunk() / FIRST_CHUNK_DIVISOR};
+    Backlog backlog = {
+        session, header, session->relay.reached, end, largest_chunk() / FIRST_CHUNK_DIVISOR, 0};
     Lane lanes[LANES] = {0};
     bool going = true;
 
@@ -234,7 +237,7 @@ bool backlog_read(Session *session, const Header *header, Lsn end)
             log_debug("read the backlog from %s to %s through SQL", lsn_text(lane->start).text,
                       lsn_text(lane->end).text);
             relay_reached(&session->relay, lane->end);
-            going = is_paying(lane, yield) && !session->relay.done;
+            going = is_paying(&backlog, lane, yield) && !session->relay.done;
         }
         if (going)
             request_chunk(&backlog, lane);
