@@ -120,11 +120,12 @@ static void put_identity_stays(Builder *b)
 
 /*
  * One scan serves all the changes. Equal rows are numbered on both sides, and paired by number. A
- * full join and "IS TRUE" keep the planner, which expects ten changes, from nesting loops.
+ * full join and "IS TRUE" keep the planner, which expects ten changes, from nesting loops. The
+ * join also yields the equal rows that no change `asked` for.
  */
 static void put_pairing(Builder *b)
 {
-    buf_puts(&b->sql, "(WITH u AS MATERIALIZED (SELECT *, ");
+    buf_puts(&b->sql, "(WITH u AS MATERIALIZED (SELECT *, true AS asked, ");
     put_image(b, true);
     buf_puts(&b->sql, " AS image FROM ");
     put_unpacked(b);
@@ -135,7 +136,8 @@ static void put_pairing(Builder *b)
     put_image(b, false);
     buf_printf(&b->sql,
                " AS image FROM %s t) t WHERE (image IN (SELECT image FROM u)) IS TRUE) m"
-               " USING (image, n) OFFSET 0) u WHERE t.ctid = u.tid AND t.tableoid = u.part",
+               " USING (image, n) OFFSET 0) u"
+               " WHERE u.asked AND t.ctid = u.tid AND t.tableoid = u.part",
                b->target->scan);
 }
 
