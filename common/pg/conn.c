@@ -72,8 +72,8 @@ static void check_syntax(Setting setting)
 {
     const char *text = setting_required(setting);
 
-    if (!strchr(text, '=') && !strstr(text, "://"))
-        return; /* a database's name */
+    if (!strpbrk(text, "=:"))
+        return; /* a database's name; a mistyped URI taken for one would be quoted in errors */
 
     PQconninfoOption *parsed = PQconninfoParse(text, NULL);
     if (!parsed)
