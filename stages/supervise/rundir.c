@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -13,26 +15,33 @@
 
 #define PREFIX "pgs-run."
 
+enum {
+    OPEN_DIRECTORIES = 8
+};
+
 static char *path;
 static int path_fd = -1; /* locked, which tells a live directory from a stale one */
 
-/* Takes the descriptor, which is of the directory `name` in `parent_fd`. */
-static void remove_directory(int fd, int parent_fd, const char *name)
+static int remove_entry(const char *name, const struct stat *status, int type, struct FTW *place)
 {
-    DIR *directory = fdopendir(fd);
+    (void) status;
+    (void) type;
+    (void) place;
+    (void) remove(name);
+    return 0;
+}
 
-    if (!directory)
-        return;
-    for (const struct dirent *entry = NULL; (entry = readdir(directory));)
-        unlinkat(fd, entry->d_name, 0);
-    unlinkat(parent_fd, name, AT_REMOVEDIR);
-    closedir(directory);
+/* Takes the directory's locked descriptor. GNU parallel leaves directories of its own in there. */
+static void remove_directory(int fd, const char *name)
+{
+    nftw(name, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    close(fd);
 }
 
 static void remove_own(void)
 {
     if (path)
-        remove_directory(path_fd, AT_FDCWD, path);
+        remove_directory(path_fd, path);
     free(path);
     path = NULL;
 }
@@ -49,10 +58,13 @@ static void sweep(const char *parent)
         const int fd = openat(dirfd(directory), entry->d_name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
         struct stat status;
         if (fd >= 0 && fstatat(fd, LIFELINE_FIFO, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            status.st_uid == geteuid() && flock(fd, LOCK_EX | LOCK_NB) == 0)
-            remove_directory(fd, dirfd(directory), entry->d_name);
-        else if (fd >= 0)
+            status.st_uid == geteuid() && flock(fd, LOCK_EX | LOCK_NB) == 0) {
+            char *stale = xsprintf("%s/%s", parent, entry->d_name);
+            remove_directory(fd, stale);
+            free(stale);
+        } else if (fd >= 0) {
             close(fd);
+        }
     }
     if (directory)
         closedir(directory);
