@@ -241,12 +241,44 @@ static bool has_partial_rows(Conn *source, const Export *export, const OidMap *t
                          PARAMS(number_text(export->header.publication_oid).text));
 }
 
+static Entry *entry_with_oid(const Dump *dump, uint32_t oid)
+{
+    for (size_t i = 0; i < dump->count; i++) {
+        if (dump->entries[i].oid == oid)
+            return &dump->entries[i];
+    }
+    return NULL;
+}
+
+/* pg_dump does not list what an exclusion constraint needs by way of its index. */
+static void add_exclusion_needs(Conn *source, const Dump *dump)
+{
+    PGresult *result =
+        query(source,
+              "SELECT c.oid, coalesce(member.refobjid, d.refobjid) FROM pg_constraint c"
+              " JOIN pg_depend d ON (d.classid, d.objid, d.deptype)"
+              "  = ('pg_class'::regclass, conindid, 'n')"
+              " LEFT JOIN pg_depend member ON (member.classid, member.objid, member.deptype)"
+              "  = (d.refclassid, d.refobjid, 'e') WHERE contype = 'x'",
+              NO_PARAMS);
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        Entry *constraint = entry_with_oid(dump, result_oid(result, row, 0));
+        const Entry *needed = entry_with_oid(dump, result_oid(result, row, 1));
+
+        if (constraint && needed)
+            *APPEND(constraint->needs, constraint->need_count) = needed->id;
+    }
+    PQclear(result);
+}
+
 static void write_steps(Writer *out, Conn *source, const Export *export, const char *to_create,
                         const OidMap *tables)
 {
     Dump dump = dump_take(source, export);
 
     export_begin(export, source);
+    add_exclusion_needs(source, &dump);
     char *all = publication_tables(source, export->header.publication);
     OidMap published = with_relatives(source, all);
     OidMap wanted = with_relatives(source, to_create);
