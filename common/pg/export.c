@@ -23,7 +23,7 @@ static const char blockers_sql[] =
     " FROM pg_stat_activity WHERE pid = ANY (pg_blocking_pids($1))"
     " UNION ALL SELECT format('prepared transaction %L in database \"%s\"', gid, database),"
     "  'Run COMMIT PREPARED or ROLLBACK PREPARED on it.'"
-    " FROM pg_prepared_xacts JOIN pg_locks ON transactionid = transaction"
+    " FROM pg_prepared_xacts x JOIN pg_locks ON transactionid = transaction"
     " WHERE pid = $1 AND NOT granted"
     " UNION ALL SELECT 'the primary to log its open transactions',"
     "  'Run SELECT pg_log_standby_snapshot() on the primary.' WHERE pg_is_in_recovery()";
