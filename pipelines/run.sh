@@ -15,4 +15,7 @@ pgs-stream --feedback "$feedback" |
     pgs-decode |
     pgs-batch |
     pgs-apply |
-    pgs-ack --feedback "$feedback"
+    pgs-ack --feedback "$feedback" &
+
+# The supervisor names a stage that was killed; the shell need not say so too.
+wait $! 2>/dev/null

@@ -16,6 +16,7 @@ load faults
         assert_equal "$(retries)" "$kills"
         assert_contains "$(grep 'retrying in' "$JOB_LOG" | tail -n 1)" "$stage"
     done
+    assert_equal "$(grep -vc ': info: ' "$JOB_LOG")" "$kills"
     assert_recovers
 }
 
