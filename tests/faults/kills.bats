@@ -81,7 +81,9 @@ kill_during_first_copy() { # STAGE
     assert_recovers
 }
 
-@test "the whole job is killed under load, and a new run carries on" {
+@test "the whole job is killed under load, and a new run carries on and tidies up" {
+    mkdir tmp
+    export TMPDIR=$PWD/tmp
     bank_follow --tee changes
     load_start
     for _ in 1 2 3; do
@@ -90,6 +92,7 @@ kill_during_first_copy() { # STAGE
         bank_follow --tee changes
     done
     assert_recovers
+    assert_equal "$(ls -A tmp)" ""
     assert_replays changes
 }
 
