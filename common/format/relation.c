@@ -73,6 +73,15 @@ void relation_free(void *relation)
     free(doomed);
 }
 
+bool relation_has_key(const Relation *relation)
+{
+    for (size_t i = 0; i < relation->column_count; i++) {
+        if (relation->columns[i].is_key)
+            return true;
+    }
+    return relation->identity == IDENTITY_FULL;
+}
+
 int32_t relation_column(const Relation *relation, const char *name)
 {
     for (size_t i = 0; i < relation->column_count; i++) {

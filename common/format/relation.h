@@ -44,6 +44,9 @@ Relation *relation_parse(const Frame *frame);
 /* Takes a Relation, or NULL; the type suits oidmap_clear(). */
 void relation_free(void *relation);
 
+/* False if nothing names the rows, so that only inserts can be replicated. */
+bool relation_has_key(const Relation *relation);
+
 /* The index of the column, or -1. */
 int32_t relation_column(const Relation *relation, const char *name);
 

@@ -71,15 +71,6 @@ static void add_entry(Fold *fold, uint32_t round, Written written)
     fold->round_count = MAX(fold->round_count, round + 1);
 }
 
-static bool has_key(const Relation *relation)
-{
-    for (size_t i = 0; i < relation->column_count; i++) {
-        if (relation->columns[i].is_key)
-            return true;
-    }
-    return relation->identity == IDENTITY_FULL;
-}
-
 static bool same_key(const Relation *relation, const Value *a, const Value *b)
 {
     for (size_t i = 0; i < relation->column_count; i++) {
@@ -108,82 +99,94 @@ static bool overwrites(Fold *fold, const Relation *relation, const Written *earl
     return true;
 }
 
-static bool supersedes(Fold *fold, const Relation *relation, const Change *change,
-                       const Written *earlier)
+/* Makes the change the successor of the row's last writer, if it leaves nothing of that. */
+static void try_to_supersede(Fold *fold, const Relation *relation, const Change *change,
+                             uint32_t writer, Written *written)
 {
-    /* The insert is kept, because it must fail if the target has such a row already. */
-    if (change->kind == FRAME_DELETE)
-        return !earlier->inserted;
+    const Written *earlier = &fold->written[writer];
 
-    /* Moved to an earlier round, a new key could meet the row that has yet to give it up. */
-    if (relation->identity != IDENTITY_FULL && change->old_row.len > 0 &&
-        !same_key(relation, fold->old_row, fold->new_row))
-        return false;
-    return overwrites(fold, relation, earlier);
+    /* An insert is kept before a delete, because it must fail if the target has such a row. */
+    if (change->kind == FRAME_DELETE ? !earlier->inserted : overwrites(fold, relation, earlier)) {
+        fold->plan.entries[writer].successor = (uint32_t) fold->plan.count;
+        written->inserted = earlier->inserted;
+    }
+}
+
+/* The key of the row that the change leaves, which may have values only in the old row. */
+static KeyState *find_new_key(Fold *fold, const Relation *relation, const Change *change)
+{
+    for (size_t i = 0; change->old_row.len > 0 && i < relation->column_count; i++) {
+        if (fold->new_row[i].len == VALUE_UNCHANGED)
+            fold->new_row[i] = fold->old_row[i];
+    }
+    return keymap_find(&fold->keys, relation, fold->new_row);
+}
+
+/* These two return the change's round. */
+static uint32_t place_by_key(Fold *fold, const Relation *relation, const Change *change,
+                             Written *written)
+{
+    const bool has_old = change->old_row.len > 0;
+    KeyState *key = keymap_find(&fold->keys, relation, has_old ? fold->old_row : fold->new_row);
+    uint32_t round = MAX(fold->first_round, key->free_from);
+
+    /* Folded into an earlier round, a move could meet the row that has yet to give up its key. */
+    if (change->kind == FRAME_UPDATE && has_old &&
+        !same_key(relation, fold->old_row, fold->new_row)) {
+        const uint32_t vacant_from = find_new_key(fold, relation, change)->free_from;
+
+        round = MAX(round, vacant_from);
+        *keymap_find(&fold->keys, relation, fold->old_row) = (KeyState){round + 1, NO_CHANGE};
+        key = find_new_key(fold, relation, change);
+    } else if (change->kind != FRAME_INSERT && key->writer != NO_CHANGE) {
+        try_to_supersede(fold, relation, change, key->writer, written);
+    }
+
+    key->free_from = round + 1;
+    key->writer = change->kind == FRAME_DELETE ? NO_CHANGE : (uint32_t) fold->plan.count;
+    return round;
+}
+
+static uint32_t place_by_whole_row(Fold *fold, const Relation *relation, const Change *change,
+                                   Written *written)
+{
+    uint32_t round = fold->first_round;
+
+    if (change->kind != FRAME_INSERT) {
+        KeyState *key = keymap_find(&fold->keys, relation,
+                                    change->old_row.len > 0 ? fold->old_row : fold->new_row);
+
+        if (key->writer != NO_CHANGE) {
+            round = fold->plan.entries[key->writer].round + 1;
+            try_to_supersede(fold, relation, change, key->writer, written);
+            key->writer = fold->written[key->writer].twin;
+        }
+    }
+    if (change->kind != FRAME_DELETE) {
+        KeyState *key = find_new_key(fold, relation, change);
+
+        written->twin = key->writer;
+        key->writer = (uint32_t) fold->plan.count;
+    }
+    return round;
 }
 
 static void fold_change(Fold *fold, const Frame *frame)
 {
     const Change change = change_parse(frame);
     const Relation *relation = relation_lookup(&fold->relations, change.relation);
-    const bool full = relation->identity == IDENTITY_FULL;
-    const uint32_t index = (uint32_t) fold->plan.count;
     Written written = {frame->whole.data, NO_CHANGE, change.kind == FRAME_INSERT};
     uint32_t round = fold->first_round;
-    KeyState *key = NULL;
-    bool moves = false;
 
-    if (!has_key(relation)) {
-        add_entry(fold, round, written);
-        return;
-    }
     if (change.old_row.len > 0)
         tuple_split(change.old_row, fold->old_row, relation->column_count);
     if (change.new_row.len > 0)
         tuple_split(change.new_row, fold->new_row, relation->column_count);
 
-    if (change.kind != FRAME_INSERT) {
-        key = keymap_find(&fold->keys, relation,
-                          change.old_row.len > 0 ? fold->old_row : fold->new_row);
-        round = MAX(round, key->free_from);
-
-        if (key->writer != NO_CHANGE) {
-            const Written *earlier = &fold->written[key->writer];
-            PlanEntry *entry = &fold->plan.entries[key->writer];
-
-            round = MAX(round, entry->round + 1);
-            if (supersedes(fold, relation, &change, earlier)) {
-                entry->successor = index;
-                written.inserted = earlier->inserted;
-            }
-            key->writer = earlier->twin;
-        }
-        if (!full)
-            key->free_from = round + 1;
-    }
-
-    if (change.kind == FRAME_INSERT || (change.kind == FRAME_UPDATE && change.old_row.len > 0)) {
-        for (size_t i = 0; change.old_row.len > 0 && i < relation->column_count; i++) {
-            if (fold->new_row[i].len == VALUE_UNCHANGED)
-                fold->new_row[i] = fold->old_row[i];
-        }
-        const bool stays = key && !full && same_key(relation, fold->old_row, fold->new_row);
-        if (!stays) {
-            key = keymap_find(&fold->keys, relation, fold->new_row);
-            round = MAX(round, key->free_from);
-            moves = change.kind == FRAME_UPDATE && !full;
-        }
-    }
-
-    if (key && change.kind != FRAME_DELETE) {
-        written.twin = full ? key->writer : NO_CHANGE;
-        key->writer = index;
-        if (!full)
-            key->free_from = round + 1;
-    }
-    /* A row that waits for its new key holds the old one for as long. */
-    if (moves)
-        keymap_find(&fold->keys, relation, fold->old_row)->free_from = round + 1;
+    if (relation->identity == IDENTITY_FULL)
+        round = place_by_whole_row(fold, relation, &change, &written);
+    else if (relation_has_key(relation))
+        round = place_by_key(fold, relation, &change, &written);
     add_entry(fold, round, written);
 }
 

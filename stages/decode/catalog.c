@@ -98,22 +98,14 @@ void catalog_read_relation(Catalog *catalog, Cursor *message)
     catalog->recent[0] = relation->oid;
 }
 
-static bool has_key_columns(const Relation *relation)
-{
-    for (size_t i = 0; i < relation->column_count; i++) {
-        if (relation->columns[i].is_key)
-            return relation->identity != IDENTITY_FULL;
-    }
-    return false;
-}
-
 /*
  * Changes published through a partition root come under the root's name, but their old rows hold
  * what the partition's replica identity says. A whole old row serves a root that has a key.
  */
 static void adopt_identity(Relation *root, const Relation *partition)
 {
-    if (partition->identity == IDENTITY_FULL && has_key_columns(root))
+    if (partition->identity == IDENTITY_FULL && root->identity != IDENTITY_FULL &&
+        relation_has_key(root))
         return;
 
     root->identity = partition->identity;
