@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "clock.h"
 #include "mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
@@ -88,7 +89,11 @@ void applier_start_stream(Applier *applier, const Frame *header)
 
     if (!applier->target)
         connect_to_target(applier);
+
+    const Timestamp asked_at = clock_timestamp();
     conn_set_encoding(applier->target, applier->header.encoding);
+    applier->round_trip_us = MAX(clock_timestamp() - asked_at, 0);
+
     query_run(applier->target, "DEALLOCATE ALL; SET lock_timeout = 0; LISTEN " JOB_CHANNEL,
               NO_PARAMS);
     oidmap_clear(&applier->tables, table_free);

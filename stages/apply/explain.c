@@ -11,15 +11,6 @@ enum {
     LONGEST_KEY_SHOWN = 80
 };
 
-static bool has_key(const Relation *relation)
-{
-    for (size_t i = 0; i < relation->column_count; i++) {
-        if (relation->columns[i].is_key)
-            return true;
-    }
-    return relation->identity == IDENTITY_FULL;
-}
-
 /* An insert needs all its values, and any other change its whole key. */
 static bool has_its_values(const Item *item, Problem *problem)
 {
@@ -27,7 +18,7 @@ static bool has_its_values(const Item *item, Problem *problem)
     const Change change = item_change(item);
     const Row row = row_of(item->table, &change, &change);
 
-    if (change.kind != FRAME_INSERT && !has_key(relation)) {
+    if (change.kind != FRAME_INSERT && !relation_has_key(relation)) {
         problem_set(
             problem,
             xsprintf("the source sent no key for a change to table \"%s\"", item->table->label),
@@ -50,7 +41,7 @@ static bool has_its_values(const Item *item, Problem *problem)
     return true;
 }
 
-bool item_is_applicable(const Item *item, Conn *target, Problem *problem)
+bool item_is_applicable(const Item *item, Pipeline *pipeline, Problem *problem)
 {
     for (size_t i = 0; i < item->table_count; i++) {
         Table *table = item_table(item, i);
@@ -60,7 +51,9 @@ bool item_is_applicable(const Item *item, Conn *target, Problem *problem)
                         "Create and copy it with \"pgs resync\" and its name, then run again.");
             return false;
         }
-        if (!table_describe(table, target, problem))
+        if (!table->target)
+            pipeline_finish(pipeline); /* the last batch's commit */
+        if (!table_describe(table, pipeline->conn, problem))
             return false;
     }
     return !item->table || has_its_values(item, problem);

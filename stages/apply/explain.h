@@ -6,7 +6,7 @@
 #include "pipeline.h"
 
 /* False if the change cannot be applied whatever rows the target holds. Describes its tables. */
-bool item_is_applicable(const Item *item, Conn *target, Problem *problem);
+bool item_is_applicable(const Item *item, Pipeline *pipeline, Problem *problem);
 
 /* For a pipeline that has failed on these items. */
 void explain_failure(const Pipeline *pipeline, const Item *items, size_t count, Problem *problem);

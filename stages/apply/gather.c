@@ -37,10 +37,10 @@ void gatherer_apply_full(Gatherer *gatherer)
         apply(gatherer);
 }
 
-void gatherer_apply_whole(Gatherer *gatherer, bool now)
+void gatherer_settle(Gatherer *gatherer)
 {
-    if (now || !gatherer->planned)
-        apply(gatherer);
+    apply(gatherer);
+    transactor_settle(gatherer->transactor);
 }
 
 void gatherer_take(Gatherer *gatherer, const Frame *frame)

@@ -23,7 +23,7 @@ void gatherer_take(Gatherer *gatherer, const Frame *frame);
 /* Applies the batch if it is complete. */
 void gatherer_apply_full(Gatherer *gatherer);
 
-/* Applies the whole transactions so far. Unless `now`, it waits for the rest of a planned batch. */
-void gatherer_apply_whole(Gatherer *gatherer, bool now);
+/* Applies the whole transactions so far, without their plan if its batch is not complete. */
+void gatherer_settle(Gatherer *gatherer);
 
 #endif

@@ -40,7 +40,7 @@ static void take(Stage *stage, const Frame *frame, FrameKind unit)
         else
             loader_take(&stage->loader, frame, unit);
     } else if (frame->kind == FRAME_END) {
-        gatherer_apply_whole(&stage->gatherer, true);
+        gatherer_settle(&stage->gatherer);
         gatherer_free(&stage->gatherer);
     } else {
         gatherer_take(&stage->gatherer, frame);
@@ -51,7 +51,8 @@ static void take(Stage *stage, const Frame *frame, FrameKind unit)
 
 static void wait_for_input(Stage *stage)
 {
-    const bool listening = stage->gatherer.transactor != NULL;
+    /* In the middle of a planned batch, the rest of it is on its way. */
+    const bool listening = stage->gatherer.transactor && !stage->gatherer.planned;
     struct pollfd fds[] = {
         {.fd = STDIN_FILENO, .events = POLLIN},
         {.fd = STDOUT_FILENO},
@@ -60,7 +61,7 @@ static void wait_for_input(Stage *stage)
     };
 
     if (listening) {
-        gatherer_apply_whole(&stage->gatherer, false);
+        gatherer_settle(&stage->gatherer);
         applier_listen(&stage->applier);
     }
     io_poll(fds, LENGTH(fds), -1);
@@ -92,7 +93,7 @@ int main(int argc, char **argv)
     }
 
     if (stage.gatherer.transactor)
-        gatherer_apply_whole(&stage.gatherer, true); /* the transactions before any damage */
+        gatherer_settle(&stage.gatherer); /* the transactions before any damage */
     if (status != READ_DONE)
         reader_die(stage.in);
 

@@ -17,11 +17,13 @@ typedef struct {
     int64_t rows;
     const Statement *statement; /* these two are for the message, and may be NULL */
     const uint8_t *frame;
+    Lsn receipt; /* to write once this succeeds, or LSN_NONE */
 } Expectation;
 
-/* Zero but for `conn` at first. */
+/* Zero but for the first two at first. */
 typedef struct {
     Conn *conn;
+    int64_t round_trip_us;
     Expectation *queue;
     size_t queued;
     size_t queued_bytes;
@@ -35,6 +37,9 @@ void pipeline_send(Pipeline *pipeline, const char *sql, Params params, int64_t r
 /* Prepares the form at its first use. `lengths` is NULL for text, or else the values are binary. */
 void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int *lengths,
                         Expectation expectation);
+
+/* Commits while the caller goes on to the next batch. The receipt follows with the answer. */
+void pipeline_send_commit(Pipeline *pipeline, Lsn position);
 
 /* Waits for every answer, after which the connection is free for other uses. */
 bool pipeline_finish(Pipeline *pipeline);

@@ -7,7 +7,7 @@
 #include "ordered.h"
 
 enum {
-    FEWEST_FOR_COPY = 256,      /* COPY is the fastest, but costs two round trips */
+    FEWEST_FOR_COPY = 256,
     LARGEST_IN_A_SET = 1 << 20, /* a larger row goes alone, and is copied about less */
     TEXT_OID = 25,
 };
@@ -102,6 +102,12 @@ static size_t list_operations(const Item *items, const Plan *plan, Operation *op
     return count;
 }
 
+/* COPY saves about a microsecond a row, but cannot be pipelined: it costs three round trips. */
+static bool copy_pays(const Pipeline *pipeline, size_t rows)
+{
+    return rows >= FEWEST_FOR_COPY + 3 * (size_t) pipeline->round_trip_us;
+}
+
 static void send_copy(Pipeline *pipeline, const Operation *set, size_t count, const Item *items)
 {
     if (!pipeline_finish(pipeline))
@@ -111,7 +117,7 @@ static void send_copy(Pipeline *pipeline, const Operation *set, size_t count, co
     for (size_t i = 0; i < count; i++)
         copyin_row(&copy, operation_row(&set[i], items).new_row);
     pipeline_check(pipeline, copyin_finish(&copy),
-                   (Expectation){(int64_t) count, set->statement, NULL});
+                   (Expectation){(int64_t) count, set->statement, NULL, LSN_NONE});
 }
 
 /* Each argument becomes a text[] in binary form, which needs no escaping. */
@@ -140,7 +146,7 @@ static void send_arrays(Pipeline *pipeline, const Operation *set, size_t count, 
     }
 
     pipeline_send_form(pipeline, form, (Params){values, (int) width}, lengths,
-                       (Expectation){(int64_t) count, set->statement, NULL});
+                       (Expectation){(int64_t) count, set->statement, NULL, LSN_NONE});
     for (size_t k = 0; k < width; k++)
         buf_free(&arrays[k]);
     free(lengths);
@@ -162,7 +168,7 @@ static void send_set(Pipeline *pipeline, const Operation *set, size_t count, con
     } else if (count == 1) {
         const Row row = operation_row(set, items);
         ordered_send_row(pipeline, set->statement, &row, NULL);
-    } else if (set->statement->action == ACTION_INSERT && count >= FEWEST_FOR_COPY) {
+    } else if (set->statement->action == ACTION_INSERT && copy_pays(pipeline, count)) {
         send_copy(pipeline, set, count, items);
     } else {
         send_arrays(pipeline, set, count, items);

@@ -34,6 +34,7 @@ struct Transactor {
     Pipeline pipeline;
     Problem problem;
     bool open; /* the target's transaction holds earlier pieces */
+    bool may_refuse_commit;
     FinalCheck *final_checks;
     size_t final_check_count;
     uint64_t attempt_serial;
@@ -58,6 +59,7 @@ Transactor *transactor_new(Applier *applier)
 
     t->applier = applier;
     t->pipeline.conn = applier->target;
+    t->pipeline.round_trip_us = applier->round_trip_us;
     t->store_position.sql = store_position_sql;
     t->check_fingerprint.sql = check_fingerprint_sql;
     return t;
@@ -70,7 +72,7 @@ static void close_transaction(Transactor *t)
         free(t->final_checks[i].complaint);
     }
     t->final_check_count = 0;
-    t->open = false;
+    t->open = t->may_refuse_commit = false;
 }
 
 void transactor_free(Transactor *t)
@@ -83,8 +85,14 @@ void transactor_free(Transactor *t)
     free(t);
 }
 
+void transactor_settle(Transactor *t)
+{
+    pipeline_finish(&t->pipeline);
+}
+
 void transactor_abort(Transactor *t)
 {
+    transactor_settle(t);
     if (t->open)
         query_run(t->applier->target, "ROLLBACK", NO_PARAMS);
     close_transaction(t);
@@ -96,6 +104,7 @@ static void forget_target(Transactor *t)
 {
     const OidMap *tables = &t->applier->tables;
 
+    transactor_settle(t);
     for (size_t i = 0; i < tables->count; i++)
         table_forget_target(tables->entries[i].value);
     for (size_t i = 0; i < t->batch.replaced_count; i++)
@@ -108,7 +117,7 @@ static bool list_tables(Transactor *t, Range *range)
 {
     t->attempt_serial++;
     for (const Item *item = range->items; item < range->items + range->item_count; item++) {
-        if (!item_is_applicable(item, t->applier->target, &t->problem))
+        if (!item_is_applicable(item, &t->pipeline, &t->problem))
             return false;
 
         for (size_t i = 0; i < item->table_count; i++) {
@@ -116,6 +125,7 @@ static bool list_tables(Transactor *t, Range *range)
             if (table->last_attempt != t->attempt_serial)
                 *APPEND(range->tables, range->table_count) = table;
             table->last_attempt = t->attempt_serial;
+            t->may_refuse_commit |= table->target->has_deferred_triggers;
         }
     }
     return true;
@@ -191,7 +201,7 @@ static void send_position(Transactor *t, const Range *range, Lsn position)
 
 _Noreturn static void give_up(Transactor *t, const Transaction *transaction)
 {
-    PQclear(query_try(t->applier->target, t->open ? "ROLLBACK" : "", NO_PARAMS));
+    transactor_abort(t);
     applier_check_job(t->applier); /* the row in the way may be another session's work */
     die_full(
         PGS_EXIT_CONFLICT,
@@ -213,19 +223,26 @@ static bool commit(Transactor *t, const Range *range, Lsn position)
         }
     }
 
-    pipeline_check(&t->pipeline, query_try(applier->target, "COMMIT", NO_PARAMS),
-                   (Expectation){.rows = ANY_COUNT});
-    if (t->pipeline.failed)
-        return false;
+    /* Only a deferred trigger can refuse a commit, and then the answer decides what comes next. */
+    if (!t->may_refuse_commit) {
+        pipeline_send_commit(&t->pipeline, position);
+    } else {
+        pipeline_check(&t->pipeline, query_try(applier->target, "COMMIT", NO_PARAMS),
+                       (Expectation){.rows = ANY_COUNT});
+        if (t->pipeline.failed)
+            return false;
+        receipt_write(position);
+    }
 
     for (size_t i = 0; i < range->transaction_count; i++)
         applier->applied.transactions +=
             range->transactions[i].commit_lsn >= applier->job.bookmark.position;
     applier->job.bookmark.position = position;
     close_transaction(t);
-    receipt_write(position);
-    if (position >= applier->steps_due_at)
+    if (position >= applier->steps_due_at) {
+        transactor_settle(t);
         applier->steps_due_at = steps_run_due(applier->target);
+    }
     return true;
 }
 
@@ -270,7 +287,7 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
     }
     if (!whole) {
         if (t->open)
-            query_run(t->applier->target, "RELEASE piece", NO_PARAMS);
+            pipeline_send(pipeline, "RELEASE piece", NO_PARAMS, ANY_COUNT);
         t->open = true;
     }
 

@@ -18,6 +18,9 @@ void transactor_free(Transactor *transactor);
 /* `frames` is what a Batcher gave. `plan` is NULL, or was made for exactly these frames. */
 void transactor_apply(Transactor *transactor, Bytes frames, const Plan *plan);
 
+/* Waits for the last commit and writes its receipt, which leaves the connection free. */
+void transactor_settle(Transactor *transactor);
+
 /* Rolls back the pieces of the open transaction. */
 void transactor_abort(Transactor *transactor);
 

@@ -137,8 +137,12 @@ WorkList plan_known_job(Conn *source, Conn *target, const Job *job)
 {
     check_continuity(source, job);
 
-    query_run(target, "BEGIN; SET LOCAL session_replication_role = replica", NO_PARAMS);
-    steps_define(target, PGS_EXIT_CONFLICT); /* what an interrupted start has left */
+    /* What an interrupted start has left. */
+    if (query_run(target, "SELECT FROM pgs.step WHERE job = $1 AND phase = $2 LIMIT 1",
+                  PARAMS(setting_text(SET_JOB), number_text(PHASE_DEFINE).text)) > 0) {
+        query_run(target, "SET session_replication_role = replica; BEGIN", NO_PARAMS);
+        steps_define(target, PGS_EXIT_CONFLICT);
+    }
 
     char *published = publication_tables(source, publication_name());
     OidMap copies = job_read_tables(target);
