@@ -9,25 +9,29 @@
 
 #define RESTART ", then restart the source."
 
-static const char *const source_server_checks[] = {
-    "SELECT format('wal_level is \"%s\" on the source, and must be \"logical\"', setting),"
-    "  'Run ALTER SYSTEM SET wal_level = logical" RESTART "'"
-    " FROM pg_settings WHERE name = 'wal_level' AND setting <> 'logical'",
+static const Check source_server_checks[] = {
+    {TOPIC_WAL_LEVEL, GRADE_FAIL,
+     "SELECT format('wal_level is \"%s\" on the source, and must be \"logical\"', setting),"
+     "  'Run ALTER SYSTEM SET wal_level = logical" RESTART "'"
+     " FROM pg_settings WHERE name = 'wal_level' AND setting <> 'logical'"},
 
-    "SELECT 'the source has no free WAL sender',"
-    "  format('Run ALTER SYSTEM SET max_wal_senders = %s" RESTART "', allowed + 4)"
-    " FROM CAST(current_setting('max_wal_senders') AS int) allowed"
-    " WHERE allowed <= (SELECT count(*) FROM pg_stat_replication)",
+    {TOPIC_SENDERS, GRADE_FAIL,
+     "SELECT 'the source has no free WAL sender',"
+     "  format('Run ALTER SYSTEM SET max_wal_senders = %s" RESTART "', allowed + 4)"
+     " FROM CAST(current_setting('max_wal_senders') AS int) allowed"
+     " WHERE allowed <= (SELECT count(*) FROM pg_stat_replication)"},
 
-    "SELECT format('role \"%s\" may not replicate from the source', rolname),"
-    "  format('Run ALTER ROLE %I REPLICATION on the source.', rolname)"
-    " FROM pg_roles WHERE rolname = current_user AND NOT rolsuper AND NOT rolreplication"
-    "  AND NOT EXISTS (SELECT FROM pg_roles r WHERE r.rolname = 'rds_replication'"
-    "                  AND pg_has_role(r.oid, 'MEMBER'))",
+    {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
+     "SELECT format('role \"%s\" may not replicate from the source', rolname),"
+     "  format('Run ALTER ROLE %I REPLICATION on the source.', rolname)"
+     " FROM pg_roles WHERE rolname = current_user AND NOT rolsuper AND NOT rolreplication"
+     "  AND NOT EXISTS (SELECT FROM pg_roles r WHERE r.rolname = 'rds_replication'"
+     "                  AND pg_has_role(r.oid, 'MEMBER'))"},
 
-    "SELECT 'the source is a standby, which can be decoded only from PostgreSQL 16',"
-    "  'Use its primary as the source.'"
-    " WHERE pg_is_in_recovery() AND current_setting('server_version_num')::int < 160000",
+    {TOPIC_VERSION, GRADE_FAIL,
+     "SELECT 'the source is a standby, which can be decoded only from PostgreSQL 16',"
+     "  'Use its primary as the source.'"
+     " WHERE pg_is_in_recovery() AND current_setting('server_version_num')::int < 160000"},
 };
 
 /*
@@ -49,75 +53,103 @@ static const char *const source_server_checks[] = {
     " needs AS (SELECT $1::text IS NULL AS own, coalesce((SELECT pubupdate OR pubdelete"           \
     "   FROM pg_publication WHERE pubname = $1), true) AS identity) "
 
-static const char *const source_table_checks[] = {
-    TABLES "SELECT format('table \"%s\" has no replica identity, so its updates and deletes would "
-           "fail on the source', label),"
-           "  format('Give it a primary key that is not deferrable, run ALTER TABLE %s REPLICA "
-           "IDENTITY FULL, or leave it out.', name)"
-           " FROM leaf, needs WHERE identity AND key IS NULL ORDER BY label",
+static const Check source_table_checks[] = {
+    {TOPIC_IDENTITY, GRADE_FAIL,
+     TABLES "SELECT format('table \"%s\" has no replica identity, so its updates and deletes would "
+            "fail on the source', label),"
+            "  format('Give it a primary key that is not deferrable, run ALTER TABLE %s REPLICA "
+            "IDENTITY FULL, or leave it out.', name)"
+            " FROM leaf, needs WHERE identity AND key IS NULL ORDER BY label"},
 
-    TABLES "SELECT format('the partitions of \"%s\" do not share a replica identity', m.label),"
-           "  'Give them all the same REPLICA IDENTITY, or turn off publish_via_partition_root.'"
-           " FROM member m JOIN leaf l ON l.root = m.oid AND l.oid <> m.oid, needs WHERE identity"
-           " GROUP BY m.label, m.key HAVING count(DISTINCT l.key) > 1"
-           "  AND NOT coalesce(m.key <> '{}' AND bool_and(l.key IN (m.key, '{}')), false)",
+    {TOPIC_IDENTITY, GRADE_FAIL,
+     TABLES "SELECT format('the partitions of \"%s\" do not share a replica identity', m.label),"
+            "  'Give them all the same REPLICA IDENTITY, or turn off publish_via_partition_root.'"
+            " FROM member m JOIN leaf l ON l.root = m.oid AND l.oid <> m.oid, needs WHERE identity"
+            " GROUP BY m.label, m.key HAVING count(DISTINCT l.key) > 1"
+            "  AND NOT coalesce(m.key <> '{}' AND bool_and(l.key IN (m.key, '{}')), false)"},
 
-    TABLES "SELECT format('the replica identity of table \"%s\" includes generated column \"%s\", "
-           "which this source cannot publish', label, attname),"
-           "  format('Run ALTER TABLE %s REPLICA IDENTITY USING INDEX with a unique index on other "
-           "columns, or leave the table out.', name)"
-           " FROM leaf JOIN pg_attribute ON attrelid = oid AND NOT attisdropped, needs"
-           " WHERE identity AND CASE WHEN current_setting('server_version_num')::int < 180000"
-           "  THEN attgenerated <> '' AND attname = ANY (key)"
-           "  ELSE attgenerated = 'v' AND key = '{}' END",
+    {TOPIC_IDENTITY, GRADE_FAIL,
+     TABLES
+     "SELECT format('the replica identity of table \"%s\" includes generated column \"%s\", "
+     "which this source cannot publish', label, attname),"
+     "  format('Run ALTER TABLE %s REPLICA IDENTITY USING INDEX with a unique index on other "
+     "columns, or leave the table out.', name)"
+     " FROM leaf JOIN pg_attribute ON attrelid = oid AND NOT attisdropped, needs"
+     " WHERE identity AND CASE WHEN current_setting('server_version_num')::int < 180000"
+     "  THEN attgenerated <> '' AND attname = ANY (key)"
+     "  ELSE attgenerated = 'v' AND key = '{}' END"},
 
-    TABLES "SELECT format('role \"%s\" may not read table \"%s\"', current_user, label),"
-           "  format('Run GRANT USAGE ON SCHEMA %s TO %I; GRANT SELECT ON %s TO %2$I on the "
-           "source.', relnamespace::regnamespace, current_user, name)"
-           " FROM member WHERE NOT (has_table_privilege(oid, 'SELECT')"
-           "  AND has_schema_privilege(relnamespace, 'USAGE')) ORDER BY label",
+    {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
+     TABLES "SELECT format('role \"%s\" may not read table \"%s\"', current_user, label),"
+            "  format('Run GRANT USAGE ON SCHEMA %s TO %I; GRANT SELECT ON %s TO %2$I on the "
+            "source.', relnamespace::regnamespace, current_user, name)"
+            " FROM member WHERE NOT (has_table_privilege(oid, 'SELECT')"
+            "  AND has_schema_privilege(relnamespace, 'USAGE')) ORDER BY label"},
 
-    TABLES "SELECT format('row security would hide rows of table \"%s\" from the copy', label),"
-           "  format('Run ALTER ROLE %I BYPASSRLS on the source.', current_user)"
-           " FROM member WHERE row_security_active(oid) ORDER BY label",
+    {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
+     TABLES "SELECT format('row security would hide rows of table \"%s\" from the copy', label),"
+            "  format('Run ALTER ROLE %I BYPASSRLS on the source.', current_user)"
+            " FROM member WHERE row_security_active(oid) ORDER BY label"},
 
-    TABLES "SELECT format('role \"%s\" cannot publish table \"%s\", which it does not own',"
-           "   current_user, label),"
-           "  format('Have its owner run CREATE PUBLICATION, and name that with --publication; or "
-           "run GRANT %s TO %I.', relowner::regrole, current_user)"
-           " FROM member, needs WHERE own AND NOT pg_has_role(relowner, 'USAGE') ORDER BY label",
+    {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
+     TABLES "SELECT format('role \"%s\" cannot publish table \"%s\", which it does not own',"
+            "   current_user, label),"
+            "  format('Have its owner run CREATE PUBLICATION, and name that with --publication; or "
+            "run GRANT %s TO %I.', relowner::regrole, current_user)"
+            " FROM member, needs WHERE own AND NOT pg_has_role(relowner, 'USAGE') ORDER BY label"},
 
-    TABLES "SELECT format('role \"%s\" may not create a publication', current_user),"
-           "  format('Run GRANT CREATE ON DATABASE %I TO %I on the source, or use --publication.',"
-           "   current_database(), current_user)"
-           " FROM needs WHERE own AND NOT has_database_privilege(current_database(), 'CREATE')",
+    {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
+     TABLES "SELECT format('role \"%s\" may not create a publication', current_user),"
+            "  format('Run GRANT CREATE ON DATABASE %I TO %I on the source, or use --publication.',"
+            "   current_database(), current_user)"
+            " FROM needs WHERE own AND NOT has_database_privilege(current_database(), 'CREATE')"},
 
-    TABLES "SELECT 'cannot create a publication on a standby',"
-           "  'Run CREATE PUBLICATION on its primary, and name that with --publication.'"
-           " FROM needs WHERE own AND pg_is_in_recovery()",
+    {TOPIC_PUBLICATION, GRADE_WARN,
+     TABLES
+     "SELECT format('publication \"%s\" leaves out some kinds of change, so the target will "
+     "drift', pubname), format('Run ALTER PUBLICATION %I SET (publish = ''insert, update, delete, "
+     "truncate''), unless that is meant.', pubname) FROM pg_publication WHERE pubname = $1"
+     " AND NOT (pubinsert AND pubupdate AND pubdelete AND pubtruncate)"},
 
-    TABLES "SELECT format('publication \"%s\" does not exist on the source', $1),"
-           "  format('Run CREATE PUBLICATION %I FOR TABLE ..., or leave out --publication.', $1)"
-           " FROM needs WHERE NOT own"
-           "  AND NOT EXISTS (SELECT FROM pg_publication WHERE pubname = $1)",
+    {TOPIC_PUBLICATION, GRADE_FAIL,
+     TABLES "SELECT 'cannot create a publication on a standby',"
+            "  'Run CREATE PUBLICATION on its primary, and name that with --publication.'"
+            " FROM needs WHERE own AND pg_is_in_recovery()"},
+
+    {TOPIC_PUBLICATION, GRADE_FAIL,
+     TABLES "SELECT format('publication \"%s\" does not exist on the source', $1),"
+            "  format('Run CREATE PUBLICATION %I FOR TABLE ..., or leave out --publication.', $1)"
+            " FROM needs WHERE NOT own"
+            "  AND NOT EXISTS (SELECT FROM pg_publication WHERE pubname = $1)"},
 };
 
-static const char *const target_server_checks[] = {
-    "SELECT 'the target is a standby, and cannot be written to', 'Use its primary, or promote it.'"
-    " WHERE pg_is_in_recovery()",
+static const Check target_server_checks[] = {
+    {TOPIC_TARGET, GRADE_FAIL,
+     "SELECT 'the target is a standby, and cannot be written to', 'Use its primary, or promote it.'"
+     " WHERE pg_is_in_recovery()"},
 
-    "SELECT format('role \"%s\" may not create schema \"pgs\" for the job''s state', current_user),"
-    "  format('Run GRANT CREATE ON DATABASE %I TO %I on the target.', current_database(),"
-    "   current_user)"
-    " WHERE to_regnamespace('pgs') IS NULL"
-    "  AND NOT has_database_privilege(current_database(), 'CREATE')",
+    {TOPIC_TARGET_PRIVILEGES, GRADE_FAIL,
+     "SELECT format('role \"%s\" may not create schema \"pgs\" for the job''s state', "
+     "current_user),"
+     "  format('Run GRANT CREATE ON DATABASE %I TO %I on the target.', current_database(),"
+     "   current_user)"
+     " WHERE to_regnamespace('pgs') IS NULL"
+     "  AND NOT has_database_privilege(current_database(), 'CREATE')"},
 };
+
+void checks_run(Findings *findings, Conn *conn, const Check *checks, size_t count, Params params)
+{
+    for (const Check *check = checks; check < checks + count; check++) {
+        findings_on(findings, check->topic);
+        findings_query(findings, check->grade, conn, check->sql, params);
+    }
+}
 
 void check_source_server(Findings *findings, Conn *source)
 {
-    for (size_t i = 0; i < LENGTH(source_server_checks); i++)
-        findings_query(findings, GRADE_FAIL, source, source_server_checks[i], NO_PARAMS);
+    checks_run(findings, source, source_server_checks, LENGTH(source_server_checks), NO_PARAMS);
 
+    findings_on(findings, TOPIC_SLOTS);
     findings_query(findings, GRADE_FAIL, source,
                    "SELECT 'the source has no free replication slot', format('Drop an unused slot, "
                    "or run ALTER SYSTEM SET max_replication_slots = %s" RESTART "', allowed + 4)"
@@ -129,20 +161,21 @@ void check_source_server(Findings *findings, Conn *source)
         findings_add(findings, GRADE_FAIL, xstrdup("failover slots need PostgreSQL 17 or later"),
                      xstrdup("Leave out --failover."));
 
+    findings_on(findings, TOPIC_PUBLICATION);
     if (!setting_given(SET_PUBLICATION) && !publication_is_owned(source))
-        findings_query(findings, GRADE_FAIL, source,
-                       "SELECT format('publication \"%s\" exists, and is not the job''s own', pubname),"
-                       "  'Name it with --publication to use it, or choose another --job.'"
-                       " FROM pg_publication WHERE pubname = $1::text",
-                       PARAMS(setting_text(SET_JOB)));
+        findings_query(
+            findings, GRADE_FAIL, source,
+            "SELECT format('publication \"%s\" exists, and is not the job''s own', pubname),"
+            "  'Name it with --publication to use it, or choose another --job.'"
+            " FROM pg_publication WHERE pubname = $1::text",
+            PARAMS(setting_text(SET_JOB)));
 }
 
 void check_source_tables(Findings *findings, Conn *source, const char *publication,
                          const char *tables)
 {
-    for (size_t i = 0; i < LENGTH(source_table_checks); i++)
-        findings_query(findings, GRADE_FAIL, source, source_table_checks[i],
-                       PARAMS(publication, tables));
+    checks_run(findings, source, source_table_checks, LENGTH(source_table_checks),
+               PARAMS(publication, tables));
 }
 
 /* A lock that one session holds and the other cannot get shows that they share a database. */
@@ -161,9 +194,9 @@ static bool is_same_database(Conn *target, Conn *source)
 
 bool check_target_server(Findings *findings, Conn *target, Conn *source)
 {
-    for (size_t i = 0; i < LENGTH(target_server_checks); i++)
-        findings_query(findings, GRADE_FAIL, target, target_server_checks[i], NO_PARAMS);
+    checks_run(findings, target, target_server_checks, LENGTH(target_server_checks), NO_PARAMS);
 
+    findings_on(findings, TOPIC_TARGET_PRIVILEGES);
     PGresult *result = query_try(
         target, "SELECT set_config('session_replication_role', 'replica', true)", NO_PARAMS);
     if (error_is(result, "42501"))
@@ -175,7 +208,8 @@ bool check_target_server(Findings *findings, Conn *target, Conn *source)
                                   : "Before PostgreSQL 15 this takes ALTER ROLE %I SUPERUSER."));
     PQclear(result);
 
-    const bool same = is_same_database(target, source);
+    findings_on(findings, TOPIC_TARGET);
+    const bool same = source && is_same_database(target, source);
     if (same)
         findings_add(findings, GRADE_FAIL, xstrdup("the source and the target are one database"),
                      xstrdup("Check --source and --target."));

@@ -2,33 +2,18 @@
 #ifndef PGS_PG_CHECKS_H
 #define PGS_PG_CHECKS_H
 
-#include "oidmap.h"
-#include "pg/query.h"
+#include "pg/findings.h"
+#include "pg/state.h"
+#include "pg/worklist.h"
 
-typedef enum {
-    GRADE_WARN,
-    GRADE_FAIL,
-} Grade;
-
+/* A query that returns a problem and its remedy, or nothing. */
 typedef struct {
+    Topic topic;
     Grade grade;
-    char *problem;
-    char *remedy; /* a sentence, with the SQL or setting that mends it */
-} Finding;
+    const char *sql;
+} Check;
 
-typedef struct {
-    Finding *items;
-    size_t count;
-} Findings;
-
-/* Takes both strings. */
-void findings_add(Findings *findings, Grade grade, char *problem, char *remedy);
-
-/* Adds a finding for each row (problem, remedy) that the query returns. */
-void findings_query(Findings *findings, Grade grade, Conn *conn, const char *sql, Params params);
-
-/* Logs the findings and forgets them. If any is a failure, exits with `code`. */
-void findings_enforce(Findings *findings, ExitCode code);
+void checks_run(Findings *findings, Conn *conn, const Check *checks, size_t count, Params params);
 
 /* Whether the source can have a new job at all. */
 void check_source_server(Findings *findings, Conn *source);
@@ -37,7 +22,13 @@ void check_source_server(Findings *findings, Conn *source);
 void check_source_tables(Findings *findings, Conn *source, const char *publication,
                          const char *tables);
 
-/* Returns false if the target is the source itself, whose tables are not worth checking. */
+/* Returns false if the target is the source itself. `source` may be NULL. */
 bool check_target_server(Findings *findings, Conn *target, Conn *source);
+
+/* All that a new job needs. Returns the tables to copy. `target` may be NULL. */
+WorkList check_new_job(Findings *findings, Conn *source, Conn *target, const Job *job);
+
+/* Exits with PGS_EXIT_CONTINUITY unless the source can carry on from the job's position. */
+void check_continuity(Conn *source, const Job *job);
 
 #endif

@@ -205,6 +205,12 @@ void conn_set_encoding(Conn *conn, const char *encoding)
     log_set_encoding(encoding);
 }
 
+void conn_pair(const Conn *source, Conn *target)
+{
+    if (strcmp(conn_server_encoding(source), "SQL_ASCII") == 0)
+        conn_set_encoding(target, "SQL_ASCII");
+}
+
 bool conn_server_is_closing(const Conn *conn)
 {
     const char *const keywords[] = {"dbname", "host", "port", "connect_timeout", NULL};

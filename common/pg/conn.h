@@ -37,6 +37,9 @@ const char *conn_side(const Conn *conn);
 const char *conn_server_encoding(const Conn *conn);
 void conn_set_encoding(Conn *conn, const char *encoding);
 
+/* Has the target take raw bytes, if that is what the source gives. */
+void conn_pair(const Conn *source, Conn *target);
+
 /* True if the server turns new connections away, as it does while it shuts down. */
 bool conn_server_is_closing(const Conn *conn);
 

@@ -33,6 +33,7 @@ char *dumper_find(const Conn *source, Findings *findings)
     char *path = xstrdup(given ? given : "pg_dump");
     glob_t installed = {0};
 
+    findings_on(findings, TOPIC_PG_DUMP);
     if (major_version(path) >= needed)
         return path;
     free(path);

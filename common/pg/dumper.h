@@ -2,7 +2,7 @@
 #ifndef PGS_PG_DUMPER_H
 #define PGS_PG_DUMPER_H
 
-#include "pg/checks.h"
+#include "pg/findings.h"
 
 /* The program's path, newly allocated; or NULL, with a finding that says what to install. */
 char *dumper_find(const Conn *source, Findings *findings);

@@ -54,6 +54,16 @@ char *publication_planned_tables(Conn *source)
     return tables;
 }
 
+bool publication_covers_database(Conn *source, const char *tables)
+{
+    return query_run(source,
+                     "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+                     " WHERE c.relkind = 'r' AND " SQL_IS_USER_TABLE " EXCEPT SELECT"
+                     "  coalesce(relid::oid, t) FROM unnest(string_to_array($1, ',')::oid[]) t"
+                     "  LEFT JOIN pg_partition_tree(t) ON true",
+                     PARAMS(tables)) == 0;
+}
+
 /* From 18, writes to a table fail if its replica identity has an unpublished generated column. */
 static bool own_has_generated_columns(const Conn *source)
 {

@@ -22,6 +22,9 @@ char *publication_tables(Conn *source, const char *name);
 /* The tables of a new job: the named publication's, or those that its own would have. */
 char *publication_planned_tables(Conn *source);
 
+/* True if these tables, with their partitions, are all the logged tables of the database. */
+bool publication_covers_database(Conn *source, const char *tables);
+
 /* Makes the job's own publication, in place of any that an unfinished start has left. */
 void publication_create(Conn *source, const char *tables);
 

@@ -23,8 +23,16 @@ static const char create_tables[] = "CREATE TABLE pgs.version (version int PRIMA
                                     "  timeline bigint NOT NULL,"
                                     "  publication text NOT NULL,"
                                     "  publication_oid oid NOT NULL,"
+                                    "  tables text,"
                                     "  position pg_lsn,"
                                     "  commit_time timestamptz,"
+                                    "  current_at timestamptz,"
+                                    "  hold_at pg_lsn,"
+                                    "  failed_lsn pg_lsn,"
+                                    "  error text,"
+                                    "  error_code int,"
+                                    "  error_at timestamptz,"
+                                    "  cutover_at timestamptz,"
                                     "  generation bigint NOT NULL DEFAULT 0,"
                                     "  created_at timestamptz NOT NULL DEFAULT now(),"
                                     "  updated_at timestamptz NOT NULL DEFAULT now());"
@@ -42,6 +50,22 @@ static const char create_tables[] = "CREATE TABLE pgs.version (version int PRIMA
                                     "  source_bytes bigint NOT NULL DEFAULT 0,"
                                     "  copied_rows bigint NOT NULL DEFAULT 0,"
                                     "  PRIMARY KEY (job, source_oid));"
+
+                                    "CREATE TABLE pgs.skipped ("
+                                    "  job text,"
+                                    "  commit_lsn pg_lsn,"
+                                    "  error text,"
+                                    "  skipped_at timestamptz NOT NULL DEFAULT now(),"
+                                    "  skipped_by text NOT NULL DEFAULT session_user,"
+                                    "  PRIMARY KEY (job, commit_lsn));"
+
+                                    "CREATE TABLE pgs.carried ("
+                                    "  job text,"
+                                    "  kind text,"
+                                    "  name text,"
+                                    "  source_digest text NOT NULL,"
+                                    "  target_digest text NOT NULL,"
+                                    "  PRIMARY KEY (job, kind, name));"
 
                                     "CREATE TABLE pgs.step ("
                                     "  job text,"
@@ -77,10 +101,13 @@ Job job_read(Conn *target)
     if (!schema_exists(target))
         return job;
 
-    PGresult *result = query(target,
-                             "SELECT source_system, timeline, source_database, publication_oid,"
-                             " position, publication, generation FROM pgs.job WHERE name = $1",
-                             PARAMS(setting_text(SET_JOB)));
+    PGresult *result =
+        query(target,
+              "SELECT source_system, timeline, source_database, publication_oid,"
+              " position, publication, generation, cutover_at IS NOT NULL,"
+              " CASE WHEN hold_at IS NULL OR pg_try_advisory_xact_lock_shared(" HOLD_LOCK ")"
+              "  THEN 'FFFFFFFF/FFFFFFFF' ELSE hold_at END FROM pgs.job WHERE name = $1",
+              PARAMS(setting_text(SET_JOB)));
     job.exists = PQntuples(result) > 0;
     if (job.exists) {
         job.bookmark = (Bookmark){
@@ -92,6 +119,8 @@ Job job_read(Conn *target)
         };
         job.publication = result_copy(result, 0, 5);
         job.generation = result_number(result, 0, 6);
+        job.cut_over = result_bool(result, 0, 7);
+        job.hold = result_lsn(result, 0, 8);
     }
     PQclear(result);
     return job;
@@ -114,12 +143,14 @@ void job_register(Conn *target, const Header *header)
     }
     query_run(target, "DELETE FROM pgs.job WHERE name = $1 AND position IS NULL",
               PARAMS(setting_text(SET_JOB)));
-    query_run(target,
-              "INSERT INTO pgs.job (name, source_system, source_database, timeline, publication,"
-              " publication_oid) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
-              PARAMS(setting_text(SET_JOB), number_text(header->system_id).text,
-                     number_text(header->database_oid).text, number_text(header->timeline).text,
-                     header->publication, number_text(header->publication_oid).text));
+    query_run(
+        target,
+        "INSERT INTO pgs.job (name, source_system, source_database, timeline, publication,"
+        " publication_oid, tables) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
+        PARAMS(setting_text(SET_JOB), number_text(header->system_id).text,
+               number_text(header->database_oid).text, number_text(header->timeline).text,
+               header->publication, number_text(header->publication_oid).text,
+               setting_text(SET_TABLES)));
     query_run(target, "COMMIT", NO_PARAMS);
 }
 
@@ -136,6 +167,8 @@ void job_forget(Conn *target)
     query_run(target, "BEGIN; SELECT pg_advisory_xact_lock(" SCHEMA_LOCK ")", NO_PARAMS);
     query_run(target,
               "WITH steps AS (DELETE FROM pgs.step WHERE job = $1),"
+              " skips AS (DELETE FROM pgs.skipped WHERE job = $1),"
+              " cargo AS (DELETE FROM pgs.carried WHERE job = $1),"
               " tables AS (DELETE FROM pgs.relation WHERE job = $1)"
               "DELETE FROM pgs.job WHERE name = $1",
               PARAMS(setting_text(SET_JOB)));
@@ -143,8 +176,8 @@ void job_forget(Conn *target)
     /* Nothing cascades: whatever a user has built on the state, or beside it, stays. */
     if (query_run(target, "SELECT FROM pgs.job", NO_PARAMS) == 0)
         query_run(target,
-                  "DO $$ BEGIN DROP TABLE pgs.step, pgs.relation, pgs.job, pgs.version;"
-                  " DROP SCHEMA pgs;"
+                  "DO $$ BEGIN DROP TABLE pgs.step, pgs.relation, pgs.skipped, pgs.carried,"
+                  "  pgs.job, pgs.version; DROP SCHEMA pgs;"
                   "EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN"
                   " END $$",
                   NO_PARAMS);

@@ -12,11 +12,16 @@
 /* Whoever changes a job behind pgs-apply's back raises its generation, and notifies this. */
 #define JOB_CHANNEL "pgs_job"
 
+/* The advisory lock of the session that has set a hold; $1 is the job. See control.h. */
+#define HOLD_LOCK "hashtextextended('pgs hold ' || $1, 0)"
+
 typedef struct {
     bool exists;
     Bookmark bookmark; /* its position is LSN_NONE until the schema has begun to arrive */
     char *publication;
     uint64_t generation;
+    Lsn hold; /* LSN_NEVER if there is none */
+    bool cut_over;
 } Job;
 
 Job job_read(Conn *target);

@@ -122,6 +122,7 @@ void applier_check_job(Applier *applier)
         die(PGS_EXIT_TRANSIENT, "another session has moved job \"%s\" from %s to %s",
             setting_text(SET_JOB), lsn_text(applier->job.bookmark.position).text,
             lsn_text(stored.bookmark.position).text);
+    applier->job.hold = stored.hold;
     job_free(&stored);
 }
 

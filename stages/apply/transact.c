@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "explain.h"
+#include "hold.h"
 #include "mem.h"
 #include "ordered.h"
+#include "pg/control.h"
 #include "pg/error.h"
 #include "pg/steps.h"
 #include "receipt.h"
@@ -18,7 +20,8 @@ enum {
 /* The condition makes it impossible for two sessions to apply the same transaction. */
 static char store_position_sql[] =
     "UPDATE pgs.job SET position = $2, timeline = $3, commit_time = coalesce($4, commit_time),"
-    " updated_at = now() WHERE name = $1 AND position = $5 AND generation = $6";
+    " current_at = coalesce($4, now()), updated_at = now()"
+    " WHERE name = $1 AND position = $5 AND generation = $6";
 
 static char check_fingerprint_sql[] = "SELECT WHERE " FINGERPRINT_SQL " = $3";
 
@@ -203,12 +206,18 @@ _Noreturn static void give_up(Transactor *t, const Transaction *transaction)
 {
     transactor_abort(t);
     applier_check_job(t->applier); /* the row in the way may be another session's work */
+
+    const LsnText lsn = lsn_text(transaction->commit_lsn);
+    job_note_failure(t->applier->target, PGS_EXIT_CONFLICT, t->problem.message,
+                     transaction->commit_lsn);
     die_full(
         PGS_EXIT_CONFLICT,
         xsprintf("The transaction committed at %s was rolled back on the target. All before it "
                  "have been applied.",
-                 lsn_text(transaction->commit_lsn).text),
-        t->problem.hint, "%s", t->problem.message);
+                 lsn.text),
+        xsprintf("%s To do without the whole transaction, run \"pgs skip %s\".", t->problem.hint,
+                 lsn.text),
+        "%s", t->problem.message);
 }
 
 static bool commit(Transactor *t, const Range *range, Lsn position)
@@ -345,11 +354,11 @@ static bool attempt(Transactor *t, size_t from, size_t to, const Plan *plan)
     return done;
 }
 
-static void apply_in_order(Transactor *t, size_t count)
+static void apply_in_order(Transactor *t, size_t first, size_t count)
 {
     size_t width = count;
 
-    for (size_t from = 0; from < count;) {
+    for (size_t from = first; from < count;) {
         const size_t to = MIN(from + width, count);
 
         /* A last try follows one that may only have had an outdated description of a table. */
@@ -368,7 +377,16 @@ void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
 
     const size_t count = batch_transaction_count(&t->batch);
     const bool planned = plan && plan->count == batch_item_count(&t->batch);
-    if (count > 0 && !(planned && attempt(t, 0, count, plan)))
-        apply_in_order(t, count);
+    size_t from = 0;
+
+    /* A transaction that is under way is finished first, hold or no hold. */
+    applier_listen(t->applier);
+    for (size_t held = 0; (held = hold_find(t->applier, &t->batch, from + t->open)) < count;
+         from = held) {
+        apply_in_order(t, from, held);
+        hold_wait(t->applier);
+    }
+    if (count > 0 && !(planned && from == 0 && attempt(t, 0, count, plan)))
+        apply_in_order(t, from, count);
     batch_clear(&t->batch);
 }

@@ -43,14 +43,28 @@ static Job claim_job(Conn *target)
     return job;
 }
 
+/* A run that a cutover has interrupted ends. A new one, with no end of its own, undoes the mark. */
+static void heed_cutover(Conn *target)
+{
+    const char *name = setting_text(SET_JOB);
+
+    if (getenv(ESTABLISHED_VARIABLE)) {
+        log_info("job \"%s\" has been cut over, so this run ends", name);
+        exit(PGS_EXIT_OK);
+    }
+    if (!setting_given(SET_UNTIL)) {
+        log_warning("job \"%s\" was cut over, and now follows its source again", name);
+        query_run(target, "UPDATE pgs.job SET cutover_at = NULL WHERE name = $1", PARAMS(name));
+    }
+}
+
 /* Text is converted only where it must be, and then through the one encoding that all can reach. */
 static void choose_encoding(Conn *source, Conn *target)
 {
     const char *own = conn_server_encoding(source);
     const bool raw = strcmp(own, "SQL_ASCII") == 0;
 
-    if (raw)
-        conn_set_encoding(target, own);
+    conn_pair(source, target);
     if (!setting_given(SET_ENCODING))
         setting_assign(SET_ENCODING,
                        raw || strcmp(own, conn_server_encoding(target)) == 0 ? own : "UTF8", "");
@@ -91,6 +105,8 @@ int main(int argc, char **argv)
     const Job job = claim_job(target);
     const bool started = job.bookmark.position != LSN_NONE;
 
+    if (job.cut_over)
+        heed_cutover(target);
     if (started) {
         supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
         setting_assign(SET_START, lsn_text(job.bookmark.position).text, "");

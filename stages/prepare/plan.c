@@ -2,57 +2,22 @@
 
 #include <stdlib.h>
 
-#include "fit.h"
 #include "mem.h"
+#include "pg/checks.h"
+#include "pg/fit.h"
 #include "pg/publication.h"
 #include "pg/source.h"
 #include "pg/steps.h"
 #include "pg/target.h"
 
-/* In the encoding that both connections already speak. */
-static Header describe(Conn *source)
-{
-    Conn *walsender = conn_open(CONN_WALSENDER);
-    char *encoding = xstrdup(PQparameterStatus(source->pg, "client_encoding"));
-    const Header header = source_describe(source, walsender, publication_name(), encoding);
-
-    free(encoding);
-    conn_close(walsender);
-    return header;
-}
-
-/* The job is recorded before its slot is made, so a slot without a record is someone else's. */
-static void check_slot_is_free(Findings *findings, const Slot *slot, const Job *job)
-{
-    const bool streaming = slot->active_pid != 0 && slot->confirmed != LSN_NONE;
-    const bool left_by_us = job->exists && slot->ours && !streaming;
-
-    if (slot->exists && !left_by_us)
-        findings_add(
-            findings, GRADE_FAIL,
-            xsprintf("replication slot \"%s\" exists on the source, but the target has no "
-                     "such job",
-                     setting_text(SET_JOB)),
-            xstrdup("If it feeds another target, choose another --job. If it is left over, "
-                    "remove it with \"pgs cleanup --yes\"."));
-}
-
 WorkList plan_new_job(Conn *source, Conn *target, const Job *job)
 {
     const char *named = setting_text(SET_PUBLICATION);
     const Slot slot = slot_read(source, setting_text(SET_JOB));
-    char *tables = publication_planned_tables(source);
     Findings findings = {0};
-    WorkList list = worklist_measure(source, tables);
+    const WorkList list = check_new_job(&findings, source, target, job);
+    char *tables = worklist_oids(&list, 0, list.count, 0);
 
-    check_source_server(&findings, source);
-    check_slot_is_free(&findings, &slot, job);
-    check_source_tables(&findings, source, named, tables);
-    if (check_target_server(&findings, target, source))
-        fit_tables(&list, source, target, named, false, &findings);
-    if (list.count == 0 && findings.count == 0)
-        findings_add(&findings, GRADE_FAIL, xstrdup("there is no table to replicate"),
-                     xstrdup("Check the database in --source, and the publication's tables."));
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
 
     conn_close(conn_open(CONN_WALSENDER)); /* it may yet be refused, so try before creating */
@@ -61,37 +26,11 @@ WorkList plan_new_job(Conn *source, Conn *target, const Job *job)
     if (!named)
         publication_create(source, tables);
 
-    Header header = describe(source);
+    Header header = source_identify(source);
     job_register(target, &header);
     header_free(&header);
     free(tables);
     return list;
-}
-
-static void check_continuity(Conn *source, const Job *job)
-{
-    const char *name = setting_text(SET_JOB);
-    const Slot slot = slot_read(source, name);
-    Header header = describe(source);
-
-    /* The most telling cause first: another source has neither the publication nor the slot. */
-    Bookmark identity = job->bookmark;
-    identity.publication_oid = header.publication_oid;
-    const bool current = header_check_continues(&header, &identity);
-
-    source_require_publication(&header);
-    slot_require_usable(&slot, name);
-    header.start = slot.confirmed;
-    header_check_continues(&header, &job->bookmark);
-
-    if (!current ||
-        query_is_true(source, "SELECT NOT pg_is_in_recovery() AND pg_current_wal_insert_lsn() < $1",
-                      PARAMS(lsn_text(job->bookmark.position).text)))
-        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
-                 "the source has gone back to before the job's timeline or position %s, as after a "
-                 "restore",
-                 lsn_text(job->bookmark.position).text);
-    header_free(&header);
 }
 
 /* A published table that the job does not know joins it once the target has such a table. */

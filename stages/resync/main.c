@@ -7,10 +7,10 @@
 
 #include "clock.h"
 #include "mem.h"
+#include "pg/control.h"
 #include "pg/patterns.h"
 #include "pg/publication.h"
 #include "pg/query.h"
-#include "pg/state.h"
 #include "stage.h"
 
 static const Program program = {
@@ -92,12 +92,9 @@ int main(int argc, char **argv)
 
     Conn *source = conn_open(CONN_SOURCE);
     Conn *target = conn_open(CONN_TARGET);
-    Job job = job_read(target);
+    Job job = job_read_started(target);
     Buf oids = {0};
 
-    if (job.bookmark.position == LSN_NONE)
-        die_hint(PGS_EXIT_PREREQUISITE, "Check --job and --target, or start it with \"pgs run\".",
-                 "the target has no job \"%s\"", setting_text(SET_JOB));
     for (size_t i = 0; i < patterns.count; i++)
         resolve(&oids, source, &job, patterns.items[i]);
 

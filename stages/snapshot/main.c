@@ -9,6 +9,7 @@
 
 #include "mem.h"
 #include "parts.h"
+#include "pg/checks.h"
 #include "pg/dumper.h"
 #include "pg/source.h"
 #include "process.h"

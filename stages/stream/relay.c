@@ -75,8 +75,9 @@ static void take_logical_message(Relay *relay, const Pgoutput *pgoutput, Cursor 
     cursor_u8(body, "a message's flags");
     const Lsn end_lsn = cursor_u64(body, "a message's position");
 
-    if ((relay->in_transaction || end_lsn <= relay->until) &&
-        strcmp(cursor_string(body, "a message's prefix"), MARKER_PREFIX) != 0)
+    if (strcmp(cursor_string(body, "a message's prefix"), MARKER_PREFIX) == 0)
+        relay->last_written_ms = clock_ms() - LONGEST_IDLE_INTERVAL_MS; /* someone waits for it */
+    else if (relay->in_transaction || end_lsn <= relay->until)
         pass_on(relay, pgoutput);
 }
 

@@ -1,4 +1,4 @@
-#include "fit.h"
+#include "pg/fit.h"
 
 #include <stdlib.h>
 
@@ -39,6 +39,7 @@ static bool check_columns(Conn *target, const Relation *relation, const char *na
     bool *found = xcalloc(relation->column_count, sizeof *found);
     bool same_types = true;
 
+    findings_on(findings, TOPIC_COLUMNS);
     for (int row = 0; row < PQntuples(result); row++) {
         const char *column = PQgetvalue(result, row, 0);
         const int32_t at = relation_column(relation, column);
@@ -86,6 +87,7 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
     const size_t earlier = findings->count;
     bool same_types = false;
 
+    findings_on(findings, TOPIC_TARGET_PRIVILEGES);
     findings_query(
         findings, GRADE_FAIL, target,
         "SELECT problem, remedy FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,"
@@ -110,6 +112,7 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
                                 PARAMS(name));
 
         same_types = check_columns(target, relation, name, label, findings);
+        findings_on(findings, TOPIC_EMPTY);
         if (!ours && !setting_is_on(SET_REPLACE) && target_has_rows(target, scan))
             findings_add(findings, GRADE_FAIL,
                          xsprintf("table \"%s\" is not empty on the target", label),
@@ -137,6 +140,8 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
     OidMap tables = publication_describe(source, publication, oids);
     bool any_missing = false;
 
+    findings_on(findings, TOPIC_COLUMNS);
+    findings_on(findings, TOPIC_EMPTY);
     for (Work *work = list->items; work < list->items + list->count; work++) {
         const PublishedTable *table = oidmap_get(&tables, work->oid);
 

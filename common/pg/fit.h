@@ -1,8 +1,8 @@
 /* Whether the target can take the tables that are to be copied, and how best to copy them. */
-#ifndef PGS_PREPARE_FIT_H
-#define PGS_PREPARE_FIT_H
+#ifndef PGS_PG_FIT_H
+#define PGS_PG_FIT_H
 
-#include "pg/checks.h"
+#include "pg/findings.h"
 #include "pg/worklist.h"
 
 /* Sets each table's flags. `publication` is NULL for an own one that does not exist yet. */

@@ -1,0 +1,128 @@
+#include "pg/control.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "clock.h"
+#include "mem.h"
+#include "pg/query.h"
+#include "process.h"
+#include "units.h"
+
+enum {
+    POLL_MS = 10,
+    REPORT_MS = 5000,
+};
+
+Job job_read_started(Conn *target)
+{
+    const Job job = job_read(target);
+
+    if (job.bookmark.position == LSN_NONE)
+        die_hint(PGS_EXIT_PREREQUISITE, "Check --job and --target, or start it with \"pgs run\".",
+                 "the target has no job \"%s\"", setting_text(SET_JOB));
+    return job;
+}
+
+void job_require_copied(Conn *target)
+{
+    const char *waiting = query_text(target,
+                                     "SELECT schema_name || '.' || table_name FROM pgs.relation"
+                                     " WHERE job = $1 AND copied_at IS NULL LIMIT 1",
+                                     PARAMS(setting_text(SET_JOB)));
+    if (waiting)
+        die_hint(PGS_EXIT_PREREQUISITE,
+                 "Let \"pgs run\" finish it; \"pgs status\" shows how far it is.",
+                 "the copy of table \"%s\" is not finished", waiting);
+}
+
+static void store_hold(Conn *target, const char *position)
+{
+    query_run(target,
+              "UPDATE pgs.job SET hold_at = $2 WHERE name = $1"
+              " RETURNING pg_notify('" JOB_CHANNEL "', name)",
+              PARAMS(setting_text(SET_JOB), position));
+}
+
+static bool holding;
+
+void job_hold(Conn *target, Lsn position)
+{
+    if (!holding)
+        query_run(target, "SELECT pg_advisory_lock(" HOLD_LOCK ")", PARAMS(setting_text(SET_JOB)));
+    holding = true;
+    store_hold(target, lsn_text(position).text);
+}
+
+void job_release(Conn *target)
+{
+    store_hold(target, NULL);
+    query_run(target, "SELECT pg_advisory_unlock(" HOLD_LOCK ")", PARAMS(setting_text(SET_JOB)));
+    holding = false;
+}
+
+bool job_note_failure(Conn *target, ExitCode code, const char *message, Lsn commit_lsn)
+{
+    PGresult *result = query_try(
+        target,
+        "UPDATE pgs.job SET error = $2, error_code = $3, error_at = now(),"
+        " failed_lsn = coalesce(nullif($4::pg_lsn, '0/0'), failed_lsn) WHERE name = $1",
+        PARAMS(setting_text(SET_JOB), message, number_text(code).text, lsn_text(commit_lsn).text));
+    const bool noted = result_is_ok(result);
+
+    PQclear(result);
+    return noted;
+}
+
+/* It takes the job's settings from the environment, and speaks only of what goes wrong. */
+static pid_t start_run(Lsn until)
+{
+    const bool quiet = setting_number(SET_LOG_LEVEL) == LOG_INFO;
+    char *words[] = {xstrdup("pgs-supervise"), xstrdup("run"),
+                     xsprintf("--until=%s", lsn_text(until).text),
+                     quiet ? xstrdup("--log-level=warning") : NULL, NULL};
+
+    settings_export();
+    const pid_t pid = process_start(words, -1, -1);
+    for (char **word = words; *word; word++)
+        free(*word);
+    return pid;
+}
+
+void job_reach(Conn *target, Lsn position)
+{
+    int64_t report_at = clock_ms() + REPORT_MS;
+    pid_t run = 0;
+    int status = 0;
+
+    for (;; clock_sleep_ms(POLL_MS)) {
+        Job job = job_read_started(target);
+        const Lsn stored = job.bookmark.position;
+
+        job_free(&job);
+        if (stored >= position)
+            break;
+        if (clock_ms() >= report_at) {
+            log_info("waiting for the target, which has %s of WAL to go",
+                     size_text((int64_t) (position - stored)).text);
+            report_at += REPORT_MS;
+        }
+
+        if (run == 0 && !job_is_locked(target)) {
+            run = start_run(position);
+        } else if (run != 0 && waitpid(run, &status, WNOHANG) > 0) {
+            run = 0;
+            /* It may only have lost the claim to a run that was between two attempts. */
+            if (status != 0 && !job_is_locked(target))
+                die((ExitCode) MIN(process_exit_code(status), PGS_EXIT_TRANSIENT),
+                    "could not bring the target up to %s", lsn_text(position).text);
+        }
+    }
+
+    /* Under a hold it might never reach its end, if a new copy has moved that. */
+    if (run != 0 && holding)
+        kill(run, SIGTERM);
+    if (run != 0)
+        process_wait(run);
+}

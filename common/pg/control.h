@@ -1,0 +1,31 @@
+/*
+ * Steering a job from outside its pipeline, through its row in pgs.job.
+ *
+ * A hold keeps pgs-apply from passing a position. It lasts only as long as the session that set it,
+ * and pgs-apply waits between transactions, so it keeps no lock meanwhile.
+ */
+#ifndef PGS_PG_CONTROL_H
+#define PGS_PG_CONTROL_H
+
+#include "pg/state.h"
+
+/* Exits with PGS_EXIT_PREREQUISITE unless the target has the job, and that has a position. */
+Job job_read_started(Conn *target);
+
+/* Exits with PGS_EXIT_PREREQUISITE while a table waits for its copy. */
+void job_require_copied(Conn *target);
+
+/* Sets or moves the hold, after waiting for any other session's to end. */
+void job_hold(Conn *target, Lsn position);
+void job_release(Conn *target);
+
+/* Keeps a failure for `status`. `commit_lsn` names the transaction at fault, or is LSN_NONE. */
+bool job_note_failure(Conn *target, ExitCode code, const char *message, Lsn commit_lsn);
+
+/*
+ * Returns once the target has all that committed before `position`. While no run has the job, this
+ * starts one; if that fails, it exits with the same code.
+ */
+void job_reach(Conn *target, Lsn position);
+
+#endif

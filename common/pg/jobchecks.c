@@ -1,0 +1,81 @@
+/* The checks that `check` and `run` share: of a new job, and of one that is to carry on. */
+#include "pg/checks.h"
+
+#include <stdlib.h>
+
+#include "mem.h"
+#include "pg/advice.h"
+#include "pg/fit.h"
+#include "pg/publication.h"
+#include "pg/source.h"
+
+/* The job is recorded before its slot is made, so a slot without a record is someone else's. */
+static void check_slot_is_free(Findings *findings, const Slot *slot, const Job *job)
+{
+    const bool streaming = slot->active_pid != 0 && slot->confirmed != LSN_NONE;
+    const bool left_by_us = job->exists && slot->ours && !streaming;
+
+    findings_on(findings, TOPIC_SLOTS);
+    if (slot->exists && !left_by_us)
+        findings_add(
+            findings, GRADE_FAIL,
+            xsprintf("replication slot \"%s\" exists on the source, but the target has no "
+                     "such job",
+                     setting_text(SET_JOB)),
+            xstrdup("If it feeds another target, choose another --job. If it is left over, "
+                    "remove it with \"pgs cleanup --yes\"."));
+}
+
+WorkList check_new_job(Findings *findings, Conn *source, Conn *target, const Job *job)
+{
+    const char *named = setting_text(SET_PUBLICATION);
+    const Slot slot = slot_read(source, setting_text(SET_JOB));
+    char *tables = publication_planned_tables(source);
+    WorkList list = worklist_measure(source, tables);
+
+    advise_on_connection(findings, source);
+    advise_on_source(findings, source);
+    check_source_server(findings, source);
+    check_source_tables(findings, source, named, tables);
+    if (target) {
+        advise_on_connection(findings, target);
+        check_slot_is_free(findings, &slot, job);
+    }
+    if (target && check_target_server(findings, target, source)) {
+        advise_on_pair(findings, source, target, tables);
+        fit_tables(&list, source, target, named, false, findings);
+    }
+
+    findings_on(findings, TOPIC_PUBLICATION);
+    if (list.count == 0 && !findings_have_failure(findings))
+        findings_add(findings, GRADE_FAIL, xstrdup("there is no table to replicate"),
+                     xstrdup("Check the database in --source, and the publication's tables."));
+    free(tables);
+    return list;
+}
+
+void check_continuity(Conn *source, const Job *job)
+{
+    const char *name = setting_text(SET_JOB);
+    const Slot slot = slot_read(source, name);
+    Header header = source_identify(source);
+
+    /* The most telling cause first: another source has neither the publication nor the slot. */
+    Bookmark identity = job->bookmark;
+    identity.publication_oid = header.publication_oid;
+    const bool current = header_check_continues(&header, &identity);
+
+    source_require_publication(&header);
+    slot_require_usable(&slot, name);
+    header.start = slot.confirmed;
+    header_check_continues(&header, &job->bookmark);
+
+    if (!current ||
+        query_is_true(source, "SELECT NOT pg_is_in_recovery() AND pg_current_wal_insert_lsn() < $1",
+                      PARAMS(lsn_text(job->bookmark.position).text)))
+        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+                 "the source has gone back to before the job's timeline or position %s, as after a "
+                 "restore",
+                 lsn_text(job->bookmark.position).text);
+    header_free(&header);
+}
