@@ -28,7 +28,4 @@ bool check_target_server(Findings *findings, Conn *target, Conn *source);
 /* All that a new job needs. Returns the tables to copy. `target` may be NULL. */
 WorkList check_new_job(Findings *findings, Conn *source, Conn *target, const Job *job);
 
-/* Exits with PGS_EXIT_CONTINUITY unless the source can carry on from the job's position. */
-void check_continuity(Conn *source, const Job *job);
-
 #endif

@@ -143,11 +143,14 @@ Conn *conn_try_open(ConnKind kind, Failure *why)
     conn->version = PQserverVersion(conn->pg);
 
     if (PQstatus(conn->pg) != CONNECTION_OK) {
-        *why = error_of_connecting(conn);
+        if (why)
+            *why = error_of_connecting(conn);
     } else if (conn->version < 140000) {
-        *why = (Failure){.code = PGS_EXIT_PREREQUISITE,
-                         .message = xsprintf("the %s runs PostgreSQL %d, and pgs needs 14 or later",
-                                             conn_side(conn), conn->version / 10000)};
+        if (why)
+            *why = (Failure){.code = PGS_EXIT_PREREQUISITE,
+                             .message =
+                                 xsprintf("the %s runs PostgreSQL %d, and pgs needs 14 or later",
+                                          conn_side(conn), conn->version / 10000)};
     } else {
         PQsetNoticeReceiver(conn->pg, log_notice, conn);
         pin_settings(conn, &options);

@@ -25,7 +25,7 @@ typedef struct {
 /* The connection speaks UTF-8, or raw bytes to a SQL_ASCII database. */
 Conn *conn_open(ConnKind kind);
 
-/* As conn_open(), but returns NULL and the reason. */
+/* As conn_open(), but returns NULL, and the reason unless `why` is NULL. */
 Conn *conn_try_open(ConnKind kind, Failure *why);
 
 /* Takes NULL too. */

@@ -1,4 +1,4 @@
-/* The checks that `check` and `run` share: of a new job, and of one that is to carry on. */
+/* The checks that `check` and `run` share for a job that has yet to start. */
 #include "pg/checks.h"
 
 #include <stdlib.h>
@@ -52,30 +52,4 @@ WorkList check_new_job(Findings *findings, Conn *source, Conn *target, const Job
                      xstrdup("Check the database in --source, and the publication's tables."));
     free(tables);
     return list;
-}
-
-void check_continuity(Conn *source, const Job *job)
-{
-    const char *name = setting_text(SET_JOB);
-    const Slot slot = slot_read(source, name);
-    Header header = source_identify(source);
-
-    /* The most telling cause first: another source has neither the publication nor the slot. */
-    Bookmark identity = job->bookmark;
-    identity.publication_oid = header.publication_oid;
-    const bool current = header_check_continues(&header, &identity);
-
-    source_require_publication(&header);
-    slot_require_usable(&slot, name);
-    header.start = slot.confirmed;
-    header_check_continues(&header, &job->bookmark);
-
-    if (!current ||
-        query_is_true(source, "SELECT NOT pg_is_in_recovery() AND pg_current_wal_insert_lsn() < $1",
-                      PARAMS(lsn_text(job->bookmark.position).text)))
-        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
-                 "the source has gone back to before the job's timeline or position %s, as after a "
-                 "restore",
-                 lsn_text(job->bookmark.position).text);
-    header_free(&header);
 }

@@ -18,6 +18,11 @@ void source_require_same(Conn *walsender, const Header *header);
 /* Exits with PGS_EXIT_CONTINUITY if the header's publication is missing. */
 void source_require_publication(const Header *header);
 
+/* SQL for the end of the log, which is good enough to measure distances by. */
+#define SQL_END_OF_LOG                                                                             \
+    "CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() " \
+    "END"
+
 /* A position that all commits so far precede, and that a stream will reach unaided. */
 Lsn source_mark_now(Conn *source);
 

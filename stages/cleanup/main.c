@@ -1,6 +1,7 @@
 /* pgs-cleanup: removes a job's slot, its own publication and its state; never a user's data. */
 #include <stdio.h>
 
+#include "output.h"
 #include "pg/publication.h"
 #include "pg/query.h"
 #include "pg/source.h"
@@ -12,20 +13,23 @@ static const Program program = {
     .name = "pgs-cleanup",
     .summary = "remove a job's slot, its own publication and its state",
     .example = "pgs-cleanup --source dbname=shop --target dbname=copy --yes",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_YES, SET_UNSTARTED, SET_TIMEOUT),
+    .settings =
+        SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_YES, SET_UNSTARTED, SET_JSON, SET_TIMEOUT),
 };
 
 static bool acting;
-static bool found_anything;
+static json_t *objects; /* what has been found, and what became of it */
 
-/* Says what is to go, and returns whether to go ahead. */
-static bool announce(const char *what, const char *side)
+static void note(const char *action, const char *side, const char *kind, const char *reason)
 {
-    found_anything = true;
-    if (!setting_is_on(SET_UNSTARTED))
-        printf("%s %s \"%s\" on the %s\n", acting ? "removing" : "would remove", what,
-               setting_text(SET_JOB), side);
-    return acting;
+    json_array_append_new(objects,
+                          json_pack("{ss ss ss ss ss?}", "action", action, "side", side, "kind",
+                                    kind, "name", setting_text(SET_JOB), "reason", reason));
+}
+
+static void note_removal(const char *side, const char *kind)
+{
+    note(acting ? "removed" : "would remove", side, kind, NULL);
 }
 
 /* A side that cannot be reached does not keep the other from being cleaned. */
@@ -56,23 +60,86 @@ static void claim(Conn *target, const Job *job)
                  "job \"%s\" is running and busy", setting_text(SET_JOB));
 }
 
-static void clean_source(Conn *source)
+static bool is_another_source(Conn *source, const Job *job)
+{
+    PGresult *result =
+        query_try(source,
+                  "SELECT system_identifier, oid FROM pg_control_system(), pg_database"
+                  " WHERE datname = current_database()",
+                  NO_PARAMS);
+    const bool another = job->exists && PQntuples(result) > 0 &&
+                         (result_number(result, 0, 0) != job->bookmark.system_id ||
+                          result_oid(result, 0, 1) != job->bookmark.database_oid);
+
+    PQclear(result);
+    return another;
+}
+
+/* Jobs share a name by default, so a slip in --source or --target can lead to someone else's. */
+static const char *reason_to_keep(Conn *source, const Conn *target, const Job *job,
+                                  const Slot *slot)
+{
+    if (is_another_source(source, job))
+        return "the target's job follows another source";
+    if (target && !job->exists && slot->ours && slot->active_pid != 0 &&
+        slot->confirmed != LSN_NONE)
+        return "it is feeding something other than this target";
+    return NULL;
+}
+
+static void clean_source(Conn *source, const Conn *target, const Job *job)
 {
     const Slot slot = slot_read(source, setting_text(SET_JOB));
+    const char *keep = reason_to_keep(source, target, job, &slot);
 
-    if (slot.exists && !slot.ours)
-        log_warning("left replication slot \"%s\", which belongs to another database or plug-in",
-                    setting_text(SET_JOB));
-    if (slot.ours && announce("replication slot", "source"))
-        slot_drop(source, setting_text(SET_JOB));
-    if (publication_is_owned(source) && announce("publication", "source"))
-        publication_drop(source);
+    if (slot.exists && (keep || !slot.ours)) {
+        note("kept", "source", "replication slot",
+             keep ? keep : "it belongs to another database or plug-in");
+    } else if (slot.exists) {
+        if (acting)
+            slot_drop(source, setting_text(SET_JOB));
+        note_removal("source", "replication slot");
+    }
+
+    if (!publication_is_owned(source))
+        return;
+    if (keep) {
+        note("kept", "source", "publication", keep);
+    } else {
+        if (acting)
+            publication_drop(source);
+        note_removal("source", "publication");
+    }
+}
+
+static void print_objects(bool complete)
+{
+    static const char *const columns[] = {"action", "kind", "name", "side", "reason"};
+    static const char *const leads[] = {"", "", "", "on the ", "since "};
+    Grid grid = {0};
+
+    for (size_t i = 0; i < json_array_size(objects); i++) {
+        for (size_t k = 0; k < LENGTH(columns); k++) {
+            const char *text = output_field(json_array_get(objects, i), columns[k]);
+            if (text)
+                grid_cell(&grid, "%s%s", leads[k], text);
+        }
+        grid_end_row(&grid);
+    }
+    grid_print(&grid);
+
+    if (json_array_size(objects) == 0 && complete)
+        printf("found nothing of job \"%s\" to remove\n", setting_text(SET_JOB));
+    else if (!acting)
+        printf("Nothing was removed. Add --yes to go ahead.\n");
+    output_flush();
 }
 
 int main(int argc, char **argv)
 {
     stage_init(&program, argc, argv);
     acting = setting_is_on(SET_YES);
+    objects = json_array();
     if (!setting_given(SET_TARGET))
         setting_required(SET_SOURCE);
 
@@ -88,18 +155,23 @@ int main(int argc, char **argv)
         claim(target, &job);
 
     if (source)
-        clean_source(source);
-    if (job.exists && announce("the state of job", "target"))
+        clean_source(source, target, &job);
+    if (job.exists && acting)
         job_forget(target);
+    if (job.exists)
+        note_removal("target", "job state");
     if (acting)
         supervision_report(REPORT_COPY_TOTAL, 0, 0, NULL);
+
+    if (setting_is_on(SET_JSON) && !setting_is_on(SET_UNSTARTED))
+        output_json(json_pack("{ss sb sO}", "job", setting_text(SET_JOB), "complete",
+                              acting && !unreached.message, "objects", objects));
+    else if (!setting_is_on(SET_UNSTARTED))
+        print_objects(!unreached.message);
     if (unreached.message)
         die_of(&unreached);
 
-    if (!found_anything)
-        printf("found nothing of job \"%s\" to remove\n", setting_text(SET_JOB));
-    else if (!setting_is_on(SET_YES))
-        printf("Nothing was removed. Add --yes to go ahead.\n");
+    json_decref(objects);
     job_free(&job);
     conn_close(source);
     conn_close(target);

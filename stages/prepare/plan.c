@@ -4,6 +4,7 @@
 
 #include "mem.h"
 #include "pg/checks.h"
+#include "pg/continuity.h"
 #include "pg/fit.h"
 #include "pg/publication.h"
 #include "pg/source.h"
@@ -26,7 +27,7 @@ WorkList plan_new_job(Conn *source, Conn *target, const Job *job)
     if (!named)
         publication_create(source, tables);
 
-    Header header = source_identify(source);
+    Header header = continuity_describe(source);
     job_register(target, &header);
     header_free(&header);
     free(tables);
@@ -74,7 +75,7 @@ static void release_unpublished(Conn *source, Conn *target, const char *publishe
 
 WorkList plan_known_job(Conn *source, Conn *target, const Job *job)
 {
-    check_continuity(source, job);
+    continuity_require(source, &job->bookmark);
 
     /* What an interrupted start has left. */
     if (query_run(target, "SELECT FROM pgs.step WHERE job = $1 AND phase = $2 LIMIT 1",

@@ -8,6 +8,7 @@
 #include "mem.h"
 
 #define COPY_SETTINGS SET_JOBS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
+#define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_JSON, SET_TIMEOUT
 
 static const Command commands[] = {
     {"demo",
@@ -16,13 +17,32 @@ static const Command commands[] = {
       .summary = "run the whole job on two throwaway local servers",
       .example = "pgs demo"}},
     {"run",
-     RUN_RETRYING,
+     RUN_WATCHED,
      {.name = "pgs run",
       .summary = "copy a database if the job is new, then keep it current",
       .example = "pgs run --source 'host=old dbname=shop' --target 'host=new dbname=shop'",
       .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL,
                            SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE, SET_CHUNK_SIZE,
-                           SET_WALSENDER_ONLY, COPY_SETTINGS)}},
+                           SET_WALSENDER_ONLY, SET_WARN_RETAINED, COPY_SETTINGS)}},
+    {"check",
+     RUN_DIRECTLY,
+     {.name = "pgs check",
+      .summary = "report every problem that a job would meet, and change nothing",
+      .example = "pgs check --config shop.json",
+      .settings = SETTINGS(JOB_SETTINGS, SET_TABLES, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP)}},
+    {"status",
+     RUN_DIRECTLY,
+     {.name = "pgs status",
+      .summary = "show a job's state, lag, retained WAL and progress",
+      .example = "pgs status --config shop.json --watch",
+      .settings = SETTINGS(JOB_SETTINGS, SET_PROMETHEUS, SET_WATCH, SET_INTERVAL, SET_MAX_LAG)}},
+    {"skip",
+     RUN_DIRECTLY,
+     {.name = "pgs skip",
+      .summary = "pass over the transaction that has stopped a job",
+      .operands = "LSN",
+      .example = "pgs skip --config shop.json 16/B374D848",
+      .settings = SETTINGS(JOB_SETTINGS)}},
     {"resync",
      RUN_RETRYING,
      {.name = "pgs resync",
@@ -35,8 +55,7 @@ static const Command commands[] = {
      {.name = "pgs cleanup",
       .summary = "remove a job's slot, its own publication and its state",
       .example = "pgs cleanup --config shop.json --yes",
-      .settings =
-          SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_YES, SET_TIMEOUT)}},
+      .settings = SETTINGS(JOB_SETTINGS, SET_YES)}},
 };
 
 static void print_help(void)

@@ -7,6 +7,7 @@
 typedef enum {
     RUN_DIRECTLY, /* the script takes the supervisor's place */
     RUN_RETRYING, /* passing faults are waited out */
+    RUN_WATCHED,  /* the same, with pgs-watch beside it */
 } RunMode;
 
 typedef struct {

@@ -13,6 +13,7 @@
 #include "process.h"
 #include "progress.h"
 #include "units.h"
+#include "watcher.h"
 
 #define PIPELINES_VARIABLE "PGS_PIPELINES"
 
@@ -37,6 +38,7 @@ static Verdict run_retrying(char *const *script)
         const int64_t start = clock_ms();
         Verdict verdict = attempt_run(script);
 
+        watcher_tell(&verdict);
         if (verdict.code != PGS_EXIT_TRANSIENT)
             return verdict;
         if (clock_ms() - start >= HEALTHY_AFTER_MS)
@@ -79,7 +81,11 @@ int main(int argc, char **argv)
     umask(S_IRWXG | S_IRWXO);
     (void) signal(SIGPIPE, SIG_IGN);
 
+    if (command->mode == RUN_WATCHED)
+        watcher_start();
+
     const Verdict verdict = run_retrying(script);
+    watcher_stop(verdict.code != PGS_EXIT_OK);
     if (verdict.code != PGS_EXIT_OK && !verdict.logged)
         log_full(LOG_ERROR, NULL, NULL, "%s: %s", verdict.stage, verdict.message);
     if (progress_is_unfinished())

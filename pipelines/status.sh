@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+# Show how a job is doing.
+exec pgs-status

@@ -1,0 +1,65 @@
+/* pgs-status: how a job is doing, for people, scripts and monitors. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "io.h"
+#include "process.h"
+#include "stage.h"
+#include "status.h"
+
+static const Program program = {
+    .name = "pgs-status",
+    .summary = "show a job's state, lag, retained WAL and progress",
+    .example = "pgs-status --source dbname=shop --target dbname=copy --watch",
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_JSON, SET_PROMETHEUS, SET_WATCH,
+                         SET_INTERVAL, SET_MAX_LAG, SET_TIMEOUT),
+    .drains = true,
+};
+
+static ExitCode show(void)
+{
+    ExitCode code = PGS_EXIT_OK;
+    json_t *status = status_gather(&code);
+
+    if (setting_is_on(SET_JSON)) {
+        output_json(json_incref(status));
+    } else if (setting_is_on(SET_PROMETHEUS)) {
+        status_print_metrics(status);
+        code = PGS_EXIT_OK; /* collectors throw away the output of a command that fails */
+    } else {
+        if (setting_is_on(SET_WATCH))
+            fputs(isatty(STDOUT_FILENO) ? "\033[H\033[J" : "\n", stdout);
+        status_print_text(status);
+    }
+    json_decref(status);
+    return code;
+}
+
+/* Each look is a process of its own, so that a server that goes down does not end the watch. */
+static ExitCode watch(void)
+{
+    while (!stage_stop_requested() && !io_ready(STDOUT_FILENO, 0)) {
+        const int64_t next_ms = clock_ms() + setting_number(SET_INTERVAL);
+        const pid_t look = fork();
+
+        if (look < 0)
+            die_errno("could not start a process");
+        if (look == 0)
+            exit((int) show());
+        if (process_wait(look) == PGS_EXIT_USAGE)
+            return PGS_EXIT_USAGE;
+        if (!stage_stop_requested())
+            clock_sleep_ms(MAX(next_ms - clock_ms(), 0));
+    }
+    return PGS_EXIT_OK;
+}
+
+int main(int argc, char **argv)
+{
+    stage_init(&program, argc, argv);
+    if (setting_is_on(SET_JSON) && setting_is_on(SET_PROMETHEUS))
+        die_hint(PGS_EXIT_USAGE, "Choose one.", "cannot use --json together with --prometheus");
+    return (int) (setting_is_on(SET_WATCH) ? watch() : show());
+}

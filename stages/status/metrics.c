@@ -1,0 +1,95 @@
+/* Prometheus's text format. The job's label is "pgs_job", since "job" is Prometheus's own. */
+#include "status.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    const char *key;
+    const char *help;
+} Metric;
+
+static const Metric job_metrics[] = {
+    {"healthy", "healthy", "1 if pgs status would exit 0."},
+    {"running", "running", "1 while a run has the job."},
+    {"source_position_bytes", "source_lsn", "The end of the source's WAL."},
+    {"applied_position_bytes", "applied_lsn", "The position that the target has reached."},
+    {"confirmed_position_bytes", "confirmed_lsn", "The slot's confirmed position."},
+    {"lag_bytes", "lag_bytes", "WAL that the target has yet to pass."},
+    {"lag_seconds", "lag_seconds", "Time since the target was last known to be current."},
+    {"retained_bytes", "retained_bytes", "WAL that the slot keeps on the source."},
+    {"room_bytes", "room_bytes", "WAL that can be written before the slot is lost."},
+    {"steps_left", "steps_left", "Indexes, constraints and other steps still to run."},
+    {"skipped_transactions", "skipped", "Transactions passed over with pgs skip."},
+};
+
+static const Metric table_metrics[] = {
+    {"table_copied_rows", "copied_rows", "Rows in the table's copy so far."},
+    {"table_copied_percent", "percent", "An estimate of the copy's progress; 100 once it is done."},
+};
+
+static const char *const states[] = {"copying", "indexing", "streaming", "stopped",    "failed",
+                                     "lost",    "cut_over", "absent",    "unreachable"};
+
+static void print_head(const Metric *metric)
+{
+    printf("# HELP pgs_%s %s\n# TYPE pgs_%s gauge\n", metric->name, metric->help, metric->name);
+}
+
+static void print_label(const char *name, const json_t *value)
+{
+    printf("%s=\"", name);
+    for (const char *c = json_string_value(value); *c; c++)
+        printf("%s%c", strchr("\\\"\n", *c) ? "\\" : "", *c == '\n' ? 'n' : *c);
+    putchar('"');
+}
+
+static double as_number(const json_t *value)
+{
+    Lsn lsn = LSN_NONE;
+
+    if (json_is_string(value) && lsn_parse(json_string_value(value), &lsn))
+        return (double) lsn;
+    if (json_is_array(value))
+        return (double) json_array_size(value);
+    return json_is_true(value) ? 1 : json_number_value(value);
+}
+
+/* `table` is NULL for a metric of the whole job. */
+static void print_sample(const Metric *metric, const json_t *status, const json_t *table)
+{
+    const json_t *value = json_object_get(table ? table : status, metric->key);
+
+    if (json_is_null(value))
+        return;
+    printf("pgs_%s{", metric->name);
+    print_label("pgs_job", json_object_get(status, "job"));
+    if (table) {
+        print_label(",schema", json_object_get(table, "schema"));
+        print_label(",table", json_object_get(table, "table"));
+    }
+    printf("} %.16g\n", as_number(value));
+}
+
+void status_print_metrics(const json_t *status)
+{
+    const json_t *tables = json_object_get(status, "tables");
+    const char *state = json_string_value(json_object_get(status, "state"));
+
+    print_head(&(Metric){.name = "state", .help = "1 for the state that the job is in."});
+    for (size_t i = 0; i < LENGTH(states); i++) {
+        print_label("pgs_state{pgs_job", json_object_get(status, "job"));
+        printf(",state=\"%s\"} %d\n", states[i], strcmp(states[i], state) == 0);
+    }
+    for (size_t i = 0; i < LENGTH(job_metrics); i++) {
+        print_head(&job_metrics[i]);
+        print_sample(&job_metrics[i], status, NULL);
+    }
+    for (size_t i = 0; i < LENGTH(table_metrics); i++) {
+        print_head(&table_metrics[i]);
+        for (size_t k = 0; k < json_array_size(tables); k++)
+            print_sample(&table_metrics[i], status, json_array_get(tables, k));
+    }
+    output_flush();
+}
