@@ -116,6 +116,16 @@ SQL
     assert_same
 }
 
+@test "so is a prepared transaction" {
+    create_table notes 1
+    source_sql "BEGIN; INSERT INTO notes VALUES (2); PREPARE TRANSACTION 'forgotten'"
+    job_start --until now
+    wait_until job_logged "'forgotten'"
+    source_sql "COMMIT PREPARED 'forgotten'"
+    job_wait
+    assert_same
+}
+
 @test "on a terminal, progress is a bar that is redrawn" {
     create_gated_table notes 1000
     gate_close

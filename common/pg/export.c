@@ -21,7 +21,7 @@ static const char blockers_sql[] =
     "   backend_xid, pid, usename, datname, date_trunc('second', xact_start)),"
     "  format('Let it finish, or end it with SELECT pg_terminate_backend(%s).', pid)"
     " FROM pg_stat_activity WHERE pid = ANY (pg_blocking_pids($1))"
-    " UNION ALL SELECT format('prepared transaction %L in database \"%s\"', gid, database),"
+    " UNION ALL SELECT format('prepared transaction %L in database \"%s\"', gid, x.database),"
     "  'Run COMMIT PREPARED or ROLLBACK PREPARED on it.'"
     " FROM pg_prepared_xacts x JOIN pg_locks ON transactionid = transaction"
     " WHERE pid = $1 AND NOT granted"
