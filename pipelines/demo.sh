@@ -26,8 +26,17 @@ clean_up() {
     echo "Both servers are stopped and removed."
 }
 
-sql() { # URL FILE
-    psql --no-psqlrc --quiet --no-align --tuples-only --set ON_ERROR_STOP=1 "$1" <"$here/demo/$2"
+sql() { # URL <SCRIPT
+    psql --no-psqlrc --quiet --no-align --tuples-only --set ON_ERROR_STOP=1 "$1"
+}
+
+write_for() { # SECONDS
+    pgbench --no-vacuum --client 2 --rate 1000 --time "$1" --file "$here/demo/writes.sql" \
+        "$PGS_SOURCE" >/dev/null
+}
+
+is_streaming() {
+    [[ $(sql "$PGS_SOURCE" <<<"SELECT state FROM pg_stat_replication") == streaming ]]
 }
 
 servers=$(cluster_tempdir)
@@ -40,14 +49,17 @@ cluster_start "$servers/target" "$bindir" fsync=off
 PGS_SOURCE=$(cluster_url "$servers/source")
 PGS_TARGET=$(cluster_url "$servers/target")
 export PGS_SOURCE PGS_TARGET
-sql "$PGS_SOURCE" schema.sql
+sql "$PGS_SOURCE" <"$here/demo/schema.sql"
 
-echo "Copying and following the source, while pgbench writes to it for three seconds:"
+echo "Copying and following the source, while pgbench writes to it:"
 echo "  pgs run --source $PGS_SOURCE --target $PGS_TARGET"
 pgs-supervise run &
 job=$!
-pgbench --no-vacuum --client 2 --rate 1000 --time 3 --file "$here/demo/writes.sql" "$PGS_SOURCE" |
-    sed -n 's/^number of transactions actually processed: \(.*\)/pgbench committed \1 transactions./p'
+until is_streaming; do
+    kill -0 "$job" 2>/dev/null || exit 1 # it has said why
+    write_for 1
+done
+write_for 2
 
 echo "Stopping the job, then resuming it to catch up:"
 echo "  pgs run --until now"
@@ -55,8 +67,8 @@ kill "$job"
 wait "$job"
 pgs-supervise run --until now
 
-on_source=$(sql "$PGS_SOURCE" digest.sql)
-on_target=$(sql "$PGS_TARGET" digest.sql)
+on_source=$(sql "$PGS_SOURCE" <"$here/demo/digest.sql")
+on_target=$(sql "$PGS_TARGET" <"$here/demo/digest.sql")
 printf 'Source:\n%s\nTarget:\n%s\n' "$on_source" "$on_target"
 if [[ $on_source != "$on_target" ]]; then
     echo "The two sides differ." >&2
