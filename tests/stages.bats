@@ -19,7 +19,7 @@ write_some() { # ID
 # Catch up, leaving NAME.raw, NAME.decoded and NAME.batched.
 catch_up() { # NAME
     # shellcheck disable=SC2094 # it is a FIFO
-    timeout 60 pgs-stream --until now --feedback feedback | tee "$1.raw" |
+    pgs-stream --until now --feedback feedback | tee "$1.raw" |
         pgs-decode | tee "$1.decoded" | pgs-batch | tee "$1.batched" |
         pgs-apply | tee receipts | pgs-ack --feedback feedback
 }
