@@ -3,13 +3,18 @@
 # its installed self, and hands over to the supervisor.
 set -euo pipefail
 
-here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+# As a rule without a subshell, whose arguments would show any password among ours.
+self=${BASH_SOURCE[0]}
+[[ $self == /* ]] || self=$PWD/$self
+[[ ! -L $self ]] || self=$(readlink -f "$self")
+here=${self%/*}
+
 if [[ -d $here/pipelines ]]; then
     programs=$here/build/bin
     export PGS_PIPELINES=$here/pipelines
 else
     programs=$here
-    export PGS_PIPELINES=${here%/*}/share/pgs/pipelines
+    export PGS_PIPELINES=$here/../share/pgs/pipelines
 fi
 
 if [[ ! -x $programs/pgs-supervise ]]; then

@@ -18,9 +18,10 @@ copy() {
 }
 
 if [[ ${1-} == parts ]]; then
-    # Under the snapshot that pgs-snapshot holds. A part is a few numbers, never a name.
-    pgs-snapshot --part schema | pgs-apply
-    pgs-snapshot --part list | in_parallel 'set -o pipefail; pgs-snapshot --part {} | pgs-apply'
+    # Under the snapshot that pgs-snapshot holds. A part is a few numbers, never a name. GNU
+    # parallel starts up while the schema is made.
+    { pgs-snapshot --part schema | pgs-apply >/dev/null && pgs-snapshot --part list; } |
+        in_parallel 'set -o pipefail; pgs-snapshot --part {} | pgs-apply'
 elif [[ -s $PGS_WORK ]]; then
     copy >/dev/null || {
         status=$?
