@@ -144,8 +144,11 @@ static void put_pairing(Builder *b)
 /* Ends a statement with what picks its rows. `joiner` leads in further tables. */
 static void put_selection(Builder *b, const char *joiner)
 {
-    /* The lateral form leaves the planner no choice; a join lets it prune partitions. */
-    const bool direct = b->target->index_is_unique && (!b->many || b->target->partitioned);
+    /*
+     * A plain join is a third cheaper. But if the planner takes the table for small, it may loop
+     * over the table rather than the changes; the lateral form leaves it no choice.
+     */
+    const bool direct = b->target->index_is_unique && (!b->many || b->target->known_large);
 
     if (b->many || !direct)
         buf_puts(&b->sql, joiner);

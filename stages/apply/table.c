@@ -264,6 +264,7 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
         found->scan = xsprintf("%s%s", found->partitioned ? "" : "ONLY ", found->name);
         found->fingerprint =
             query_text(target, "SELECT " FINGERPRINT_SQL, PARAMS(found->name, found->family));
+        found->known_large = found->fingerprint[0] == 't';
         read_columns(table, target, PQgetvalue(result, 0, 0));
         usable = has_all_columns(table, problem);
     } else {

@@ -40,6 +40,7 @@ typedef struct {
     size_t lax_count;
     bool partitioned;
     bool freezable;
+    bool known_large;           /* to the planner */
     bool has_triggers;          /* or rules, that fire in a replica's session */
     bool has_deferred_triggers; /* of that kind */
     bool indexed;               /* some column has `equals` */
@@ -64,9 +65,10 @@ typedef struct {
     char *hint;
 } Problem;
 
-/* $1 is a table's name and $2 its `family`. */
+/* $1 is a table's name and $2 its `family`. The first word tells whether it is `known_large`. */
 #define FINGERPRINT_SQL                                                                            \
-    "(SELECT concat_ws(' ', t,"                                                                    \
+    "(SELECT concat_ws(' ',"                                                                       \
+    "  (SELECT sum(reltuples) >= 10000 FROM pg_class WHERE oid = ANY ($2::oid[])), t,"             \
     "  (SELECT sum(xmin::text::int8) FROM pg_attribute WHERE attrelid = t),"                       \
     "  (SELECT sum(xmin::text::int8) FROM pg_index WHERE indrelid = t),"                           \
     "  (SELECT sum(xmin::text::int8) FROM pg_constraint WHERE conrelid = t),"                      \
