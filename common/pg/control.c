@@ -6,7 +6,9 @@
 
 #include "clock.h"
 #include "mem.h"
+#include "pg/continuity.h"
 #include "pg/query.h"
+#include "pg/source.h"
 #include "process.h"
 #include "units.h"
 
@@ -25,8 +27,28 @@ Job job_read_started(Conn *target)
     return job;
 }
 
-void job_require_copied(Conn *target)
+void job_require_source(Conn *source, Conn *target, const Job *job)
 {
+    const Slot slot = slot_read(source, setting_text(SET_JOB));
+
+    if (!setting_given(SET_PUBLICATION))
+        setting_assign(SET_PUBLICATION, job->publication, "");
+    if (slot.active_pid == 0 && !job_is_locked(target)) {
+        continuity_require(source, &job->bookmark);
+        return;
+    }
+
+    /* Its slot moves on, and may be past the position that was read a moment ago. */
+    Header header = continuity_describe(source);
+    header_check_continues(&header, &job->bookmark);
+    header_free(&header);
+}
+
+Job job_attach(Conn *source, Conn *target)
+{
+    conn_pair(source, target);
+
+    const Job job = job_read_started(target);
     const char *waiting = query_text(target,
                                      "SELECT schema_name || '.' || table_name FROM pgs.relation"
                                      " WHERE job = $1 AND copied_at IS NULL LIMIT 1",
@@ -35,6 +57,9 @@ void job_require_copied(Conn *target)
         die_hint(PGS_EXIT_PREREQUISITE,
                  "Let \"pgs run\" finish it; \"pgs status\" shows how far it is.",
                  "the copy of table \"%s\" is not finished", waiting);
+
+    job_require_source(source, target, &job);
+    return job;
 }
 
 static void store_hold(Conn *target, const char *position)

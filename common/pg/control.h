@@ -2,7 +2,8 @@
  * Steering a job from outside its pipeline, through its row in pgs.job.
  *
  * A hold keeps pgs-apply from passing a position. It lasts only as long as the session that set it,
- * and pgs-apply waits between transactions, so it keeps no lock meanwhile.
+ * and pgs-apply waits between transactions, so it keeps no lock meanwhile. One that has kept
+ * the job waiting for the length of the timeout setting is broken.
  */
 #ifndef PGS_PG_CONTROL_H
 #define PGS_PG_CONTROL_H
@@ -12,8 +13,11 @@
 /* Exits with PGS_EXIT_PREREQUISITE unless the target has the job, and that has a position. */
 Job job_read_started(Conn *target);
 
-/* Exits with PGS_EXIT_PREREQUISITE while a table waits for its copy. */
-void job_require_copied(Conn *target);
+/* Exits with PGS_EXIT_CONTINUITY unless the job, running or not, can go on with this source. */
+void job_require_source(Conn *source, Conn *target, const Job *job);
+
+/* Both of those, for a command that needs every table's copy to be finished too. */
+Job job_attach(Conn *source, Conn *target);
 
 /* Sets or moves the hold, after waiting for any other session's to end. */
 void job_hold(Conn *target, Lsn position);

@@ -43,7 +43,12 @@ void hold_wait(Applier *applier)
         receipt_write(hold);
     }
 
-    while (job->hold == hold) {
+    for (const int64_t end = clock_ms() + setting_number(SET_TIMEOUT); job->hold == hold;) {
+        if (clock_ms() >= end &&
+            query_run(applier->target,
+                      "UPDATE pgs.job SET hold_at = NULL WHERE name = $1 AND hold_at = $2",
+                      PARAMS(setting_text(SET_JOB), lsn_text(hold).text)) > 0)
+            log_warning("another command has held the job for too long; carrying on");
         if (stage_stop_requested())
             die(PGS_EXIT_TRANSIENT, "stopped while another command held the job");
         clock_sleep_ms(POLL_MS);

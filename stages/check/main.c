@@ -4,7 +4,7 @@
 
 #include "pg/advice.h"
 #include "pg/checks.h"
-#include "pg/continuity.h"
+#include "pg/control.h"
 #include "pg/fit.h"
 #include "pg/publication.h"
 #include "pg/report.h"
@@ -84,7 +84,7 @@ static void check_started(Conn *source, Conn *target, const Job *job)
     free(tables);
 
     findings_on(&findings, TOPIC_CONTINUITY);
-    continuity_require(source, &job->bookmark);
+    job_require_source(source, target, job);
 }
 
 int main(int argc, char **argv)

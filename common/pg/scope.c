@@ -1,0 +1,77 @@
+#include "pg/scope.h"
+
+#include <stdlib.h>
+
+#include "filter/rules.h"
+#include "pg/patterns.h"
+#include "pg/publication.h"
+#include "pg/query.h"
+
+/* Those of `wanted`, or with NULL of all ordinary tables, that are in neither of the other lists.
+ */
+static char *choose(Conn *source, const char *wanted, const char *unless, const char *or_unless)
+{
+    PGresult *result = query(
+        source,
+        "SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+        " WHERE " SQL_IS_USER_TABLE " AND (relkind = 'r' OR $2::text IS NULL)"
+        "  AND ($1::text IS NULL OR c.oid = ANY (string_to_array($1, ',')::oid[]))"
+        "  AND c.oid <> ALL (string_to_array($2, ',')::oid[] || string_to_array($3, ',')::oid[])"
+        "  AND NOT coalesce(pg_partition_root(c.oid) = ANY (string_to_array($2, ',')::oid[]), "
+        "false)",
+        PARAMS(wanted, unless, or_unless));
+    Buf oids = {0};
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        if (!rules_omit_table(PQgetvalue(result, row, 1), PQgetvalue(result, row, 2)))
+            sql_list_oid(&oids, result_oid(result, row, 0));
+    }
+    PQclear(result);
+    return buf_str(&oids);
+}
+
+Scope scope_read(Conn *source, Conn *target, const Job *job)
+{
+    const char *name = setting_text(SET_JOB);
+    const bool own = strcmp(job->publication, name) == 0 && publication_is_owned(source);
+    char *listed = publication_tables(source, job->publication);
+    char *recorded = query_text(target, "SELECT tables FROM pgs.job WHERE name = $1", PARAMS(name));
+    const char *patterns = recorded ? recorded : setting_text(SET_TABLES);
+    char *wanted = patterns ? patterns_match(source, patterns, PGS_EXIT_OK) : NULL;
+
+    /* A table that the job once had has been taken out on purpose. */
+    char *known = query_text(
+        target,
+        "SELECT coalesce(string_agg(source_oid::text, ','), '') FROM pgs.relation WHERE job = $1",
+        PARAMS(name));
+    const Scope scope = {
+        .published = choose(source, listed, NULL, ""),
+        .strays = choose(source, own ? wanted : "", listed, known),
+        .whole = rules_all()->count == 0 &&
+                 ((own && !patterns) || publication_covers_database(source, listed)),
+    };
+
+    free(known);
+    free(wanted);
+    free(recorded);
+    free(listed);
+    return scope;
+}
+
+void scope_free(Scope *scope)
+{
+    free(scope->published);
+    free(scope->strays);
+}
+
+char *scope_repair(Conn *source, uint32_t oid, const char *strays)
+{
+    return query_text(
+        source,
+        "SELECT CASE WHEN $1 = ANY (string_to_array($2, ',')::oid[])"
+        "  THEN format('ALTER PUBLICATION %I ADD TABLE %s on the source, then ', $3::text, name)"
+        "  ELSE '' END || 'pgs resync ' || CASE WHEN name ~ '^[a-z0-9_.]+$' THEN name"
+        "  ELSE $$'$$ || replace(name, $$'$$, $$'\\''$$) || $$'$$ END"
+        " FROM CAST($1::oid::regclass AS text) name",
+        PARAMS(number_text(oid).text, strays, setting_text(SET_JOB)));
+}

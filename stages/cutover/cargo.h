@@ -1,0 +1,71 @@
+/*
+ * What the stream does not carry: sequences, unlogged tables and large objects.
+ *
+ * Each item has a digest of its contents. Comparing two manifests shows a write that no stream
+ * would, and the digests in pgs.carried let a second cutover leave alone what the first has done.
+ */
+#ifndef PGS_CUTOVER_CARGO_H
+#define PGS_CUTOVER_CARGO_H
+
+#include "cutover.h"
+
+typedef struct {
+    char *name; /* as SQL: a relation's name, or a large object's OID */
+    char *digest;
+} Item;
+
+typedef struct {
+    Item *items; /* in a fixed order */
+    size_t count;
+} Items;
+
+typedef struct {
+    Topic topic;
+    const char *noun;
+    const char *verb; /* for the report */
+    bool whole_only;  /* nothing ties it to a job of only some tables */
+
+    /* Rows of (name, digest or NULL, the GRANT that is needed to read it or NULL). $1: scope. */
+    const char *list_sql;
+
+    /* NULL if that server has no such item, or an empty one. */
+    char *(*digest)(Conn *conn, const char *name);
+
+    /* Returns true if it has changed the target. `frozen` sees the source as the manifest did. */
+    bool (*carry)(Cutover *cutover, Conn *frozen, const Item *item);
+
+    /* Removes what an earlier cutover carried and the source has lost since; may be NULL. */
+    void (*prune)(Cutover *cutover, const Items *items);
+} CargoKind;
+
+extern const CargoKind sequences;
+extern const CargoKind unlogged_tables;
+extern const CargoKind large_objects;
+
+enum {
+    CARGO_KINDS = 3
+};
+
+typedef struct {
+    Items of[CARGO_KINDS];
+} Manifest;
+
+/* Finds what the source's role may not read, and what must stay behind. */
+void cargo_survey(Cutover *cutover);
+
+Manifest manifest_read(const Cutover *cutover, Conn *source);
+void manifest_free(Manifest *manifest);
+
+/* Names an item that is not the same in both, newly allocated; or NULL. */
+char *manifest_difference(const Manifest *before, const Manifest *after);
+
+void cargo_carry(Cutover *cutover, Conn *frozen, const Manifest *manifest);
+
+/*
+ * For a kind whose items are overwritten. If this one is due and nothing would be lost, `overwrite`
+ * runs in a transaction on the target, which also records it.
+ */
+bool cargo_replace(Cutover *cutover, Conn *frozen, const CargoKind *kind, const Item *item,
+                   void (*overwrite)(Cutover *, Conn *, const char *));
+
+#endif

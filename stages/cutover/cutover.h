@@ -1,0 +1,34 @@
+/* What all parts of pgs-cutover share. Each part adds what it did, or could not do, to `findings`.
+ */
+#ifndef PGS_CUTOVER_CUTOVER_H
+#define PGS_CUTOVER_CUTOVER_H
+
+#include "pg/findings.h"
+#include "pg/scope.h"
+
+/* In pg_stat_activity: a session in this database that is neither pgs nor a slot's reader. */
+#define SQL_IS_OTHERS_SESSION                                                                      \
+    "datname = current_database() AND usesysid IS NOT NULL AND pid <> pg_backend_pid()"            \
+    " AND application_name !~ '^pgs-(cutover|status|verify|watch|stream|prepare|apply)$'"          \
+    " AND NOT EXISTS (SELECT FROM pg_replication_slots WHERE active_pid = pid)"
+
+typedef struct {
+    Conn *source;
+    Conn *target;
+    Job job;
+    Scope scope;
+    Findings findings;
+    char *began_at; /* on the source's clock; no write may come after it */
+    char *unfence;  /* the SQL that lifts the fence, or NULL if there is none */
+    bool carried;   /* the target has been given rows outside the stream */
+} Cutover;
+
+/* Whether the job holds all that it should, and the target's schema is as the source's. */
+void survey(Cutover *cutover);
+
+/* Puts up the fence if that is asked for, and notes whether there is one. */
+void fence(Cutover *cutover);
+
+void refresh_views(Cutover *cutover);
+
+#endif

@@ -1,0 +1,126 @@
+#include "cutover.h"
+
+#include <stdlib.h>
+
+#include "filter/rules.h"
+#include "mem.h"
+#include "pg/fit.h"
+#include "pg/patterns.h"
+#include "pg/publication.h"
+#include "pg/target.h"
+
+/* Every object that an application could miss, as the server describes it. */
+#define INVENTORY                                                                                  \
+    "WITH object (class, id, schema) AS ("                                                         \
+    "  SELECT tableoid, oid, relnamespace FROM pg_class WHERE relkind IN ('i', 'v', 'm', 'f', "    \
+    "'p')"                                                                                         \
+    "  UNION ALL SELECT tableoid, oid, pronamespace FROM pg_proc"                                  \
+    "  UNION ALL SELECT tableoid, oid, typnamespace FROM pg_type WHERE typtype IN ('d', 'e')"      \
+    "  UNION ALL SELECT tableoid, oid, connamespace FROM pg_constraint"                            \
+    "   WHERE contype <> 'n' AND conparentid = 0"                                                  \
+    "  UNION ALL SELECT t.tableoid, t.oid, relnamespace FROM pg_trigger t"                         \
+    "   JOIN pg_class c ON c.oid = tgrelid WHERE NOT tgisinternal AND tgparentid = 0),"            \
+    " inventory (name) AS (SELECT i.type || ' ' || i.identity || coalesce(label, '')"              \
+    "  FROM object JOIN pg_namespace n ON n.oid = schema"                                          \
+    "   LEFT JOIN LATERAL (SELECT format(' value %L', enumlabel) FROM pg_enum"                     \
+    "    WHERE enumtypid = id AND class = 'pg_type'::regclass) AS e (label) ON true,"              \
+    "   pg_identify_object(class, id, 0) i WHERE " SQL_IS_USER_SCHEMA " AND NOT EXISTS ("          \
+    "    SELECT FROM pg_depend WHERE (classid, objid, deptype) = (class, id, 'e'))) "
+
+static void report_absent(Cutover *cutover, const Relation *relation, const char *problem)
+{
+    char *repair = scope_repair(cutover->source, relation->oid, cutover->scope.strays);
+
+    findings_add(&cutover->findings, GRADE_FAIL,
+                 xsprintf("table \"%s.%s\" %s", relation->schema, relation->name, problem),
+                 xsprintf("Run %s", repair));
+    free(repair);
+}
+
+/* Returns those of the tables that the job and the target do have. */
+static char *find_absent(Cutover *cutover, const char *oids, const OidMap *copies)
+{
+    OidMap tables = publication_describe(cutover->source, NULL, oids);
+    Buf present = {0};
+
+    for (size_t i = 0; i < tables.count; i++) {
+        const Relation *relation = ((const PublishedTable *) tables.entries[i].value)->relation;
+        const Landing landing = rules_landing(relation->schema, relation->name);
+
+        if (!oidmap_get(copies, relation->oid))
+            report_absent(cutover, relation, "is not part of the job");
+        else if (!target_has_table(cutover->target, landing.schema, landing.table))
+            report_absent(cutover, relation, "does not exist on the target");
+        else
+            sql_list_oid(&present, relation->oid);
+    }
+    oidmap_clear(&tables, published_table_free);
+    return buf_str(&present);
+}
+
+/* A new column sends nothing until a row changes, so the stream has not shown that all fit. */
+static void check_fit(Cutover *cutover, const char *oids)
+{
+    WorkList list = worklist_measure(cutover->source, oids);
+    Findings all = {0};
+
+    fit_tables(&list, cutover->source, cutover->target, cutover->job.publication, true, &all);
+    for (const Finding *f = all.items; f < all.items + all.count; f++) {
+        if (f->topic == TOPIC_COLUMNS && f->grade == GRADE_FAIL)
+            findings_add(&cutover->findings, f->grade, xstrdup(f->problem), xstrdup(f->remedy));
+    }
+    findings_free(&all);
+    free(list.items);
+}
+
+static void compare_inventories(Cutover *cutover)
+{
+    char *names =
+        query_text(cutover->source, INVENTORY "SELECT array_agg(name) FROM inventory", NO_PARAMS);
+
+    findings_on(&cutover->findings, TOPIC_SCHEMA);
+    findings_query(&cutover->findings, GRADE_WARN, cutover->target,
+                   INVENTORY
+                   "SELECT 'the target has no ' || name,"
+                   "  'Create it there if it is needed; pg_dump --schema-only has the SQL.'"
+                   " FROM (SELECT unnest($1::text[]) EXCEPT TABLE inventory) AS lacking (name)"
+                   " ORDER BY 1",
+                   PARAMS(names));
+    free(names);
+}
+
+void survey(Cutover *cutover)
+{
+    OidMap copies = job_read_tables(cutover->target);
+
+    findings_on(&cutover->findings, TOPIC_TABLES);
+    free(find_absent(cutover, cutover->scope.strays, &copies));
+
+    char *present = find_absent(cutover, cutover->scope.published, &copies);
+    check_fit(cutover, present);
+    free(present);
+    oidmap_clear(&copies, free);
+
+    char *outside =
+        rules_all()->count > 0
+            ? NULL
+            : query_text(cutover->source,
+                         "SELECT string_agg(c.oid::regclass::text, ', ' ORDER BY nspname, relname)"
+                         " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, "
+                         "string_to_array($1, ',') job"
+                         " WHERE relkind = 'r' AND " SQL_IS_USER_TABLE
+                         " AND c.oid::text <> ALL (job"
+                         "  || string_to_array($2, ',')) AND NOT EXISTS (SELECT FROM "
+                         "pg_partition_ancestors(c.oid) a"
+                         "  WHERE a::oid::text = ANY (job))",
+                         PARAMS(cutover->scope.published, cutover->scope.strays));
+    if (outside)
+        findings_add(
+            &cutover->findings, GRADE_WARN,
+            xsprintf("the job leaves out these tables: %s", outside),
+            xstrdup("If the application needs them, publish them and run \"pgs resync\"."));
+    free(outside);
+
+    if (cutover->scope.whole)
+        compare_inventories(cutover);
+}

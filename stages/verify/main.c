@@ -1,0 +1,150 @@
+/* pgs-verify: compares the tables' contents at one position on both sides, while writes go on. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "compare.h"
+#include "pg/control.h"
+#include "pg/patterns.h"
+#include "pg/query.h"
+#include "pg/scope.h"
+#include "pg/worklist.h"
+#include "show.h"
+#include "stage.h"
+
+static const Program program = {
+    .name = "pgs-verify",
+    .summary = "compare the tables' contents, and name the rows that differ",
+    .operands = "[TABLE...]",
+    .example = "pgs verify --source dbname=shop --target dbname=copy public.orders",
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_JOBS, SET_MAX_KEYS,
+                         SET_JSON, SET_TIMEOUT),
+};
+
+enum {
+    MOST_ROUNDS = 3,
+    MOST_JOBS_BY_DEFAULT = 4, /* this host's cores say little of what the servers can spare */
+};
+
+typedef struct {
+    Conn *source;
+    Conn *target;
+    Job job;
+    Scope scope;
+    Subject *subjects; /* largest first */
+    size_t count;
+    Lsn position;
+} Stage;
+
+/* The job's tables that a pattern matches, or with NULL all of them. */
+static void add_tables(Buf *oids, const Stage *stage, const char *pattern)
+{
+    char *matches = pattern ? patterns_match(stage->source, pattern, PGS_EXIT_USAGE) : NULL;
+    char *found = query_text(stage->source,
+                             "SELECT string_agg(t, ',') FROM unnest(string_to_array($1, ',') || "
+                             "string_to_array($2, ','))"
+                             " t WHERE $3::text IS NULL OR t = ANY (string_to_array($3, ','))",
+                             PARAMS(stage->scope.published, stage->scope.strays, matches));
+
+    if (!found)
+        die_hint(PGS_EXIT_USAGE, "Name a partition's root if changes are published through that.",
+                 "the job has no table %s", pattern ? pattern : "at all");
+    buf_printf(oids, "%s%s", oids->len > 0 ? "," : "", found);
+    free(found);
+    free(matches);
+}
+
+static void choose_subjects(Stage *stage, Operands patterns)
+{
+    Buf oids = {0};
+
+    for (size_t i = 0; i < MAX(patterns.count, 1); i++)
+        add_tables(&oids, stage, patterns.items[i]);
+
+    const WorkList list = worklist_measure(stage->source, buf_str(&oids));
+    for (size_t i = 0; i < list.count; i++)
+        *APPEND(stage->subjects, stage->count) =
+            (Subject){.oid = list.items[i].oid, .size = list.items[i].size};
+    free(list.items);
+    buf_free(&oids);
+}
+
+static void compare_unsettled(Stage *stage, Pool *pool)
+{
+    Conn *source = pool->lanes[SOURCE].conn;
+    OidMap published = publication_describe(source, stage->job.publication, stage->scope.published);
+    OidMap strays = publication_describe(source, NULL, stage->scope.strays);
+    const bool portable = !subject_hashes_agree(pool);
+    Subject **ready = xcalloc(stage->count, sizeof(Subject *));
+    size_t count = 0;
+
+    for (Subject *s = stage->subjects; s < stage->subjects + stage->count; s++) {
+        const PublishedTable *table = oidmap_get(&published, s->oid);
+
+        table = table ? table : oidmap_get(&strays, s->oid);
+        if (!table && !s->report)
+            die_hint(PGS_EXIT_FAILURE, "Run this again.", "a table has just left the publication");
+        if (table && s->outcome == OUTCOME_UNSETTLED && subject_describe(s, pool, table, portable))
+            ready[count++] = s;
+    }
+    compare_subjects(pool, ready, count);
+
+    free((void *) ready);
+    oidmap_clear(&strays, published_table_free);
+    oidmap_clear(&published, published_table_free);
+}
+
+static size_t count_unsettled(const Stage *stage)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < stage->count; i++)
+        count += stage->subjects[i].outcome == OUTCOME_UNSETTLED;
+    return count;
+}
+
+/* No snapshot outlasts a TRUNCATE or a rewrite, so a table that meets one gets another round. */
+static void compare_all(Stage *stage)
+{
+    for (int round = 0; round < MOST_ROUNDS && count_unsettled(stage) > 0; round++) {
+        const size_t width = MIN((size_t) setting_number(SET_JOBS), count_unsettled(stage));
+        Pool pool;
+
+        if (pool_open(&pool, stage->source, stage->target, width)) {
+            stage->position = pool.position;
+            compare_unsettled(stage, &pool);
+        }
+        pool_close(&pool);
+    }
+    if (stage->position == LSN_NONE)
+        die_hint(PGS_EXIT_FAILURE, "Run this again when the source has no long transactions.",
+                 "could not hold the job at a snapshot of the source");
+}
+
+int main(int argc, char **argv)
+{
+    const Operands patterns = stage_init(&program, argc, argv);
+    Stage stage = {.source = conn_open(CONN_SOURCE)};
+
+    stage.target = conn_open(CONN_TARGET);
+    stage.job = job_attach(stage.source, stage.target);
+    stage.scope = scope_read(stage.source, stage.target, &stage.job);
+    if (!setting_given(SET_JOBS))
+        setting_assign(
+            SET_JOBS,
+            number_text((uint64_t) MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_JOBS_BY_DEFAULT)).text,
+            "");
+
+    choose_subjects(&stage, patterns);
+    compare_all(&stage);
+    const ExitCode code =
+        show_result(stage.source, stage.subjects, stage.count, stage.scope.strays, stage.position);
+
+    for (size_t i = 0; i < stage.count; i++)
+        subject_free(&stage.subjects[i]);
+    free(stage.subjects);
+    scope_free(&stage.scope);
+    job_free(&stage.job);
+    conn_close(stage.source);
+    conn_close(stage.target);
+    return (int) code;
+}

@@ -1,0 +1,137 @@
+#include "pool.h"
+
+#include <stdlib.h>
+
+#include "io.h"
+#include "mem.h"
+#include "pg/control.h"
+#include "pg/error.h"
+#include "pg/export.h"
+#include "pg/query.h"
+#include "pg/source.h"
+
+/* False if the target is not at the snapshot's position. */
+static bool begin(const Lane *lane, const Export *export)
+{
+    bool level = true;
+
+    if (lane->side == SOURCE) {
+        export_begin(export, lane->conn);
+    } else {
+        query_run(lane->conn, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NO_PARAMS);
+        level = query_is_true(lane->conn, "SELECT position = $2 FROM pgs.job WHERE name = $1",
+                              PARAMS(setting_text(SET_JOB), lsn_text(export->lsn).text));
+    }
+    query_run(lane->conn, "SET timezone = 'UTC'; SAVEPOINT unlocked", NO_PARAMS);
+    return level;
+}
+
+/*
+ * Only a new slot gives a snapshot whose position is known, and only afterwards. So the job is held
+ * where it is while the slot is made, then let on as far as the snapshot. It catches up first, so
+ * that the hold is short.
+ */
+bool pool_open(Pool *pool, Conn *source, Conn *target, size_t width)
+{
+    char *encoding = xstrdup(PQparameterStatus(source->pg, "client_encoding"));
+    bool level = true;
+
+    *pool = (Pool){0};
+    job_reach(target, source_mark_now(source));
+    for (size_t i = 0; i < width * SIDES; i++) {
+        const Side side = (Side) (i % SIDES);
+        Conn *conn = conn_open(side == SOURCE ? CONN_SOURCE : CONN_TARGET);
+
+        if (side == TARGET)
+            conn_pair(source, conn);
+        *APPEND(pool->lanes, pool->count) = (Lane){conn, side, NULL};
+    }
+
+    job_hold(target, source_mark_now(source));
+    Export export = export_create(source, false);
+    conn_set_encoding(source, encoding);
+    job_hold(target, export.lsn);
+    source_mark_now(source); /* has the stream tell of its position at once */
+    job_reach(target, export.lsn);
+
+    for (size_t i = 0; i < pool->count; i++)
+        level &= begin(&pool->lanes[i], &export);
+    job_release(target);
+
+    pool->position = export.lsn;
+    export_close(&export);
+    free(encoding);
+    return level;
+}
+
+void pool_close(Pool *pool)
+{
+    for (size_t i = 0; i < pool->count; i++)
+        conn_close(pool->lanes[i].conn);
+    free(pool->lanes);
+}
+
+static void start(Lane *lane, Task *task)
+{
+    char *sql = xsprintf("SET LOCAL max_parallel_workers_per_gather = %d; %s; ROLLBACK TO unlocked",
+                         task->workers, task->sql);
+
+    lane->task = task;
+    if (!PQsendQuery(lane->conn->pg, sql))
+        error_die(lane->conn, NULL, "compare rows");
+    free(sql);
+}
+
+static void collect(Lane *lane)
+{
+    PGconn *pg = lane->conn->pg;
+
+    if (!PQconsumeInput(pg))
+        error_die(lane->conn, NULL, "compare rows");
+
+    while (lane->task && !PQisBusy(pg)) {
+        PGresult *result = PQgetResult(pg);
+
+        if (!result)
+            lane->task = NULL;
+        else if (PQresultStatus(result) == PGRES_TUPLES_OK)
+            lane->task->result = result;
+        else if (result_is_ok(result) || error_is(result, "42P01") || error_is(result, "42703"))
+            PQclear(result);
+        else
+            error_die(lane->conn, result, "compare rows");
+    }
+    if (!lane->task && PQtransactionStatus(pg) == PQTRANS_INERROR)
+        query_run(lane->conn, "ROLLBACK TO unlocked", NO_PARAMS);
+}
+
+void pool_run(Pool *pool, Task *tasks, size_t count)
+{
+    struct pollfd *fds = xcalloc(pool->count, sizeof *fds);
+    size_t next[SIDES] = {0};
+
+    for (bool busy = true; busy;) {
+        busy = false;
+        for (size_t i = 0; i < pool->count; i++) {
+            Lane *lane = &pool->lanes[i];
+
+            if (fds[i].revents)
+                collect(lane);
+            for (size_t *at = &next[lane->side]; !lane->task && *at < count; ++*at) {
+                if (tasks[*at].side == lane->side)
+                    start(lane, &tasks[*at]);
+            }
+            fds[i] = (struct pollfd){lane->task ? PQsocket(lane->conn->pg) : -1, POLLIN, 0};
+            busy |= lane->task != NULL;
+        }
+        if (busy)
+            io_poll(fds, pool->count, -1);
+    }
+    free(fds);
+}
+
+void task_free(Task *task)
+{
+    free(task->sql);
+    PQclear(task->result);
+}

@@ -1,0 +1,45 @@
+/* Sessions on both servers that all see one position, and run queries side by side. */
+#ifndef PGS_VERIFY_POOL_H
+#define PGS_VERIFY_POOL_H
+
+#include "lsn.h"
+#include "pg/conn.h"
+
+typedef enum {
+    SOURCE,
+    TARGET,
+    SIDES,
+} Side;
+
+typedef struct {
+    Side side;
+    char *sql;
+    int workers;      /* that the server may add */
+    PGresult *result; /* NULL if a table or column that it names has gone */
+} Task;
+
+typedef struct {
+    Conn *conn;
+    Side side;
+    Task *task; /* NULL while it is idle */
+} Lane;
+
+typedef struct {
+    Lane *lanes; /* the first SIDES of them are one of each side */
+    size_t count;
+    Lsn position;
+} Pool;
+
+/*
+ * Opens `width` sessions a side. The two given are only for steering. False if the job could not
+ * be held at the source's snapshot; close the pool either way.
+ */
+bool pool_open(Pool *pool, Conn *source, Conn *target, size_t width);
+void pool_close(Pool *pool);
+
+/* Starts them in order. A table is locked only while its query runs. */
+void pool_run(Pool *pool, Task *tasks, size_t count);
+
+void task_free(Task *task);
+
+#endif
