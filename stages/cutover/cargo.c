@@ -14,9 +14,9 @@ static bool stays_behind(const Cutover *cutover, const CargoKind *kind)
 
 static PGresult *list(const Cutover *cutover, Conn *source, const CargoKind *kind, bool digests)
 {
-    char *sql = xsprintf("SELECT name, %s, needed FROM (%s) AS items (name, digest, needed)"
+    char *sql = xsprintf("SELECT name, %s, needed FROM (%s) AS m (oid, name, needed)"
                          " WHERE $1::text IS NULL OR true ORDER BY 1",
-                         digests ? "digest" : "NULL", kind->list_sql);
+                         digests && kind->digest_sql ? kind->digest_sql : "NULL", kind->list_sql);
     PGresult *result =
         query(source, sql, PARAMS(cutover->scope.whole ? NULL : cutover->scope.published));
 

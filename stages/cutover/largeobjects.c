@@ -17,7 +17,7 @@
     " SELECT encode(hash, 'hex') FROM piece WHERE size < " PIECE ")"
 
 static const char list_sql[] =
-    "SELECT m.oid::text, " DIGEST ", CASE WHEN NOT pg_has_role(lomowner, 'USAGE')"
+    "SELECT m.oid, m.oid::text, CASE WHEN NOT pg_has_role(lomowner, 'USAGE')"
     "  AND current_setting('lo_compat_privileges') = 'off'"
     "  AND NOT EXISTS (SELECT FROM aclexplode(lomacl) WHERE privilege_type = 'SELECT'"
     "   AND CASE grantee WHEN 0 THEN true ELSE pg_has_role(grantee, 'USAGE') END)"
@@ -126,6 +126,7 @@ const CargoKind large_objects = {
     .verb = "copied",
     .whole_only = true,
     .list_sql = list_sql,
+    .digest_sql = DIGEST,
     .digest = digest,
     .carry = carry,
     .prune = prune,

@@ -10,7 +10,7 @@
 /* For a job of some tables: those that they, or their partition roots, own or draw defaults from.
  */
 static const char list_sql[] =
-    "SELECT c.oid::regclass::text, coalesce(pg_sequence_last_value(c.oid)::text, ''),"
+    "SELECT c.oid, c.oid::regclass::text,"
     "  CASE WHEN NOT has_sequence_privilege(c.oid, 'SELECT') THEN"
     "   format('GRANT SELECT ON SEQUENCE %s TO %I', c.oid::regclass, current_user) END"
     " FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid"
@@ -92,5 +92,6 @@ const CargoKind sequences = {
     .noun = "sequence",
     .verb = "set",
     .list_sql = list_sql,
+    .digest_sql = "coalesce(pg_sequence_last_value(m.oid)::text, '')",
     .carry = carry,
 };

@@ -7,7 +7,7 @@
 #include "pg/patterns.h"
 
 static const char list_sql[] =
-    "SELECT c.oid::regclass::text, NULL, CASE WHEN NOT has_table_privilege(c.oid, 'SELECT')"
+    "SELECT c.oid, c.oid::regclass::text, CASE WHEN NOT has_table_privilege(c.oid, 'SELECT')"
     "  THEN format('GRANT SELECT ON %s TO %I', c.oid::regclass, current_user) END"
     " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
     " WHERE relkind = 'r' AND relpersistence = 'u' AND " SQL_IS_USER_SCHEMA;
