@@ -20,10 +20,10 @@ teardown() {
     servers_stop
 }
 
-standby_start() {
+standby_start() { # [SETTING=VALUE...]
     cluster_as_owner "$SOURCE_BIN/pg_basebackup" --dbname "$SOURCE_URL" --pgdata "$STANDBY_DIR" \
         --checkpoint fast --no-sync --write-recovery-conf --create-slot --slot standby
-    cluster_set "$STANDBY_DIR" hot_standby_feedback=on
+    cluster_set "$STANDBY_DIR" hot_standby_feedback=on "$@"
     cluster_launch "$STANDBY_DIR"
     STANDBY_URL=$(cluster_url "$STANDBY_DIR" "$PGS_JOB")
 }
@@ -48,14 +48,15 @@ promote_copy() {
 
 @test "the job follows a promotion through a synchronised failover slot" {
     needs_source 17 "a failover slot"
-    standby_start
+    standby_start sync_replication_slots=on
     source_sql "ALTER SYSTEM SET synchronized_standby_slots = standby; SELECT pg_reload_conf()"
     local ports
     ports=$(cluster_port "$SOURCE_DIR"),$(cluster_port "$STANDBY_DIR")
     bank_follow --failover --source "host=127.0.0.1,127.0.0.1 port=$ports user=postgres \
         dbname=$PGS_JOB target_session_attrs=primary"
     load_start
-    wait_until nudge_and standby_returns "SELECT pg_sync_replication_slots() \g /dev/null
+    # A reload wakes the worker that syncs slots, whose naps would otherwise grow long.
+    wait_until nudge_and standby_returns "SELECT pg_reload_conf() \g /dev/null
         SELECT synced AND NOT temporary FROM pg_replication_slots" t
     assert_flowing
 
