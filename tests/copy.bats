@@ -85,8 +85,10 @@ SQL
     assert_contains "$(grep plain <<<"${copies,,}")" binary
     assert_contains "$copies" pointers
     assert_lacks "$(grep pointers <<<"${copies,,}")" binary
+    # From PostgreSQL 16, COPY leaves some empty pages at the end.
     assert_target "CREATE EXTENSION pg_visibility;
-                   SELECT bool_and(all_frozen) FROM pg_visibility_map('plain')" t
+                   SELECT bool_and(all_frozen) FROM pg_visibility_map('plain')
+                   WHERE blkno IN (SELECT (ctid::text::point)[0] FROM plain)" t
 }
 
 @test "tables that hold rows are refused, unless --replace lets the job empty them" {
