@@ -81,7 +81,10 @@ void grid_print(Grid *grid)
 
 json_t *output_text(const char *text)
 {
-    json_t *value = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+
+    json_t *value = json_string(text);
     Buf quoted = {0};
 
     if (value)
