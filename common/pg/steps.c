@@ -46,8 +46,8 @@ void steps_leave_out(Conn *target, uint64_t id)
     query_run(target,
               "WITH RECURSIVE family (id) AS (SELECT $2::bigint UNION"
               "  SELECT unnest(ARRAY(SELECT s.id FROM pgs.step s"
-              "                      WHERE job = $1 AND parent = family.id)) FROM family)"
-              "DELETE FROM pgs.step WHERE job = $1 AND id = ANY (ARRAY(TABLE family))",
+              "   WHERE parent = family.id AND (job = $1) IS TRUE)) FROM family)"
+              "DELETE FROM pgs.step WHERE id = ANY (ARRAY(TABLE family)) AND (job = $1) IS TRUE",
               PARAMS(setting_text(SET_JOB), number_text(id).text));
 }
 
@@ -109,7 +109,7 @@ static void execute(Conn *target, const PGresult *step, ExitCode failure)
 static bool run_next(Conn *target, Phase phase, ExitCode failure)
 {
     PGresult *step = query(target,
-                           "DELETE FROM pgs.step WHERE job = $1 AND id = (SELECT id FROM pgs.step"
+                           "DELETE FROM pgs.step WHERE ctid = (SELECT ctid FROM pgs.step"
                            "  WHERE job = $1 AND phase = $2 ORDER BY weight DESC, id LIMIT 1"
                            "  FOR UPDATE SKIP LOCKED) RETURNING id, optional, object, sql",
                            PARAMS(setting_text(SET_JOB), number_text(phase).text));

@@ -8,6 +8,7 @@
 #include "pg/query.h"
 #include "pg/steps.h"
 #include "pg/target.h"
+#include "supervision.h"
 
 static void begin(Definer *definer, Applier *applier, const Frame *frame)
 {
@@ -147,6 +148,7 @@ static void end(Definer *definer, Applier *applier)
     query_run(target, "UPDATE pgs.job SET updated_at = now() WHERE name = $1",
               PARAMS(setting_text(SET_JOB)));
     applier->job.bookmark.position = definer->position;
+    supervision_report(REPORT_COPY_DONE, 0, 0, NULL); /* the rows' clock starts */
 }
 
 void definer_take(Definer *definer, Applier *applier, const Frame *frame)

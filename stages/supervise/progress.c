@@ -23,6 +23,7 @@ static struct {
     int64_t tables_done;
     int64_t bytes_done;
     int64_t started_ms;
+    int64_t rows_since_ms; /* 0 until the schema is in place */
     int64_t shown_ms;
 } copy;
 
@@ -40,7 +41,7 @@ void progress_start(int64_t tables, int64_t bytes)
 {
     copy.tables = tables;
     copy.bytes = bytes;
-    copy.tables_done = copy.bytes_done = 0;
+    copy.tables_done = copy.bytes_done = copy.rows_since_ms = 0;
     copy.started_ms = clock_ms();
     copy.shown_ms = draws_bar() ? 0 : copy.started_ms;
     if (tables > 0)
@@ -49,6 +50,8 @@ void progress_start(int64_t tables, int64_t bytes)
 
 void progress_add(int64_t tables, int64_t bytes)
 {
+    if (copy.rows_since_ms == 0)
+        copy.rows_since_ms = clock_ms();
     copy.tables_done += tables;
     copy.bytes_done += bytes;
     if (tables > 0 && copy.tables_done == copy.tables)
@@ -69,7 +72,7 @@ static void draw_bar(const char *figures)
 
 static void show(int64_t now)
 {
-    const double rate = (double) copy.bytes_done * 1000 / (double) MAX(now - copy.started_ms, 1);
+    const double rate = (double) copy.bytes_done * 1000 / (double) MAX(now - copy.rows_since_ms, 1);
     const double seconds_left = rate > 0 ? (double) (copy.bytes - copy.bytes_done) / rate : 0;
     char *figures = xsprintf(
         "%" PRId64 "/%" PRId64 " tables, %s of %s, %s/s, %s left", copy.tables_done, copy.tables,
