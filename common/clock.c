@@ -3,11 +3,6 @@
 #include <stdio.h>
 #include <time.h>
 
-enum {
-    MICROS_PER_SECOND = 1000000,
-    UNIX_TIME_OF_2000 = 946684800,
-};
-
 int64_t clock_ms(void)
 {
     struct timespec now;

@@ -4,6 +4,11 @@
 
 #include <stdint.h>
 
+enum {
+    MICROS_PER_SECOND = 1000000,
+    UNIX_TIME_OF_2000 = 946684800,
+};
+
 /* Microseconds since 2000-01-01 00:00 UTC. */
 typedef int64_t Timestamp;
 

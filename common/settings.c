@@ -225,6 +225,13 @@ const char *setting_required(Setting setting)
     return text;
 }
 
+void settings_exclude(Setting one, Setting other)
+{
+    if (setting_given(one) && setting_given(other))
+        die_hint(PGS_EXIT_USAGE, "Leave out one of them.", "cannot use --%s together with --%s",
+                 setting_info(one)->name, setting_info(other)->name);
+}
+
 bool setting_is_on(Setting setting)
 {
     return setting_number(setting) != 0;

@@ -110,6 +110,9 @@ const char *setting_text(Setting setting);
 /* As setting_text(), but exits rather than return NULL. */
 const char *setting_required(Setting setting);
 
+/* Exits if both are given. */
+void settings_exclude(Setting one, Setting other);
+
 bool setting_is_on(Setting setting);
 
 /* A count, bytes, milliseconds, or the index of a choice; 0 if there is no value. */

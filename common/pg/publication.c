@@ -7,8 +7,6 @@
 #include "pg/patterns.h"
 #include "pg/query.h"
 
-#define OWNER_COMMENT "Made by pgs for the job of this name; pgs cleanup removes it."
-
 const char *publication_name(void)
 {
     return setting_text(setting_given(SET_PUBLICATION) ? SET_PUBLICATION : SET_JOB);

@@ -10,6 +10,8 @@
 #include "format/relation.h"
 #include "pg/conn.h"
 
+#define OWNER_COMMENT "Made by pgs for the job of this name; pgs cleanup removes it."
+
 /* The publication setting, or else the job's name. */
 const char *publication_name(void);
 

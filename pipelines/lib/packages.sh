@@ -23,6 +23,16 @@ has_libfuzzer() {
     compgen -G "$(clang --print-runtime-dir)/libclang_rt.fuzzer*"
 }
 
+# The package is named after the server's version. Until there is a server, apt takes a pattern.
+need_wal2json() {
+    local major bindir
+    if bindir=$(cluster_default_bindir 2>/dev/null); then
+        [[ ! -f $("$bindir/pg_config" --pkglibdir)/wal2json.so ]] || return 0
+        major=$("$bindir/postgres" --version | grep -oE '[0-9]+' | sed -n 1p)
+    fi
+    missing+=("postgresql-${major:-[0-9]*}-wal2json")
+}
+
 needs_of() { # PURPOSE
     case $1 in
     build)
@@ -43,12 +53,15 @@ needs_of() { # PURPOSE
         need iproute2 env PATH="$PATH:/usr/sbin" ip -Version
         need nftables env PATH="$PATH:/usr/sbin" nft --version
         need jq command -v jq
+        need kcat command -v kcat
+        need_wal2json
         need procps command -v ps
         need bsdutils command -v script
         ;;
     bench)
         need python3 command -v python3
         need pgcopydb command -v pgcopydb
+        need_wal2json
         need postgresql-server-dev-all has_server_headers
         ;;
     fuzz)

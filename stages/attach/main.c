@@ -1,0 +1,258 @@
+/*
+ * pgs-attach: for output that has no target database. It finds or makes a slot, then runs a command
+ * with "copy" added to it if the existing rows are due, and again with "stream".
+ *
+ * With --output or --exec the slot is the job's. Without them nothing may be confirmed, so the
+ * command is set up to read a temporary copy: of the job's slot, or else of a temporary one.
+ */
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "io.h"
+#include "mem.h"
+#include "outfile.h"
+#include "pg/checks.h"
+#include "pg/export.h"
+#include "pg/publication.h"
+#include "pg/source.h"
+#include "pg/worklist.h"
+#include "process.h"
+#include "stage.h"
+#include "supervision.h"
+#include "wal2json.h"
+#include "watch.h"
+
+static const Program program = {
+    .name = "pgs-attach",
+    .summary = "find or make a slot for JSON output, and run a command to copy and to stream",
+    .operands = "-- COMMAND...",
+    .example = "pgs-attach --source dbname=shop -- sh -c 'pgs-stream | pgs-decode | pgs-json'",
+    .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_OPTION,
+                         SET_WITH_SNAPSHOT, SET_OUTPUT, SET_EXEC, SET_WORK, SET_TIMEOUT),
+    .drains = true,
+};
+
+enum {
+    CLAIM_WAIT_MS = 2000, /* for the session of a run that has just been killed */
+    POLL_MS = 20,
+};
+
+static void claim_job(Conn *source)
+{
+    const int64_t deadline = clock_ms() + CLAIM_WAIT_MS;
+
+    while (!query_is_true(source, "SELECT pg_try_advisory_lock(hashtext('pgs json'), hashtext($1))",
+                          PARAMS(setting_text(SET_JOB)))) {
+        if (clock_ms() >= deadline)
+            die_hint(getenv(ESTABLISHED_VARIABLE) ? PGS_EXIT_TRANSIENT : PGS_EXIT_FAILURE,
+                     "Stop the other run first, or choose another --job.",
+                     "job \"%s\" is already running", setting_text(SET_JOB));
+        clock_sleep_ms(POLL_MS);
+    }
+}
+
+static void pin_position(Setting setting, Lsn position)
+{
+    setting_assign(setting, lsn_text(position).text, "");
+    supervision_report(REPORT_PIN, setting, 0, lsn_text(position).text);
+}
+
+/* wal2json writes times in the zone that a session starts with. */
+static void choose_text_settings(Conn *source)
+{
+    if (!setting_given(SET_ENCODING) && strcmp(conn_server_encoding(source), "SQL_ASCII") != 0)
+        setting_assign(SET_ENCODING, "UTF8", "");
+
+    if (wal2json_options()->version != 0 && !setting_given(SET_TIME_ZONE)) {
+        char *zone = query_text(source, "RESET timezone; SHOW timezone", NO_PARAMS);
+        setting_assign(SET_TIME_ZONE, zone, "");
+        free(zone);
+    }
+}
+
+static void publish(Conn *source)
+{
+    char *tables = publication_planned_tables(source);
+    Findings findings = {0};
+
+    check_source_server(&findings, source);
+    check_source_tables(&findings, source, setting_text(SET_PUBLICATION), tables);
+    if (!*tables && !setting_given(SET_PUBLICATION))
+        findings_add(&findings, GRADE_FAIL, xstrdup("there is no table to publish"),
+                     xstrdup("Check the database in --source, or name a --publication."));
+    findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
+    if (!setting_given(SET_PUBLICATION))
+        publication_create(source, tables);
+    free(tables);
+}
+
+static pid_t start_command(Operands command, const char *phase)
+{
+    char **argv = xcalloc(command.count + 2, sizeof *argv);
+
+    memcpy((void *) argv, (void *) command.items, command.count * sizeof *argv);
+    argv[command.count] = xstrdup(phase);
+    settings_export();
+
+    const pid_t pid = process_start(argv, -1, -1);
+    free(argv[command.count]);
+    free((void *) argv);
+    return pid;
+}
+
+/* Exits unless all went well. A reader that has seen enough, as head does, is no fault. */
+static void finish_command(pid_t pid)
+{
+    const int status = process_wait(pid);
+
+    if (status != 0)
+        exit(setting_given(SET_SLOT_COPY) && io_ready(STDOUT_FILENO, 0) ? PGS_EXIT_OK : status);
+    if (stage_stop_requested())
+        exit(PGS_EXIT_OK);
+}
+
+/* The changes will follow on from the snapshot, wherever the job's slot stands. */
+static void copy_rows(Conn *source, Export *export, Operands command)
+{
+    char *tables = publication_tables(source, export->header.publication);
+    WorkList list = worklist_measure(source, tables);
+
+    for (size_t i = 0; i < list.count; i++)
+        list.items[i].flags = 0; /* no schema is wanted, and values are wanted as text */
+    worklist_write(&list, setting_required(SET_WORK));
+
+    export->header.start = export->lsn;
+    char *token = export_token(export);
+    setting_assign(SET_EXPORTED, token, "");
+    finish_command(start_command(command, "copy"));
+
+    free(token);
+    free(list.items);
+    free(tables);
+}
+
+/* Before anything is made on the source, in case the file is refused. */
+static void resume_file(const char *path)
+{
+    const OutFile file = outfile_open(path);
+
+    if (file.checkpoint.bookmark.position != LSN_NONE) {
+        setting_assign(SET_START, lsn_text(file.checkpoint.bookmark.position).text, "");
+        supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
+    }
+    outfile_close(&file);
+}
+
+/*
+ * A command leaves no record of what it has had. So its slot is kept only once the rows have been
+ * delivered, and a slot that exists stands for a finished copy.
+ */
+static void deliver(Conn *source, Operands command)
+{
+    const char *job = setting_text(SET_JOB);
+
+    claim_job(source);
+
+    const Slot slot = slot_read(source, job);
+    const bool resuming = setting_given(SET_START) || (setting_given(SET_EXEC) && slot.exists);
+    const bool copying = setting_is_on(SET_WITH_SNAPSHOT) && !resuming;
+    const bool slot_comes_last = copying && setting_given(SET_EXEC);
+
+    if (resuming || slot.exists)
+        slot_require_usable(&slot, job);
+    else
+        publish(source);
+    supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
+
+    if (copying || !slot.exists) {
+        Export export = export_create(source, !slot_comes_last);
+
+        if (copying)
+            copy_rows(source, &export, command);
+        if (slot_comes_last)
+            slot_copy(source, export.slot, job, false);
+        setting_assign(SET_START, lsn_text(export.lsn).text, "");
+        export_close(&export);
+    }
+    finish_command(start_command(command, "stream"));
+}
+
+static bool has_exited(pid_t pid)
+{
+    siginfo_t info = {0};
+
+    return waitid(P_PID, (id_t) pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+/* The stream's copy of the slot moves on. The original would retain WAL, so it goes at once. */
+static void watch_through_new_slot(Conn *source, Operands command)
+{
+    Export export = export_create(source, false);
+
+    if (setting_is_on(SET_WITH_SNAPSHOT))
+        copy_rows(source, &export, command);
+
+    setting_assign(SET_PUBLICATION, export.header.publication, "");
+    setting_assign(SET_JOB, export.slot, "");
+    setting_assign(SET_WALSENDER_ONLY, "true", "");
+    pin_position(SET_START, export.lsn);
+
+    const pid_t pid = start_command(command, "stream");
+    while (!has_exited(pid) && slot_read(source, setting_text(SET_SLOT_COPY)).confirmed == LSN_NONE)
+        clock_sleep_ms(POLL_MS);
+    export_close(&export);
+    finish_command(pid);
+}
+
+static void watch(Conn *source, Operands command)
+{
+    const Slot slot = slot_read(source, setting_text(SET_JOB));
+    const bool resuming = setting_given(SET_START);
+    char *copy = xsprintf("pgs_peek_%d", PQbackendPID(source->pg));
+
+    setting_assign(SET_SLOT_COPY, copy, "");
+    free(copy);
+    watch_sweep(source);
+
+    if (!slot.exists && resuming)
+        die_hint(PGS_EXIT_CONTINUITY, "Use --output or --exec, whose slot outlasts a fault.",
+                 "cannot go on from %s: the temporary slot went with its connection",
+                 setting_text(SET_START));
+    if (!slot.exists) {
+        watch_begin(source);
+        publish(source);
+    }
+    supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
+
+    if (!slot.exists || (setting_is_on(SET_WITH_SNAPSHOT) && !resuming))
+        watch_through_new_slot(source, command);
+    else
+        finish_command(start_command(command, "stream"));
+}
+
+int main(int argc, char **argv)
+{
+    const Operands command = stage_init(&program, argc, argv);
+
+    if (command.count == 0)
+        die_hint(PGS_EXIT_USAGE, "Try \"pgs-attach --help\".", "missing command");
+    setting_required(SET_SOURCE);
+    settings_exclude(SET_OUTPUT, SET_EXEC);
+    wal2json_options();
+    if (setting_given(SET_OUTPUT))
+        resume_file(setting_text(SET_OUTPUT));
+
+    static Conn *source; /* which lasts until exit, as watch_begin() needs */
+    source = conn_open(CONN_SOURCE);
+    choose_text_settings(source);
+    if (setting_given(SET_UNTIL))
+        pin_position(SET_UNTIL, source_resolve_until(source));
+
+    if (setting_given(SET_OUTPUT) || setting_given(SET_EXEC))
+        deliver(source, command);
+    else
+        watch(source, command);
+    return PGS_EXIT_OK;
+}

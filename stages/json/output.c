@@ -1,0 +1,232 @@
+#include "output.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "io.h"
+#include "mem.h"
+#include "outfile.h"
+#include "process.h"
+#include "receipt.h"
+#include "stage.h"
+#include "supervision.h"
+#include "units.h"
+
+enum {
+    WRITE_SIZE = 256 * 1024,
+    HELD_IN_MEMORY = 1024 * 1024,
+    SHORTEST_PAUSE_MS = 100,
+    LONGEST_PAUSE_MS = 10000,
+};
+
+struct Output {
+    int fd;           /* of stdout, the file, or a temporary file that the command reads */
+    char *name;       /* for messages */
+    OutFile file;     /* its path is NULL if there is none */
+    char *command;    /* or NULL */
+    Buf unit;         /* the end of the open unit; */
+    int spool_fd;     /* its start, or -1 until some unit has needed that */
+    uint64_t spooled; /* bytes */
+    Buf unwritten;    /* the end of the batch */
+    uint64_t batched; /* bytes */
+    uint64_t batch_size;
+    Lsn receipted;
+};
+
+static Lsn delivered;
+
+/* The supervisor starts its next attempt from here, so that a retry repeats nothing. */
+static void pin_position(void)
+{
+    if (delivered != LSN_NONE)
+        supervision_report(REPORT_PIN, SET_START, 0, lsn_text(delivered).text);
+}
+
+static int open_temporary(void)
+{
+    const char *directory = getenv("TMPDIR");
+    char *path = xsprintf("%s/pgs-json.XXXXXX", directory && *directory ? directory : "/tmp");
+    const int fd = mkostemp(path, O_CLOEXEC);
+
+    if (fd < 0)
+        die_errno("could not create temporary file \"%s\"", path);
+    unlink(path);
+    free(path);
+    return fd;
+}
+
+static void rewind_temporary(int fd, bool empty)
+{
+    if (lseek(fd, 0, SEEK_SET) != 0 || (empty && ftruncate(fd, 0) != 0))
+        die_errno("could not rewind a temporary file");
+}
+
+/* The command gets none of the job's settings, which may hold a password. */
+static void prepare_command(Output *output)
+{
+    const int fd = open_temporary();
+
+    output->command = xstrdup(setting_text(SET_EXEC));
+    output->name = xstrdup("a temporary file");
+    output->fd = dup2(fd, STDIN_FILENO);
+    close(fd);
+
+    unsetenv(RUN_DIR_VARIABLE);
+    for (Setting setting = SET_END + 1; setting < SETTING_COUNT; setting++) {
+        char *variable = setting_variable(setting);
+        unsetenv(variable);
+        free(variable);
+    }
+}
+
+Output *output_open(void)
+{
+    Output *output = xcalloc(1, sizeof *output);
+
+    output->spool_fd = -1;
+    output->batch_size = (uint64_t) setting_number(SET_BATCH_SIZE);
+    settings_exclude(SET_OUTPUT, SET_EXEC);
+    if (setting_given(SET_OUTPUT)) {
+        output->file = outfile_open(setting_text(SET_OUTPUT));
+        output->fd = output->file.fd;
+        output->name = xsprintf("\"%s\"", output->file.path);
+    } else if (setting_given(SET_EXEC)) {
+        prepare_command(output);
+    } else {
+        output->fd = STDOUT_FILENO;
+        output->name = xstrdup("the output");
+    }
+    if (!output->file.path)
+        (void) atexit(pin_position);
+    return output;
+}
+
+static bool gives_receipts(const Output *output)
+{
+    return output->file.path || output->command;
+}
+
+void output_close(Output *output)
+{
+    if (gives_receipts(output))
+        receipt_write_end();
+    buf_free(&output->unit);
+    buf_free(&output->unwritten);
+    free(output->command);
+    free(output->name);
+    free(output);
+}
+
+Bookmark output_resumed_from(const Output *output)
+{
+    const Bookmark *stored = &output->file.checkpoint.bookmark;
+
+    return stored->position != LSN_NONE ? *stored : (Bookmark){.position = setting_lsn(SET_START)};
+}
+
+static void spool(Output *output)
+{
+    if (output->spool_fd < 0)
+        output->spool_fd = open_temporary();
+    if (!io_write_all(output->spool_fd, output->unit.data, output->unit.len))
+        die_errno("could not write a large transaction to a temporary file");
+    output->spooled += output->unit.len;
+    buf_reset(&output->unit, (size_t) 4 * HELD_IN_MEMORY);
+}
+
+Buf *output_unit(Output *output)
+{
+    if (output->unit.len >= HELD_IN_MEMORY)
+        spool(output);
+    return &output->unit;
+}
+
+static void write_out(Output *output)
+{
+    if (!io_write_all(output->fd, output->unwritten.data, output->unwritten.len))
+        die_errno("could not write to %s", output->name);
+    buf_reset(&output->unwritten, (size_t) 4 * HELD_IN_MEMORY);
+}
+
+static void add_to_batch(Output *output, Bytes text)
+{
+    buf_put(&output->unwritten, text.data, text.len);
+    output->batched += text.len;
+    if (output->unwritten.len >= WRITE_SIZE)
+        write_out(output);
+}
+
+static void add_spooled_to_batch(Output *output)
+{
+    for (uint64_t done = 0; done < output->spooled;) {
+        const ssize_t got = pread(output->spool_fd, buf_reserve(&output->unwritten, WRITE_SIZE),
+                                  WRITE_SIZE, (off_t) done);
+        if (got <= 0)
+            die_errno("could not read a temporary file");
+        output->unwritten.len += (size_t) got;
+        done += (uint64_t) got;
+        write_out(output);
+    }
+    output->batched += output->spooled;
+}
+
+void output_release(Output *output, Bytes opening)
+{
+    add_to_batch(output, opening);
+    add_spooled_to_batch(output);
+    add_to_batch(output, buf_bytes(&output->unit));
+    output_withdraw(output);
+}
+
+void output_withdraw(Output *output)
+{
+    if (output->spooled > 0)
+        rewind_temporary(output->spool_fd, true);
+    output->spooled = 0;
+    buf_reset(&output->unit, (size_t) 4 * HELD_IN_MEMORY);
+}
+
+bool output_is_full(const Output *output)
+{
+    return output->batched >= output->batch_size;
+}
+
+/* The command's stdout joins stderr, since ours carries the receipts. */
+static void run_until_success(const Output *output)
+{
+    char *argv[] = {(char[]){"sh"}, (char[]){"-c"}, output->command, NULL};
+
+    for (int64_t pause_ms = SHORTEST_PAUSE_MS;; pause_ms = MIN(pause_ms * 2, LONGEST_PAUSE_MS)) {
+        rewind_temporary(output->fd, false);
+
+        const int status = process_wait(process_start(argv, STDERR_FILENO, -1));
+        if (status == 0)
+            break;
+        if (!stage_stop_requested()) {
+            log_warning("the command exited with status %d; retrying in %s", status,
+                        duration_text(pause_ms).text);
+            clock_sleep_ms(pause_ms);
+        }
+        if (stage_stop_requested())
+            exit(PGS_EXIT_OK);
+    }
+    rewind_temporary(output->fd, true);
+}
+
+void output_deliver(Output *output, const Bookmark *reached)
+{
+    write_out(output);
+    if (output->command && output->batched > 0)
+        run_until_success(output);
+    output->batched = 0;
+
+    if (!reached || reached->position <= output->receipted)
+        return;
+    if (output->file.path)
+        outfile_checkpoint(&output->file, reached);
+    delivered = output->receipted = reached->position;
+    if (gives_receipts(output))
+        receipt_write(reached->position);
+}
