@@ -10,6 +10,7 @@ NAMES = [
     "first_copy",
     "stream",
     "stages",
+    "json_output",
     "latency",
     "source_cost",
     "catchup_memory",

@@ -14,6 +14,7 @@ struct Renderer {
     Tables tables;
     Bookmark bookmark;
     Lsn resumed_from;
+    bool continued; /* a header has shown that the input follows on from the bookmark */
     bool outdated; /* the stream is from an earlier timeline */
     bool skipping; /* the open unit has been written before */
     Transaction transaction;
@@ -51,7 +52,7 @@ void renderer_free(Renderer *renderer)
 
 const Bookmark *renderer_reached(const Renderer *renderer)
 {
-    const bool settled = renderer->bookmark.system_id != 0 && !renderer->in_snapshot &&
+    const bool settled = renderer->continued && !renderer->in_snapshot &&
                          renderer->pieces_left == 0 &&
                          renderer->bookmark.position >= renderer->last_copied_at;
 
@@ -75,6 +76,7 @@ static void start_stream(Renderer *renderer, const Frame *frame)
                                header.publication_oid,
                                bookmark->position != LSN_NONE ? bookmark->position : header.start};
     renderer->outdated = !header_check_continues(&header, bookmark);
+    renderer->continued = true;
     bookmark->timeline = MAX(bookmark->timeline, header.timeline);
 
     renderer->in_snapshot = header.content == CONTENT_SNAPSHOT;

@@ -132,6 +132,10 @@ cut_connections() {
     assert_jq old .new.id 1
     assert_jq out .new.id 2
 
+    # No receipt comes before the input has proved to follow on.
+    run -6 --separate-stderr pgs-json --output out </dev/null
+    assert_equal "$output" ''
+
     cp out good
     cat old old >out
     run -4 pgs json --output out --until now
