@@ -16,6 +16,18 @@ static void put_escape(Buf *out, uint8_t byte)
     }
 }
 
+/* True if none of eight bytes is a control character, a quote, a backslash, or beyond ASCII. */
+static bool are_plain(const uint8_t *bytes)
+{
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word = 0;
+
+    memcpy(&word, bytes, sizeof word);
+    const uint64_t borrows =
+        (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    return ((word | borrows) & ones * 0x80) == 0;
+}
+
 void json_put_string(Buf *out, const char *text, size_t len)
 {
     const uint8_t *bytes = (const uint8_t *) text;
@@ -23,6 +35,11 @@ void json_put_string(Buf *out, const char *text, size_t len)
 
     buf_put_u8(out, '"');
     for (size_t at = 0; at < len;) {
+        if (len - at >= sizeof(uint64_t) && are_plain(bytes + at)) {
+            at += sizeof(uint64_t);
+            continue;
+        }
+
         const uint8_t byte = bytes[at];
         const size_t width = byte < 0x80 ? 1 : utf8_width(bytes + at, len - at);
 
