@@ -73,6 +73,15 @@ static int open_feedback(void)
     return fd;
 }
 
+/* pgs-stream waits for the FIFO to be closed, which it cannot be unless it has been opened. */
+static void hang_up(void)
+{
+    const int fd = open(setting_text(SET_FEEDBACK), O_WRONLY | O_NONBLOCK);
+
+    if (fd >= 0)
+        close(fd);
+}
+
 static void confirm(Lsn position)
 {
     static int fd = -1;
@@ -94,6 +103,8 @@ int main(int argc, char **argv)
     struct pollfd *fds = xcalloc(count, sizeof *fds);
     Lsn confirmed = LSN_NONE;
 
+    if (setting_given(SET_FEEDBACK))
+        (void) atexit(hang_up);
     for (size_t i = 0; i < count; i++)
         open_sink(&sinks[i], paths.count > 0 ? paths.items[i] : "-");
 
