@@ -26,7 +26,8 @@ report() { # LINE
 
 @test "random faults under load tear no transaction, and lose or double none" {
     local struck=() fault outcome done=0 started=$SECONDS
-    export PGS_BATCH_SIZE=16kB PGS_TEE=$PWD/changes
+    # With chunks this small, the backlog that a fault leaves is read through SQL.
+    export PGS_BATCH_SIZE=16kB PGS_CHUNK_SIZE=256kB PGS_TEE=$PWD/changes
     target_sql "ALTER DATABASE $PGS_JOB SET synchronous_commit = off"
     bank_follow
     load_start "$TIME_LIMIT"
