@@ -7,7 +7,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wwrite-strings -Wcast-qual -Wundef -Wvla
-LIBRARIES := libpq jansson libxxhash
+LIBRARIES := libpq jansson libxxhash libcrypto
 PGS_CPPFLAGS = -D_GNU_SOURCE -DPGS_VERSION='"$(VERSION)"' -Icommon \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 PGS_CFLAGS = -std=c11 $(WARNINGS) $(if $(WERROR),-Werror)

@@ -1,6 +1,9 @@
 #include "clock.h"
 
+#include <ctype.h>
 #include <stdio.h>
+#include <string.h>
+#include <strings.h>
 #include <time.h>
 
 int64_t clock_ms(void)
@@ -34,4 +37,36 @@ TimestampText timestamp_text(Timestamp when)
     const size_t len = strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%S", &fields);
     (void) snprintf(out.text + len, sizeof out.text - len, ".%06dZ", (int) micros);
     return out;
+}
+
+static bool parse_zone(const char *text, int64_t *seconds_east)
+{
+    struct tm zone = {0};
+    const char *rest =
+        strcasecmp(text + strspn(text, " "), "UTC") == 0 ? "" : strptime(text, " %z", &zone);
+
+    *seconds_east = zone.tm_gmtoff;
+    return rest && !*rest;
+}
+
+bool timestamp_parse(const char *text, Timestamp *when)
+{
+    struct tm fields = {0};
+    int64_t micros = 0;
+    int64_t seconds_east = 0;
+
+    text = strptime(text, "%Y-%m-%d", &fields);
+    text = text && (*text == ' ' || *text == 'T') ? strptime(text + 1, "%H:%M", &fields) : NULL;
+    if (text && *text == ':')
+        text = strptime(text, ":%S", &fields);
+    if (text && *text == '.') {
+        for (int64_t unit = MICROS_PER_SECOND / 10; isdigit((unsigned char) *++text); unit /= 10)
+            micros += (*text - '0') * unit;
+    }
+    if (!text || !parse_zone(text, &seconds_east))
+        return false;
+
+    const int day = fields.tm_mday;
+    *when = (timegm(&fields) - seconds_east - UNIX_TIME_OF_2000) * MICROS_PER_SECOND + micros;
+    return fields.tm_mday == day; /* timegm() moves February 30 into March */
 }

@@ -2,6 +2,7 @@
 #ifndef PGS_CLOCK_H
 #define PGS_CLOCK_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -26,5 +27,8 @@ Timestamp clock_timestamp(void);
 
 /* As "2026-03-04T05:06:07.000008Z". */
 TimestampText timestamp_text(Timestamp when);
+
+/* Reads that form, or psql's "2026-03-04 05:06:07+01". It needs the zone, but not the seconds. */
+bool timestamp_parse(const char *text, Timestamp *when);
 
 #endif

@@ -22,7 +22,7 @@ static bool listed(const Setting *list, Setting setting)
     return false;
 }
 
-static void print_flags(const Setting *list)
+static void print_flags(const Program *program, const Setting *list)
 {
     enum {
         FLAG_WIDTH = 22
@@ -30,8 +30,10 @@ static void print_flags(const Setting *list)
 
     for (; list && *list != SET_END; list++) {
         const SettingInfo *info = setting_info(*list);
+        const char *argument =
+            *list == SET_UNTIL && program->reads_files ? "LSN|TIME" : info->argument;
         char *flag = xsprintf("%s--%s %s", *list == SHORT_SETTING ? SHORT_FLAG ", " : "",
-                              info->name, info->argument ? info->argument : "");
+                              info->name, argument ? argument : "");
 
         if (strlen(flag) > FLAG_WIDTH)
             printf("  %s\n  %*s %s", flag, FLAG_WIDTH, "", info->help);
@@ -48,8 +50,8 @@ static void print_help(const Program *program)
 {
     printf("%s: %s\n\nUsage:\n  %s [OPTION]...%s%s\n\nOptions:\n", program->name, program->summary,
            program->name, program->operands ? " " : "", program->operands ? program->operands : "");
-    print_flags(program->settings);
-    print_flags(universal);
+    print_flags(program, program->settings);
+    print_flags(program, universal);
     printf("  --help, --version\n\n"
            "An option can also be set as PGS_<NAME> or in the job file.\n\nExample:\n  %s\n",
            program->example);
@@ -123,8 +125,17 @@ Operands program_parse(const Program *program, int argc, char **argv)
     settings_complete();
     configure_log();
 
+    if (listed(program->settings, SET_UNTIL) && !program->reads_files &&
+        setting_time(SET_UNTIL, &(Timestamp){0}))
+        die_hint(PGS_EXIT_USAGE, "Give \"now\" or a position. Only files can be cut at a time.",
+                 "invalid value \"%s\" for \"until\"", setting_text(SET_UNTIL));
+
     /* The operand is not shown: a misplaced connection string could hold a password. */
     if (operands.count > 0 && !program->operands)
         die_hint(PGS_EXIT_USAGE, help_hint(program), "unexpected argument: only options are taken");
+    if (operands.count < program->least_operands ||
+        (program->most_operands > 0 && operands.count > program->most_operands))
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "too %s arguments: expected %s",
+                 operands.count < program->least_operands ? "few" : "many", program->operands);
     return operands;
 }

@@ -13,6 +13,9 @@ typedef struct {
     const char *example;
     const Setting *settings; /* its flags, besides those that all programs take */
     bool drains;             /* on SIGINT or SIGTERM it finishes its stream; see stage.h */
+    bool reads_files;        /* so --until may be a time */
+    size_t least_operands;
+    size_t most_operands; /* 0 for no limit */
 } Program;
 
 #define SETTINGS(...) ((const Setting[]){__VA_ARGS__, SET_END})

@@ -61,6 +61,7 @@ static const char *parse_value(const SettingInfo *info, const char *text, int64_
 {
     const size_t len = strlen(text);
     Lsn lsn = LSN_NONE;
+    Timestamp time = 0;
 
     *number = 0;
     switch (info->type) {
@@ -85,9 +86,11 @@ static const char *parse_value(const SettingInfo *info, const char *text, int64_
     case TYPE_LSN:
         return lsn_parse(text, &lsn) ? NULL : "a position such as 16/B374D848";
     case TYPE_UNTIL:
-        return strcasecmp(text, "now") == 0 || (lsn_parse(text, &lsn) && lsn != LSN_NONE)
+        return strcasecmp(text, "now") == 0 || (lsn_parse(text, &lsn) && lsn != LSN_NONE) ||
+                       timestamp_parse(text, &time)
                    ? NULL
-                   : "\"now\" or a position such as 16/B374D848";
+                   : "\"now\" or a position such as 16/B374D848; or, for files, a time with its "
+                     "zone such as 2026-03-04T05:06:07Z";
     case TYPE_SLOT_NAME:
         return len > 0 && len <= LONGEST_SLOT_NAME &&
                        strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_") == len
@@ -253,4 +256,10 @@ Lsn setting_lsn(Setting setting)
     Lsn lsn = LSN_NONE;
 
     return text && lsn_parse(text, &lsn) ? lsn : LSN_NONE;
+}
+
+bool setting_time(Setting setting, Timestamp *when)
+{
+    const char *text = setting_text(setting);
+    return text && timestamp_parse(text, when);
 }

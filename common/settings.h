@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "clock.h"
 #include "lsn.h"
 
 typedef enum {
@@ -120,5 +121,8 @@ int64_t setting_number(Setting setting);
 
 /* LSN_NONE unless the value is a position. */
 Lsn setting_lsn(Setting setting);
+
+/* False unless the value is a time. */
+bool setting_time(Setting setting, Timestamp *when);
 
 #endif

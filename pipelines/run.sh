@@ -12,7 +12,7 @@ feedback=$PGS_RUN_DIR/feedback
 mkfifo "$feedback"
 
 pgs-stream --feedback "$feedback" |
-    pgs-decode |
+    "$PGS_PIPELINES/lib/filtered.sh" pgs-decode |
     pgs-batch |
     pgs-apply |
     pgs-ack --feedback "$feedback" &

@@ -27,6 +27,8 @@ void header_put(Buf *out, const Header *header)
         buf_put_u32(out, header->forks[i].timeline);
         buf_put_u64(out, header->forks[i].ended_at);
     }
+    buf_put_u64(out, (uint64_t) header->snapshot_time);
+    buf_put_u64(out, header->filter);
     frame_finish(out, start);
 }
 
@@ -55,6 +57,8 @@ Header header_parse(const Frame *frame)
         fork->timeline = cursor_u32(&c, "a fork's timeline");
         fork->ended_at = cursor_u64(&c, "a fork's position");
     }
+    header.snapshot_time = (Timestamp) cursor_u64(&c, "the snapshot's time");
+    header.filter = cursor_u64(&c, "the filter's mark");
     return header;
 }
 
@@ -73,6 +77,31 @@ void header_require_decoded(const Header *header)
     if (header->content == CONTENT_PGOUTPUT)
         die_hint(PGS_EXIT_USAGE, "Pipe it through pgs-decode first.",
                  "cannot use the output of pgs-stream as it is");
+}
+
+Bookmark header_bookmark(const Header *header)
+{
+    return (Bookmark){
+        .system_id = header->system_id,
+        .timeline = header->timeline,
+        .database_oid = header->database_oid,
+        .publication_oid = header->publication_oid,
+        .position = header->start,
+        .filter = header->filter,
+    };
+}
+
+void header_check_filter(uint64_t filter, const Bookmark *bookmark)
+{
+    if (filter == FILTER_NONE && bookmark->filter != FILTER_NONE)
+        die_hint(PGS_EXIT_USAGE, "Give its rules with --filter.",
+                 "the job began with a filter, and cannot go on without one");
+    if (filter != FILTER_NONE && bookmark->filter == FILTER_NONE)
+        die_hint(PGS_EXIT_USAGE, "Leave out --filter, or make the job again with it.",
+                 "the job began without a filter, so what it has written is not filtered");
+    if (filter != bookmark->filter && MIN(filter, bookmark->filter) > FILTER_WITHOUT_KEY)
+        die_hint(PGS_EXIT_USAGE, "Put that key in PGS_MASK_KEY, or make the job again.",
+                 "the job began with another key, so its hashes would no longer match");
 }
 
 static void check_timeline(const Header *header, const Bookmark *bookmark)

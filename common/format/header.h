@@ -2,6 +2,7 @@
 #ifndef PGS_FORMAT_HEADER_H
 #define PGS_FORMAT_HEADER_H
 
+#include "clock.h"
 #include "format/frame.h"
 #include "lsn.h"
 
@@ -31,7 +32,14 @@ typedef struct {
     char *encoding; /* of all names and text values, as PostgreSQL calls it */
     Fork *forks;
     size_t fork_count;
+    Timestamp snapshot_time; /* by the source's clock, just after it was taken; or 0 */
+    uint64_t filter;         /* one of those below, or else a fingerprint of the masks' key */
 } Header;
+
+enum {
+    FILTER_NONE,
+    FILTER_WITHOUT_KEY,
+};
 
 /* Appends the preamble too. */
 void header_put(Buf *out, const Header *header);
@@ -50,7 +58,14 @@ typedef struct {
     uint32_t database_oid;
     uint32_t publication_oid;
     Lsn position;
+    uint64_t filter;
 } Bookmark;
+
+/* For a sink that has taken nothing of the stream yet. */
+Bookmark header_bookmark(const Header *header);
+
+/* Exits with PGS_EXIT_USAGE if a filter has come or gone, or its key has changed. */
+void header_check_filter(uint64_t filter, const Bookmark *bookmark);
 
 /*
  * Exits with PGS_EXIT_CONTINUITY if the stream is another source's, or leaves a gap. Returns false

@@ -93,6 +93,12 @@ Export export_create(Conn *source, bool keep_slot)
     export.header.start = slot.exists ? slot.confirmed : export.lsn;
     PQclear(result);
     free(command);
+
+    result =
+        query(source, "SELECT (1e6 * extract(epoch FROM clock_timestamp() - '2000-01-01 Z'))::int8",
+              NO_PARAMS);
+    export.header.snapshot_time = (Timestamp) result_number(result, 0, 0);
+    PQclear(result);
     return export;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "filter/rules.h"
 #include "mem.h"
 #include "pg/dumper.h"
 #include "pg/publication.h"
@@ -19,6 +20,8 @@ static bool is_portable(const Relation *relation)
     size_t portable = 0;
 
     for (size_t i = 0; i < relation->column_count; i++) {
+        if (rules_for_column(relation->schema, relation->name, relation->columns[i].name))
+            return false; /* masks work on text */
         for (size_t k = 0; k < LENGTH(portable_types); k++)
             portable += relation->columns[i].type_oid == portable_types[k];
     }
@@ -124,6 +127,20 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
     return same_types;
 }
 
+/* A renamed table's indexes and sequences keep their names, which a namesake would have taken. */
+static void check_old_name(Conn *target, const Relation *relation, const Relation *landed,
+                           Findings *findings)
+{
+    if (strcmp(relation->name, landed->name) != 0 &&
+        target_has_table(target, landed->schema, relation->name))
+        findings_add(
+            findings, GRADE_FAIL,
+            xsprintf("cannot create table \"%s.%s\" beside \"%s\", whose indexes would have the "
+                     "same names",
+                     landed->schema, landed->name, relation->name),
+            xstrdup("Create it on the target yourself, or rename it into another schema."));
+}
+
 /* "t" if the job has filled the table before, "f" if it has only begun to, or else NULL. */
 static char *earlier_copy(Conn *target, uint32_t oid)
 {
@@ -145,21 +162,24 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
     for (Work *work = list->items; work < list->items + list->count; work++) {
         const PublishedTable *table = oidmap_get(&tables, work->oid);
 
-        if (!table)
+        if (!table || rules_omit_table(table->relation->schema, table->relation->name))
             continue;
 
-        const Relation *relation = table->relation;
+        Relation *relation = rules_landed_relation(table->relation);
         char *filled = job_started ? earlier_copy(target, work->oid) : NULL;
         const bool missing = !target_has_table(target, relation->schema, relation->name);
         const bool same_types = missing || check_existing(target, relation, filled, findings);
 
+        if (missing)
+            check_old_name(target, table->relation, relation, findings);
         any_missing |= missing;
-        if (!for_file && same_types && is_portable(relation) &&
+        if (!for_file && same_types && is_portable(table->relation) &&
             target->version / 10000 >= source->version / 10000)
             work->flags |= WORK_BINARY;
         if (!for_file && !(filled && *filled == 't'))
             work->flags |= WORK_SPLIT;
         free(filled);
+        relation_free(relation);
     }
 
     if (any_missing || (for_file && list->count > 0))

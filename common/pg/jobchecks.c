@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "filter/vet.h"
 #include "mem.h"
 #include "pg/advice.h"
 #include "pg/fit.h"
@@ -33,6 +34,7 @@ WorkList check_new_job(Findings *findings, Conn *source, Conn *target, const Job
     char *tables = publication_planned_tables(source);
     WorkList list = worklist_measure(source, tables);
 
+    vet_rules_on_source(source, named, tables);
     advise_on_connection(findings, source);
     advise_on_source(findings, source);
     check_source_server(findings, source);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "filter/rules.h"
 #include "mem.h"
 #include "pg/error.h"
 #include "pg/patterns.h"
@@ -20,15 +21,29 @@ bool publication_is_owned(Conn *source)
                          PARAMS(setting_text(SET_JOB), OWNER_COMMENT));
 }
 
+/* Takes a result of (OID, schema, name). */
+static char *list_unless_omitted(PGresult *tables)
+{
+    Buf oids = {0};
+
+    for (int row = 0; row < PQntuples(tables); row++) {
+        if (!rules_omit_table(PQgetvalue(tables, row, 1), PQgetvalue(tables, row, 2)))
+            sql_list_oid(&oids, result_oid(tables, row, 0));
+    }
+    PQclear(tables);
+    return buf_str(&oids);
+}
+
 char *publication_tables(Conn *source, const char *name)
 {
-    return query_text(source,
-                      "SELECT coalesce(string_agg(DISTINCT c.oid::text, ','), '')"
-                      " FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t"
-                      "  JOIN pg_class c ON c.oid = t.relid"
-                      "  JOIN pg_namespace n ON n.oid = c.relnamespace"
-                      " WHERE p.pubname = $1 AND n.nspname <> '" STATE_SCHEMA "'",
-                      PARAMS(name));
+    return list_unless_omitted(
+        query(source,
+              "SELECT DISTINCT c.oid, nspname, relname"
+              " FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t"
+              "  JOIN pg_class c ON c.oid = t.relid"
+              "  JOIN pg_namespace n ON n.oid = c.relnamespace"
+              " WHERE p.pubname = $1 AND n.nspname <> '" STATE_SCHEMA "'",
+              PARAMS(name)));
 }
 
 char *publication_planned_tables(Conn *source)
@@ -42,12 +57,13 @@ char *publication_planned_tables(Conn *source)
         return publication_tables(source, publication_name());
 
     char *matches = patterns ? patterns_match(source, patterns, PGS_EXIT_PREREQUISITE) : NULL;
-    char *tables = query_text(source,
-                              "SELECT coalesce(string_agg(c.oid::text, ','), '')"
-                              " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
-                              " WHERE c.relkind = 'r' AND " SQL_IS_USER_TABLE " AND ($1::text IS "
-                              "NULL OR c.oid = ANY (string_to_array($1, ',')::oid[]))",
-                              PARAMS(matches));
+    char *tables = list_unless_omitted(
+        query(source,
+              "SELECT c.oid, nspname, relname"
+              " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+              " WHERE c.relkind = 'r' AND " SQL_IS_USER_TABLE " AND ($1::text IS "
+              "NULL OR c.oid = ANY (string_to_array($1, ',')::oid[]))",
+              PARAMS(matches)));
     free(matches);
     return tables;
 }

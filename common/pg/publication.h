@@ -18,7 +18,7 @@ const char *publication_name(void);
 /* True if the job's own publication exists, which a comment on it shows. */
 bool publication_is_owned(Conn *source);
 
-/* The tables that a publication publishes now. */
+/* The tables that a publication publishes now. Here and below, less any that a filter omits. */
 char *publication_tables(Conn *source, const char *name);
 
 /* The tables of a new job: the named publication's, or those that its own would have. */

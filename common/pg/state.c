@@ -25,6 +25,7 @@ static const char create_tables[] =
     "  publication text NOT NULL,"
     "  publication_oid oid NOT NULL,"
     "  tables text,"
+    "  filter numeric(20) NOT NULL DEFAULT 0,"
     "  position pg_lsn,"
     "  commit_time timestamptz,"
     "  current_at timestamptz,"
@@ -108,7 +109,7 @@ Job job_read(Conn *target)
               "SELECT source_system, timeline, source_database, publication_oid,"
               " position, publication, generation, cutover_at IS NOT NULL,"
               " CASE WHEN hold_at IS NULL OR pg_try_advisory_xact_lock_shared(" HOLD_LOCK ")"
-              "  THEN 'FFFFFFFF/FFFFFFFF' ELSE hold_at END FROM pgs.job WHERE name = $1",
+              "  THEN 'FFFFFFFF/FFFFFFFF' ELSE hold_at END, filter FROM pgs.job WHERE name = $1",
               PARAMS(setting_text(SET_JOB)));
     job.exists = PQntuples(result) > 0;
     if (job.exists) {
@@ -118,6 +119,7 @@ Job job_read(Conn *target)
             .database_oid = result_oid(result, 0, 2),
             .publication_oid = result_oid(result, 0, 3),
             .position = result_lsn(result, 0, 4),
+            .filter = result_number(result, 0, 9),
         };
         job.publication = result_copy(result, 0, 5);
         job.generation = result_number(result, 0, 6);
@@ -145,14 +147,14 @@ void job_register(Conn *target, const Header *header)
     }
     query_run(target, "DELETE FROM pgs.job WHERE name = $1 AND position IS NULL",
               PARAMS(setting_text(SET_JOB)));
-    query_run(
-        target,
-        "INSERT INTO pgs.job (name, source_system, source_database, timeline, publication,"
-        " publication_oid, tables) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
-        PARAMS(setting_text(SET_JOB), number_text(header->system_id).text,
-               number_text(header->database_oid).text, number_text(header->timeline).text,
-               header->publication, number_text(header->publication_oid).text,
-               setting_text(SET_TABLES)));
+    query_run(target,
+              "INSERT INTO pgs.job (name, source_system, source_database, timeline, publication,"
+              " publication_oid, tables, filter) VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON "
+              "CONFLICT DO NOTHING",
+              PARAMS(setting_text(SET_JOB), number_text(header->system_id).text,
+                     number_text(header->database_oid).text, number_text(header->timeline).text,
+                     header->publication, number_text(header->publication_oid).text,
+                     setting_text(SET_TABLES), number_text(header->filter).text));
     query_run(target, "COMMIT", NO_PARAMS);
 }
 

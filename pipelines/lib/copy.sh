@@ -2,6 +2,8 @@
 # Copy the tables that pgs-prepare has listed in PGS_WORK, and complete their schema.
 set -euo pipefail
 
+export FILTERED=$PGS_PIPELINES/lib/filtered.sh
+
 # One failed job leaves the others to finish, since what they copy is kept. The user's own settings
 # for GNU parallel do not apply.
 in_parallel() {
@@ -11,7 +13,7 @@ in_parallel() {
 
 copy() {
     if [[ -n ${PGS_TEE-} || $PGS_JOBS == 1 ]]; then
-        pgs-snapshot | pgs-apply
+        "$FILTERED" pgs-snapshot | pgs-apply
     else
         pgs-snapshot -- "$0" parts && seq "$PGS_JOBS" | in_parallel -N0 pgs-build
     fi
@@ -20,8 +22,8 @@ copy() {
 if [[ ${1-} == parts ]]; then
     # Under the snapshot that pgs-snapshot holds. A part is a few numbers, never a name. GNU
     # parallel starts up while the schema is made.
-    { pgs-snapshot --part schema | pgs-apply >/dev/null && pgs-snapshot --part list; } |
-        in_parallel 'set -o pipefail; pgs-snapshot --part {} | pgs-apply'
+    { "$FILTERED" pgs-snapshot --part schema | pgs-apply >/dev/null && pgs-snapshot --part list; } |
+        in_parallel "set -o pipefail; \"\$FILTERED\" pgs-snapshot --part {} | pgs-apply"
 elif [[ -s $PGS_WORK ]]; then
     copy >/dev/null || {
         status=$?

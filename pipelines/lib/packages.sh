@@ -42,6 +42,7 @@ needs_of() { # PURPOSE
         need libpq-dev pkg-config --exists libpq
         need libjansson-dev pkg-config --exists jansson
         need libxxhash-dev pkg-config --exists libxxhash
+        need libssl-dev pkg-config --atleast-version 3 libcrypto
         ;;
     demo)
         need postgresql cluster_default_bindir
@@ -52,6 +53,7 @@ needs_of() { # PURPOSE
         need openssl command -v openssl
         need iproute2 env PATH="$PATH:/usr/sbin" ip -Version
         need nftables env PATH="$PATH:/usr/sbin" nft --version
+        need zstd command -v zstd
         need jq command -v jq
         need kcat command -v kcat
         need_wal2json

@@ -18,8 +18,9 @@ static const Program program = {
     .summary = "claim a job, check it, list the tables to copy, and run a command",
     .operands = "-- COMMAND...",
     .example = "pgs-prepare --work tables -- sh -c 'pgs-snapshot | pgs-apply'",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_WORK,
-                         SET_UNTIL, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT),
+    .settings =
+        SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_WORK, SET_UNTIL,
+                 SET_FILTER, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT),
 };
 
 enum {
@@ -63,11 +64,12 @@ static void choose_encoding(Conn *source, Conn *target)
 {
     const char *own = conn_server_encoding(source);
     const bool raw = strcmp(own, "SQL_ASCII") == 0;
+    const bool same = strcmp(own, conn_server_encoding(target)) == 0;
 
     conn_pair(source, target);
     if (!setting_given(SET_ENCODING))
-        setting_assign(SET_ENCODING,
-                       raw || strcmp(own, conn_server_encoding(target)) == 0 ? own : "UTF8", "");
+        setting_assign(SET_ENCODING, raw || (same && !setting_given(SET_FILTER)) ? own : "UTF8",
+                       "");
 }
 
 /*

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "filter/keyed.h"
+#include "filter/vet.h"
 #include "mem.h"
 #include "pg/checks.h"
 #include "pg/continuity.h"
@@ -41,8 +43,9 @@ static void add_joining_tables(Buf *due, Conn *source, Conn *target, const char 
 
     for (size_t i = 0; i < tables.count; i++) {
         const Relation *relation = ((const PublishedTable *) tables.entries[i].value)->relation;
+        const Landing landing = rules_landing(relation->schema, relation->name);
 
-        if (target_has_table(target, relation->schema, relation->name))
+        if (target_has_table(target, landing.schema, landing.table))
             sql_list_oid(due, relation->oid);
         else
             log_full(LOG_WARNING, NULL, "Create and copy it with \"pgs resync\" and its name.",
@@ -76,6 +79,7 @@ static void release_unpublished(Conn *source, Conn *target, const char *publishe
 WorkList plan_known_job(Conn *source, Conn *target, const Job *job)
 {
     continuity_require(source, &job->bookmark);
+    header_check_filter(keyed_filter_mark(), &job->bookmark);
 
     /* What an interrupted start has left. */
     if (query_run(target, "SELECT FROM pgs.step WHERE job = $1 AND phase = $2 LIMIT 1",
@@ -90,6 +94,7 @@ WorkList plan_known_job(Conn *source, Conn *target, const Job *job)
     Buf due = {0};
     Buf unknown = {0};
 
+    vet_rules_on_source(source, publication_name(), published);
     for (char *at = published; *at; at += *at == ',') {
         const uint32_t oid = (uint32_t) strtoul(at, &at, 10);
         const Lsn *copied_at = oidmap_get(&copies, oid);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "choose.h"
+#include "filter/rules.h"
 #include "format/snapshot.h"
 #include "mem.h"
 #include "parts.h"
@@ -218,13 +219,14 @@ static OidMap with_relatives(Conn *source, const char *tables)
 static bool covers_database(Conn *source, const OidMap *tables)
 {
     PGresult *result = query(source,
-                             "SELECT c.oid FROM pg_class c JOIN pg_namespace n"
+                             "SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n"
                              " ON n.oid = relnamespace WHERE relkind = 'r' AND " SQL_IS_USER_TABLE,
                              NO_PARAMS);
     bool all = true;
 
     for (int row = 0; row < PQntuples(result); row++)
-        all &= oidmap_get(tables, result_oid(result, row, 0)) != NULL;
+        all &= oidmap_get(tables, result_oid(result, row, 0)) != NULL ||
+               rules_omit_table(PQgetvalue(result, row, 1), PQgetvalue(result, row, 2));
     PQclear(result);
     return all;
 }

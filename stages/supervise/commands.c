@@ -7,8 +7,11 @@
 #include "log.h"
 #include "mem.h"
 
-#define COPY_SETTINGS SET_JOBS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
+#define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
 #define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_JSON, SET_TIMEOUT
+#define CAPTURE_SETTINGS                                                                           \
+    SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
+        SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT
 
 static const Command commands[] = {
     {"demo",
@@ -72,6 +75,34 @@ static const Command commands[] = {
       .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_OPTION,
                            SET_WITH_SNAPSHOT, SET_OUTPUT, SET_EXEC, SET_BATCH_SIZE, SET_TIME_ZONE,
                            SET_CHUNK_SIZE, SET_WALSENDER_ONLY, SET_TIMEOUT)}},
+    {"capture",
+     RUN_RETRYING,
+     {.name = "pgs capture",
+      .summary = "write a first copy and then the changes to an archive of files",
+      .operands = "DIR",
+      .least_operands = 1,
+      .most_operands = 1,
+      .example = "pgs capture --source dbname=shop /var/archive/shop",
+      .settings = SETTINGS(CAPTURE_SETTINGS)}},
+    {"replay",
+     RUN_RETRYING,
+     {.name = "pgs replay",
+      .summary = "build a database from an archive or a file, up to a position or time",
+      .operands = "DIR|FILE",
+      .least_operands = 1,
+      .most_operands = 1,
+      .example = "pgs replay --target dbname=copy --until '2026-03-04 05:06+01' /var/archive/shop",
+      .settings = SETTINGS(SET_TARGET, SET_JOB, SET_UNTIL, SET_FOLLOW, SET_REPLACE, SET_BATCH_SIZE,
+                           SET_TIMEOUT),
+      .reads_files = true}},
+    {"fanout",
+     RUN_RETRYING,
+     {.name = "pgs fanout",
+      .summary = "feed an archive and several targets from one slot",
+      .operands = "DIR TARGET_FILE...",
+      .least_operands = 2,
+      .example = "pgs fanout --source dbname=shop /var/archive/shop east.json west.json",
+      .settings = SETTINGS(CAPTURE_SETTINGS, SET_REPLACE, SET_BATCH_SIZE)}},
     {"cleanup",
      RUN_DIRECTLY,
      {.name = "pgs cleanup",

@@ -55,8 +55,9 @@ void progress_add(int64_t tables, int64_t bytes)
     copy.tables_done += tables;
     copy.bytes_done += bytes;
     if (tables > 0 && copy.tables_done == copy.tables)
-        log_info("copied %" PRId64 " table%s in %s; building indexes and statistics", copy.tables,
-                 plural(copy.tables), duration_text(clock_ms() - copy.started_ms).text);
+        log_info("copied %" PRId64 " table%s in %s%s", copy.tables, plural(copy.tables),
+                 duration_text(clock_ms() - copy.started_ms).text,
+                 setting_given(SET_TARGET) ? "; building indexes and statistics" : "");
 }
 
 static void draw_bar(const char *figures)

@@ -1,0 +1,23 @@
+/*
+ * Checks the rules against all of a job's tables, before any row is let through: a rule with a
+ * typo matches nothing, and would otherwise leave its column as it is. A fault exits with
+ * PGS_EXIT_USAGE. A catalog maps OIDs to Relation, and has the tables that are left out too.
+ */
+#ifndef PGS_FILTER_VET_H
+#define PGS_FILTER_VET_H
+
+#include "filter/rules.h"
+#include "pg/conn.h"
+
+/* The first rule that nothing in the catalog matches, or NULL. */
+const Rule *vet_find_idle_rule(const OidMap *catalog);
+
+void vet_rules(const OidMap *catalog);
+
+/* For `publication` and `tables`, see publication_describe(). Free it with relation_free(). */
+OidMap vet_read_catalog(Conn *source, const char *publication, const char *tables);
+
+/* The two above in turn, if there are rules. */
+void vet_rules_on_source(Conn *source, const char *publication, const char *tables);
+
+#endif

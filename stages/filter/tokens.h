@@ -1,0 +1,37 @@
+/*
+ * SQL as pg_dump writes it: keywords in capitals, other names in lowercase or quotes, and every
+ * object with its schema. The inside of a literal such as 's.t'::regclass is read as SQL too.
+ */
+#ifndef PGS_FILTER_TOKENS_H
+#define PGS_FILTER_TOKENS_H
+
+#include "buf.h"
+
+typedef struct {
+    const char *start; /* in the SQL */
+    size_t len;
+    char *name; /* a word or a quoted name, without the quotes; NULL for anything else */
+    bool in_literal;
+} Token;
+
+typedef struct {
+    Token *items;
+    size_t count;
+} Tokens;
+
+Tokens tokens_read(const char *sql);
+void tokens_free(Tokens *tokens);
+
+/* True if there is a token at `index`, and it is spelled just so. */
+bool token_is(const Tokens *tokens, size_t index, const char *text);
+
+/* The index of the first token from `index` on that is spelled so, or the count. */
+size_t token_find(const Tokens *tokens, size_t index, const char *text);
+
+/* True if "name.name" starts at `index`: a schema and its object, or an alias and its column. */
+bool token_starts_pair(const Tokens *tokens, size_t index);
+
+/* Appends a name to stand where the token did. */
+void token_put_name(Buf *sql, const Token *token, const char *name);
+
+#endif
