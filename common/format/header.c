@@ -87,19 +87,18 @@ Bookmark header_bookmark(const Header *header)
         .database_oid = header->database_oid,
         .publication_oid = header->publication_oid,
         .position = header->start,
-        .filter = header->filter,
     };
 }
 
-void header_check_filter(uint64_t filter, const Bookmark *bookmark)
+void header_check_filter(uint64_t filter, uint64_t began_with)
 {
-    if (filter == FILTER_NONE && bookmark->filter != FILTER_NONE)
+    if (filter == FILTER_NONE && began_with != FILTER_NONE)
         die_hint(PGS_EXIT_USAGE, "Give its rules with --filter.",
                  "the job began with a filter, and cannot go on without one");
-    if (filter != FILTER_NONE && bookmark->filter == FILTER_NONE)
+    if (filter != FILTER_NONE && began_with == FILTER_NONE)
         die_hint(PGS_EXIT_USAGE, "Leave out --filter, or make the job again with it.",
                  "the job began without a filter, so what it has written is not filtered");
-    if (filter != bookmark->filter && MIN(filter, bookmark->filter) > FILTER_WITHOUT_KEY)
+    if (filter != began_with && MIN(filter, began_with) > FILTER_WITHOUT_KEY)
         die_hint(PGS_EXIT_USAGE, "Put that key in PGS_MASK_KEY, or make the job again.",
                  "the job began with another key, so its hashes would no longer match");
 }

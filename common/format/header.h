@@ -58,14 +58,13 @@ typedef struct {
     uint32_t database_oid;
     uint32_t publication_oid;
     Lsn position;
-    uint64_t filter;
 } Bookmark;
 
 /* For a sink that has taken nothing of the stream yet. */
 Bookmark header_bookmark(const Header *header);
 
 /* Exits with PGS_EXIT_USAGE if a filter has come or gone, or its key has changed. */
-void header_check_filter(uint64_t filter, const Bookmark *bookmark);
+void header_check_filter(uint64_t filter, uint64_t began_with);
 
 /*
  * Exits with PGS_EXIT_CONTINUITY if the stream is another source's, or leaves a gap. Returns false

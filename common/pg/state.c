@@ -119,8 +119,8 @@ Job job_read(Conn *target)
             .database_oid = result_oid(result, 0, 2),
             .publication_oid = result_oid(result, 0, 3),
             .position = result_lsn(result, 0, 4),
-            .filter = result_number(result, 0, 9),
         };
+        job.filter = result_number(result, 0, 9);
         job.publication = result_copy(result, 0, 5);
         job.generation = result_number(result, 0, 6);
         job.cut_over = result_bool(result, 0, 7);

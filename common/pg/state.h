@@ -19,6 +19,7 @@ typedef struct {
     bool exists;
     Bookmark bookmark; /* its position is LSN_NONE until the schema has begun to arrive */
     char *publication;
+    uint64_t filter; /* as in Header */
     uint64_t generation;
     Lsn hold; /* LSN_NEVER if there is none */
     bool cut_over;

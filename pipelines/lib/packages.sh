@@ -60,6 +60,10 @@ needs_of() { # PURPOSE
         need procps command -v ps
         need bsdutils command -v script
         ;;
+    ssh)
+        need openssh-client command -v ssh
+        need openssh-server env PATH="$PATH:/usr/sbin" sh -c 'command -v sshd'
+        ;;
     bench)
         need python3 command -v python3
         need pgcopydb command -v pgcopydb
@@ -77,7 +81,7 @@ needs_of() { # PURPOSE
         need shellcheck command -v shellcheck
         ;;
     *)
-        echo "unknown purpose \"$1\": choose from build, demo, test, fuzz, bench and lint" >&2
+        echo "unknown purpose \"$1\": choose from build, demo, test, ssh, fuzz, bench and lint" >&2
         exit 2
         ;;
     esac
@@ -103,6 +107,13 @@ withhold_default_server() {
     echo 'create_main_cluster = false' | as_root tee "$override" >/dev/null
 }
 
+# Likewise openssh-server would listen on port 22. This file is Debian's way of saying no.
+withhold_ssh_service() {
+    echo "sshd is installed without its service; remove /etc/ssh/sshd_not_to_be_run to have that."
+    as_root mkdir -p /etc/ssh
+    as_root touch /etc/ssh/sshd_not_to_be_run
+}
+
 for purpose; do
     needs_of "$purpose"
 done
@@ -117,6 +128,7 @@ fi
 
 echo "Installing missing packages with apt-get: ${missing[*]}"
 [[ " ${missing[*]} " != *" postgresql "* ]] || withhold_default_server
+[[ " ${missing[*]} " != *" openssh-server "* ]] || withhold_ssh_service
 as_root apt-get --quiet update || echo "Going on with the package lists at hand." >&2
 # Ubuntu's needrestart would restart running services, other people's servers among them.
 as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \

@@ -41,7 +41,7 @@ static void find_job(Applier *applier)
     applier->job = job_read(applier->target);
     if (applier->job.bookmark.position != LSN_NONE) {
         applier->outdated_timeline = !header_check_continues(header, &applier->job.bookmark);
-        header_check_filter(header->filter, &applier->job.bookmark);
+        header_check_filter(header->filter, applier->job.filter);
         return;
     }
 

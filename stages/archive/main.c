@@ -127,9 +127,11 @@ static void start_stream(Sink *sink, const Frame *frame)
     if (position != LSN_NONE) {
         if (!header_check_continues(header, &archive->bookmark))
             die(PGS_EXIT_CONTINUITY, "the stream is from a timeline that the archive has left");
-        header_check_filter(header->filter, &archive->bookmark);
+        header_check_filter(header->filter, archive->last.filter);
     }
     archive->bookmark = header_bookmark(header);
+    header_free(&archive->last);
+    archive->last = header_parse(frame);
     if (!is_copying(sink))
         acknowledge(sink);
 }

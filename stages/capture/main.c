@@ -131,7 +131,7 @@ static void resume(Archive *archive, Conn *source)
     if (archive->damaged)
         reached.position = MAX(reached.position, slot.confirmed);
     continuity_require(source, &reached);
-    header_check_filter(keyed_filter_mark(), &reached);
+    header_check_filter(keyed_filter_mark(), last->filter);
     archive_mend(archive, slot.confirmed);
 }
 

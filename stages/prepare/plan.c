@@ -79,7 +79,7 @@ static void release_unpublished(Conn *source, Conn *target, const char *publishe
 WorkList plan_known_job(Conn *source, Conn *target, const Job *job)
 {
     continuity_require(source, &job->bookmark);
-    header_check_filter(keyed_filter_mark(), &job->bookmark);
+    header_check_filter(keyed_filter_mark(), job->filter);
 
     /* What an interrupted start has left. */
     if (query_run(target, "SELECT FROM pgs.step WHERE job = $1 AND phase = $2 LIMIT 1",

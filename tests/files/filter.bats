@@ -186,3 +186,35 @@ assert_refused() { # STATUS RULES PART...
     run -2 capture
     assert_contains "$output" "matches no"
 }
+
+@test "a renamed schema arrives with all its kinds of object" {
+    source_sql <<'SQL'
+CREATE EXTENSION citext SCHEMA shop;
+CREATE TYPE shop.mood AS ENUM ('calm', 'it''s shop.mood');
+CREATE DOMAIN shop.positive AS int CHECK (VALUE > 0);
+CREATE FUNCTION shop.touch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NEW; END $$;
+CREATE FUNCTION shop.total() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM shop.shop';
+CREATE TABLE shop.shop (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, login shop.citext UNIQUE,
+    moods shop.mood[] DEFAULT ARRAY['calm', 'it''s shop.mood']::shop.mood[], n shop.positive,
+    twice int GENERATED ALWAYS AS (n * 2) STORED);
+CREATE TABLE shop.branch (PRIMARY KEY (id)) INHERITS (shop.shop);
+CREATE TRIGGER touch BEFORE UPDATE ON shop.shop FOR EACH ROW EXECUTE FUNCTION shop.touch();
+CREATE POLICY own ON shop.shop USING (n IN (SELECT id FROM shop.orders WHERE buyer = n));
+CREATE MATERIALIZED VIEW shop.sums AS SELECT shop.n FROM shop.shop JOIN shop.orders USING (id);
+CREATE STATISTICS shop.pairs ON id, n FROM shop.shop;
+COMMENT ON COLUMN shop.shop.n IS 'about shop.shop';
+GRANT USAGE ON SCHEMA shop TO PUBLIC;
+GRANT SELECT (n) ON shop.shop TO PUBLIC;
+INSERT INTO shop.shop (login, n) VALUES ('Ann', 4);
+SQL
+    rules '{"rename": {"shop": "store", "shop.shop": "outlet"}, "mask": {"*.*.login": "hash"}}'
+    run -0 sync_job
+    assert_contains "$output" 'the body of "shop.total()"'
+    assert_lacks "$output" "left out"
+    assert_target "SELECT login, moods, twice, col_description(tableoid, 4) FROM store.outlet" \
+        "$(hmac ann)|{calm,\"it's shop.mood\"}|8|about shop.shop"
+
+    objects="SELECT count(*) FROM pg_depend WHERE objid >= 16384 AND deptype IN ('n', 'a')
+        AND pg_describe_object(classid, objid, 0) !~ 'pgs|publication'"
+    assert_same "$objects"
+}
