@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# pgs status and pgs skip, and the warning of retained WAL.
+
+load ../lib/harness
+load ../lib/gate
+load admin
+
+status_says() { # JQ_FILTER
+    { pgs status --json || true; } | jq --exit-status "$1" >/dev/null
+}
+
+@test "status follows a job from absent through copying and streaming to stopped and lost" {
+    create_gated_table gated 100
+    create_table plain 10
+    run_json 3 status
+    assert_json .state absent
+
+    gate_close
+    job_start --jobs 2
+    wait_until status_says '[.tables[]?.state] == ["waiting", "copied"] or
+        [.tables[]?.state] == ["copying", "copied"]'
+    run -0 pgs status
+    [[ $output =~ state\ +copying && $output =~ public.plain\ +copied\ +10\  ]]
+    run -3 pgs verify
+    assert_contains "$output" '"public.gated" is not finished'
+    gate_open
+
+    wait_until status_says '.state == "streaming" and .lag_bytes == 0 and .lag_seconds == 0'
+    job_stop
+    wait_until slot_is_idle
+    source_sql "INSERT INTO plain SELECT id, 0, repeat('x', 200) FROM generate_series(11, 1000) id"
+    run_json 1 status
+    assert_json '[.state, .lag_bytes > 200000, .retained_bytes >= .lag_bytes, .lag_seconds > 0]' \
+        '["stopped",true,true,true]'
+
+    source_sql "SELECT pg_drop_replication_slot('$PGS_JOB')"
+    run_json 4 status
+    assert_json .state lost
+}
+
+@test "status exits 1 past --max-lag, and shows a passing fault as the last error" {
+    create_items
+    job_start
+    wait_until slot_is_active
+    transaction_begin "$TARGET_URL" "LOCK items"
+    source_sql "DELETE FROM items WHERE id = 1"
+    run_json 1 status --max-lag 100ms
+    assert_json '[.state, .problem]' '["streaming","the lag is over --max-lag"]'
+    transaction_end
+
+    target_sql "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                WHERE application_name = 'pgs-apply'"
+    wait_until status_says '.healthy and .last_error.exit_code == 75'
+}
+
+@test "status prints metrics, with odd names escaped, and the room left in the slot" {
+    source_sql 'CREATE TABLE "a ""b"" \c" (id int PRIMARY KEY); ALTER SYSTEM SET max_slot_wal_keep_size = 2048;
+                SELECT pg_reload_conf()'
+    sync_job
+    run -0 pgs status --prometheus
+    assert_contains "$output" "pgs_state{pgs_job=\"$PGS_JOB\",state=\"stopped\"} 1" \
+        "pgs_healthy{pgs_job=\"$PGS_JOB\"} 0" 'table="a \"b\" \\c"} 100' "pgs_room_bytes{pgs_job=\"$PGS_JOB\"} 2"
+    assert_equal "$(grep -Ev '^(# (HELP|TYPE) pgs_\w+ .+|pgs_\w+\{.+\} [0-9.]+)$' <<<"$output")" ""
+    run -2 pgs status --prometheus --json
+}
+
+@test "status --watch goes on while a server is unreachable, and ends cleanly" {
+    background "$PROJECT/run-pipeline.sh" status --watch --interval 50ms --json \
+        --source "$(unreachable)" </dev/null >lines
+    wait_until jq --exit-status --slurp 'length > 2 and all(.state == "unreachable")' lines
+    kill -INT "$BACKGROUND_PID"
+    background_wait "$BACKGROUND_PID" 0
+}
+
+@test "run warns of retained WAL, even while the target is unreachable" {
+    create_items
+    run -0 sync_job
+    assert_lacks "$output" retains
+    create_table ballast 10000
+    job_start --warn-retained 1MB --target "$(unreachable)"
+    wait_until job_logged "slot \"$PGS_JOB\" retains"
+}
+
+@test "skip passes over exactly the transaction that stopped the job, and records it" {
+    create_items 3
+    sync_job
+    run -2 pgs skip 0/1
+    assert_contains "$output" "no transaction has stopped"
+
+    target_sql "DELETE FROM items WHERE id = 2"
+    source_sql "UPDATE items SET name = 'before' WHERE id = 1;
+                UPDATE items SET name = 'skipped' WHERE id >= 2;
+                INSERT INTO items VALUES (4, 'after')"
+    run -5 sync_job
+    [[ $output =~ \"pgs\ skip\ ([0-9A-F/]+)\" ]]
+    lsn=${BASH_REMATCH[1]}
+    run_json 5 status
+    assert_json '[.state, .last_error.commit_lsn]' "[\"failed\",\"$lsn\"]"
+
+    run -2 pgs skip FF/0
+    assert_contains "$output" "stopped by the transaction at $lsn"
+    run -2 pgs skip soon
+    run -0 pgs skip "$lsn"
+    sync_job
+    assert_target "SELECT string_agg(name, ',' ORDER BY id) FROM items" "before,item 3,after"
+    assert_target "SELECT commit_lsn, error ~ 'no such row' FROM pgs.skipped" "$lsn|t"
+
+    run_json 0 skip "$lsn"
+    assert_json .repeated true
+}
+
+@test "skip refuses a transaction that has since been applied" {
+    create_items 3
+    sync_job
+    target_sql "INSERT INTO items VALUES (4, 'in the way')"
+    source_sql "INSERT INTO items VALUES (4, 'new')"
+    run -5 sync_job
+    lsn=$(target_sql "SELECT failed_lsn FROM pgs.job")
+    target_sql "DELETE FROM items WHERE id = 4"
+    sync_job
+    run -2 pgs skip "$lsn"
+}

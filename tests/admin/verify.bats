@@ -1,0 +1,133 @@
+#!/usr/bin/env bats
+# pgs verify.
+
+load ../lib/harness
+load admin
+
+DIFFERENCES='[.tables[].differences[] | .kind + " " + (.key | join(","))] | join("; ")'
+
+@test "no false alarm under writes, with the job running or stopped" {
+    create_items 1000
+    job_start
+    wait_until slot_is_active
+    writer_start "UPDATE items SET name = random() WHERE id % 100 = 0; INSERT INTO items DEFAULT VALUES"
+    for _ in 1 2 3; do
+        run_json 0 verify
+        assert_json '.tables[0].source_rows > 1000' true
+    done
+    assert_lacks "$(<"$JOB_LOG")" retrying
+    job_stop
+
+    run -0 pgs verify
+    writer_stop
+    sync_job
+    assert_same
+}
+
+@test "a difference in a large table is narrowed down to keys, and its repair works" {
+    create_items 60000
+    source_sql "CREATE TABLE \"Odd's name\" (a text, b int, n numeric, PRIMARY KEY (a, b));
+                INSERT INTO \"Odd's name\" VALUES ('x', 1, 1.0)"
+    sync_job
+    target_sql "DELETE FROM items WHERE id = 7; UPDATE items SET name = 'secret' WHERE id = 40000;
+                INSERT INTO items VALUES (70000); UPDATE \"Odd's name\" SET n = 1.00"
+
+    run -5 pgs verify items
+    assert_contains "$output" "missing  (id)=(7)" "changed  (id)=(40000)" "extra    (id)=(70000)" \
+        "pgs resync public.items"
+    assert_lacks "$output" secret Odd
+
+    run_json 5 verify --max-keys 2
+    assert_json '[.tables[] | (.differences | length), .more_differences]' "[1,false,2,true]"
+    eval "$(jq -r '.tables[].repair' <<<"$output")"
+    run -0 pgs verify
+    run -2 pgs verify absent
+}
+
+@test "rows without a key are counted as often as they occur, and shown by ctid" {
+    source_sql "CREATE TABLE log (note text); ALTER TABLE log REPLICA IDENTITY FULL;
+                INSERT INTO log VALUES ('twice'), ('twice'), (NULL)"
+    sync_job
+    target_sql "UPDATE log SET note = '' WHERE note IS NULL; DELETE FROM log WHERE ctid = '(0,2)'"
+    run_json 5 verify
+    assert_json "$DIFFERENCES" "missing (0,1); missing (0,3); extra (0,4)"
+    assert_lacks "$output" twice
+}
+
+@test "row filters, column lists and partition roots are respected" {
+    (($(server_major "$SOURCE_URL") >= 15)) || skip "needs PostgreSQL 15"
+    source_sql "CREATE TABLE parts (id int PRIMARY KEY, shown text, hidden text) PARTITION BY HASH (id);
+        CREATE TABLE even PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+        CREATE TABLE odd PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+        INSERT INTO parts SELECT n, 'a', 'b' FROM generate_series(1, 20) n;
+        CREATE PUBLICATION few FOR TABLE parts (id, shown) WHERE (id > 5)
+            WITH (publish_via_partition_root)"
+    sync_job --publication few
+    run_json 0 verify
+    assert_json '[.tables[] | .table, .source_rows]' '["parts",15]'
+
+    target_sql "UPDATE parts SET shown = 'z' WHERE id = 9"
+    run_json 5 verify
+    assert_json "$DIFFERENCES" "changed 9"
+}
+
+@test "another encoding, column order or type on the target is no difference" {
+    databases_create unlike LATIN1 UTF8
+    source_sql "CREATE TABLE prices (name text PRIMARY KEY, price numeric(6, 1), sold bool);
+                INSERT INTO prices VALUES ('café', 2.5, true), ('thé', NULL, NULL)"
+    target_sql "CREATE TABLE prices (own int, sold text, price numeric(9, 3), name text PRIMARY KEY)"
+    sync_job
+    run -0 pgs verify
+
+    target_sql "UPDATE prices SET price = 2.501 WHERE name = 'café'"
+    run_json 5 verify
+    assert_json "$DIFFERENCES" "changed café"
+}
+
+@test "a table that the job has missed, or the target has lost, is a difference" {
+    create_items
+    sync_job
+    target_sql "ALTER TABLE items DROP name"
+    source_sql "CREATE TABLE late (id int PRIMARY KEY)"
+    run_json 5 verify
+    assert_json '[.tables[].result]' '["missing","missing"]'
+    assert_contains "$output" 'no column \"name\"' "ADD TABLE public.late"
+}
+
+@test "a table that is rewritten after the snapshot is compared again" {
+    create_items
+    source_sql "CREATE TABLE large AS SELECT generate_series(1, 5000) id; ALTER TABLE large ADD PRIMARY KEY (id)"
+    job_start
+    wait_until slot_is_active
+    transaction_begin "$TARGET_URL" "LOCK large"
+    background "$PROJECT/run-pipeline.sh" verify --jobs 1 --json </dev/null >result
+    verify=$BACKGROUND_PID
+    wait_until target_returns "SELECT count(*) FROM pg_locks WHERE NOT granted" 1
+
+    target_sql "ALTER TABLE items ADD own float DEFAULT random()"
+    transaction_end
+    background_wait "$verify" 0
+    run cat result
+    assert_json '[.tables[].target_rows]' "[10,5000]"
+}
+
+@test "a verify that is killed or stuck while it holds the job lets it go on" {
+    create_items
+    job_start --timeout 2s
+    wait_until slot_is_active
+    transaction_begin "$SOURCE_URL" "SELECT txid_current()" # a new slot waits for this
+
+    for fate in killed stuck; do
+        last_hold=$(target_sql "SELECT hold_at FROM pgs.job")
+        background "$PROJECT/run-pipeline.sh" verify </dev/null >/dev/null 2>&1
+        wait_until target_returns "SELECT hold_at > '${last_hold:-0/0}' FROM pgs.job" t
+        source_sql "INSERT INTO items (name) VALUES ('$fate')"
+        [[ $fate == stuck ]] || background_kill "$BACKGROUND_PID"
+        wait_until sides_are_same
+    done
+    job_logged "held the job for too long"
+
+    verify=$BACKGROUND_PID
+    transaction_end
+    background_wait "$verify" 0
+}
