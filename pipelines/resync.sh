@@ -4,5 +4,6 @@ set -euo pipefail
 
 outcome=$(pgs-resync -- "$@")
 if [[ $outcome == unclaimed ]]; then
-    exec pgs-prepare --work "$PGS_RUN_DIR/work" -- "$PGS_PIPELINES/lib/copy.sh"
+    # With no end in sight, pgs-prepare would take this for a run that undoes a cutover.
+    exec pgs-prepare --until now --work "$PGS_RUN_DIR/work" -- "$PGS_PIPELINES/lib/copy.sh"
 fi

@@ -127,9 +127,10 @@ void applier_check_job(Applier *applier)
     job_free(&stored);
 }
 
-void applier_listen(Applier *applier)
+bool applier_is_notified(Applier *applier)
 {
     PGconn *pg = applier->target->pg;
+    bool notified = false;
 
     if (!PQconsumeInput(pg))
         error_die(applier->target, NULL, "keep the session");
@@ -137,8 +138,9 @@ void applier_listen(Applier *applier)
     for (PGnotify *notice = NULL; (notice = PQnotifies(pg)); PQfreemem(notice)) {
         if (applier->header.content == CONTENT_CHANGES &&
             strcmp(notice->extra, setting_text(SET_JOB)) == 0)
-            applier_check_job(applier);
+            notified = true;
     }
+    return notified;
 }
 
 void applier_close(Applier *applier)

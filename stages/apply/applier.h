@@ -32,8 +32,8 @@ Table *applier_add_table(Applier *applier, const Frame *relation);
 /* Exits with a passing fault if anyone else has changed the job since it was read. */
 void applier_check_job(Applier *applier);
 
-/* Reads what the server has sent unasked: a notification, or that the session is over. */
-void applier_listen(Applier *applier);
+/* Reads what the server has sent unasked. True if the job has been changed, and needs a check. */
+bool applier_is_notified(Applier *applier);
 
 void applier_close(Applier *applier);
 

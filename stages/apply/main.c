@@ -62,7 +62,8 @@ static void wait_for_input(Stage *stage)
 
     if (listening) {
         gatherer_settle(&stage->gatherer);
-        applier_listen(&stage->applier);
+        if (applier_is_notified(&stage->applier))
+            applier_check_job(&stage->applier);
     }
     io_poll(fds, LENGTH(fds), -1);
     if (fds[1].revents)

@@ -379,11 +379,16 @@ void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
     const bool planned = plan && plan->count == batch_item_count(&t->batch);
     size_t from = 0;
 
+    if (applier_is_notified(t->applier)) {
+        transactor_settle(t);
+        applier_check_job(t->applier);
+    }
+
     /* A transaction that is under way is finished first, hold or no hold. */
-    applier_listen(t->applier);
     for (size_t held = 0; (held = hold_find(t->applier, &t->batch, from + t->open)) < count;
          from = held) {
         apply_in_order(t, from, held);
+        transactor_settle(t);
         hold_wait(t->applier);
     }
     if (count > 0 && !(planned && from == 0 && attempt(t, 0, count, plan)))

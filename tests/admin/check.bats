@@ -5,7 +5,7 @@ load ../lib/harness
 load admin
 
 @test "check passes a sound set-up, lists what is not carried, and changes nothing" {
-    source_sql <"$BATS_TEST_DIRNAME/shop.sql"
+    source_sql <"$BATS_TEST_DIRNAME/shop.sql" >/dev/null
     run -0 pgs check
     assert_contains "$output" "pass  wal_level          wal_level is logical" "can run: 0 failures"
 

@@ -10,7 +10,7 @@ load admin
     unset -f pgs
     jq -n '{source: env.PGS_SOURCE, target: env.PGS_TARGET, job: env.PGS_JOB}' >shop.json
     unset PGS_SOURCE PGS_TARGET
-    source_sql <"$BATS_TEST_DIRNAME/shop.sql"
+    source_sql <"$BATS_TEST_DIRNAME/shop.sql" >/dev/null
     writer_start "PERFORM shop.place_order()"
 
     run -0 pgs check --config shop.json
@@ -31,6 +31,7 @@ load admin
     run -0 pgs verify --config shop.json
 
     assert_same
+    source_sql "REFRESH MATERIALIZED VIEW shop.takings; REFRESH MATERIALIZED VIEW shop.award"
     assert_same "SELECT * FROM shop.visits ORDER BY id; SELECT * FROM shop.takings ORDER BY 1;
         SELECT * FROM shop.award; SELECT md5(lo_get(portrait)) FROM shop.customers WHERE id = 1;
         SELECT sequencename, last_value FROM pg_sequences ORDER BY 1"

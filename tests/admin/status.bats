@@ -10,17 +10,16 @@ status_says() { # JQ_FILTER
 }
 
 @test "status follows a job from absent through copying and streaming to stopped and lost" {
-    create_gated_table gated 100
-    create_table plain 10
+    create_gated_table gated 5
+    create_table plain 500
     run_json 3 status
     assert_json .state absent
 
     gate_close
-    job_start --jobs 2
-    wait_until status_says '[.tables[]?.state] == ["waiting", "copied"] or
-        [.tables[]?.state] == ["copying", "copied"]'
+    job_start --jobs 1
+    wait_until waiting_at_gate 1
     run -0 pgs status
-    [[ $output =~ state\ +copying && $output =~ public.plain\ +copied\ +10\  ]]
+    [[ $output =~ state\ +copying && $output =~ public.plain\ +copied\ +500\  ]]
     run -3 pgs verify
     assert_contains "$output" '"public.gated" is not finished'
     gate_open
@@ -28,7 +27,7 @@ status_says() { # JQ_FILTER
     wait_until status_says '.state == "streaming" and .lag_bytes == 0 and .lag_seconds == 0'
     job_stop
     wait_until slot_is_idle
-    source_sql "INSERT INTO plain SELECT id, 0, repeat('x', 200) FROM generate_series(11, 1000) id"
+    source_sql "INSERT INTO plain SELECT id, 0, repeat('x', 200) FROM generate_series(501, 1500) id"
     run_json 1 status
     assert_json '[.state, .lag_bytes > 200000, .retained_bytes >= .lag_bytes, .lag_seconds > 0]' \
         '["stopped",true,true,true]'

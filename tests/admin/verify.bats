@@ -24,6 +24,18 @@ DIFFERENCES='[.tables[].differences[] | .kind + " " + (.key | join(","))] | join
     assert_same
 }
 
+@test "no false alarm with transactions that come in pieces, and both sides on one server" {
+    create_items 500
+    database_create "$SOURCE_DIR" beside
+    PGS_TARGET=$(cluster_url "$SOURCE_DIR" beside)
+    job_start --batch-size 4kB
+    wait_until slot_is_active
+    writer_start "UPDATE items SET name = random(); COMMIT; PERFORM pg_sleep(0.1)"
+    run -0 pgs verify
+    run -0 pgs verify
+    assert_lacks "$(<"$JOB_LOG")" warning
+}
+
 @test "a difference in a large table is narrowed down to keys, and its repair works" {
     create_items 60000
     source_sql "CREATE TABLE \"Odd's name\" (a text, b int, n numeric, PRIMARY KEY (a, b));
