@@ -8,6 +8,8 @@ NAMES = [
     "catchup_keyless",
     "catchup_distant",
     "first_copy",
+    "verify",
+    "cutover",
     "stream",
     "stages",
     "json_output",

@@ -26,9 +26,13 @@ class Job:
     def start(self, *flags: Word) -> Process:
         return Process(ROOT / "run-pipeline.sh", "run", *flags, env=self.env)
 
+    def command(self, *words: Word) -> float:
+        """Run a command to its end, and return the seconds that it took."""
+        return execute(ROOT / "run-pipeline.sh", *words, env=self.env)
+
     def copy(self) -> float:
         """Take the first copy, and return the seconds that it took."""
-        return execute(ROOT / "run-pipeline.sh", "run", "--until", "now", env=self.env)
+        return self.command("run", "--until", "now")
 
     def stream(self) -> Process:
         """Start pgs-stream alone, writing to /dev/null."""

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "clock.h"
+#include "filter/keyed.h"
 #include "mem.h"
 #include "pg/continuity.h"
 #include "pg/query.h"
@@ -31,6 +32,7 @@ void job_require_source(Conn *source, Conn *target, const Job *job)
 {
     const Slot slot = slot_read(source, setting_text(SET_JOB));
 
+    header_check_filter(keyed_filter_mark(), &job->bookmark);
     if (!setting_given(SET_PUBLICATION))
         setting_assign(SET_PUBLICATION, job->publication, "");
     if (slot.active_pid == 0 && !job_is_locked(target)) {

@@ -21,8 +21,7 @@ bool publication_is_owned(Conn *source)
                          PARAMS(setting_text(SET_JOB), OWNER_COMMENT));
 }
 
-/* Takes a result of (OID, schema, name). */
-static char *list_unless_omitted(PGresult *tables)
+char *publication_unless_omitted(PGresult *tables)
 {
     Buf oids = {0};
 
@@ -36,7 +35,7 @@ static char *list_unless_omitted(PGresult *tables)
 
 char *publication_tables(Conn *source, const char *name)
 {
-    return list_unless_omitted(
+    return publication_unless_omitted(
         query(source,
               "SELECT DISTINCT c.oid, nspname, relname"
               " FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t"
@@ -57,7 +56,7 @@ char *publication_planned_tables(Conn *source)
         return publication_tables(source, publication_name());
 
     char *matches = patterns ? patterns_match(source, patterns, PGS_EXIT_PREREQUISITE) : NULL;
-    char *tables = list_unless_omitted(
+    char *tables = publication_unless_omitted(
         query(source,
               "SELECT c.oid, nspname, relname"
               " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"

@@ -18,6 +18,9 @@ const char *publication_name(void);
 /* True if the job's own publication exists, which a comment on it shows. */
 bool publication_is_owned(Conn *source);
 
+/* Takes a result of (OID, schema, name), and lists those that the filter does not leave out. */
+char *publication_unless_omitted(PGresult *tables);
+
 /* The tables that a publication publishes now. Here and below, less any that a filter omits. */
 char *publication_tables(Conn *source, const char *name);
 

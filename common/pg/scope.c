@@ -7,28 +7,12 @@
 #include "pg/publication.h"
 #include "pg/query.h"
 
-/* Those of `wanted`, or with NULL of all ordinary tables, that are in neither of the other lists.
- */
-static char *choose(Conn *source, const char *wanted, const char *unless, const char *or_unless)
-{
-    PGresult *result = query(
-        source,
-        "SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
-        " WHERE " SQL_IS_USER_TABLE " AND (relkind = 'r' OR $2::text IS NULL)"
-        "  AND ($1::text IS NULL OR c.oid = ANY (string_to_array($1, ',')::oid[]))"
-        "  AND c.oid <> ALL (string_to_array($2, ',')::oid[] || string_to_array($3, ',')::oid[])"
-        "  AND NOT coalesce(pg_partition_root(c.oid) = ANY (string_to_array($2, ',')::oid[]), "
-        "false)",
-        PARAMS(wanted, unless, or_unless));
-    Buf oids = {0};
-
-    for (int row = 0; row < PQntuples(result); row++) {
-        if (!rules_omit_table(PQgetvalue(result, row, 1), PQgetvalue(result, row, 2)))
-            sql_list_oid(&oids, result_oid(result, row, 0));
-    }
-    PQclear(result);
-    return buf_str(&oids);
-}
+/* $1 lists the tables that are wanted, or is NULL for all; $2 and $3 are accounted for. */
+static const char strays_sql[] =
+    "SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+    " WHERE relkind = 'r' AND " SQL_IS_USER_TABLE
+    "  AND ($1::text IS NULL OR c.oid = ANY (string_to_array($1, ',')::oid[]))"
+    "  AND c.oid <> ALL (string_to_array($2, ',')::oid[] || string_to_array($3, ',')::oid[])";
 
 Scope scope_read(Conn *source, Conn *target, const Job *job)
 {
@@ -45,8 +29,9 @@ Scope scope_read(Conn *source, Conn *target, const Job *job)
         "SELECT coalesce(string_agg(source_oid::text, ','), '') FROM pgs.relation WHERE job = $1",
         PARAMS(name));
     const Scope scope = {
-        .published = choose(source, listed, NULL, ""),
-        .strays = choose(source, own ? wanted : "", listed, known),
+        .published = listed,
+        .strays = publication_unless_omitted(
+            query(source, strays_sql, PARAMS(own ? wanted : "", listed, known))),
         .whole = rules_all()->count == 0 &&
                  ((own && !patterns) || publication_covers_database(source, listed)),
     };
@@ -54,7 +39,6 @@ Scope scope_read(Conn *source, Conn *target, const Job *job)
     free(known);
     free(wanted);
     free(recorded);
-    free(listed);
     return scope;
 }
 

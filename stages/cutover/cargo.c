@@ -30,10 +30,11 @@ static void survey_kind(Cutover *cutover, const CargoKind *kind, const PGresult 
 
     if (count > 0 && stays_behind(cutover, kind)) {
         findings_on(&cutover->findings, kind->topic);
-        findings_add(&cutover->findings, GRADE_WARN,
-                     xsprintf("left behind %d %s%s, since the job is not of the whole database",
-                              count, kind->noun, output_plural((uint64_t) count)),
-                     xstrdup("If the application needs any, copy them with pg_dump."));
+        findings_add(
+            &cutover->findings, GRADE_WARN,
+            xsprintf("left behind %d %s%s, since the job is filtered or of only some tables", count,
+                     kind->noun, output_plural((uint64_t) count)),
+            xstrdup("If the application needs any, copy them with pg_dump."));
         return;
     }
     for (int row = 0; row < count; row++) {

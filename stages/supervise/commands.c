@@ -32,7 +32,8 @@ static const Command commands[] = {
      {.name = "pgs check",
       .summary = "report every problem that a job would meet, and change nothing",
       .example = "pgs check --config shop.json",
-      .settings = SETTINGS(JOB_SETTINGS, SET_TABLES, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP)}},
+      .settings =
+          SETTINGS(JOB_SETTINGS, SET_TABLES, SET_FILTER, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP)}},
     {"status",
      RUN_DIRECTLY,
      {.name = "pgs status",

@@ -2,6 +2,7 @@
 # pgs check, and pgs cleanup, which undoes what a job has made.
 
 load ../lib/harness
+load ../lib/gate
 load admin
 
 @test "check passes a sound set-up, lists what is not carried, and changes nothing" {
@@ -110,6 +111,20 @@ load admin
 
     run -1 pgs cleanup --yes --source "$(unreachable)"
     assert_target "SELECT to_regnamespace('pgs') IS NULL" t
+}
+
+@test "cleanup removes a job that was killed in its first copy" {
+    create_gated_table gated 5
+    gate_close
+    job_start --jobs 1
+    wait_until waiting_at_gate 1
+    job_kill
+    gate_open
+
+    run -0 pgs cleanup --yes
+    assert_no_slot
+    assert_source "SELECT count(*) FROM pg_publication" 0
+    assert_target "SELECT to_regnamespace('pgs') IS NULL, count(*) FROM gated" "t|0"
 }
 
 @test "cleanup with the wrong target keeps the slot of a running job" {

@@ -83,6 +83,30 @@ DIFFERENCES='[.tables[].differences[] | .kind + " " + (.key | join(","))] | join
     assert_json "$DIFFERENCES" "changed 9"
 }
 
+@test "a filter's renames are followed, and its masked columns are left out and named" {
+    source_sql "CREATE TABLE users (id serial PRIMARY KEY, name text, email text, password text);
+        INSERT INTO users VALUES (DEFAULT, 'Ann', 'ann@example.org', 'x'); CREATE TABLE audit (n int);
+        SELECT lo_create(77)"
+    echo '{"omit": ["public.audit", "public.users.password"], "mask": {"public.users.email": "hash"},
+           "rename": {"public.users": "crm.people"}}' >rules.json
+    export PGS_MASK_KEY=0123456789abcdef
+    pgs check --filter rules.json
+    sync_job --filter rules.json
+    run -2 pgs verify
+    assert_contains "$output" "began with a filter"
+    run -0 pgs verify --filter rules.json
+    assert_contains "$output" "same; masked, and so left out: email" "1 of 1 table"
+
+    target_sql "UPDATE crm.people SET name = 'Bob'"
+    run_json 5 verify --filter rules.json
+    assert_json "$DIFFERENCES" "changed 1"
+
+    # Nothing gets round the masks at a cutover either.
+    run_json 0 cutover --filter rules.json --quiet-time 1ms
+    assert_graded large_objects warn "left behind"
+    assert_target "INSERT INTO crm.people DEFAULT VALUES RETURNING id" 2
+}
+
 @test "another encoding, column order or type on the target is no difference" {
     databases_create unlike LATIN1 UTF8
     source_sql "CREATE TABLE prices (name text PRIMARY KEY, price numeric(6, 1), sold bool);
