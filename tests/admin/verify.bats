@@ -88,7 +88,7 @@ DIFFERENCES='[.tables[].differences[] | .kind + " " + (.key | join(","))] | join
         INSERT INTO users VALUES (DEFAULT, 'Ann', 'ann@example.org', 'x'); CREATE TABLE audit (n int);
         SELECT lo_create(77)"
     echo '{"omit": ["public.audit", "public.users.password"], "mask": {"public.users.email": "hash"},
-           "rename": {"public.users": "crm.people"}}' >rules.json
+           "rename": {"public": "crm", "public.users": "people"}}' >rules.json
     export PGS_MASK_KEY=0123456789abcdef
     pgs check --filter rules.json
     sync_job --filter rules.json
