@@ -34,17 +34,27 @@ char *dumper_find(const Conn *source, Findings *findings)
     glob_t installed = {0};
 
     findings_on(findings, TOPIC_PG_DUMP);
-    if (major_version(path) >= needed)
-        return path;
-    free(path);
-    path = NULL;
 
-    if (!given && glob(INSTALLED_DUMPERS, GLOB_BRACE, NULL, &installed) == 0) {
-        for (size_t i = 0; i < installed.gl_pathc && !path; i++) {
-            if (major_version(installed.gl_pathv[i]) >= needed)
+    /*
+     * The source's own version is best. One of a later version can be of an earlier minor release,
+     * and then dumps what the source keeps for itself, such as the column option "pg_attver".
+     */
+    int64_t version = major_version(path);
+    if (!given && version != needed && glob(INSTALLED_DUMPERS, GLOB_BRACE, NULL, &installed) == 0) {
+        for (size_t i = 0; i < installed.gl_pathc && version != needed; i++) {
+            const int64_t other = major_version(installed.gl_pathv[i]);
+
+            if (other == needed || (other > needed && version < needed)) {
+                free(path);
                 path = xstrdup(installed.gl_pathv[i]);
+                version = other;
+            }
         }
         globfree(&installed);
+    }
+    if (version < needed) {
+        free(path);
+        path = NULL;
     }
 
     if (!path)
