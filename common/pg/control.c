@@ -32,7 +32,7 @@ void job_require_source(Conn *source, Conn *target, const Job *job)
 {
     const Slot slot = slot_read(source, setting_text(SET_JOB));
 
-    header_check_filter(keyed_filter_mark(), job->bookmark.filter);
+    header_check_filter(keyed_filter_mark(), job->filter);
     if (!setting_given(SET_PUBLICATION))
         setting_assign(SET_PUBLICATION, job->publication, "");
     if (slot.active_pid == 0 && !job_is_locked(target)) {
