@@ -23,10 +23,11 @@ static void format_line(const Checkpoint *checkpoint, char *line)
 {
     const Bookmark *bookmark = &checkpoint->bookmark;
     char *text = xsprintf("position=%s length=%" PRIu64 " tail=%" PRIu64 " system=%" PRIu64
-                          " timeline=%" PRIu32 " database=%" PRIu32 " publication=%" PRIu32,
+                          " timeline=%" PRIu32 " database=%" PRIu32 " publication=%" PRIu32
+                          " filter=%" PRIu64,
                           lsn_text(bookmark->position).text, checkpoint->length,
                           checkpoint->tail_hash, bookmark->system_id, bookmark->timeline,
-                          bookmark->database_oid, bookmark->publication_oid);
+                          bookmark->database_oid, bookmark->publication_oid, checkpoint->filter);
 
     memset(line, ' ', LINE_SIZE - 1);
     memcpy(line, text, strnlen(text, LINE_SIZE));
@@ -56,6 +57,7 @@ static bool parse_line(char *line, Checkpoint *checkpoint)
     bookmark->timeline = (uint32_t) next_number(&at, '=', 10);
     bookmark->database_oid = (uint32_t) next_number(&at, '=', 10);
     bookmark->publication_oid = (uint32_t) next_number(&at, '=', 10);
+    checkpoint->filter = next_number(&at, '=', 10);
 
     format_line(checkpoint, again);
     return memcmp(line, again, LINE_SIZE) == 0;

@@ -9,6 +9,7 @@
 
 typedef struct {
     Bookmark bookmark; /* its position is LSN_NONE until something is whole */
+    uint64_t filter;   /* as in Header */
     uint64_t length;
     uint64_t tail_hash; /* of the last bytes within that length, to know the file again */
 } Checkpoint;

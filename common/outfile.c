@@ -120,7 +120,8 @@ void outfile_checkpoint(OutFile *file, const Bookmark *bookmark)
 
     if (fdatasync(file->fd) != 0)
         die_errno("could not sync \"%s\"", file->path);
-    file->checkpoint = (Checkpoint){*bookmark, length, tail_hash(file, length)};
+    file->checkpoint =
+        (Checkpoint){*bookmark, file->checkpoint.filter, length, tail_hash(file, length)};
     checkpoint_write(file->checkpoint_fd, file->path, &file->checkpoint);
 }
 

@@ -8,8 +8,6 @@
 #include "format/header.h"
 #include "mem.h"
 
-#define KEY_VARIABLE "PGS_MASK_KEY"
-
 enum {
     SHORTEST_KEY = 16,
     FEISTEL_ROUNDS = 10,

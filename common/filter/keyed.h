@@ -4,6 +4,8 @@
 
 #include "buf.h"
 
+#define KEY_VARIABLE "PGS_MASK_KEY"
+
 enum {
     KEYED_HASH_SIZE = 16
 };

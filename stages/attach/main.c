@@ -10,10 +10,13 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "filter/keyed.h"
+#include "filter/vet.h"
 #include "io.h"
 #include "mem.h"
 #include "outfile.h"
 #include "pg/checks.h"
+#include "pg/continuity.h"
 #include "pg/export.h"
 #include "pg/publication.h"
 #include "pg/source.h"
@@ -29,8 +32,9 @@ static const Program program = {
     .summary = "find or make a slot for JSON output, and run a command to copy and to stream",
     .operands = "-- COMMAND...",
     .example = "pgs-attach --source dbname=shop -- sh -c 'pgs-stream | pgs-decode | pgs-json'",
-    .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_OPTION,
-                         SET_WITH_SNAPSHOT, SET_OUTPUT, SET_EXEC, SET_WORK, SET_TIMEOUT),
+    .settings =
+        SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_OPTION,
+                 SET_FILTER, SET_WITH_SNAPSHOT, SET_OUTPUT, SET_EXEC, SET_WORK, SET_TIMEOUT),
     .drains = true,
 };
 
@@ -83,6 +87,7 @@ static void publish(Conn *source)
         findings_add(&findings, GRADE_FAIL, xstrdup("there is no table to publish"),
                      xstrdup("Check the database in --source, or name a --publication."));
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
+    vet_rules_on_source(source, setting_text(SET_PUBLICATION), tables);
     if (!setting_given(SET_PUBLICATION))
         publication_create(source, tables);
     free(tables);
@@ -134,15 +139,18 @@ static void copy_rows(Conn *source, Export *export, Operands command)
 }
 
 /* Before anything is made on the source, in case the file is refused. */
-static void resume_file(const char *path)
+static Bookmark resume_file(const char *path)
 {
     const OutFile file = outfile_open(path);
+    const Bookmark bookmark = file.checkpoint.bookmark;
 
-    if (file.checkpoint.bookmark.position != LSN_NONE) {
-        setting_assign(SET_START, lsn_text(file.checkpoint.bookmark.position).text, "");
+    if (bookmark.position != LSN_NONE) {
+        header_check_filter(keyed_filter_mark(), file.checkpoint.filter);
+        setting_assign(SET_START, lsn_text(bookmark.position).text, "");
         supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
     }
     outfile_close(&file);
+    return bookmark;
 }
 
 /*
@@ -241,11 +249,14 @@ int main(int argc, char **argv)
     setting_required(SET_SOURCE);
     settings_exclude(SET_OUTPUT, SET_EXEC);
     wal2json_options();
-    if (setting_given(SET_OUTPUT))
-        resume_file(setting_text(SET_OUTPUT));
+    keyed_filter_mark(); /* reads the rules and the key */
 
+    const Bookmark stored =
+        setting_given(SET_OUTPUT) ? resume_file(setting_text(SET_OUTPUT)) : (Bookmark){0};
     static Conn *source; /* which lasts until exit, as watch_begin() needs */
     source = conn_open(CONN_SOURCE);
+    if (stored.position != LSN_NONE)
+        continuity_require(source, &stored);
     choose_text_settings(source);
     if (setting_given(SET_UNTIL))
         pin_position(SET_UNTIL, source_resolve_until(source));

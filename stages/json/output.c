@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "filter/keyed.h"
 #include "io.h"
 #include "mem.h"
 #include "outfile.h"
@@ -74,6 +75,7 @@ static void prepare_command(Output *output)
     close(fd);
 
     unsetenv(RUN_DIR_VARIABLE);
+    unsetenv(KEY_VARIABLE);
     for (Setting setting = SET_END + 1; setting < SETTING_COUNT; setting++) {
         char *variable = setting_variable(setting);
         unsetenv(variable);
@@ -124,6 +126,15 @@ Bookmark output_resumed_from(const Output *output)
     const Bookmark *stored = &output->file.checkpoint.bookmark;
 
     return stored->position != LSN_NONE ? *stored : (Bookmark){.position = setting_lsn(SET_START)};
+}
+
+void output_check_filter(Output *output, uint64_t filter)
+{
+    Checkpoint *checkpoint = &output->file.checkpoint;
+
+    if (checkpoint->bookmark.position != LSN_NONE)
+        header_check_filter(filter, checkpoint->filter);
+    checkpoint->filter = filter;
 }
 
 static void spool(Output *output)

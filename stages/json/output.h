@@ -21,6 +21,9 @@ void output_close(Output *output);
 /* How far earlier runs have come. Its system_id is 0 if the source is not known. */
 Bookmark output_resumed_from(const Output *output);
 
+/* A file that began with a filter must keep it, or what that masks would get in. */
+void output_check_filter(Output *output, uint64_t filter);
+
 /* Where the open unit's next text goes. */
 Buf *output_unit(Output *output);
 

@@ -62,17 +62,18 @@ void plugin_put_default(Buf *out, const ColumnNote *note)
 
 void plugin_put_value(Buf *out, TypeClass class, Value value)
 {
+    const bool numeric = class == CLASS_NUMBER || class == CLASS_WIDE_NUMBER;
+
     if (value.len == VALUE_NULL) {
         buf_puts(out, "null");
     } else if (class == CLASS_BOOLEAN) {
         put_as_boolean(out, value);
-    } else if (class == CLASS_BYTEA && value.len >= 2) {
-        put_as_string(out, (Value){value.data + 2, value.len - 2});
-    } else if ((class != CLASS_NUMBER && class != CLASS_WIDE_NUMBER) ||
-               wal2json_options()->numbers_as_strings) {
-        put_as_string(out, value);
-    } else if (!put_as_number(out, value)) {
-        buf_puts(out, "null");
+    } else if (numeric && !wal2json_options()->numbers_as_strings) {
+        if (!put_as_number(out, value))
+            buf_puts(out, "null");
+    } else {
+        const int32_t skip = class == CLASS_BYTEA && value.len >= 2 ? 2 : 0; /* the \x */
+        put_as_string(out, (Value){value.data + skip, value.len - skip});
     }
 }
 

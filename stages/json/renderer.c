@@ -15,8 +15,8 @@ struct Renderer {
     Bookmark bookmark;
     Lsn resumed_from;
     bool continued; /* a header has shown that the input follows on from the bookmark */
-    bool outdated; /* the stream is from an earlier timeline */
-    bool skipping; /* the open unit has been written before */
+    bool outdated;  /* the stream is from an earlier timeline */
+    bool skipping;  /* the open unit has been written before */
     Transaction transaction;
     bool in_transaction;
     Buf opening;
@@ -71,11 +71,13 @@ static void start_stream(Renderer *renderer, const Frame *frame)
     Bookmark *bookmark = &renderer->bookmark;
 
     header_require_decoded(&header);
-    if (bookmark->system_id == 0)
-        *bookmark = (Bookmark){header.system_id, header.timeline, header.database_oid,
-                               header.publication_oid,
-                               bookmark->position != LSN_NONE ? bookmark->position : header.start};
+    if (bookmark->system_id == 0) {
+        *bookmark = header_bookmark(&header);
+        if (renderer->resumed_from != LSN_NONE)
+            bookmark->position = renderer->resumed_from;
+    }
     renderer->outdated = !header_check_continues(&header, bookmark);
+    output_check_filter(renderer->output, header.filter);
     renderer->continued = true;
     bookmark->timeline = MAX(bookmark->timeline, header.timeline);
 

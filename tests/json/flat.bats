@@ -56,8 +56,12 @@ load lib
 }
 
 @test "where wal2json would write something that is not JSON, pgs escapes it" {
-    source_sql 'CREATE SCHEMA "A"; CREATE TYPE "A"."B" AS ENUM ($$x$$);
-        CREATE TABLE t (id int PRIMARY KEY, e "A"."B", d text DEFAULT $$"$$); INSERT INTO t VALUES (1)'
+    source_sql <<'SQL'
+CREATE SCHEMA "A";
+CREATE TYPE "A"."B" AS ENUM ('x');
+CREATE TABLE t (id int PRIMARY KEY, e "A"."B", d text DEFAULT '"');
+INSERT INTO t VALUES (1);
+SQL
     pgs json --snapshot --until now -o include-default >all
     assert_jq all '.change[0] | [.kind, .columntypes[1], .columndefaults[2]]' \
         $'["insert","\\"A\\".\\"B\\"","\'\\"\'::text"]'
@@ -141,4 +145,30 @@ load lib
     assert_contains "$output" '"id":1' 'there is a gap'
     run -2 pgs-json <raw.pgs
     assert_contains "$output" pgs-decode
+}
+
+@test "a filter acts on rows and changes alike, and a file cannot go on without it" {
+    export PGS_MASK_KEY=a-key-of-enough-bytes
+    source_sql "CREATE TABLE users (id int PRIMARY KEY, password text, email text, admin boolean);
+        CREATE TABLE audit (note text);
+        INSERT INTO users VALUES (1, 'secret', 'secret@example.com', false)"
+    echo '{"omit": ["public.users.pasword", "public.audit"]}' >typo.json
+    run -2 pgs json --filter typo.json --output out
+    assert_no_slot
+
+    echo '{"omit": ["public.users.password", "public.audit"], "rename": {"public.users": "people"},
+        "mask": {"public.users.email": "hash", "public.users.admin": {"constant": "true"}}}' >rules.json
+    pgs json --filter rules.json --snapshot --output out --until now
+    source_sql "UPDATE users SET id = 2; INSERT INTO audit VALUES ('secret')"
+    run -2 pgs json --output out --until now
+    run -2 pgs-json --output out < <(pgs-stream --until now | pgs-decode)
+    pgs json --filter rules.json --until now -o include-column-positions >plugin
+    pgs json --filter rules.json --output out --until now
+
+    assert_jq out '[.op, .table, (.new | keys), .new.admin]' \
+        '["snapshot","people",["admin","email","id"],true]' \
+        '["update","people",["admin","email","id"],true]'
+    assert_equal "$(jq .new.email out | uniq | wc -l)" 1
+    assert_jq plugin '.change[] | [.table, .columnpositions]' '["people",[1,3,4]]'
+    assert_lacks "$(cat out plugin)" secret
 }

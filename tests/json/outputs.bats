@@ -159,7 +159,7 @@ cut_connections() {
     slot_create
     items_add 2
     end=$(source_sql 'SELECT pg_current_wal_lsn()')
-    json_start --exec 'cat >batch; env >environment; test -e ready && cat batch >>got && echo thanks'
+    PGS_MASK_KEY=secret json_start --exec 'cat >batch; env >environment; test -e ready && cat batch >>got && echo thanks'
     wait_until job_logged 'exited with status 1; retrying in 400'
     run -1 slot_has_reached "$end"
     run -1 pgs json --exec true
@@ -169,7 +169,7 @@ cut_connections() {
     wait_until slot_has_reached "$end"
     job_stop
     assert_jq got .new.id 1 2
-    assert_lacks "$(<environment)" PGS_SOURCE
+    assert_lacks "$(<environment)" PGS_SOURCE PGS_MASK_KEY
     job_logged thanks
 }
 

@@ -111,7 +111,7 @@ EVERYTHING=(include-xids include-timestamp include-lsn include-type-oids include
 
 @test "options that are wrong, or that pgoutput cannot serve, are refused by name" {
     for option in include-origin filter-origins=1 include-xid format-version=3 include-lsn=maybe \
-        add-tables=orders 'add-tables=a.b c.d' add-tables=a.b, actions=upsert; do
+        add-tables=orders 'add-tables=a.b c.d' 'add-tables=a.b,' actions=upsert; do
         run -2 pgs json -o "$option"
         assert_contains "$output" "\"${option%%=*}\""
     done
