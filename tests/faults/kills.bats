@@ -16,7 +16,7 @@ load faults
         assert_equal "$(retries)" "$kills"
         assert_contains "$(grep 'retrying in' "$JOB_LOG" | tail -n 1)" "$stage"
     done
-    assert_equal "$(grep -vc ': info: ' "$JOB_LOG")" "$kills"
+    assert_equal "$(grep -Evc ': (info|hint): ' "$JOB_LOG")" "$kills"
     assert_recovers
 }
 
@@ -39,7 +39,7 @@ load faults
 @test "the script that wires the stages is killed" {
     bank_follow
     load_start
-    kill -KILL "$(pgrep --parent "$JOB_PID")"
+    kill -KILL "$(pgrep --parent "$JOB_PID" --exact bash)"
     wait_until retried
     assert_recovers
 }

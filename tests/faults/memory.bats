@@ -42,6 +42,7 @@ streams_and_copies() { # MEGABYTES SCRIPT
     PGS_JOB+=_copy
     target_renew
     capped_job_start "$1"
+    wait_until slot_is_active
     assert_flowing
     assert_arrived
 }
