@@ -52,6 +52,17 @@ another_target() { # NAME
     assert_equal "$(slot_position)" "$before"
 }
 
+@test "pgs-stream ends under a wrapper that keeps its output open" {
+    pgs-snapshot | pgs-apply
+    write_some 3
+    until=$(source_sql 'SELECT pg_current_wal_lsn()')
+    set -o pipefail
+    timeout 60 pgs-stream --until now --feedback feedback | pgs-decode | pgs-apply |
+        pgs-ack --feedback feedback
+    assert_same
+    slot_has_reached "$until"
+}
+
 @test "run takes over a job that was begun by hand" {
     pgs-snapshot | pgs-apply
     write_some 3

@@ -2,7 +2,7 @@
  * pgs-stream: the slot's pgoutput messages out, confirmed positions in.
  *
  * It ends in this order: write END and close stdout; read the FIFO until the later stages have
- * drained and closed it; report the last position; let go of the slot.
+ * drained; report the last position; let go of the slot.
  */
 #include <fcntl.h>
 #include <unistd.h>

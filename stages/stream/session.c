@@ -44,6 +44,8 @@ static void read_feedback(Session *session)
         if (!lsn_parse(line, &position))
             die(PGS_EXIT_DAMAGED, "the feedback FIFO holds something other than a position");
 
+        session->last_feedback = position;
+
         /* The server would accept any position at all, so keep to those that were sent. */
         walsender->confirmed = MAX(walsender->confirmed, MIN(position, session->relay.written));
     }
@@ -97,7 +99,8 @@ void session_wait_for_output(void *session)
 
 void session_drain(Session *session)
 {
-    while (session->feedback.fd >= 0)
+    /* A wrapper such as timeout or ssh keeps stdout open, so later stages outlast this one. */
+    while (session->feedback.fd >= 0 && session->last_feedback < session->relay.written)
         wait_on_later_stages(session, (struct pollfd){.fd = -1});
 }
 

@@ -20,7 +20,8 @@ typedef struct {
     Walsender walsender;
     Relay relay;
     Lines feedback; /* its descriptor is -1 if there is none, or after its end */
-    bool ending;    /* the stream's END is on its way, so later stages may leave */
+    Lsn last_feedback;
+    bool ending; /* the stream's END is on its way, so later stages may leave */
     int64_t stalled_since_ms;
 } Session;
 
@@ -32,7 +33,7 @@ bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms);
 /* For writer_on_full(). */
 void session_wait_for_output(void *session);
 
-/* After END: confirms what the FIFO says until it is closed. */
+/* After END: confirms what the FIFO says until that is everything, or it is closed. */
 void session_drain(Session *session);
 
 /* True once the stream should end, which on a signal is between transactions if that is soon. */
