@@ -68,6 +68,7 @@ assert_job_is_discreet() { # PROGRAM that must be among its processes
         run -2 sync_job --source "$source"
         assert_lacks "$output" "$PASSWORD"
     done
+    run -2 sync_job --source "password='$PASSWORD" --target "host=$PWD/no-server" --timeout 1
     run -3 sync_job --source "${PGS_SOURCE/@/-not@}"
     assert_contains "$output" password
     assert_lacks "$output" "$PASSWORD"

@@ -68,8 +68,9 @@ static void fill_options(Options *options, ConnKind kind)
 }
 
 /* libpq's own complaint is not shown, since it quotes the string. */
-static void check_syntax(Setting setting)
+void conn_check_string(ConnKind kind)
 {
+    const Setting setting = conninfo_setting(kind);
     const char *text = setting_required(setting);
 
     if (!strpbrk(text, "=:"))
@@ -128,7 +129,7 @@ Conn *conn_try_open(ConnKind kind, Failure *why)
 {
     Options options;
 
-    check_syntax(conninfo_setting(kind));
+    conn_check_string(kind);
     fill_options(&options, kind);
 
     Conn *conn = xcalloc(1, sizeof *conn);

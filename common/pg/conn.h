@@ -22,6 +22,9 @@ typedef struct {
     int version; /* as 150004 */
 } Conn;
 
+/* Exits with PGS_EXIT_USAGE if the connection string is missing or malformed. */
+void conn_check_string(ConnKind kind);
+
 /* The connection speaks UTF-8, or raw bytes to a SQL_ASCII database. */
 Conn *conn_open(ConnKind kind);
 

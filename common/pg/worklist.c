@@ -38,6 +38,15 @@ char *worklist_oids(const WorkList *list, size_t first, size_t count, uint32_t f
     return buf_str(&oids);
 }
 
+uint64_t worklist_cost(const WorkList *list)
+{
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < list->count; i++)
+        total += list->items[i].size + TABLE_OVERHEAD;
+    return total;
+}
+
 void worklist_write(const WorkList *list, const char *path)
 {
     FILE *file = fopen(path, "we");

@@ -13,6 +13,11 @@ typedef enum {
     WORK_SPLIT = 4,  /* it may be copied in pieces */
 } WorkFlag;
 
+enum {
+    TABLE_OVERHEAD = 128 * 1024, /* what any table costs, as bytes that would take as long */
+    SMALLEST_PART = 8 << 20,     /* that is worth processes of its own */
+};
+
 typedef struct {
     uint32_t oid;
     uint32_t flags;
@@ -30,6 +35,9 @@ WorkList worklist_measure(Conn *source, const char *tables);
 
 /* The OIDs, between commas, of those in this range that have all of `flags`. */
 char *worklist_oids(const WorkList *list, size_t first, size_t count, uint32_t flags);
+
+/* In bytes, with each table's overhead. */
+uint64_t worklist_cost(const WorkList *list);
 
 void worklist_write(const WorkList *list, const char *path);
 WorkList worklist_read(const char *path);

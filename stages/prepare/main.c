@@ -94,11 +94,19 @@ static void settle_until(Conn *source, Conn *target, bool copying)
     }
 }
 
+/* A copy that would be one part is done before GNU parallel has started. */
+static uint64_t default_jobs(const WorkList *list)
+{
+    const uint64_t one_part = MIN(SMALLEST_PART, (uint64_t) setting_number(SET_SPLIT_SIZE));
+
+    return worklist_cost(list) <= one_part ? 1 : (uint64_t) sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 int main(int argc, char **argv)
 {
     const Operands command = stage_init(&program, argc, argv);
 
-    setting_required(SET_SOURCE);
+    conn_check_string(CONN_SOURCE); /* before any wait for the target */
     setting_required(SET_WORK);
     if (command.count == 0)
         die_hint(PGS_EXIT_USAGE, "Try \"pgs-prepare --help\".", "missing command");
@@ -127,7 +135,7 @@ int main(int argc, char **argv)
     conn_close(source);
 
     if (!setting_given(SET_JOBS))
-        setting_assign(SET_JOBS, number_text((uint64_t) sysconf(_SC_NPROCESSORS_ONLN)).text, "");
+        setting_assign(SET_JOBS, number_text(default_jobs(&list)).text, "");
     settings_export();
     conn_bequeath(target);
     supervision_leave();

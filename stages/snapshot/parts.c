@@ -8,8 +8,6 @@
 #include "mem.h"
 
 enum {
-    TABLE_OVERHEAD = 128 * 1024, /* what any table costs, as bytes that would take as long */
-    SMALLEST_GROUP = 8 << 20,
     GROUPS_A_JOB = 4,
     MOST_PIECES = 10000,
 };
@@ -26,14 +24,10 @@ uint32_t work_pieces(const Work *work)
 
 void parts_print(const WorkList *list)
 {
-    uint64_t total = 0;
-
-    for (size_t i = 0; i < list->count; i++)
-        total += list->items[i].size + TABLE_OVERHEAD;
-
+    const uint64_t total = worklist_cost(list);
     const uint64_t groups = (uint64_t) MAX(setting_number(SET_JOBS), 1) * GROUPS_A_JOB;
     const uint64_t group_size =
-        MIN(MAX(total / groups, SMALLEST_GROUP), (uint64_t) setting_number(SET_SPLIT_SIZE));
+        MIN(MAX(total / groups, SMALLEST_PART), (uint64_t) setting_number(SET_SPLIT_SIZE));
 
     for (size_t first = 0, end = 0; first < list->count; first = end) {
         const uint32_t pieces = work_pieces(&list->items[first]);
