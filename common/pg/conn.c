@@ -90,6 +90,23 @@ static void log_notice(void *context, const PGresult *notice)
     log_warning("the %s says: %s", conn_side(context), error_text(notice));
 }
 
+static void set_time_zone(Conn *conn, const char *zone)
+{
+    Buf sql = {0};
+
+    buf_puts(&sql, "SET timezone = ");
+    sql_put_literal(&sql, zone);
+
+    PGresult *result = query_try(conn, buf_str(&sql), NO_PARAMS);
+    if (error_is(result, "22023"))
+        die_hint(PGS_EXIT_USAGE, "Give a name from pg_timezone_names, such as Europe/Paris.",
+                 "the source does not know time zone \"%s\"", zone);
+    if (!result_is_ok(result))
+        error_die(conn, result, "set the time zone");
+    PQclear(result);
+    buf_free(&sql);
+}
+
 /* The server must notice a dead client too, or its locks and slot would outlive the job. */
 static void pin_settings(Conn *conn, const Options *options)
 {
@@ -104,11 +121,6 @@ static void pin_settings(Conn *conn, const Options *options)
         buf_puts(&sql, "SET transaction_timeout = 0;");
     if (conn->kind == CONN_WALSENDER)
         buf_printf(&sql, "SET wal_sender_timeout = %s;", options->milliseconds);
-    if (conn->kind != CONN_TARGET && setting_given(SET_TIME_ZONE)) {
-        buf_puts(&sql, "SET timezone = ");
-        sql_put_literal(&sql, setting_text(SET_TIME_ZONE));
-        buf_puts(&sql, ";");
-    }
     if (conn->kind == CONN_TARGET)
         buf_printf(&sql,
                    "SET tcp_user_timeout = %s;"
@@ -120,6 +132,9 @@ static void pin_settings(Conn *conn, const Options *options)
         buf_puts(&sql, "SET client_encoding = 'UTF8';");
     query_run(conn, buf_str(&sql), NO_PARAMS);
     buf_free(&sql);
+
+    if (conn->kind != CONN_TARGET && setting_given(SET_TIME_ZONE))
+        set_time_zone(conn, setting_text(SET_TIME_ZONE));
 
     /* Not every platform has this. */
     PQclear(query_try(conn, "SET client_connection_check_interval = '1s'", NO_PARAMS));

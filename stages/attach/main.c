@@ -168,6 +168,8 @@ static void deliver(Conn *source, Operands command)
     const bool copying = setting_is_on(SET_WITH_SNAPSHOT) && !resuming;
     const bool slot_comes_last = copying && setting_given(SET_EXEC);
 
+    if (setting_is_on(SET_WITH_SNAPSHOT) && resuming && !getenv(ESTABLISHED_VARIABLE))
+        log_info("job \"%s\" has begun already, so no snapshot is taken", job);
     if (resuming || slot.exists)
         slot_require_usable(&slot, job);
     else

@@ -115,4 +115,6 @@ EVERYTHING=(include-xids include-timestamp include-lsn include-type-oids include
         run -2 pgs json -o "$option"
         assert_contains "$output" "\"${option%%=*}\""
     done
+    run -2 pgs json --time-zone Nowhere
+    assert_contains "$output" 'time zone "Nowhere"'
 }
