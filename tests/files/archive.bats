@@ -142,6 +142,12 @@ load files
     job_kill
     command_start capture archive
     assert_flowing
+
+    # The slot moves on without the target.
+    cluster_ctl "$TARGET_DIR" stop
+    deposit
+    wait_for_confirmation
+    cluster_ctl "$TARGET_DIR" start
     load_stop
     assert_flowing
     job_stop

@@ -18,8 +18,8 @@ setup() {
     run -0 pgs-cat copy raw batched
     assert_contains "$output" "CREATE TABLE public.b ( id integer NOT NULL );" \
         "row public.a: id='1' t='copied'" "pgoutput I at" "plan for the next batch" \
-        "insert public.a: id='2' t='it''s\\n\\x1b[2J é'" "update public.a: id='3' -> id='4' t=null" \
-        "delete public.a: id='1'" "truncate public.b"
+        "insert public.a: id='2' t='it''s\\n\\x1b[2J é'" \
+        "update public.a: id='3' -> id='4' t=null" "delete public.a: id='1'" "truncate public.b"
 
     run -0 pgs-cat --show summary copy - <decoded
     assert_contains "$(tr -s ' ' <<<"$output")" "transactions: 4" "1 2 1 1 0 public.a" \

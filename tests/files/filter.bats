@@ -136,7 +136,7 @@ assert_refused() { # STATUS RULES PART...
         "1906|1901|t|2|$(hmac x)|1.50|2000-02-29"
 }
 
-@test "a rule that is malformed, matches nothing or does not fit is refused before anything is made" {
+@test "a rule that is malformed, matches nothing or does not fit leaves nothing behind" {
     assert_refused 2 '{"masks": {}}' "no such kind of rule"
     assert_refused 2 '{"mask": {"users.email": "hash"}}' "too few parts"
     assert_refused 2 '{"mask": {"shop.users.email": "md5"}}' "mask is unknown"
@@ -193,11 +193,11 @@ CREATE EXTENSION citext SCHEMA shop;
 CREATE TYPE shop.mood AS ENUM ('calm', 'it''s shop.mood');
 CREATE DOMAIN shop.positive AS int CHECK (VALUE > 0);
 CREATE FUNCTION shop.touch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NEW; END $$;
-CREATE FUNCTION shop.total() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM shop.shop';
 CREATE TABLE shop.shop (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, login shop.citext UNIQUE,
     moods shop.mood[] DEFAULT ARRAY['calm', 'it''s shop.mood']::shop.mood[], n shop.positive,
     twice int GENERATED ALWAYS AS (n * 2) STORED);
 CREATE TABLE shop.branch (PRIMARY KEY (id)) INHERITS (shop.shop);
+CREATE FUNCTION shop.total() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM shop.shop';
 CREATE TRIGGER touch BEFORE UPDATE ON shop.shop FOR EACH ROW EXECUTE FUNCTION shop.touch();
 CREATE POLICY own ON shop.shop USING (n IN (SELECT id FROM shop.orders WHERE buyer = n));
 CREATE MATERIALIZED VIEW shop.sums AS SELECT shop.n FROM shop.shop JOIN shop.orders USING (id);
@@ -214,7 +214,9 @@ SQL
     assert_target "SELECT login, moods, twice, col_description(tableoid, 4) FROM store.outlet" \
         "$(hmac ann)|{calm,\"it's shop.mood\"}|8|about shop.shop"
 
-    objects="SELECT count(*) FROM pg_depend WHERE objid >= 16384 AND deptype IN ('n', 'a')
-        AND pg_describe_object(classid, objid, 0) !~ 'pgs|publication'"
-    assert_same "$objects"
+    assert_same "SELECT string_agg(relkind::text, '' ORDER BY relkind),
+            (SELECT count(*) FROM pg_trigger), (SELECT count(*) FROM pg_policy),
+            (SELECT count(*) FROM pg_statistic_ext), (SELECT count(*) FROM pg_inherits),
+            (SELECT count(*) FROM pg_attribute WHERE attidentity <> '' OR attacl IS NOT NULL)
+        FROM pg_class WHERE relnamespace = coalesce(to_regnamespace('store'), 'shop'::regnamespace)"
 }
