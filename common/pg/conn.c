@@ -161,6 +161,8 @@ Conn *conn_try_open(ConnKind kind, Failure *why)
     if (PQstatus(conn->pg) != CONNECTION_OK) {
         if (why)
             *why = error_of_connecting(conn);
+        if (why && why->code == PGS_EXIT_USAGE)
+            die_of(why);
     } else if (conn->version < 140000) {
         if (why)
             *why = (Failure){.code = PGS_EXIT_PREREQUISITE,

@@ -45,8 +45,6 @@ static Conn *reach(ConnKind kind, const char *remedy)
     Failure why;
     Conn *conn = conn_try_open(kind, &why);
 
-    if (!conn && why.code == PGS_EXIT_USAGE)
-        die_of(&why);
     findings_on(&findings, TOPIC_CONNECTION);
     if (!conn)
         findings_add(&findings, GRADE_FAIL, xstrdup(why.message),

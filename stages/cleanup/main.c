@@ -38,8 +38,6 @@ static Conn *reach(ConnKind kind, Failure *failure)
     Failure why;
     Conn *conn = conn_try_open(kind, &why);
 
-    if (!conn && why.code == PGS_EXIT_USAGE)
-        die_of(&why);
     if (!conn) {
         if (failure->message)
             log_full(LOG_ERROR, NULL, NULL, "%s", failure->message);

@@ -54,7 +54,9 @@ static void conclude(void)
     report_print(&cutover.findings);
     if (cutover.unfence)
         printf("\nThe source is fenced. To undo that, run there:\n  %s\n", cutover.unfence);
-    printf("\nThe target is %s.\n", has_failed() ? "not ready" : "ready. When the job is no longer needed, run \"pgs cleanup --yes\"");
+    printf("\nThe target is %s.\n",
+           has_failed() ? "not ready"
+                        : "ready. When the job is no longer needed, run \"pgs cleanup --yes\"");
     output_flush();
 }
 

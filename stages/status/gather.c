@@ -107,8 +107,6 @@ static Conn *reach(ConnKind kind, json_t *status)
     Failure why;
     Conn *conn = conn_try_open(kind, &why);
 
-    if (!conn && why.code == PGS_EXIT_USAGE)
-        die_of(&why);
     if (!conn)
         put(status, "problem", output_text(why.message));
     return conn;

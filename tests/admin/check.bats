@@ -29,6 +29,7 @@ load admin
         CREATE TABLE narrow (id int PRIMARY KEY)"
     source_sql "BEGIN; SELECT txid_current(); PREPARE TRANSACTION 'forgotten'"
     PGS_SOURCE=$(cluster_url "$SOURCE_DIR" "$PGS_JOB" weak)
+    export PGS_SOURCE
 
     run_json 3 check --pg-dump false
     assert_json .ready false

@@ -122,6 +122,7 @@ LIST
     source_sql "CREATE ROLE mover LOGIN REPLICATION; GRANT SELECT ON items TO mover;
                 CREATE PUBLICATION everything FOR ALL TABLES; SELECT lo_create(77)"
     PGS_SOURCE=$(cluster_url "$SOURCE_DIR" "$PGS_JOB" mover)
+    export PGS_SOURCE
     sync_job --publication everything
     run -0 pgs verify
 

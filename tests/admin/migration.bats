@@ -15,7 +15,7 @@ load admin
 
     run -0 pgs check --config shop.json
     background pgs run --config shop.json </dev/null >"$JOB_LOG" 2>&1
-    JOB_PID=$BACKGROUND_PID
+    job=$BACKGROUND_PID
     wait_until slot_is_active
     run -0 pgs status --config shop.json
     run -0 pgs verify --config shop.json
@@ -25,7 +25,7 @@ load admin
     assert_contains "$output" "still being written to" "The target is not ready."
     run -0 pgs cutover --config shop.json --fence
     assert_contains "$output" "The target is ready." "RESET default_transaction_read_only"
-    job_wait 0
+    background_wait "$job" 0
     run_json 0 status --config shop.json
     assert_json .state cut_over
     run -0 pgs verify --config shop.json

@@ -28,6 +28,7 @@ DIFFERENCES='[.tables[].differences[] | .kind + " " + (.key | join(","))] | join
     create_items 500
     database_create "$SOURCE_DIR" beside
     PGS_TARGET=$(cluster_url "$SOURCE_DIR" beside)
+    export PGS_TARGET
     job_start --batch-size 4kB
     wait_until slot_is_active
     writer_start "UPDATE items SET name = random(); COMMIT; PERFORM pg_sleep(0.1)"
