@@ -23,12 +23,14 @@ has_libfuzzer() {
     compgen -G "$(clang --print-runtime-dir)/libclang_rt.fuzzer*"
 }
 
-# The package is named after the server's version. Until there is a server, apt takes a pattern.
+# The package is named after the server's version. Where that is not known yet, apt takes a pattern.
 need_wal2json() {
     local major bindir
     if bindir=$(cluster_default_bindir 2>/dev/null); then
         [[ ! -f $("$bindir/pg_config" --pkglibdir)/wal2json.so ]] || return 0
         major=$("$bindir/postgres" --version | grep -oE '[0-9]+' | sed -n 1p)
+    else
+        major=$(apt-cache depends postgresql 2>/dev/null | grep -oPm 1 'postgresql-\K[0-9]+$') || true
     fi
     missing+=("postgresql-${major:-[0-9]*}-wal2json")
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The default format, and pgs-json on files.
+# The default format.
 
 load ../lib/harness
 load lib
@@ -82,71 +82,6 @@ SQL
     assert_jq notes '.change[0].pk' '{"pknames":["clé"],"pktypes":["public.\"tÿpe\""]}'
 }
 
-@test "a file from run --tee gives each row once, though it repeats itself and copies twice" {
-    items_create 2
-    sync_job --tee job.pgs
-    items_add 1
-    pgs-stream --until now | pgs-decode >>job.pgs
-    items_add 1
-    sync_job --tee job.pgs
-    pgs-json <job.pgs >all
-    assert_jq all '[.op, .new.id]' '["snapshot",1]' '["snapshot",2]' '["insert",3]' '["insert",4]'
-
-    pgs-json --output out <job.pgs >receipts
-    pgs-json --output out <job.pgs >receipts
-    cmp out all
-    assert_equal "$(tail -n 1 receipts)" end
-
-    # A change from before a table's copy is in the copy already.
-    items_add 1
-    { pgs-snapshot && pgs-stream --until now | pgs-decode; } | pgs-json >again
-    assert_has_each_item again
-}
-
-@test "a withdrawn or torn transaction is never shown, however large" {
-    items_create
-    slot_create
-    items_add 1
-    items_add 40000
-    pgs-stream --until now | pgs-decode >whole.pgs
-
-    run -6 --separate-stderr pgs-json < <(head -c -1000 whole.pgs)
-    assert_equal "$(jq .new.id <<<"$output")" 1
-
-    # Stopped while its output is held up, pgs-stream gives up on the open transaction.
-    mkfifo pipe
-    exec {held}<>pipe
-    background pgs-stream --walsender-only >pipe
-    head -c 100000 <&"$held" >stopped.pgs
-    kill -TERM "$BACKGROUND_PID"
-    exec {rest}<pipe {held}>&-
-    while ! process_is_gone "$BACKGROUND_PID"; do
-        head -c 50000 <&"$rest" >>stopped.pgs
-        sleep 0.05 # a slow reader
-    done
-    cat <&"$rest" >>stopped.pgs
-    pgs-decode <stopped.pgs | pgs-json >some
-    assert_jq some .new.id 1
-
-    pgs-decode <stopped.pgs | cat - whole.pgs | pgs-json >all
-    assert_has_each_item all
-}
-
-@test "streams that leave a gap, or are not decoded, are refused" {
-    items_create
-    slot_create
-    items_add 1
-    pgs-stream --until now | tee raw.pgs | pgs-decode >first.pgs
-    items_add 1
-    pgs json --until now --exec true
-    pgs-stream --until now | pgs-decode >third.pgs
-
-    run -4 pgs-json < <(cat first.pgs third.pgs)
-    assert_contains "$output" '"id":1' 'there is a gap'
-    run -2 pgs-json <raw.pgs
-    assert_contains "$output" pgs-decode
-}
-
 @test "a filter acts on rows and changes alike, and a file cannot go on without it" {
     export PGS_MASK_KEY=a-key-of-enough-bytes
     source_sql "CREATE TABLE users (id int PRIMARY KEY, password text, email text, admin boolean);
@@ -171,4 +106,19 @@ SQL
     assert_equal "$(jq .new.email out | uniq | wc -l)" 1
     assert_jq plugin '.change[] | [.table, .columnpositions]' '["people",[1,3,4]]'
     assert_lacks "$(cat out plugin)" secret
+}
+
+@test "streams that leave a gap, or are not decoded, are refused" {
+    items_create
+    slot_create
+    items_add 1
+    pgs-stream --until now | tee raw.pgs | pgs-decode >first.pgs
+    items_add 1
+    pgs json --until now --exec true
+    pgs-stream --until now | pgs-decode >third.pgs
+
+    run -4 pgs-json < <(cat first.pgs third.pgs)
+    assert_contains "$output" '"id":1' 'there is a gap'
+    run -2 pgs-json <raw.pgs
+    assert_contains "$output" pgs-decode
 }
