@@ -166,6 +166,7 @@ load files
     sealed=$(segment 1)
     truncate -s 100000 "$sealed"
     mv "$sealed" "$sealed.partial"
+    pgs-cat --show frames archive | pgs-cat --show nothing
     replay
     assert_target "SELECT entries FROM totals" 1
 
