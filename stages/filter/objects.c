@@ -46,28 +46,37 @@ static const char *object_name(const Step *step, const Tokens *sql)
     return NULL;
 }
 
-void objects_record(Objects *objects, const Step *step, const Tokens *sql, ObjectState state)
+void objects_record(Objects *objects, const Step *step, const Tokens *sql, ObjectState state,
+                    const char *home)
 {
     for (size_t i = 0; i < LENGTH(named_kinds); i++) {
         const char *name = strcmp(step->kind, named_kinds[i]) == 0 ? object_name(step, sql) : NULL;
 
         if (name) {
             char *key = sql_table_name(step->schema, name);
-            json_object_set_new_nocheck(objects, key, json_integer(state));
+            json_t *record = json_pack("[io?]", state, home ? json_string_nocheck(home) : NULL);
+
+            json_object_set_new_nocheck(objects, key, record);
             free(key);
         }
     }
 }
 
-ObjectState objects_at(const Objects *objects, const Tokens *sql, size_t index)
+/* Its state and its home, or NULL. */
+static const json_t *record_at(const Objects *objects, const Tokens *sql, size_t index)
 {
     if (!token_starts_pair(sql, index))
-        return OBJECT_UNKNOWN;
+        return NULL;
 
     char *key = sql_table_name(sql->items[index].name, sql->items[index + 2].name);
-    const ObjectState state = (ObjectState) json_integer_value(json_object_get(objects, key));
+    const json_t *record = json_object_get(objects, key);
     free(key);
-    return state;
+    return record;
+}
+
+ObjectState objects_at(const Objects *objects, const Tokens *sql, size_t index)
+{
+    return (ObjectState) json_integer_value(json_array_get(record_at(objects, sql, index), 0));
 }
 
 size_t objects_next(const Objects *objects, const Tokens *sql, size_t index)
@@ -96,9 +105,10 @@ static const char *new_qualifier(const Objects *objects, const Tokens *sql, cons
 static const char *new_name(const Objects *objects, const Step *step, const Tokens *sql, size_t at)
 {
     const char *name = sql->items[at].name;
+    const char *home = json_string_value(json_array_get(record_at(objects, sql, at), 1));
 
     if (objects_at(objects, sql, at) != OBJECT_UNKNOWN)
-        return landing_at(sql, at).schema;
+        return home ? home : landing_at(sql, at).schema;
     if (at >= 2 && objects_at(objects, sql, at - 2) != OBJECT_UNKNOWN)
         return landing_at(sql, at - 2).table;
     if (token_starts_pair(sql, at) &&

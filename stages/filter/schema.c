@@ -14,6 +14,7 @@ typedef struct {
     Objects *objects;
     json_t *schemas; /* those that a step of ours creates */
     OidMap new_ids;  /* uint32_t, for each step that is kept */
+    OidMap homes;    /* the target's schema, for each step that creates a table */
     uint32_t last_id;
 
     Step step; /* the one in hand, as it came */
@@ -257,6 +258,13 @@ static bool is_kept(Editor *e)
     return !missing;
 }
 
+/* A table takes its sequences and indexes with it to another schema. */
+static const char *home_of(const Editor *e)
+{
+    const bool follows = step_is(e, "SEQUENCE") || step_is(e, "INDEX") || step_is(e, "CONSTRAINT");
+    return follows ? oidmap_get(&e->homes, e->step.parent) : NULL;
+}
+
 static void put_renamed(Editor *e)
 {
     const Landing landing = rules_landing(e->step.schema, e->step.name);
@@ -279,8 +287,10 @@ static void put_renamed(Editor *e)
     put_step(e, step);
     *id = step.id = e->last_id;
     free(oidmap_put(&e->new_ids, e->step.id, id));
-    if (step_is(e, "TABLE"))
+    if (step_is(e, "TABLE")) {
+        free(oidmap_put(&e->homes, e->step.id, xstrdup(landing.schema)));
         edit_table(e, &step);
+    }
     free(sql);
 }
 
@@ -299,7 +309,7 @@ void schema_filter_steps(Bytes unit, const OidMap *sieves, Buf *out, Findings *r
         e.sql = tokens_read(e.step.sql);
 
         const bool kept = is_kept(&e);
-        objects_record(e.objects, &e.step, &e.sql, kept ? OBJECT_KEPT : OBJECT_GONE);
+        objects_record(e.objects, &e.step, &e.sql, kept ? OBJECT_KEPT : OBJECT_GONE, home_of(&e));
         if (kept && step_is(&e, "FK CONSTRAINT"))
             check_foreign_key(&e);
         if (kept && step_is(&e, "TABLE ATTACH"))
@@ -309,6 +319,7 @@ void schema_filter_steps(Bytes unit, const OidMap *sieves, Buf *out, Findings *r
         tokens_free(&e.sql);
     }
     oidmap_clear(&e.new_ids, free);
+    oidmap_clear(&e.homes, free);
     json_decref(e.schemas);
     json_decref(e.objects);
 }

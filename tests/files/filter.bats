@@ -167,6 +167,18 @@ assert_refused() { # STATUS RULES PART...
     assert_target "SELECT count(*), count(ip) FROM web.hits" "2|0"
 }
 
+@test "a table that moves to another schema takes its sequences and indexes along" {
+    source_sql "CREATE TABLE tickets (id serial PRIMARY KEY, n int GENERATED ALWAYS AS IDENTITY);
+        COMMENT ON INDEX tickets_pkey IS 'the key';
+        INSERT INTO tickets DEFAULT VALUES"
+    rules '{"rename": {"public.tickets": "crm.cases"}}'
+    sync_job
+    assert_target "SELECT *, obj_description('crm.tickets_pkey'::regclass) FROM crm.cases" \
+        '1|1|the key'
+    pgs cutover --quiet-time 1ms
+    assert_target "INSERT INTO crm.cases DEFAULT VALUES RETURNING *" '2|2'
+}
+
 @test "renaming a column or a table on the source uncovers nothing" {
     rules '{"mask": {"shop.users.email": "hash"}, "rename": {"shop.users": "people"}}'
     command_start capture archive
