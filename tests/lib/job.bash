@@ -43,7 +43,12 @@ session_kill_once() { # PID
 # Kill a background command and all that it started, as a power cut would.
 background_kill() { # PID
     {
-        kill -KILL "$1" || true
+        # Once a command is over its id may go to any process; only a child is surely ours.
+        if (($(ps -o ppid= -p "$1" || echo 0) == $$)); then
+            kill -KILL "$1" || true
+        elif ! process_is_gone "$1"; then
+            return 0
+        fi
         wait_until session_kill_once "$1"
         wait "$1" || true
     } 2>/dev/null
