@@ -7,8 +7,8 @@
 #include "buf.h"
 
 enum {
-    KILLED_BY_SIGNAL = 128
-}; /* plus the signal's number, as in the shell */
+    KILLED_BY_SIGNAL = 128, /* plus the signal's number, as in the shell */
+};
 
 /* Replaces this process. `argv` ends with NULL, and its first word is looked for on PATH. */
 _Noreturn void process_exec(char *const *argv);

@@ -15,8 +15,8 @@
 #include "format/frame.h"
 
 enum {
-    NO_SUCCESSOR = 0
-}; /* the first change cannot be anyone's successor */
+    NO_SUCCESSOR = 0, /* the first change cannot be anyone's successor */
+};
 
 typedef struct {
     uint32_t round;

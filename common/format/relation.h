@@ -9,8 +9,8 @@
 #define STATE_SCHEMA "pgs"
 
 enum {
-    FIRST_USER_OID = 10000
-}; /* lower OIDs mean the same on every server */
+    FIRST_USER_OID = 10000, /* lower OIDs mean the same on every server */
+};
 
 typedef enum {
     IDENTITY_DEFAULT = 'd',

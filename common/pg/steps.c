@@ -7,8 +7,8 @@
 #include "pg/query.h"
 
 enum {
-    STEPS_PER_COMMIT = 200
-}; /* few enough for their locks to fit in the server's table */
+    STEPS_PER_COMMIT = 200, /* few enough for their locks to fit in the server's table */
+};
 
 static const char *const already_exists[] = {"42710", "42P06", "42P07", "42723"};
 

@@ -12,8 +12,8 @@
 #include "supervision.h"
 
 enum {
-    SMALLEST_TO_FREEZE = 1 << 20
-}; /* below this, a new file costs more than it saves */
+    SMALLEST_TO_FREEZE = 1 << 20, /* below this, a new file costs more than it saves */
+};
 
 /* $1 to $4 are the job, the table, the snapshot and the piece. */
 #define PIECE_IS_WANTED                                                                            \

@@ -13,8 +13,8 @@
 #include "mem.h"
 
 enum {
-    MOST_ARRAYS = 1600
-}; /* a SELECT list has room for 1664 entries */
+    MOST_ARRAYS = 1600, /* a SELECT list has room for 1664 entries */
+};
 
 /* Stands for the source of `u`, whose arrays are known only at the end. No name can hold it. */
 #define UNPACK_MARK '\0'

@@ -14,8 +14,8 @@
 #include "sqlgen.h"
 
 enum {
-    MOST_STATEMENTS_A_TABLE = 64
-}; /* each set of omitted values has its own */
+    MOST_STATEMENTS_A_TABLE = 64, /* each set of omitted values has its own */
+};
 
 /* The condition makes it impossible for two sessions to apply the same transaction. */
 static char store_position_sql[] =

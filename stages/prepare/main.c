@@ -24,8 +24,8 @@ static const Program program = {
 };
 
 enum {
-    CLAIM_WAIT_MS = 2000
-}; /* for the session of a run that has just been killed */
+    CLAIM_WAIT_MS = 2000, /* for the session of a run that has just been killed */
+};
 
 static Job claim_job(Conn *target)
 {

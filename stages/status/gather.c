@@ -8,8 +8,8 @@
 #include "pg/state.h"
 
 enum {
-    SAMPLE_MS = 500
-}; /* the time over which rates are measured */
+    SAMPLE_MS = 500, /* the time over which rates are measured */
+};
 
 #define ISO_TIME(column) "to_char(" column ", 'YYYY-MM-DD\"T\"HH24:MI:SS\"Z\"')"
 
