@@ -103,6 +103,11 @@ static bool mentions(const char *text, const char *const *words, size_t count)
     return false;
 }
 
+bool error_is_refusal(const char *text)
+{
+    return mentions(text, lasting_refusals, LENGTH(lasting_refusals));
+}
+
 Failure error_of_connecting(const Conn *conn)
 {
     const char *text = PQerrorMessage(conn->pg);
@@ -111,7 +116,7 @@ Failure error_of_connecting(const Conn *conn)
         .message = xsprintf("could not connect to the %s: %s", conn_side(conn), first_line(text)),
     };
 
-    if (mentions(text, lasting_refusals, LENGTH(lasting_refusals))) {
+    if (error_is_refusal(text)) {
         failure.code = PGS_EXIT_PREREQUISITE;
         failure.hint = xsprintf("Check --%s, the password or certificates, and the server's "
                                 "pg_hba.conf.",

@@ -19,6 +19,9 @@ const char *error_text(const PGresult *result);
 /* As error_text(), or libpq's message if the server sent none. `result` may be NULL. */
 const char *error_message(const Conn *conn, const PGresult *result);
 
+/* True if a message of libpq's blames the credentials or the settings, so no retry can help. */
+bool error_is_refusal(const char *text);
+
 Failure error_of_connecting(const Conn *conn);
 
 /* Exits with "could not <what> on the <side>: <reason>". A missing privilege is a prerequisite. */

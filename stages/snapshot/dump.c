@@ -8,6 +8,7 @@
 #include "io.h"
 #include "mem.h"
 #include "pg/dumper.h"
+#include "pg/error.h"
 #include "process.h"
 
 /* In pg_dump's messages, what a lost connection or concurrent DDL leaves. */
@@ -118,7 +119,7 @@ _Noreturn static void die_of_pg_dump(int status, char *errors)
     errors[strcspn(errors, "\n")] = '\0';
     for (size_t i = 0; i < LENGTH(passing_faults); i++)
         passing |= strstr(errors, passing_faults[i]) != NULL;
-    die_hint(passing ? PGS_EXIT_TRANSIENT : PGS_EXIT_PREREQUISITE,
+    die_hint(passing && !error_is_refusal(errors) ? PGS_EXIT_TRANSIENT : PGS_EXIT_PREREQUISITE,
              "Mend that, or create the tables on the target yourself.",
              "could not read the source's schema: %s", *errors ? errors : "pg_dump was killed");
 }

@@ -3,15 +3,15 @@
 
 load faults
 
-certificate() { # NAME [OPENSSL_OPTION...]
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj "/CN=$1" \
-        -keyout "$SERVERS/$1.key" -out "$SERVERS/$1.crt" "${@:2}" 2>/dev/null
+certificate() { # NAME
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 \
+        -subj "/O=$1/CN=127.0.0.1" -keyout "$SERVERS/$1.key" -out "$SERVERS/$1.crt" 2>/dev/null
     cluster_own "$SERVERS/$1".*
 }
 
 setup_file() {
     servers_start
-    certificate server -addext subjectAltName=IP:127.0.0.1
+    certificate server
     certificate stranger
     local dir
     for dir in "$SOURCE_DIR" "$TARGET_DIR"; do
@@ -124,6 +124,16 @@ refused_on_either_side() { # KEYWORDS MESSAGE
 
 @test "a certificate for another host is not retried" {
     refused_on_either_side "host=other.invalid hostaddr=127.0.0.1" "does not match host name"
+}
+
+@test "a certificate that only pg_dump rejects is not retried" {
+    use_given_publication
+    let_job_create_tables
+    printf '#!/bin/sh\nexec pg_dump "$@" -d "%s"\n' \
+        "$PGS_SOURCE sslrootcert=$SERVERS/stranger.crt" >dump
+    chmod +x dump
+    run -3 pgs run --pg-dump "$PWD/dump"
+    assert_contains "$output" "certificate verify failed"
 }
 
 @test "a password that changes under a running job stops it at the next connection" {
