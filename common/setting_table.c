@@ -13,6 +13,8 @@ static const SettingInfo table[SETTING_COUNT] = {
                     "the tables of the job's own publication, such as 'shop.*,users'"},
     [SET_UNTIL] = {"until", TYPE_UNTIL, "now|LSN", NULL,
                    "stop once everything committed by then has arrived"},
+    [SET_DDL] = {"ddl", TYPE_CHOICE, "stop|add|follow", "add",
+                 "what to do when the source's schema changes"},
     [SET_TEE] = {"tee", TYPE_TEXT, "FILE", NULL, "also append the stream to this file"},
     [SET_FILTER] = {"filter", TYPE_TEXT, "RULES", NULL,
                     "a JSON file of what to leave out, rename and mask"},

@@ -19,6 +19,7 @@ typedef enum {
     SET_PUBLICATION,
     SET_TABLES,
     SET_UNTIL,
+    SET_DDL,
     SET_TEE,
     SET_FILTER,
     SET_SEGMENT_SIZE,

@@ -11,7 +11,7 @@
 #define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_JSON, SET_TIMEOUT
 #define CAPTURE_SETTINGS                                                                           \
     SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
-        SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT
+        SET_DDL, SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT
 
 static const Command commands[] = {
     {"demo",
@@ -25,15 +25,15 @@ static const Command commands[] = {
       .summary = "copy a database if the job is new, then keep it current",
       .example = "pgs run --source 'host=old dbname=shop' --target 'host=new dbname=shop'",
       .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL,
-                           SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE, SET_CHUNK_SIZE,
-                           SET_WALSENDER_ONLY, SET_WARN_RETAINED, COPY_SETTINGS)}},
+                           SET_DDL, SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE,
+                           SET_CHUNK_SIZE, SET_WALSENDER_ONLY, SET_WARN_RETAINED, COPY_SETTINGS)}},
     {"check",
      RUN_DIRECTLY,
      {.name = "pgs check",
       .summary = "report every problem that a job would meet, and change nothing",
       .example = "pgs check --config shop.json",
-      .settings =
-          SETTINGS(JOB_SETTINGS, SET_TABLES, SET_FILTER, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP)}},
+      .settings = SETTINGS(JOB_SETTINGS, SET_TABLES, SET_DDL, SET_FILTER, SET_REPLACE, SET_FAILOVER,
+                           SET_PG_DUMP)}},
     {"status",
      RUN_DIRECTLY,
      {.name = "pgs status",
@@ -52,8 +52,8 @@ static const Command commands[] = {
      {.name = "pgs cutover",
       .summary = "make the target ready for the application, and stop the job",
       .example = "pgs cutover --config shop.json --fence",
-      .settings =
-          SETTINGS(JOB_SETTINGS, SET_FILTER, SET_TEE, SET_FENCE, SET_QUIET_TIME, SET_REPLACE)}},
+      .settings = SETTINGS(JOB_SETTINGS, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE, SET_QUIET_TIME,
+                           SET_REPLACE)}},
     {"skip",
      RUN_DIRECTLY,
      {.name = "pgs skip",
@@ -73,9 +73,10 @@ static const Command commands[] = {
      {.name = "pgs json",
       .summary = "write changes as JSON to stdout, a file or a command",
       .example = "pgs json --source dbname=shop --snapshot | jq .new",
-      .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_OPTION,
-                           SET_FILTER, SET_WITH_SNAPSHOT, SET_OUTPUT, SET_EXEC, SET_BATCH_SIZE,
-                           SET_TIME_ZONE, SET_CHUNK_SIZE, SET_WALSENDER_ONLY, SET_TIMEOUT)}},
+      .settings =
+          SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_DDL, SET_OPTION,
+                   SET_FILTER, SET_WITH_SNAPSHOT, SET_OUTPUT, SET_EXEC, SET_BATCH_SIZE,
+                   SET_TIME_ZONE, SET_CHUNK_SIZE, SET_WALSENDER_ONLY, SET_TIMEOUT)}},
     {"capture",
      RUN_RETRYING,
      {.name = "pgs capture",
