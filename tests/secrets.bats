@@ -39,7 +39,8 @@ assert_job_is_discreet() { # PROGRAM that must be among its processes
     printf '#!/bin/sh\necho "$@" >>"%s"\nexec pg_dump "$@"\n' "$PWD/dump-arguments" >spy
     chmod +x spy
     gate_close
-    job_start --source "$PGS_SOURCE" --target "$PGS_TARGET" --pg-dump "$PWD/spy" --log-level debug
+    job_start --source "$PGS_SOURCE" --target "$PGS_TARGET" --pg-dump "$PWD/spy" --jobs 2 \
+        --log-level debug
     wait_until waiting_at_gate 1
     assert_job_is_discreet parallel
     gate_open

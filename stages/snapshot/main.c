@@ -150,10 +150,11 @@ int main(int argc, char **argv)
 {
     const Operands command = stage_init(&program, argc, argv);
     const char *part = setting_text(SET_PART);
+    const bool listed = setting_given(SET_WORK) || part || command.count > 0;
     WorkList list = {0};
     int status = PGS_EXIT_OK;
 
-    if (setting_given(SET_WORK) || part || command.count > 0)
+    if (listed)
         list = worklist_read(setting_required(SET_WORK));
     if (part && strcmp(part, "list") == 0) {
         parts_print(&list);
@@ -166,7 +167,7 @@ int main(int argc, char **argv)
         writer_tee(out, setting_text(SET_TEE));
 
     Conn *source = conn_open(CONN_SOURCE);
-    if (!setting_given(SET_WORK))
+    if (!listed)
         list = plan_whole_job(source);
 
     Export export = part || setting_given(SET_EXPORTED)

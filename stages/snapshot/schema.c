@@ -163,16 +163,16 @@ static void put_entry(StepWriter *w, Conn *source, size_t index)
 {
     const Entry *entry = &w->dump->entries[index];
     const Entry *above = w->choices[index].parent;
-    const Step *parent = above ? &w->steps[above - w->dump->entries] : NULL;
+    const Step parent = above ? w->steps[above - w->dump->entries] : (Step){0};
     Step *step = &w->steps[index];
     Buf sql = {0};
 
     *step = (Step){
-        .parent = parent ? parent->id : 0,
-        .phase = phase_of(entry, parent),
+        .parent = parent.id,
+        .phase = phase_of(entry, above ? &parent : NULL),
         .optional = entry->section == SECTION_NONE || entry_is(entry, "DEFAULT ACL") ||
                     (entry_is(entry, "FK CONSTRAINT") && w->partial_rows),
-        .relation = entry_is(entry, "TABLE") ? entry->oid : (parent ? parent->relation : 0),
+        .relation = entry_is(entry, "TABLE") ? entry->oid : parent.relation,
         .kind = entry->kind,
         .schema = entry->schema,
         .name = entry->tag,
