@@ -158,6 +158,13 @@ void job_register(Conn *target, const Header *header)
     query_run(target, "COMMIT", NO_PARAMS);
 }
 
+Lsn job_flush(Conn *target)
+{
+    return query_lsn(target,
+                     "UPDATE pgs.job SET updated_at = now() WHERE name = $1 RETURNING position",
+                     PARAMS(setting_text(SET_JOB)));
+}
+
 void job_interrupt(Conn *target)
 {
     query_run(target,

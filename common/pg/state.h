@@ -31,6 +31,9 @@ void job_free(Job *job);
 /* Records a job that has no position yet, creating the schema if need be. */
 void job_register(Conn *target, const Header *header);
 
+/* Makes every earlier commit durable, which takes one that writes. Returns the job's position. */
+Lsn job_flush(Conn *target);
+
 /* Makes a running pgs-apply give up, so that its supervisor starts afresh. */
 void job_interrupt(Conn *target);
 

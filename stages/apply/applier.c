@@ -75,8 +75,7 @@ static void start_changes(Applier *applier)
               PARAMS(number_text((uint64_t) setting_number(SET_TIMEOUT)).text));
 
     /* The stored position may come from a commit that its session never saw flushed. */
-    query_run(applier->target, "UPDATE pgs.job SET updated_at = now() WHERE name = $1",
-              PARAMS(setting_text(SET_JOB)));
+    job_flush(applier->target);
     receipt_write(applier->job.bookmark.position);
 }
 

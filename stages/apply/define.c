@@ -145,8 +145,7 @@ static void end(Definer *definer, Applier *applier)
     steps_define(target, refusal_code(definer));
 
     /* Those commits did not wait for the disk, and other sessions are about to rely on them. */
-    query_run(target, "UPDATE pgs.job SET updated_at = now() WHERE name = $1",
-              PARAMS(setting_text(SET_JOB)));
+    job_flush(target);
     applier->job.bookmark.position = definer->position;
     supervision_report(REPORT_COPY_DONE, 0, 0, NULL); /* the rows' clock starts */
 }

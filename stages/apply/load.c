@@ -149,9 +149,7 @@ void loader_finish(Loader *loader)
         steps_run_due(target);
 
     /* Pieces commit without waiting for the disk. This commit waits for them all. */
-    const Lsn position = query_lsn(
-        target, "UPDATE pgs.job SET updated_at = now() WHERE name = $1 RETURNING position",
-        PARAMS(setting_text(SET_JOB)));
+    const Lsn position = job_flush(target);
     if (position != LSN_NONE)
         receipt_write(position);
     loader->saw_schema = false;

@@ -39,8 +39,9 @@ void ordered_send_row(Pipeline *pipeline, Statement *statement, const Row *row,
         }
     }
 
-    pipeline_send_form(pipeline, form, (Params){values, (int) form->argument_count}, NULL,
-                       (Expectation){expected_rows(statement), statement, frame, LSN_NONE});
+    pipeline_send_form(
+        pipeline, form, (Params){values, (int) form->argument_count}, NULL,
+        (Expectation){.rows = expected_rows(statement), .statement = statement, .frame = frame});
     pipeline->queued_bytes += size;
     buf_reset(&text, TEXT_KEPT);
 }
@@ -56,7 +57,7 @@ void ordered_send(Pipeline *pipeline, const Item *items, size_t count)
                              item->frame);
         } else if (item->table_count > 0 && pipeline_finish(pipeline)) {
             pipeline_check(pipeline, empty_tables(pipeline->conn, item->tables, item->table_count),
-                           (Expectation){ANY_COUNT, NULL, item->frame, LSN_NONE});
+                           (Expectation){.rows = ANY_COUNT, .frame = item->frame});
         }
     }
 }

@@ -58,7 +58,9 @@ void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int
         (void) snprintf(form->name, sizeof form->name, "s%" PRIu64, ++serial);
         log_debug("preparing %s", form->sql);
         expect(pipeline, PQsendPrepare(pg, form->name, form->sql, 0, NULL),
-               (Expectation){ANY_COUNT, expectation.statement, expectation.frame, LSN_NONE});
+               (Expectation){.rows = ANY_COUNT,
+                             .statement = expectation.statement,
+                             .frame = expectation.frame});
     }
 
     for (int i = 0; lengths && i < params.count; i++) {
@@ -74,6 +76,7 @@ void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int
 void pipeline_send_commit(Pipeline *pipeline, Lsn position)
 {
     pipeline_send(pipeline, "COMMIT", NO_PARAMS, ANY_COUNT);
+    pipeline->queue[pipeline->queued - 1].is_commit = true;
     pipeline->queue[pipeline->queued - 1].receipt = position;
     require_sent(pipeline, PQsendFlushRequest(pipeline->conn->pg));
     require_sent(pipeline, PQflush(pipeline->conn->pg) == 0);
@@ -83,11 +86,10 @@ void pipeline_check(Pipeline *pipeline, PGresult *result, Expectation expectatio
 {
     const bool ok = result_is_ok(result);
 
-    if (expectation.receipt != LSN_NONE) {
-        if (!ok)
-            error_die(pipeline->conn, result, "commit");
+    if (expectation.is_commit && (!ok || pipeline->failed))
+        error_die(pipeline->conn, result, "commit");
+    if (expectation.receipt != LSN_NONE)
         receipt_write(expectation.receipt);
-    }
     if (pipeline->failed ||
         (ok && (expectation.rows == ANY_COUNT || expectation.rows == result_count(result)))) {
         PQclear(result);

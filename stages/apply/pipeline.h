@@ -17,7 +17,8 @@ typedef struct {
     int64_t rows;
     const Statement *statement; /* these two are for the message, and may be NULL */
     const uint8_t *frame;
-    Lsn receipt; /* to write once this succeeds, or LSN_NONE */
+    bool is_commit; /* which the caller has taken for granted, so that its failure is fatal */
+    Lsn receipt;    /* to write once this succeeds, or LSN_NONE */
 } Expectation;
 
 /* Zero but for the first two at first. */
@@ -38,7 +39,8 @@ void pipeline_send(Pipeline *pipeline, const char *sql, Params params, int64_t r
 void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int *lengths,
                         Expectation expectation);
 
-/* Commits while the caller goes on to the next batch. The receipt follows with the answer. */
+/* Commits while the caller goes on to the next batch. A receipt for `position`, unless that is
+ * LSN_NONE, follows with the answer. */
 void pipeline_send_commit(Pipeline *pipeline, Lsn position);
 
 /* Waits for every answer, after which the connection is free for other uses. */

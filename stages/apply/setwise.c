@@ -117,7 +117,7 @@ static void send_copy(Pipeline *pipeline, const Operation *set, size_t count, co
     for (size_t i = 0; i < count; i++)
         copyin_row(&copy, operation_row(&set[i], items).new_row);
     pipeline_check(pipeline, copyin_finish(&copy),
-                   (Expectation){(int64_t) count, set->statement, NULL, LSN_NONE});
+                   (Expectation){.rows = (int64_t) count, .statement = set->statement});
 }
 
 /* Each argument becomes a text[] in binary form, which needs no escaping. */
@@ -146,7 +146,7 @@ static void send_arrays(Pipeline *pipeline, const Operation *set, size_t count, 
     }
 
     pipeline_send_form(pipeline, form, (Params){values, (int) width}, lengths,
-                       (Expectation){(int64_t) count, set->statement, NULL, LSN_NONE});
+                       (Expectation){.rows = (int64_t) count, .statement = set->statement});
     for (size_t k = 0; k < width; k++)
         buf_free(&arrays[k]);
     free(lengths);

@@ -14,6 +14,8 @@
 #include "sqlgen.h"
 
 enum {
+    BACKLOG_BATCH_SIZE = 512 * 1024, /* a batch this large is a sign that more are waiting */
+    LONGEST_UNFLUSHED_MS = 1000,
     MOST_STATEMENTS_A_TABLE = 64, /* each set of omitted values has its own */
 };
 
@@ -38,6 +40,9 @@ struct Transactor {
     Problem problem;
     bool open; /* the target's transaction holds earlier pieces */
     bool may_refuse_commit;
+    bool in_backlog;
+    bool unflushed; /* the last commit did not wait for the disk, and so has no receipt */
+    int64_t flushed_at_ms;
     FinalCheck *final_checks;
     size_t final_check_count;
     uint64_t attempt_serial;
@@ -91,6 +96,11 @@ void transactor_free(Transactor *t)
 void transactor_settle(Transactor *t)
 {
     pipeline_finish(&t->pipeline);
+    if (t->unflushed && !t->open) {
+        job_flush(t->applier->target);
+        receipt_write(t->applier->job.bookmark.position);
+        t->unflushed = false;
+    }
 }
 
 void transactor_abort(Transactor *t)
@@ -234,7 +244,12 @@ static bool commit(Transactor *t, const Range *range, Lsn position)
 
     /* Only a deferred trigger can refuse a commit, and then the answer decides what comes next. */
     if (!t->may_refuse_commit) {
-        pipeline_send_commit(&t->pipeline, position);
+        t->unflushed = t->in_backlog && clock_ms() - t->flushed_at_ms < LONGEST_UNFLUSHED_MS;
+        if (t->unflushed)
+            pipeline_send(&t->pipeline, "SET LOCAL synchronous_commit = off", NO_PARAMS, ANY_COUNT);
+        else
+            t->flushed_at_ms = clock_ms();
+        pipeline_send_commit(&t->pipeline, t->unflushed ? LSN_NONE : position);
     } else {
         pipeline_check(&t->pipeline, query_try(applier->target, "COMMIT", NO_PARAMS),
                        (Expectation){.rows = ANY_COUNT});
@@ -374,6 +389,7 @@ static void apply_in_order(Transactor *t, size_t first, size_t count)
 void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
 {
     batch_read(&t->batch, t->applier, frames);
+    t->in_backlog = frames.len >= BACKLOG_BATCH_SIZE;
 
     const size_t count = batch_transaction_count(&t->batch);
     const bool planned = plan && plan->count == batch_item_count(&t->batch);
