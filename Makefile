@@ -36,7 +36,13 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/lib/*.c) 
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(BUILD)/libpgs.a $(PGS_LIBS)
 
-$(BUILD)/libpgs.a: $(call objects,common/*.c common/*/*.c)
+$(BUILD)/obj/sql/%.o: common/schema/%.sql $(wildcard common/schema/*.sql) common/schema/embed
+	@mkdir -p $(@D)
+	common/schema/embed $< >$(@:.o=.c)
+	$(CC) -Icommon $(CFLAGS) -c -o $@ $(@:.o=.c)
+
+$(BUILD)/libpgs.a: $(call objects,common/*.c common/*/*.c) \
+		$(patsubst %,$(BUILD)/obj/sql/%.o,describe stamps trigger)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
@@ -72,7 +78,7 @@ C_FILES = $(shell find common stages tests $(wildcard bench) -name '*.[ch]')
 # The benchmarks' C trigger needs the server's headers, which linting does not install.
 TIDY_FILES = $(filter-out bench/%,$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(shell grep -rlE '^(.!/usr/bin/env ba(sh|ts)|. shellcheck shell=)' \
-	run-pipeline.sh .ci pipelines tests $(wildcard bench))
+	run-pipeline.sh .ci common pipelines tests $(wildcard bench))
 
 lint:
 	@pipelines/lib/packages.sh build fuzz lint

@@ -51,6 +51,8 @@ typedef enum {
     SET_QUIET_TIME,
     SET_UNSTARTED,
     SET_WORK,
+    SET_LOOK,
+    SET_MAY_RESTART,
     SET_PART,
     SET_EXPORTED,
     SET_SLOT_COPY,

@@ -88,6 +88,14 @@ void supervision_leave(void)
     report_fd = lifeline_fd = -1;
 }
 
+void supervision_restart(const char *reason)
+{
+    if (report_fd >= 0)
+        log_info("%s; starting afresh", reason);
+    supervision_report(REPORT_RESTART, 0, 0, NULL);
+    die(PGS_EXIT_TRANSIENT, "%s", reason);
+}
+
 void supervision_warn_of_unfinished_copy(void)
 {
     log_full(LOG_WARNING, NULL,

@@ -22,6 +22,7 @@ typedef enum {
     REPORT_STARTED,
     REPORT_ENDED,       /* a stage that started and never ended was killed */
     REPORT_FAILED,      /* a: exit code; b: whether it is secondary; text: the message */
+    REPORT_RESTART,     /* the passing fault that follows is no fault, and has been logged */
     REPORT_ESTABLISHED, /* the settings lead to a real job, so faults are worth waiting out */
     REPORT_PIN,         /* a: a setting that later attempts must keep; text: its value */
     REPORT_COPY_TOTAL,  /* a: tables; b: bytes */
@@ -45,6 +46,9 @@ void supervision_join(void);
 void supervision_leave(void);
 
 void supervision_report(ReportKind kind, int64_t a, int64_t b, const char *text);
+
+/* Exits as for a passing fault, so that the next attempt looks at the source's schema again. */
+_Noreturn void supervision_restart(const char *reason);
 
 /* For whoever has the last word: the supervisor, or by hand pgs-snapshot. */
 void supervision_warn_of_unfinished_copy(void);

@@ -4,9 +4,9 @@ set -euo pipefail
 
 # shellcheck source=pipelines/lib/archive.sh
 source "$PGS_PIPELINES/lib/archive.sh"
-claim_archive "$@"
+[[ ${PGS_EXPORTED-} ]] || claim_archive "$@"
 
-feedback=$PGS_RUN_DIR/feedback
+feedback=$PGS_RUN_DIR/feedback.$$
 mkfifo "$feedback"
 
 pgs-stream --feedback "$feedback" |
@@ -14,3 +14,5 @@ pgs-stream --feedback "$feedback" |
     pgs-archive -- "$1" |
     pgs-ack --feedback "$feedback" &
 wait $! 2>/dev/null
+
+[[ -z ${PGS_EXPORTED-} ]] || archive_snapshot "$1"

@@ -3,12 +3,13 @@
 # put the settings in the environment, and runs it again after a passing fault.
 set -euo pipefail
 
-# Start again under pgs-prepare, which claims the job and lists the tables to copy.
-[[ ${1-} == prepared ]] || exec pgs-prepare --work "$PGS_RUN_DIR/work" -- "$0" prepared
+# Start again under pgs-prepare, which claims the job, looks at the schema, and lists the tables
+# to copy. The copy may run this script too, to stream up to its snapshot.
+(($# > 0)) || exec pgs-prepare --work "$PGS_RUN_DIR/work" -- "$0" prepared
+[[ $1 == level ]] || "$PGS_PIPELINES/lib/copy.sh"
 
-"$PGS_PIPELINES/lib/copy.sh"
-
-feedback=$PGS_RUN_DIR/feedback
+export PGS_MAY_RESTART=true
+feedback=$PGS_RUN_DIR/feedback.$1
 mkfifo "$feedback"
 
 pgs-stream --feedback "$feedback" |

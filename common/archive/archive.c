@@ -122,30 +122,29 @@ void archive_sync(const Archive *archive)
         die_errno("could not sync \"%s\"", archive->path);
 }
 
-void archive_seal(Archive *archive, int fd, const char *path)
+void archive_seal(Archive *archive, int fd, const char *path, const char *sealed)
 {
-    char *sealed = xstrdup(path);
-
-    *strrchr(sealed, '.') = '\0';
     if (fsync(fd) != 0 || close(fd) != 0 || rename(path, sealed) != 0)
         die_errno("could not seal \"%s\"", path);
     archive_sync(archive);
     unlinkat(archive->fd, STARTING_FILE, 0);
     log_debug("sealed \"%s\"", sealed);
-    free(sealed);
 }
 
 static void cut_and_seal(Archive *archive)
 {
     const int fd = open(archive->torn_path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    char *sealed = xstrdup(archive->torn_path);
     Buf end = {0};
 
+    *strrchr(sealed, '.') = '\0';
     frame_put_empty(&end, FRAME_END);
     if (fd < 0 || ftruncate(fd, (off_t) archive->sound_length) != 0 ||
         !io_write_all(fd, end.data, end.len))
         die_errno("could not mend the end of \"%s\"", archive->torn_path);
-    archive_seal(archive, fd, archive->torn_path);
+    archive_seal(archive, fd, archive->torn_path, sealed);
     buf_free(&end);
+    free(sealed);
 }
 
 void archive_mend(Archive *archive, Lsn resumed_at)
@@ -163,6 +162,7 @@ void archive_mend(Archive *archive, Lsn resumed_at)
         cut_and_seal(archive);
     else if (archive->torn_path && unlink(archive->torn_path) != 0)
         die_errno("could not remove \"%s\"", archive->torn_path);
+    unlinkat(archive->fd, DRAFT_FILE, 0);
     archive_sync(archive); /* the last writer may have been killed just before it did so */
 
     free(archive->torn_path);

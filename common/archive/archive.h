@@ -7,6 +7,12 @@
 /* Names the slot that a first copy is making, until that copy is sealed. */
 #define STARTING_FILE ".starting"
 
+/* The last look at the source's schema that the archive has; see pg/look.h. */
+#define LOOK_FILE ".look"
+
+/* A snapshot after the first, until it is whole. */
+#define DRAFT_FILE ".draft"
+
 typedef struct {
     const char *path;
     int fd;               /* of the directory, locked */
@@ -33,8 +39,8 @@ void archive_lock(const char *path, int fd);
  */
 void archive_mend(Archive *archive, Lsn resumed_at);
 
-/* Makes the partial segment at `path`, which must have its END, durable under its lasting name. */
-void archive_seal(Archive *archive, int fd, const char *path);
+/* Makes the file at `path`, which must have its END, durable under the name `sealed`. */
+void archive_seal(Archive *archive, int fd, const char *path, const char *sealed);
 
 /* Makes the directory's entries durable. */
 void archive_sync(const Archive *archive);

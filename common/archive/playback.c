@@ -79,7 +79,10 @@ static const Segment *find_next(Playback *p)
     const Segment *all = p->segments.items;
 
     if (!p->started) {
-        while (p->index + 1 < p->segments.count && all[p->index + 1].start <= p->sought)
+        /* A later snapshot has the same start as the changes after it, and may yet be needed. */
+        while (p->index + 1 < p->segments.count &&
+               (all[p->index + 1].start < p->sought ||
+                (all[p->index + 1].start == p->sought && all[p->index].number == COPY_SEGMENT)))
             p->index++;
         p->next_number = p->index < p->segments.count ? all[p->index].number : COPY_SEGMENT;
     }

@@ -1,7 +1,8 @@
 /*
  * An archive is a directory of segments, each one stream; docs/files.md describes it.
  *
- * A segment is named NUMBER-START.pgs. Number 0 is the first copy, and the changes follow from 1.
+ * A segment is named NUMBER-START.pgs. Number 0 is the first copy, and the changes follow from 1,
+ * with a snapshot among them wherever the source's schema has changed.
  * The last may be "partial": it is being written, or its writer was killed. The others are sealed,
  * never change, and may have been compressed.
  */

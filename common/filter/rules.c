@@ -12,6 +12,7 @@ enum {
 };
 
 #define HINT_OMIT "Write it as \"omit\": [\"schema.table\", \"schema.table.column\"]."
+#define HINT_KEEP "Write it as \"keep\": [\"schema.table.column\"]."
 #define HINT_RENAME                                                                                \
     "Write it as \"rename\": {\"schema\": \"other\", \"schema.table\": \"other\"}, without "       \
     "wildcards."
@@ -124,16 +125,17 @@ static void read_mask(const char *text, const json_t *value)
         reject(text, "its mask is unknown", HINT_MASK);
 }
 
-static void read_omissions(const json_t *list)
+static void read_list(const char *section, const json_t *list, RuleAction action, RuleScope widest,
+                      const char *hint)
 {
     if (!json_is_array(list))
-        reject("omit", "it is not a list", HINT_OMIT);
+        reject(section, "it is not a list", hint);
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *text = json_string_value(json_array_get(list, i));
 
         if (!text)
-            reject("omit", "it holds something other than names", HINT_OMIT);
-        add_rule(RULE_OMIT, text, SCOPE_TABLE, SCOPE_COLUMN, HINT_OMIT);
+            reject(section, "it holds something other than names", hint);
+        add_rule(action, text, widest, SCOPE_COLUMN, hint);
     }
 }
 
@@ -160,14 +162,16 @@ const Rules *rules_all(void)
     json_object_foreach(root, section, value)
     {
         if (strcmp(section, "omit") == 0)
-            read_omissions(value);
+            read_list(section, value, RULE_OMIT, SCOPE_TABLE, HINT_OMIT);
+        else if (strcmp(section, "keep") == 0)
+            read_list(section, value, RULE_KEEP, SCOPE_COLUMN, HINT_KEEP);
         else if (strcmp(section, "rename") == 0)
             read_pairs(section, value, read_rename, HINT_RENAME);
         else if (strcmp(section, "mask") == 0)
             read_pairs(section, value, read_mask, HINT_MASK);
         else
             reject(section, "there is no such kind of rule",
-                   "The file's keys are \"omit\", \"rename\" and \"mask\".");
+                   "The file's keys are \"omit\", \"rename\", \"mask\" and \"keep\".");
     }
     json_decref(root);
     if (rules.count == 0)
@@ -221,7 +225,13 @@ bool rules_omit_table(const char *schema, const char *table)
 
 const Rule *rules_for_column(const char *schema, const char *table, const char *column)
 {
-    return find(SCOPE_COLUMN, false, schema, table, column);
+    const Rule *rule = find(SCOPE_COLUMN, false, schema, table, column);
+    return rule && rule->action != RULE_KEEP ? rule : NULL;
+}
+
+bool rules_cover_column(const char *schema, const char *table, const char *column)
+{
+    return find(SCOPE_COLUMN, false, schema, table, column) != NULL;
 }
 
 Landing rules_landing(const char *schema, const char *table)

@@ -14,6 +14,7 @@ typedef enum {
     RULE_NULL,
     RULE_CONSTANT,
     RULE_HASH,
+    RULE_KEEP, /* says only that a new column may pass as it is */
 } RuleAction;
 
 /* How many parts a rule's name has. */
@@ -49,6 +50,9 @@ bool rules_omit_table(const char *schema, const char *table);
 
 /* The rule that masks the column or leaves it out; NULL if it arrives as it is. */
 const Rule *rules_for_column(const char *schema, const char *table, const char *column);
+
+/* True if any rule names the column, if only to keep it. */
+bool rules_cover_column(const char *schema, const char *table, const char *column);
 
 /* Its strings are the arguments themselves, or last as long as the program. */
 typedef struct {

@@ -18,13 +18,15 @@ void batcher_add(Batcher *batcher, const Frame *frame)
     buf_put(&batcher->frames, frame->whole.data, frame->whole.len);
     if (frame->kind == FRAME_BEGIN || frame->kind == FRAME_COMMIT)
         batcher->in_transaction = frame->kind == FRAME_BEGIN;
+    batcher->ends_in_ddl = frame->kind == FRAME_DDL;
     if (!batcher->in_transaction)
         batcher->whole = batcher->frames.len;
 }
 
 bool batcher_is_full(const Batcher *batcher)
 {
-    return batcher->frames.len >= batcher->limit || (batcher->piece_taken && batcher->whole > 0);
+    return batcher->frames.len >= batcher->limit || batcher->ends_in_ddl ||
+           (batcher->piece_taken && batcher->whole > 0);
 }
 
 Bytes batcher_peek(const Batcher *batcher)
@@ -40,6 +42,7 @@ void batcher_drop(Batcher *batcher)
     if (len == 0)
         return;
     batcher->piece_taken = batcher->whole == 0;
+    batcher->ends_in_ddl &= !batcher->piece_taken;
     batcher->whole = 0;
     buf_consume(&batcher->frames, len);
     if (batcher->frames.len == 0)
@@ -49,5 +52,5 @@ void batcher_drop(Batcher *batcher)
 void batcher_abort(Batcher *batcher)
 {
     batcher->frames.len = batcher->whole = 0;
-    batcher->in_transaction = batcher->piece_taken = false;
+    batcher->in_transaction = batcher->piece_taken = batcher->ends_in_ddl = false;
 }

@@ -1,6 +1,7 @@
 /*
  * Cuts a stream of changes into batches. A batch is either some whole transactions, or one piece
  * of a transaction that is too large for a batch; so a failure never takes earlier work with it.
+ * A DDL frame always ends a piece.
  */
 #ifndef PGS_FORMAT_BATCHER_H
 #define PGS_FORMAT_BATCHER_H
@@ -13,6 +14,7 @@ typedef struct {
     size_t whole; /* how many of the bytes end between transactions */
     bool in_transaction;
     bool piece_taken; /* some of the open transaction has left already */
+    bool ends_in_ddl;
 } Batcher;
 
 /* Starts with the size that the batch-size setting gives. */

@@ -86,6 +86,13 @@ typedef struct {
 /* The prefix of the empty messages that pgs writes to mark "now". They are not passed on. */
 #define MARKER_PREFIX "pgs.now"
 
+/* The prefix of the event trigger's messages, which pgs-decode turns into DDL frames. */
+#define DDL_PREFIX "pgs.ddl"
+
+enum {
+    DDL_SIGNATURE_SIZE = 32 /* at the start of their content */
+};
+
 void message_put(Buf *out, const Message *message);
 Message message_parse(const Frame *frame);
 

@@ -205,7 +205,8 @@ static void take_of_changes(Cutter *cutter, const Frame *frame, Buf *out)
         take_commit(cutter, frame, out);
     } else if (frame->kind == FRAME_POSITION) {
         advance(cutter, MIN(position_parse(frame), cutter->until), out);
-    } else if (cutter->skipping || frame->kind == FRAME_PLAN) {
+    } else if (cutter->skipping || frame->kind == FRAME_PLAN ||
+               (frame->kind == FRAME_DDL && cutter->keeps_table)) {
         return;
     } else if (frame->kind == FRAME_ORIGIN && !cutter->in_unit) {
         buf_put(&cutter->opening, frame->whole.data, frame->whole.len);
@@ -219,27 +220,37 @@ static void take_of_changes(Cutter *cutter, const Frame *frame, Buf *out)
     }
 }
 
-/* A snapshot cannot be wound back. One from after the end is in order only once changes have come.
- */
-static bool snapshot_is_too_late(Cutter *cutter, Lsn snapshot)
+/* A copy cannot be wound back, and the changes around it cannot be applied without it. */
+static void require_early_enough(const Cutter *cutter)
 {
     const Timestamp time = cutter->header.snapshot_time;
 
-    cutter->done = snapshot > cutter->until || time > cutter->until_time;
-    if (cutter->done && !cutter->saw_changes)
-        die_hint(PGS_EXIT_USAGE, "Give a later --until.",
-                 "cannot stop before the first copy, which was taken at %s (%s)",
-                 lsn_text(snapshot).text, timestamp_text(time).text);
-    return cutter->done;
+    if (cutter->snapshot <= cutter->until && time <= cutter->until_time)
+        return;
+    if (cutter->header.start < cutter->snapshot)
+        die_hint(
+            PGS_EXIT_USAGE, "Give an --until outside that span.",
+            "cannot stop between %s and the copy that follows a change of the schema, which was "
+            "taken at %s (%s)",
+            lsn_text(cutter->header.start).text, lsn_text(cutter->snapshot).text,
+            timestamp_text(time).text);
+    die_hint(PGS_EXIT_USAGE, "Give a later --until.",
+             "cannot stop before the first copy, which was taken at %s (%s)",
+             lsn_text(cutter->snapshot).text, timestamp_text(time).text);
 }
 
 static bool snapshot_keeps(Cutter *cutter, const Frame *frame, Buf *out)
 {
     switch (frame->kind) {
     case FRAME_SCHEMA_BEGIN:
-        return !snapshot_is_too_late(cutter, schema_begin_parse(frame));
+        cutter->snapshot = schema_begin_parse(frame);
+        cutter->done = cutter->saw_changes && cutter->header.start == cutter->snapshot &&
+                       cutter->header.snapshot_time > cutter->until_time;
+        return !cutter->done;
     case FRAME_TABLE:
+        require_early_enough(cutter);
         return use_table(cutter, table_notice_parse(frame).relation, out);
+    case FRAME_LOOK:
     case FRAME_STEP:
         return !cutter->keeps_table;
     case FRAME_COPY_BEGIN:

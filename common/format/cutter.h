@@ -16,13 +16,14 @@ typedef struct {
     Lsn until;
     Timestamp from_time;
     Timestamp until_time;
-    bool (*keeps_table)(const Relation *); /* if set, schema steps are left out too */
+    bool (*keeps_table)(const Relation *); /* if set, the schema and DDL are left out too */
     bool keeps_snapshots;
 
     bool done;     /* the input has reached `until` or `until_time`, and the output has ended */
     Header header; /* of the input; once the output's is written, with its start */
 
     OidMap tables;
+    Lsn snapshot;  /* of the last schema unit */
     Buf opening;   /* the open transaction's first frames, until it proves to hold something */
     bool open;     /* the output has a header, and no END yet */
     bool in_unit;  /* of the output */

@@ -29,6 +29,7 @@ void header_put(Buf *out, const Header *header)
     }
     buf_put_u64(out, (uint64_t) header->snapshot_time);
     buf_put_u64(out, header->filter);
+    buf_put_u8(out, header->guarded);
     frame_finish(out, start);
 }
 
@@ -59,6 +60,7 @@ Header header_parse(const Frame *frame)
     }
     header.snapshot_time = (Timestamp) cursor_u64(&c, "the snapshot's time");
     header.filter = cursor_u64(&c, "the filter's mark");
+    header.guarded = cursor_u8(&c, "the guard's mark") != 0;
     return header;
 }
 

@@ -34,6 +34,7 @@ typedef struct {
     size_t fork_count;
     Timestamp snapshot_time; /* by the source's clock, just after it was taken; or 0 */
     uint64_t filter;         /* one of those below, or else a fingerprint of the masks' key */
+    bool guarded;            /* a table that the sink lacks will come in a later snapshot */
 } Header;
 
 enum {

@@ -6,6 +6,7 @@
 #include "mem.h"
 #include "pg/error.h"
 #include "pg/publication.h"
+#include "pg/trigger.h"
 
 #define RESTART ", then restart the source."
 
@@ -148,6 +149,8 @@ void checks_run(Findings *findings, Conn *conn, const Check *checks, size_t coun
 void check_source_server(Findings *findings, Conn *source)
 {
     checks_run(findings, source, source_server_checks, LENGTH(source_server_checks), NO_PARAMS);
+
+    trigger_check(findings, source);
 
     findings_on(findings, TOPIC_SLOTS);
     findings_query(findings, GRADE_FAIL, source,

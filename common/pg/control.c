@@ -51,10 +51,7 @@ Job job_attach(Conn *source, Conn *target)
     conn_pair(source, target);
 
     const Job job = job_read_started(target);
-    const char *waiting = query_text(target,
-                                     "SELECT schema_name || '.' || table_name FROM pgs.relation"
-                                     " WHERE job = $1 AND copied_at IS NULL LIMIT 1",
-                                     PARAMS(setting_text(SET_JOB)));
+    const char *waiting = job_waiting_table(target);
     if (waiting)
         die_hint(PGS_EXIT_PREREQUISITE,
                  "Let \"pgs run\" finish it; \"pgs status\" shows how far it is.",

@@ -62,16 +62,35 @@ static PGresult *create_slot(Conn *source, Conn *walsender, const char *command)
     return result;
 }
 
+static Export export_open(Conn *source)
+{
+    Export export = {.walsender = conn_open(CONN_WALSENDER)};
+
+    export.header =
+        source_describe(source, export.walsender, publication_name(), setting_text(SET_ENCODING));
+    export.header.content = CONTENT_SNAPSHOT;
+    source_require_publication(&export.header);
+    return export;
+}
+
+Export export_create_inexact(Conn *source)
+{
+    Export export = export_open(source);
+
+    export.header.start = slot_read(source, setting_text(SET_JOB)).confirmed;
+    export.name =
+        query_text(export.walsender,
+                   "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()", NO_PARAMS);
+    export.lsn = source_mark_now(source);
+    return export;
+}
+
 Export export_create(Conn *source, bool keep_slot)
 {
     const char *job = setting_text(SET_JOB);
     const Slot slot = slot_read(source, job);
-    Export export = {.walsender = conn_open(CONN_WALSENDER)};
+    Export export = export_open(source);
     char *command = NULL;
-
-    export.header =
-        source_describe(source, export.walsender, publication_name(), setting_text(SET_ENCODING));
-    source_require_publication(&export.header);
 
     if (slot.exists)
         slot_require_usable(&slot, job);
@@ -89,7 +108,6 @@ Export export_create(Conn *source, bool keep_slot)
     export.slot = result_copy(result, 0, 0);
     export.lsn = result_lsn(result, 0, 1);
     export.name = result_copy(result, 0, 2);
-    export.header.content = CONTENT_SNAPSHOT;
     export.header.start = slot.exists ? slot.confirmed : export.lsn;
     PQclear(result);
     free(command);

@@ -16,6 +16,9 @@ typedef struct {
 /* Creates the job's slot or, if that exists or none is to be kept, a temporary one. */
 Export export_create(Conn *source, bool keep_slot);
 
+/* For a look that copies no rows: it needs no slot, and `lsn` is only some later position. */
+Export export_create_inexact(Conn *source);
+
 /* The export as one word of letters, digits and punctuation, for the exported setting. */
 char *export_token(const Export *export);
 Export export_adopt(Conn *source, const char *token);

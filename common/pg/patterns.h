@@ -12,7 +12,7 @@
 char *patterns_match(Conn *conn, const char *patterns, ExitCode code);
 
 /* SQL conditions: the schema `n` is a user's own, and so is the logged table `c` in it. */
-#define SQL_IS_USER_SCHEMA "n.nspname !~ '^(pg_|information_schema$|pgs$)'"
+#define SQL_IS_USER_SCHEMA "n.nspname !~ '^(pg_|information_schema$|pgs(_ddl)?$)'"
 #define SQL_IS_USER_TABLE                                                                          \
     "c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND " SQL_IS_USER_SCHEMA
 

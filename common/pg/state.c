@@ -69,6 +69,25 @@ static const char create_tables[] =
     "  target_digest text NOT NULL,"
     "  PRIMARY KEY (job, kind, name));"
 
+    "CREATE TABLE pgs.look ("
+    "  job text PRIMARY KEY,"
+    "  position pg_lsn NOT NULL,"
+    "  ddl text NOT NULL,"
+    "  whole boolean NOT NULL,"
+    "  stamps text NOT NULL);"
+
+    "CREATE TABLE pgs.object ("
+    "  job text,"
+    "  id text,"
+    "  family text NOT NULL,"
+    "  wanted jsonb,"
+    "  applied jsonb,"
+    "  settled boolean NOT NULL,"
+    "  xid xid8,"
+    "  PRIMARY KEY (id, job));"
+    "CREATE INDEX ON pgs.object (family);"
+    "CREATE INDEX ON pgs.object (job) WHERE NOT settled;"
+
     /* It has no statistics while it is in use, so each query must have only one index to take. */
     "CREATE TABLE pgs.step ("
     "  job text,"
@@ -180,6 +199,8 @@ void job_forget(Conn *target)
               "WITH steps AS (DELETE FROM pgs.step WHERE job = $1),"
               " skips AS (DELETE FROM pgs.skipped WHERE job = $1),"
               " cargo AS (DELETE FROM pgs.carried WHERE job = $1),"
+              " looks AS (DELETE FROM pgs.look WHERE job = $1),"
+              " objects AS (DELETE FROM pgs.object WHERE job = $1),"
               " tables AS (DELETE FROM pgs.relation WHERE job = $1)"
               "DELETE FROM pgs.job WHERE name = $1",
               PARAMS(setting_text(SET_JOB)));
@@ -188,7 +209,7 @@ void job_forget(Conn *target)
     if (query_run(target, "SELECT FROM pgs.job", NO_PARAMS) == 0)
         query_run(target,
                   "DO $$ BEGIN DROP TABLE pgs.step, pgs.relation, pgs.skipped, pgs.carried,"
-                  "  pgs.job, pgs.version; DROP SCHEMA pgs;"
+                  "  pgs.look, pgs.object, pgs.job, pgs.version; DROP SCHEMA pgs;"
                   "EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN"
                   " END $$",
                   NO_PARAMS);
@@ -212,6 +233,34 @@ bool job_is_locked(Conn *target)
 {
     return !query_is_true(target, "SELECT pg_try_advisory_xact_lock_shared(" JOB_LOCK ")",
                           PARAMS(setting_text(SET_JOB)));
+}
+
+json_t *job_read_look(Conn *target)
+{
+    char *text = query_text(target,
+                            "SELECT to_jsonb(l) || jsonb_build_object('tables', tables)"
+                            " FROM pgs.look l JOIN pgs.job ON name = job WHERE job = $1",
+                            PARAMS(setting_text(SET_JOB)));
+    json_t *look = text ? description_from_text(text) : NULL;
+
+    free(text);
+    return look;
+}
+
+void job_mark_stale(Conn *target, const char *oids)
+{
+    query_run(target,
+              "UPDATE pgs.relation SET copied_at = " SQL_STALE ", copying_at = NULL"
+              " WHERE job = $1 AND source_oid = ANY (string_to_array($2, ',')::oid[])",
+              PARAMS(setting_text(SET_JOB), oids));
+}
+
+char *job_waiting_table(Conn *target)
+{
+    return query_text(target,
+                      "SELECT schema_name || '.' || table_name FROM pgs.relation"
+                      " WHERE job = $1 AND " SQL_AWAITS_COPY " LIMIT 1",
+                      PARAMS(setting_text(SET_JOB)));
 }
 
 OidMap job_read_tables(Conn *target)

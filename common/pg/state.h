@@ -8,12 +8,20 @@
 #include "format/header.h"
 #include "oidmap.h"
 #include "pg/conn.h"
+#include "schema/description.h"
 
 /* Whoever changes a job behind pgs-apply's back raises its generation, and notifies this. */
 #define JOB_CHANNEL "pgs_job"
 
 /* The advisory lock of the session that has set a hold; $1 is the job. See control.h. */
 #define HOLD_LOCK "hashtextextended('pgs hold ' || $1, 0)"
+
+/*
+ * A table waits for a copy while its copied_at in pgs.relation is NULL, which stops the changes of
+ * all tables, or while it is stale: past every position, so that its own are passed over.
+ */
+#define SQL_STALE "'FFFFFFFF/FFFFFFFF'"
+#define SQL_AWAITS_COPY "coalesce(copied_at = " SQL_STALE ", true)"
 
 typedef struct {
     bool exists;
@@ -45,7 +53,16 @@ bool job_lock(Conn *target, int64_t wait_ms);
 
 bool job_is_locked(Conn *target);
 
-/* Maps the source's OIDs to Lsn: where each table's copy was taken, or LSN_NONE if it is due. */
+/* The last look that reached the target, as look.h has it; or NULL. */
+json_t *job_read_look(Conn *target);
+
+/* `oids` is the source's, between commas. */
+void job_mark_stale(Conn *target, const char *oids);
+
+/* The name of a table that waits for a copy, newly allocated; or NULL. */
+char *job_waiting_table(Conn *target);
+
+/* Maps the source's OIDs to Lsn: each table's copied_at, as LSN_NONE or LSN_NEVER if it waits. */
 OidMap job_read_tables(Conn *target);
 
 #endif

@@ -5,6 +5,7 @@
 #include "mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "pg/state.h"
 
 enum {
     STEPS_PER_COMMIT = 200, /* few enough for their locks to fit in the server's table */
@@ -159,14 +160,22 @@ void steps_define(Conn *target, ExitCode first_failure)
         run_phase(target, PHASE_DEFINE);
 }
 
+void steps_hasten(Conn *target)
+{
+    for (Phase phase = PHASE_DEFINE; phase < PHASE_REFERENCE; phase++) {
+        while (run_next(target, phase, PGS_EXIT_CONFLICT))
+            continue;
+    }
+}
+
 Lsn steps_run_due(Conn *target)
 {
-    PGresult *result =
-        query(target,
-              "SELECT EXISTS (SELECT FROM pgs.step WHERE job = $1), bool_or(copied_at IS NULL),"
-              "  max(copied_at), (SELECT position FROM pgs.job WHERE name = $1)"
-              " FROM pgs.relation WHERE job = $1",
-              PARAMS(setting_text(SET_JOB)));
+    PGresult *result = query(target,
+                             "SELECT EXISTS (SELECT FROM pgs.step WHERE job = $1), "
+                             "  bool_or(" SQL_AWAITS_COPY "),"
+                             "  max(copied_at), (SELECT position FROM pgs.job WHERE name = $1)"
+                             " FROM pgs.relation WHERE job = $1",
+                             PARAMS(setting_text(SET_JOB)));
     const bool any = result_bool(result, 0, 0);
     const bool copying = result_bool(result, 0, 1);
     const Lsn level_at = result_lsn(result, 0, 2);

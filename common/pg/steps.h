@@ -23,6 +23,9 @@ void steps_leave_out(Conn *target, uint64_t id);
  */
 void steps_define(Conn *target, ExitCode first_failure);
 
+/* Runs all but the foreign keys in the caller's transaction, before DDL outdates their names. */
+void steps_hasten(Conn *target);
+
 /* Runs all steps that are due, outside any transaction. Returns the position at which more will be,
  * or LSN_NEVER. */
 Lsn steps_run_due(Conn *target);

@@ -12,7 +12,7 @@ in_parallel() {
 }
 
 copy() {
-    if [[ -n ${PGS_TEE-} || $PGS_JOBS == 1 ]]; then
+    if [[ -n ${PGS_TEE-} || $PGS_JOBS == 1 || ! -s $PGS_WORK ]]; then
         "$FILTERED" pgs-snapshot | pgs-apply
     else
         pgs-snapshot -- "$0" parts && seq "$PGS_JOBS" | in_parallel -N0 pgs-build
@@ -24,7 +24,13 @@ if [[ ${1-} == parts ]]; then
     # parallel starts up while the schema is made.
     { "$FILTERED" pgs-snapshot --part schema | pgs-apply >/dev/null && pgs-snapshot --part list; } |
         in_parallel "set -o pipefail; \"\$FILTERED\" pgs-snapshot --part {} | pgs-apply"
-elif [[ -s $PGS_WORK ]]; then
+elif [[ ${1-} == level ]]; then
+    # The tables must have the shape that they have in the snapshot, which the stream gives them.
+    "$PGS_PIPELINES/run.sh" level
+    copy >/dev/null
+elif [[ $PGS_DUE == level ]]; then
+    pgs-snapshot -- "$0" level
+elif [[ $PGS_DUE ]]; then
     copy >/dev/null || {
         status=$?
         # A job that was refused before anything landed leaves nothing behind.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "clock.h"
+#include "follow.h"
 #include "mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
@@ -63,12 +64,56 @@ static void require_finished_copies(Applier *applier)
                  "could not apply changes: table \"%s\" is waiting for its copy", waiting);
 }
 
-static void start_changes(Applier *applier)
+/* A guarded stream's changes to a table that the job lacks will be in that table's copy. */
+static Lsn copied_at(const Applier *applier, uint32_t oid)
+{
+    const Lsn *position = oidmap_get(&applier->copies, oid);
+    return position ? *position : applier->header.guarded ? LSN_NEVER : LSN_NONE;
+}
+
+void applier_read_copies(Applier *applier)
 {
     oidmap_clear(&applier->copies, free);
     applier->copies = job_read_tables(applier->target);
+    applier->has_stale_tables = false;
+    for (size_t i = 0; i < applier->copies.count; i++)
+        applier->has_stale_tables |= *(const Lsn *) applier->copies.entries[i].value == LSN_NEVER;
+    for (size_t i = 0; i < applier->tables.count; i++) {
+        Table *table = applier->tables.entries[i].value;
+        table->copied_at = copied_at(applier, table->relation->oid);
+    }
+}
+
+void applier_read_look(Applier *applier)
+{
+    PGresult *result = query(applier->target,
+                             "SELECT position, ddl = 'follow', ddl = 'stop', whole, EXISTS ("
+                             "  SELECT FROM pgs.object WHERE job = $1 AND NOT settled)"
+                             " FROM (SELECT) AS one LEFT JOIN pgs.look ON job = $1",
+                             PARAMS(setting_text(SET_JOB)));
+
+    applier->look.position = result_lsn(result, 0, 0);
+    applier->look.mode = result_bool(result, 0, 1)   ? DDL_FOLLOW
+                         : result_bool(result, 0, 2) ? DDL_STOP
+                                                     : DDL_ADD;
+    applier->look.whole = result_bool(result, 0, 3);
+    applier->look.unsettled = result_bool(result, 0, 4);
+    PQclear(result);
+}
+
+void applier_do_due_work(Applier *applier)
+{
+    const Lsn steps_due_at = steps_run_due(applier->target);
+    const Lsn schema_due_at = follow_settle(applier);
+
+    applier->work_due_at = MIN(steps_due_at, schema_due_at);
+}
+
+static void start_changes(Applier *applier)
+{
+    applier_read_copies(applier);
     require_finished_copies(applier);
-    applier->steps_due_at = steps_run_due(applier->target);
+    applier_do_due_work(applier);
 
     /* A long wait for a lock is worth a line in the log, and should not hold our own locks. */
     query_run(applier->target, "SELECT set_config('lock_timeout', $1, false)",
@@ -99,6 +144,7 @@ void applier_start_stream(Applier *applier, const Frame *header)
     oidmap_clear(&applier->tables, table_free);
 
     find_job(applier);
+    applier_read_look(applier);
     if (applier->header.content == CONTENT_CHANGES)
         start_changes(applier);
 }
@@ -106,9 +152,8 @@ void applier_start_stream(Applier *applier, const Frame *header)
 Table *applier_add_table(Applier *applier, const Frame *relation)
 {
     Table *table = table_new(relation_parse(relation));
-    const Lsn *copied_at = oidmap_get(&applier->copies, table->relation->oid);
 
-    table->copied_at = copied_at ? *copied_at : LSN_NONE;
+    table->copied_at = copied_at(applier, table->relation->oid);
     return oidmap_put(&applier->tables, table->relation->oid, table);
 }
 
@@ -146,6 +191,7 @@ void applier_close(Applier *applier)
 {
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->copies, free);
+    buf_free(&applier->look.asked);
     job_free(&applier->job);
     header_free(&applier->header);
     conn_close(applier->target);

@@ -14,7 +14,17 @@ typedef struct {
     bool outdated_timeline; /* nothing new may be taken from this stream */
     OidMap tables;          /* of Table, as the stream last described them */
     OidMap copies;          /* as job_read_tables() gives them */
-    Lsn steps_due_at;
+    bool has_stale_tables;
+    Lsn work_due_at; /* steps, or changes to the schema, are waiting for this position */
+
+    /* The last look that the target has had. */
+    struct {
+        Lsn position;
+        DdlMode mode;
+        bool whole;
+        bool unsettled; /* some change to the schema is still to be made */
+        Buf asked;      /* SQL that the user must run */
+    } look;
 
     struct {
         uint64_t transactions;
@@ -28,6 +38,13 @@ void applier_start_stream(Applier *applier, const Frame *header);
 
 /* Takes in a RELATION frame. Returns the Table that it replaces, or NULL. */
 Table *applier_add_table(Applier *applier, const Frame *relation);
+
+/* These read again from the target what their names say. */
+void applier_read_copies(Applier *applier);
+void applier_read_look(Applier *applier);
+
+/* Between transactions: runs the steps and the changes to the schema whose time has come. */
+void applier_do_due_work(Applier *applier);
 
 /* Exits with a passing fault if anyone else has changed the job since it was read. */
 void applier_check_job(Applier *applier);

@@ -57,6 +57,9 @@ void batch_read(Batch *batch, Applier *applier, Bytes frames)
             const Lsn position = position_parse(&frame);
             if (position != LSN_NONE)
                 add_transaction(batch, LSN_NONE, position, 0);
+        } else if (frame.kind == FRAME_DDL) {
+            if (batch->open.commit_lsn >= applier->job.bookmark.position)
+                batch->ddl = frame.whole.data;
         } else if (frame.kind == FRAME_RELATION) {
             Table *replaced = applier_add_table(applier, &frame);
             if (replaced)
@@ -74,6 +77,7 @@ void batch_clear(Batch *batch)
     for (size_t i = 0; i < batch->replaced_count; i++)
         table_free(batch->replaced[i]);
     batch->items.len = batch->transactions.len = batch->replaced_count = 0;
+    batch->ddl = NULL;
 }
 
 void batch_free(Batch *batch)

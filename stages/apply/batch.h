@@ -25,7 +25,8 @@ typedef struct {
 typedef struct {
     Buf items;
     Buf transactions;
-    Begin open; /* the last BEGIN, which may have been in an earlier batch */
+    Begin open;         /* the last BEGIN, which may have been in an earlier batch */
+    const uint8_t *ddl; /* the DDL frame that ends the batch, unless the target has it already */
     Table **replaced;
     size_t replaced_count;
 } Batch;

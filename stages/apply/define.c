@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "copyin.h"
+#include "follow.h"
 #include "mem.h"
+#include "objects.h"
 #include "pg/error.h"
 #include "pg/query.h"
 #include "pg/steps.h"
@@ -23,6 +25,8 @@ static void begin(Definer *definer, Applier *applier, const Frame *frame)
         "UPDATE pgs.job SET position = coalesce(position, $2) WHERE name = $1 RETURNING position",
         PARAMS(setting_text(SET_JOB), lsn_text(applier->header.start).text));
     definer->base = steps_next_base(target);
+    definer->has_look =
+        definer->snapshot <= applier->look.position || definer->snapshot < definer->position;
 }
 
 static ExitCode refusal_code(const Definer *definer)
@@ -31,12 +35,13 @@ static ExitCode refusal_code(const Definer *definer)
 }
 
 /* Rows are ours to remove if the job has begun on the table before. */
-static void clear_the_way(Definer *definer, Conn *target, Table *table, bool ours)
+static void clear_the_way(Definer *definer, const Applier *applier, Table *table, bool ours)
 {
+    Conn *target = applier->target;
     Problem problem = {0};
 
     if (!table_describe(table, target, &problem))
-        die_hint(refusal_code(definer), problem.hint, "%s", problem.message);
+        die_hint(refusal_code(definer), follow_advice(applier, &problem), "%s", problem.message);
     if (!target_has_rows(target, table->target->scan))
         return;
     if (!ours && !setting_is_on(SET_REPLACE))
@@ -48,6 +53,13 @@ static void clear_the_way(Definer *definer, Conn *target, Table *table, bool our
 static void record(const Definer *definer, Conn *target, const Relation *relation,
                    const TableNotice *notice, bool filled)
 {
+    /* Changes to a table that had this name before must not reach its successor. */
+    if (!definer->starts_job)
+        query_run(target,
+                  "UPDATE pgs.relation SET copied_at = " SQL_STALE " WHERE job = $1"
+                  " AND source_oid <> $2 AND schema_name = $3 AND table_name = $4",
+                  PARAMS(setting_text(SET_JOB), number_text(relation->oid).text, relation->schema,
+                         relation->name));
     query_run(target,
               "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, filled,"
               "  copying_at, pieces, source_bytes) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
@@ -64,17 +76,23 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
     Conn *target = applier->target;
     const TableNotice notice = table_notice_parse(frame);
     Table *table = relation_lookup(&applier->tables, notice.relation);
-    PGresult *state = query(
-        target,
-        "SELECT copied_at, copying_at, filled FROM pgs.relation WHERE job = $1 AND source_oid = $2",
-        PARAMS(setting_text(SET_JOB), number_text(notice.relation).text));
+    PGresult *state =
+        query(target,
+              "SELECT nullif(copied_at, " SQL_STALE "), copying_at, filled, schema_name, table_name"
+              " FROM pgs.relation WHERE job = $1 AND source_oid = $2",
+              PARAMS(setting_text(SET_JOB), number_text(notice.relation).text));
     const bool known = PQntuples(state) > 0;
     const Lsn copied_at = known ? result_lsn(state, 0, 0) : LSN_NONE;
     const Lsn copying_at = known ? result_lsn(state, 0, 1) : LSN_NONE;
     const bool replace_at_once = known && result_bool(state, 0, 2) && notice.pieces == 1;
 
+    const bool awaits_rename =
+        known && applier->look.asked.len > 0 &&
+        !target_has_table(target, table->relation->schema, table->relation->name) &&
+        target_has_table(target, PQgetvalue(state, 0, 3), PQgetvalue(state, 0, 4));
+
     PQclear(state);
-    if (copying_at >= definer->snapshot ||
+    if (copying_at >= definer->snapshot || definer->snapshot < applier->look.position ||
         (copied_at != LSN_NONE && MAX(copied_at, definer->position) >= definer->snapshot))
         return; /* the target has this copy or a later one, or is in the middle of it */
 
@@ -83,10 +101,14 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
                  "there is a gap: the copy of table \"%s\" is from %s, and the job is at %s",
                  table->label, lsn_text(definer->snapshot).text, lsn_text(definer->position).text);
 
+    if (awaits_rename)
+        die_hint(PGS_EXIT_CONFLICT, follow_advice(applier, &(Problem){0}),
+                 "table \"%s\" has been renamed on the source", table->label);
+
     if (!target_has_table(target, table->relation->schema, table->relation->name))
         definer->creates = true;
     else if (!replace_at_once)
-        clear_the_way(definer, target, table, known);
+        clear_the_way(definer, applier, table, known);
     record(definer, target, table->relation, &notice, replace_at_once);
 
     TableNotice *kept = xcalloc(1, sizeof *kept);
@@ -132,6 +154,7 @@ static void add_analyze_steps(Definer *definer, const Applier *applier)
 static void end(Definer *definer, Applier *applier)
 {
     Conn *target = applier->target;
+    char *adoption = objects_adoption_sql();
 
     if (definer->to_empty_count > 0) {
         PGresult *result = empty_tables(target, definer->to_empty, definer->to_empty_count);
@@ -142,11 +165,23 @@ static void end(Definer *definer, Applier *applier)
     for (size_t i = 0; i < definer->existing_count; i++)
         steps_leave_out(target, definer->existing[i]);
     add_analyze_steps(definer, applier);
+    steps_add(target,
+              &(Step){.id = ++definer->last_id,
+                      .phase = PHASE_DEFINE,
+                      .kind = "the record of",
+                      .schema = "",
+                      .name = "the schema",
+                      .sql = adoption},
+              definer->base, 0);
     steps_define(target, refusal_code(definer));
+    applier->job.bookmark.position = definer->position;
+    if (applier->look.unsettled)
+        follow_retry(applier);
+    applier_read_copies(applier);
+    free(adoption);
 
     /* Those commits did not wait for the disk, and other sessions are about to rely on them. */
     job_flush(target);
-    applier->job.bookmark.position = definer->position;
     supervision_report(REPORT_COPY_DONE, 0, 0, NULL); /* the rows' clock starts */
 }
 
@@ -154,6 +189,9 @@ void definer_take(Definer *definer, Applier *applier, const Frame *frame)
 {
     if (frame->kind == FRAME_SCHEMA_BEGIN) {
         begin(definer, applier, frame);
+    } else if (frame->kind == FRAME_LOOK) {
+        if (!definer->has_look)
+            follow_look(applier, frame, definer->snapshot, definer->starts_job);
     } else if (frame->kind == FRAME_TABLE) {
         take_table(definer, applier, frame);
     } else if (frame->kind == FRAME_STEP) {
@@ -163,6 +201,7 @@ void definer_take(Definer *definer, Applier *applier, const Frame *frame)
             end(definer, applier);
         else
             query_run(applier->target, "ROLLBACK", NO_PARAMS);
+        applier_read_look(applier);
         oidmap_clear(&definer->notices, free);
         free(definer->to_empty);
         free(definer->existing);

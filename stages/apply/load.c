@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "follow.h"
 #include "mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
@@ -54,7 +55,7 @@ static void begin_piece(Loader *loader, const Frame *frame)
         PARAMS(setting_text(SET_JOB), number_text(piece.relation).text,
                lsn_text(piece.snapshot).text, number_text(piece.piece).text));
 
-    if (PQntuples(state) == 0 &&
+    if (PQntuples(state) == 0 && piece.snapshot >= loader->applier->look.position &&
         query_run(target, "SELECT FROM pgs.relation WHERE job = $1 AND source_oid = $2",
                   PARAMS(setting_text(SET_JOB), number_text(piece.relation).text)) == 0)
         die_hint(PGS_EXIT_CONTINUITY, "Apply the snapshot's schema part first.",
@@ -64,7 +65,8 @@ static void begin_piece(Loader *loader, const Frame *frame)
     if (loader->copying) {
         Problem problem = {0};
         if (!table_describe(table, target, &problem))
-            die_hint(PGS_EXIT_CONFLICT, problem.hint, "%s", problem.message);
+            die_hint(PGS_EXIT_CONFLICT, follow_advice(loader->applier, &problem), "%s",
+                     problem.message);
 
         query_run(target, "BEGIN; SET LOCAL synchronous_commit = off", NO_PARAMS);
         const bool freeze =

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "follow.h"
 #include "format/reader.h"
 #include "gather.h"
 #include "io.h"
@@ -14,7 +15,8 @@ static const Program program = {
     .name = "pgs-apply",
     .summary = "write a snapshot or changes to the target, and emit receipts",
     .example = "pgs-snapshot --source dbname=shop | pgs-apply --target dbname=copy",
-    .settings = SETTINGS(SET_TARGET, SET_JOB, SET_REPLACE, SET_BATCH_SIZE, SET_TIMEOUT),
+    .settings = SETTINGS(SET_TARGET, SET_JOB, SET_REPLACE, SET_BATCH_SIZE, SET_LOOK,
+                         SET_MAY_RESTART, SET_TIMEOUT),
     .drains = true,
 };
 
@@ -64,6 +66,8 @@ static void wait_for_input(Stage *stage)
         gatherer_settle(&stage->gatherer);
         if (applier_is_notified(&stage->applier))
             applier_check_job(&stage->applier);
+        if (!stage->gatherer.batcher.in_transaction)
+            follow_demand_copies(&stage->applier, false);
     }
     io_poll(fds, LENGTH(fds), -1);
     if (fds[1].revents)
@@ -103,6 +107,8 @@ int main(int argc, char **argv)
                  " in order",
                  stage.applier.applied.transactions, stage.applier.applied.set_wise,
                  stage.applier.applied.in_order);
+    if (stage.saw_changes)
+        follow_demand_copies(&stage.applier, true);
     receipt_write_end();
     gatherer_free(&stage.gatherer);
     applier_close(&stage.applier);

@@ -55,6 +55,7 @@ void problem_set(Problem *problem, char *message, const char *hint)
 {
     free(problem->message);
     free(problem->hint);
+    problem->misshapen = 0;
     problem->message = message;
     problem->hint = hint ? xstrdup(hint) : NULL;
 }
@@ -273,10 +274,12 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
                     "Otherwise \"pgs resync\" with its name creates and copies it.");
     }
 
-    if (usable)
+    if (usable) {
         read_indexes(table, target, PQgetvalue(result, 0, 0));
-    else
+    } else {
+        problem->misshapen = table->relation->oid;
         table_forget_target(table);
+    }
     PQclear(result);
     return usable;
 }

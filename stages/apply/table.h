@@ -59,10 +59,11 @@ typedef struct {
     uint64_t last_attempt;
 } Table;
 
-/* Why a change cannot be applied. Both strings are allocated. */
+/* Why a change cannot be applied. The strings are allocated. */
 typedef struct {
     char *message;
     char *hint;
+    uint32_t misshapen; /* the OID of a table that is missing or lacks a column; or 0 */
 } Problem;
 
 /* $1 is a table's name and $2 its `family`. The first word tells whether it is `known_large`. */

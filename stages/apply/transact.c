@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "explain.h"
+#include "follow.h"
 #include "hold.h"
 #include "mem.h"
 #include "ordered.h"
 #include "pg/control.h"
 #include "pg/error.h"
-#include "pg/steps.h"
 #include "receipt.h"
 #include "setwise.h"
 #include "sqlgen.h"
@@ -73,13 +73,18 @@ Transactor *transactor_new(Applier *applier)
     return t;
 }
 
-static void close_transaction(Transactor *t)
+static void drop_final_checks(Transactor *t)
 {
     for (size_t i = 0; i < t->final_check_count; i++) {
         free(t->final_checks[i].sql);
         free(t->final_checks[i].complaint);
     }
     t->final_check_count = 0;
+}
+
+static void close_transaction(Transactor *t)
+{
+    drop_final_checks(t);
     t->open = t->may_refuse_commit = false;
 }
 
@@ -106,8 +111,10 @@ void transactor_settle(Transactor *t)
 void transactor_abort(Transactor *t)
 {
     transactor_settle(t);
-    if (t->open)
+    if (t->open) {
         query_run(t->applier->target, "ROLLBACK", NO_PARAMS);
+        applier_read_copies(t->applier);
+    }
     close_transaction(t);
     t->batch.open = (Begin){0};
 }
@@ -216,6 +223,7 @@ _Noreturn static void give_up(Transactor *t, const Transaction *transaction)
 {
     transactor_abort(t);
     applier_check_job(t->applier); /* the row in the way may be another session's work */
+    follow_reconsider(t->applier, &t->problem, transaction->commit_lsn);
 
     const LsnText lsn = lsn_text(transaction->commit_lsn);
     job_note_failure(t->applier->target, PGS_EXIT_CONFLICT, t->problem.message,
@@ -225,8 +233,8 @@ _Noreturn static void give_up(Transactor *t, const Transaction *transaction)
         xsprintf("The transaction committed at %s was rolled back on the target. All before it "
                  "have been applied.",
                  lsn.text),
-        xsprintf("%s To do without the whole transaction, run \"pgs skip %s\".", t->problem.hint,
-                 lsn.text),
+        xsprintf("%s To do without the whole transaction, run \"pgs skip %s\".",
+                 follow_advice(t->applier, &t->problem), lsn.text),
         "%s", t->problem.message);
 }
 
@@ -263,9 +271,9 @@ static bool commit(Transactor *t, const Range *range, Lsn position)
             range->transactions[i].commit_lsn >= applier->job.bookmark.position;
     applier->job.bookmark.position = position;
     close_transaction(t);
-    if (position >= applier->steps_due_at) {
+    if (position >= applier->work_due_at) {
         transactor_settle(t);
-        applier->steps_due_at = steps_run_due(applier->target);
+        applier_do_due_work(applier);
     }
     return true;
 }
@@ -386,6 +394,19 @@ static void apply_in_order(Transactor *t, size_t first, size_t count)
     }
 }
 
+/* The piece before it has opened the transaction. Whatever was known of the tables may change. */
+static void apply_ddl(Transactor *t, const Transaction *transaction)
+{
+    const Frame frame = frame_at(t->batch.ddl);
+
+    forget_target(t);
+    drop_final_checks(t);
+    if (!follow_ddl(t->applier, &frame, transaction->commit_lsn, &t->problem))
+        give_up(t, transaction);
+    if (t->applier->look.unsettled)
+        t->applier->work_due_at = LSN_NONE;
+}
+
 void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
 {
     batch_read(&t->batch, t->applier, frames);
@@ -409,5 +430,7 @@ void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
     }
     if (count > 0 && !(planned && from == 0 && attempt(t, 0, count, plan)))
         apply_in_order(t, from, count);
+    if (t->batch.ddl)
+        apply_ddl(t, &batch_transactions(&t->batch)[count - 1]);
     batch_clear(&t->batch);
 }

@@ -14,6 +14,7 @@
 #include "io.h"
 #include "mem.h"
 #include "receipt.h"
+#include "schema/description.h"
 #include "stage.h"
 #include "supervision.h"
 
@@ -38,11 +39,14 @@ typedef struct {
     Cutter cutter;
     Buf pending;
     char *path; /* of the open segment, or NULL */
+    char *sealed_path;
     int fd;
     uint64_t written;
     uint64_t synced;
-    bool has_schema; /* these two tell whether a first copy is whole */
+    bool has_schema; /* these two tell whether a snapshot is whole */
     uint64_t pieces_due;
+    bool has_begun; /* the archive had, before this stream */
+    json_t *look;   /* the open snapshot's */
 } Sink;
 
 static bool is_copying(const Sink *sink)
@@ -55,9 +59,15 @@ static void write_pending(Sink *sink)
     if (sink->pending.len == 0)
         return;
     if (!sink->path) {
-        const uint64_t number = is_copying(sink) ? COPY_SEGMENT : sink->archive.next_number++;
+        const uint64_t number =
+            is_copying(sink) && !sink->has_begun ? COPY_SEGMENT : sink->archive.next_number++;
+        const char *directory = sink->archive.path;
 
-        sink->path = segment_path(sink->archive.path, number, sink->cutter.header.start, true);
+        /* A reader cannot take back half a snapshot, so it must not see one between the changes. */
+        sink->path = is_copying(sink) && sink->has_begun
+                         ? xsprintf("%s/" DRAFT_FILE, directory)
+                         : segment_path(directory, number, sink->cutter.header.start, true);
+        sink->sealed_path = segment_path(directory, number, sink->cutter.header.start, false);
         sink->fd = open(sink->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
         if (sink->fd < 0)
             die_errno("could not create \"%s\"", sink->path);
@@ -97,6 +107,19 @@ static void make_durable(Sink *sink)
     }
 }
 
+static void save_look(Sink *sink)
+{
+    char *path = xsprintf("%s/" LOOK_FILE, sink->archive.path);
+
+    if (sink->look)
+        description_save(sink->look, path, true);
+    json_decref(sink->look);
+    sink->look = NULL;
+    free(path);
+}
+
+/* A crash may leave a look to be taken twice, but never an archive with none or with a later one.
+ */
 static void seal(Sink *sink)
 {
     cutter_end(&sink->cutter, &sink->pending);
@@ -104,7 +127,11 @@ static void seal(Sink *sink)
         return;
 
     sync_segment(sink);
-    archive_seal(&sink->archive, sink->fd, sink->path);
+    if (!sink->has_begun)
+        save_look(sink);
+    archive_seal(&sink->archive, sink->fd, sink->path, sink->sealed_path);
+    save_look(sink);
+    free(sink->sealed_path);
     free(sink->path);
     sink->path = NULL;
     sink->written = sink->synced = 0;
@@ -119,15 +146,16 @@ static void start_stream(Sink *sink, const Frame *frame)
 
     sink->cutter.position = position;
     cutter_take(&sink->cutter, frame, &sink->pending);
-    if (is_copying(sink) && position != LSN_NONE)
-        die_hint(PGS_EXIT_USAGE, "Give a new copy a directory of its own.",
-                 "cannot add a snapshot to \"%s\", which has begun already", archive->path);
+    sink->has_begun = position != LSN_NONE;
+    sink->has_schema = false;
 
     archive_mend(archive, header->start);
     if (position != LSN_NONE) {
         if (!header_check_continues(header, &archive->bookmark))
             die(PGS_EXIT_CONTINUITY, "the stream is from a timeline that the archive has left");
         header_check_filter(header->filter, archive->last.filter);
+        if (is_copying(sink))
+            sink->cutter.header.start = position;
     }
     archive->bookmark = header_bookmark(header);
     header_free(&archive->last);
@@ -136,11 +164,18 @@ static void start_stream(Sink *sink, const Frame *frame)
         acknowledge(sink);
 }
 
-static void count_pieces(Sink *sink, const Frame *frame)
+static void note_frame(Sink *sink, const Frame *frame)
 {
-    if (frame->kind == FRAME_TABLE) {
+    if (frame->kind == FRAME_LOOK) {
+        json_decref(sink->look);
+        sink->look = description_parse(frame->payload);
+    } else if (frame->kind == FRAME_TABLE) {
         sink->pieces_due += table_notice_parse(frame).pieces;
     } else if (frame->kind == FRAME_SCHEMA_END) {
+        if (sink->has_begun && !sink->look)
+            die_hint(PGS_EXIT_USAGE, "Give a new copy a directory of its own.",
+                     "cannot add a snapshot to \"%s\", which has begun already",
+                     sink->archive.path);
         sink->has_schema = true;
     } else if (frame->kind == FRAME_COPY_END) {
         sink->pieces_due--;
@@ -170,7 +205,7 @@ static void take(Sink *sink, const Frame *frame)
             require_whole_copy(sink);
         seal(sink);
     } else {
-        count_pieces(sink, frame);
+        note_frame(sink, frame);
         cutter_take(&sink->cutter, frame, &sink->pending);
     }
 

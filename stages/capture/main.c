@@ -17,8 +17,11 @@
 #include "pg/checks.h"
 #include "pg/continuity.h"
 #include "pg/dumper.h"
+#include "pg/look.h"
 #include "pg/publication.h"
+#include "pg/query.h"
 #include "pg/source.h"
+#include "pg/trigger.h"
 #include "process.h"
 #include "stage.h"
 #include "supervision.h"
@@ -30,7 +33,7 @@ static const Program program = {
     .least_operands = 2,
     .example = "pgs-capture shop -- sh -c 'pgs-stream --until now | pgs-decode | pgs-archive shop'",
     .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER,
-                         SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT),
+                         SET_DDL, SET_WORK, SET_LOOK, SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT),
 };
 
 #define CLAIM_FILE ".lock"
@@ -107,6 +110,7 @@ static void start(Archive *archive, Conn *source)
     if (slot.exists)
         slot_drop(source, setting_text(SET_JOB));
     note_starting(archive, description);
+    trigger_choose_encoding(source);
     if (setting_given(SET_FILTER) && !setting_given(SET_ENCODING))
         setting_assign(SET_ENCODING, PQparameterStatus(source->pg, "client_encoding"), "");
     free(description);
@@ -135,15 +139,36 @@ static void resume(Archive *archive, Conn *source)
     archive_mend(archive, slot.confirmed);
 }
 
-/* So that a retry does not chase a later "now". */
-static void pin_until(Conn *source)
+/* Without the last look nothing is known of the tables, and so all are copied. */
+static bool take_look(const Archive *archive, Conn *source, WorkList *list)
 {
-    const Lsn until = source_resolve_until(source);
+    char *path = xsprintf("%s/" LOOK_FILE, archive->path);
+    json_t *last = description_load(path);
+    Buf due = {0};
 
-    if (until != LSN_NEVER) {
-        supervision_report(REPORT_PIN, SET_UNTIL, 0, lsn_text(until).text);
-        setting_assign(SET_UNTIL, lsn_text(until).text, "");
+    look_recall_mode(last);
+    trigger_choose_encoding(source);
+    if (!last)
+        last = json_object();
+
+    json_t *look = look_take(source, last);
+    char *published = publication_tables(source, publication_name());
+    for (char *at = published; *at; at += *at == ',') {
+        const uint32_t oid = (uint32_t) strtoul(at, &at, 10);
+
+        if (look_lists_table(look, "copied", oid))
+            sql_list_oid(&due, oid);
     }
+    *list = worklist_measure(source, buf_str(&due));
+    worklist_write(list, setting_text(SET_WORK));
+
+    const bool looking = look_hand_over(look, list, true);
+    buf_free(&due);
+    free(published);
+    json_decref(look);
+    json_decref(last);
+    free(path);
+    return looking;
 }
 
 int main(int argc, char **argv)
@@ -166,7 +191,10 @@ int main(int argc, char **argv)
     else
         start(&archive, source);
     supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
-    pin_until(source);
+
+    WorkList list = {0};
+    const bool looking = started && setting_given(SET_WORK) && take_look(&archive, source, &list);
+    look_settle_until(source, looking, list.count > 0, LSN_NONE);
 
     conn_close(source);
     archive_close(&archive);

@@ -6,6 +6,7 @@
 #include "pg/query.h"
 #include "pg/source.h"
 #include "pg/state.h"
+#include "pg/trigger.h"
 #include "stage.h"
 #include "supervision.h"
 
@@ -97,6 +98,12 @@ static void clean_source(Conn *source, const Conn *target, const Job *job)
         if (acting)
             slot_drop(source, setting_text(SET_JOB));
         note_removal("source", "replication slot");
+    }
+
+    if (!keep && trigger_lists_job(source)) {
+        if (acting)
+            trigger_release(source);
+        note_removal("source", "event trigger");
     }
 
     if (!publication_is_owned(source))

@@ -179,6 +179,20 @@ static void decode_truncate(Decoder *decoder, Lsn lsn, Cursor *message)
     buf_free(&oids);
 }
 
+/* pgs-stream has checked the signature. */
+static void decode_ddl(Decoder *decoder, Bytes signed_text)
+{
+    Cursor text = cursor_over(signed_text);
+
+    expect_transaction(decoder, true, 'M');
+    cursor_take(&text, DDL_SIGNATURE_SIZE, "a signature");
+
+    Buf *out = content(decoder);
+    const size_t start = frame_start(out, FRAME_DDL);
+    buf_put(out, signed_text.data + DDL_SIGNATURE_SIZE, text.left);
+    frame_finish(out, start);
+}
+
 static void decode_logical_message(Decoder *decoder, Cursor *message)
 {
     Message logical;
@@ -187,7 +201,9 @@ static void decode_logical_message(Decoder *decoder, Cursor *message)
     logical.lsn = cursor_u64(message, "a message's position");
     logical.prefix = cursor_string(message, "a message's prefix");
     logical.content = cursor_sized(message, "a message's content");
-    if (strcmp(logical.prefix, MARKER_PREFIX) != 0)
+    if (strcmp(logical.prefix, DDL_PREFIX) == 0)
+        decode_ddl(decoder, logical.content);
+    else if (strcmp(logical.prefix, MARKER_PREFIX) != 0)
         message_put(content(decoder), &logical);
 }
 

@@ -5,9 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "filter/keyed.h"
 #include "mem.h"
+#include "pg/continuity.h"
+#include "pg/look.h"
 #include "pg/query.h"
 #include "pg/source.h"
+#include "pg/trigger.h"
 #include "plan.h"
 #include "process.h"
 #include "stage.h"
@@ -18,9 +22,9 @@ static const Program program = {
     .summary = "claim a job, check it, list the tables to copy, and run a command",
     .operands = "-- COMMAND...",
     .example = "pgs-prepare --work tables -- sh -c 'pgs-snapshot | pgs-apply'",
-    .settings =
-        SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_WORK, SET_UNTIL,
-                 SET_FILTER, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_WORK,
+                         SET_UNTIL, SET_LOOK, SET_DDL, SET_FILTER, SET_REPLACE, SET_FAILOVER,
+                         SET_PG_DUMP, SET_TIMEOUT),
 };
 
 enum {
@@ -67,31 +71,17 @@ static void choose_encoding(Conn *source, Conn *target)
     const bool same = strcmp(own, conn_server_encoding(target)) == 0;
 
     conn_pair(source, target);
+    trigger_choose_encoding(source);
     if (!setting_given(SET_ENCODING))
         setting_assign(SET_ENCODING, raw || (same && !setting_given(SET_FILTER)) ? own : "UTF8",
                        "");
 }
 
-/*
- * The target is whole only from the position of its latest copy. With a copy still to take, "now"
- * is left for pgs-stream to settle afterwards.
- */
-static void settle_until(Conn *source, Conn *target, bool copying)
+static Lsn latest_copy(Conn *target)
 {
-    const Lsn until = source_resolve_until(source);
-
-    if (until == LSN_NEVER)
-        return;
-    supervision_report(REPORT_PIN, SET_UNTIL, 0, lsn_text(until).text);
-
-    if (copying && until <= source_mark_now(source)) {
-        setting_assign(SET_UNTIL, "now", "");
-    } else {
-        const Lsn copied =
-            query_lsn(target, "SELECT max(copied_at) FROM pgs.relation WHERE job = $1",
-                      PARAMS(setting_text(SET_JOB)));
-        setting_assign(SET_UNTIL, lsn_text(MAX(until, copied)).text, "");
-    }
+    return query_lsn(
+        target, "SELECT max(copied_at) FROM pgs.relation WHERE job = $1 AND NOT " SQL_AWAITS_COPY,
+        PARAMS(setting_text(SET_JOB)));
 }
 
 /* A copy that would be one part is done before GNU parallel has started. */
@@ -124,14 +114,24 @@ int main(int argc, char **argv)
             setting_assign(SET_PUBLICATION, job.publication, "");
     }
 
+    json_t *last = started ? job_read_look(target) : NULL;
+    look_recall_mode(last);
+
     Conn *source = conn_open(CONN_SOURCE);
     choose_encoding(source, target);
+    if (started) {
+        continuity_require(source, &job.bookmark);
+        header_check_filter(keyed_filter_mark(), job.filter);
+    }
 
-    const WorkList list =
-        started ? plan_known_job(source, target, &job) : plan_new_job(source, target, &job);
+    WorkList list = started ? (WorkList){0} : plan_new_job(source, target, &job);
+    json_t *look = look_take(source, last);
+    if (started)
+        list = plan_known_job(source, target, look, field_lsn(last, "position"));
     supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
     worklist_write(&list, setting_text(SET_WORK));
-    settle_until(source, target, list.count > 0);
+    look_settle_until(source, look_hand_over(look, &list, started), list.count > 0,
+                      latest_copy(target));
     conn_close(source);
 
     if (!setting_given(SET_JOBS))

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "filter/keyed.h"
 #include "filter/vet.h"
 #include "mem.h"
 #include "pg/checks.h"
 #include "pg/continuity.h"
 #include "pg/fit.h"
+#include "pg/look.h"
 #include "pg/publication.h"
 #include "pg/source.h"
 #include "pg/steps.h"
@@ -36,21 +36,19 @@ WorkList plan_new_job(Conn *source, Conn *target, const Job *job)
     return list;
 }
 
-/* A published table that the job does not know joins it once the target has such a table. */
-static void add_joining_tables(Buf *due, Conn *source, Conn *target, const char *unknown)
+static void require_tables_on_target(Conn *source, Conn *target, const char *oids)
 {
-    OidMap tables = publication_describe(source, publication_name(), unknown);
+    OidMap tables = publication_describe(source, publication_name(), oids);
 
     for (size_t i = 0; i < tables.count; i++) {
         const Relation *relation = ((const PublishedTable *) tables.entries[i].value)->relation;
         const Landing landing = rules_landing(relation->schema, relation->name);
 
-        if (target_has_table(target, landing.schema, landing.table))
-            sql_list_oid(due, relation->oid);
-        else
-            log_full(LOG_WARNING, NULL, "Create and copy it with \"pgs resync\" and its name.",
-                     "table \"%s.%s\" is published, but is not part of the job", relation->schema,
-                     relation->name);
+        if (!target_has_table(target, landing.schema, landing.table))
+            die_hint(PGS_EXIT_CONFLICT,
+                     "Create it there and run again, which copies its rows; or run with --ddl add.",
+                     "table \"%s.%s\" is published, and does not exist on the target",
+                     relation->schema, relation->name);
     }
     oidmap_clear(&tables, published_table_free);
 }
@@ -58,7 +56,7 @@ static void add_joining_tables(Buf *due, Conn *source, Conn *target, const char 
 /* A table that left the publication while it waited gets no copy, and none of its changes. */
 static void release_unpublished(Conn *source, Conn *target, const char *published)
 {
-    static const char condition[] = " WHERE job = $1 AND copied_at IS NULL"
+    static const char condition[] = " WHERE job = $1 AND " SQL_AWAITS_COPY
                                     " AND source_oid <> ALL (string_to_array($2, ',')::oid[])";
     char *sql = xsprintf("SELECT schema_name || '.' || table_name FROM pgs.relation%s", condition);
     PGresult *result = query(target, sql, PARAMS(setting_text(SET_JOB), published));
@@ -76,11 +74,22 @@ static void release_unpublished(Conn *source, Conn *target, const char *publishe
     PQclear(result);
 }
 
-WorkList plan_known_job(Conn *source, Conn *target, const Job *job)
+/* The look's changes come before the rows, and may well mend whatever does not fit yet. */
+static WorkList fit(Conn *source, Conn *target, const char *oids, bool will_alter)
 {
-    continuity_require(source, &job->bookmark);
-    header_check_filter(keyed_filter_mark(), job->filter);
+    WorkList list = worklist_measure(source, oids);
+    Findings findings = {0};
 
+    fit_tables(&list, source, target, publication_name(), true, &findings);
+    if (will_alter)
+        findings_free(&findings);
+    else
+        findings_enforce(&findings, PGS_EXIT_CONFLICT);
+    return list;
+}
+
+WorkList plan_known_job(Conn *source, Conn *target, const json_t *look, Lsn last_look)
+{
     /* What an interrupted start has left. */
     if (query_run(target, "SELECT FROM pgs.step WHERE job = $1 AND phase = $2 LIMIT 1",
                   PARAMS(setting_text(SET_JOB), number_text(PHASE_DEFINE).text)) > 0) {
@@ -90,7 +99,8 @@ WorkList plan_known_job(Conn *source, Conn *target, const Job *job)
 
     char *published = publication_tables(source, publication_name());
     OidMap copies = job_read_tables(target);
-    Findings findings = {0};
+    const DdlMode mode = description_mode(look);
+    bool will_alter = mode == DDL_FOLLOW;
     Buf due = {0};
     Buf unknown = {0};
 
@@ -98,20 +108,26 @@ WorkList plan_known_job(Conn *source, Conn *target, const Job *job)
     for (char *at = published; *at; at += *at == ',') {
         const uint32_t oid = (uint32_t) strtoul(at, &at, 10);
         const Lsn *copied_at = oidmap_get(&copies, oid);
+        const bool born = copied_at && *copied_at > last_look && look_lists_table(look, "new", oid);
 
-        if (!copied_at || *copied_at == LSN_NONE)
-            sql_list_oid(copied_at ? &due : &unknown, oid);
+        if (copied_at && *copied_at != LSN_NONE && *copied_at != LSN_NEVER &&
+            (born || !look_lists_table(look, "copied", oid)))
+            continue;
+        sql_list_oid(&due, oid);
+        if (!copied_at)
+            sql_list_oid(&unknown, oid);
+        will_alter |= copied_at && (*copied_at == LSN_NEVER || field_flag(look, "news"));
     }
-    if (unknown.len > 0)
-        add_joining_tables(&due, source, target, buf_str(&unknown));
+    if (mode == DDL_STOP)
+        require_tables_on_target(source, target, buf_str(&unknown));
     release_unpublished(source, target, published);
 
-    WorkList list = {0};
-    if (due.len > 0) {
-        list = worklist_measure(source, buf_str(&due));
-        fit_tables(&list, source, target, publication_name(), true, &findings);
-        findings_enforce(&findings, PGS_EXIT_CONFLICT);
-    }
+    /* The other tables' changes are applied first, up to the copy's snapshot. */
+    if (mode == DDL_FOLLOW && due.len > 0)
+        job_mark_stale(target, buf_str(&due));
+
+    const WorkList list =
+        due.len > 0 ? fit(source, target, buf_str(&due), will_alter) : (WorkList){0};
     buf_free(&unknown);
     buf_free(&due);
     oidmap_clear(&copies, free);

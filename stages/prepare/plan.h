@@ -8,7 +8,7 @@
 /* Checks every prerequisite, and only then makes the publication and records the job. */
 WorkList plan_new_job(Conn *source, Conn *target, const Job *job);
 
-/* Exits with PGS_EXIT_CONTINUITY unless the source can carry on from the job's position. */
-WorkList plan_known_job(Conn *source, Conn *target, const Job *job);
+/* `look` has just been taken, and the one before it at `last_look`. */
+WorkList plan_known_job(Conn *source, Conn *target, const json_t *look, Lsn last_look);
 
 #endif

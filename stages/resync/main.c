@@ -71,7 +71,7 @@ static bool wait_for_copies(Conn *target, const char *oids)
 {
     for (int64_t last_seen = clock_ms(); clock_ms() - last_seen < RESTART_MS;) {
         if (query_run(target,
-                      "SELECT FROM pgs.relation WHERE job = $1 AND copied_at IS NULL"
+                      "SELECT FROM pgs.relation WHERE job = $1 AND " SQL_AWAITS_COPY
                       " AND source_oid = ANY (string_to_array($2, ',')::oid[])",
                       PARAMS(setting_text(SET_JOB), oids)) == 0)
             return true;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "mem.h"
+#include "pg/trigger.h"
 
 /* Settings of pg_dump's session, the database itself, and the passwords of foreign servers. */
 static const char *const never[] = {"ENCODING", "STDSTRINGS",          "SEARCHPATH",
@@ -166,6 +167,7 @@ Choice *choose_objects(const Dump *dump, const OidMap *wanted, const OidMap *pub
                 "left out foreign key \"%s\", which refers to a table that is not published",
                 entry->tag);
         if (is_among(entry, never, LENGTH(never)) || entry->section == SECTION_DATA ||
+            (entry_is(entry, "EVENT TRIGGER") && strstr(entry->create, " " TRIGGER_SCHEMA ".")) ||
             (choice->parent && !parent_chosen))
             choice->chosen = false;
     }

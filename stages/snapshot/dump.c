@@ -9,6 +9,7 @@
 #include "mem.h"
 #include "pg/dumper.h"
 #include "pg/error.h"
+#include "pg/trigger.h"
 #include "process.h"
 
 /* In pg_dump's messages, what a lost connection or concurrent DDL leaves. */
@@ -127,8 +128,10 @@ _Noreturn static void die_of_pg_dump(int status, char *errors)
 Dump dump_take(Conn *source, const Export *export)
 {
     static const char *const flags[] = {
-        "--format=custom",   "--schema-only",      "--no-password",        "--compress=0",
-        "--no-publications", "--no-subscriptions", "--exclude-schema=pgs",
+        "--format=custom",      "--schema-only",
+        "--no-password",        "--compress=0",
+        "--no-publications",    "--no-subscriptions",
+        "--exclude-schema=pgs", "--exclude-schema=" TRIGGER_SCHEMA,
     };
     Findings findings = {0};
     Command command = {0};

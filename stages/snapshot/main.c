@@ -11,7 +11,9 @@
 #include "parts.h"
 #include "pg/checks.h"
 #include "pg/dumper.h"
+#include "pg/look.h"
 #include "pg/source.h"
+#include "pg/trigger.h"
 #include "process.h"
 #include "rows.h"
 #include "schema.h"
@@ -25,11 +27,12 @@ static const Program program = {
     .example = "pgs-snapshot --source dbname=shop | pgs-apply --target dbname=copy",
     .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_TEE, SET_FAILOVER,
                          SET_PG_DUMP, SET_ENCODING, SET_TIMEOUT, SET_WORK, SET_EXPORTED, SET_PART,
-                         SET_JOBS, SET_SPLIT_SIZE),
+                         SET_JOBS, SET_SPLIT_SIZE, SET_DDL, SET_LOOK),
     .drains = true,
 };
 
 static bool finished;
+static json_t *look; /* NULL if the sink is to have none */
 
 static void warn_if_unfinished(void)
 {
@@ -54,6 +57,8 @@ static WorkList plan_whole_job(Conn *source)
         findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
         if (!setting_given(SET_PUBLICATION))
             publication_create(source, tables);
+        trigger_choose_encoding(source);
+        look = look_take(source, NULL);
     }
 
     const WorkList list = worklist_measure(source, tables);
@@ -63,6 +68,9 @@ static WorkList plan_whole_job(Conn *source)
 
 static Export start_copy(Conn *source, const WorkList *list)
 {
+    if (list->count == 0 && slot_read(source, setting_text(SET_JOB)).exists)
+        return export_create_inexact(source);
+
     const Export export = export_create(source, true);
     uint64_t bytes = 0;
 
@@ -120,7 +128,7 @@ static void write_stream(Writer *out, Conn *source, const Export *export, const 
 
     header_put(writer_buf(out), &export->header);
     if (with_schema)
-        schema_write(out, source, export, list, &tables);
+        schema_write(out, source, export, list, &tables, look);
     if (!wanted || !with_schema)
         changed = write_rows(out, source, export, list, part, &tables);
     frame_put_empty(writer_buf(out), FRAME_END);
@@ -139,6 +147,7 @@ static int hold_for(char *const *command, const Export *export)
     char *token = export_token(export);
 
     setting_assign(SET_EXPORTED, token, "");
+    setting_assign(SET_UNTIL, lsn_text(export->lsn).text, "");
     settings_export();
     free(token);
 
@@ -167,6 +176,8 @@ int main(int argc, char **argv)
         writer_tee(out, setting_text(SET_TEE));
 
     Conn *source = conn_open(CONN_SOURCE);
+    if (listed && (!part || strcmp(part, "schema") == 0))
+        look = look_read();
     if (!listed)
         list = plan_whole_job(source);
 
@@ -181,6 +192,7 @@ int main(int argc, char **argv)
 
     finished = status == PGS_EXIT_OK && !stage_stop_requested();
     export_close(&export);
+    json_decref(look);
     free(list.items);
     return status;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "choose.h"
+#include "describe.h"
 #include "filter/rules.h"
 #include "format/snapshot.h"
 #include "mem.h"
@@ -309,11 +310,13 @@ static void write_steps(Writer *out, Conn *source, const Export *export, const c
 }
 
 void schema_write(Writer *out, Conn *source, const Export *export, const WorkList *list,
-                  const OidMap *tables)
+                  const OidMap *tables, json_t *look)
 {
     char *to_create = worklist_oids(list, 0, list->count, WORK_CREATE);
 
     schema_begin_put(writer_buf(out), export->lsn);
+    if (look)
+        describe_look(out, source, export, look, list);
     for (size_t i = 0; i < list->count; i++) {
         const Work *work = &list->items[i];
         const PublishedTable *table = oidmap_get(tables, work->oid);

@@ -6,9 +6,10 @@
 #include "oidmap.h"
 #include "pg/export.h"
 #include "pg/worklist.h"
+#include "schema/description.h"
 
 /* `tables` is what publication_describe() gave for the list. */
 void schema_write(Writer *out, Conn *source, const Export *export, const WorkList *list,
-                  const OidMap *tables);
+                  const OidMap *tables, json_t *look);
 
 #endif

@@ -36,10 +36,10 @@ static const char job_sql[] = "SELECT json_build_object('last_commit_at', " ISO_
 /* Rows on their way in show only to the role that copies them, and to pg_read_all_stats. */
 static const char tables_sql[] =
     "SELECT source_oid, schema_name, table_name,"
-    "  CASE WHEN copied_at IS NOT NULL THEN 'copied'"
+    "  CASE WHEN NOT " SQL_AWAITS_COPY " THEN 'copied'"
     "   WHEN arriving IS NOT NULL OR copied_rows > 0 AND copying_at IS NOT NULL THEN 'copying'"
     "   ELSE 'waiting' END,"
-    "  CASE WHEN copying_at IS NULL AND copied_at IS NULL THEN 0"
+    "  CASE WHEN copying_at IS NULL AND " SQL_AWAITS_COPY " THEN 0"
     "   ELSE copied_rows + coalesce(arriving, 0) END, source_bytes"
     " FROM pgs.relation r LEFT JOIN (SELECT nspname, relname, sum(tuples_processed)"
     "   FROM pg_stat_progress_copy JOIN pg_class c ON c.oid = relid"

@@ -13,6 +13,7 @@
 #include "pg/source.h"
 #include "session.h"
 #include "stage.h"
+#include "supervision.h"
 
 static const Program program = {
     .name = "pgs-stream",
@@ -20,7 +21,7 @@ static const Program program = {
     .example = "pgs-stream --source dbname=shop --until now >raw.pgs",
     .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_FEEDBACK, SET_START, SET_UNTIL,
                          SET_SLOT_COPY, SET_ENCODING, SET_TIME_ZONE, SET_CHUNK_SIZE,
-                         SET_WALSENDER_ONLY, SET_TIMEOUT),
+                         SET_WALSENDER_ONLY, SET_DDL, SET_LOOK, SET_MAY_RESTART, SET_TIMEOUT),
     .drains = true,
 };
 
@@ -58,6 +59,8 @@ static Lsn start(Session *session, Writer *out, Header *header)
     const Slot slot = slot_read(source, job);
 
     slot_require_usable(&slot, job);
+    session->guard = guard_new(source);
+    trigger_choose_encoding(source);
     session->walsender.conn = conn_open(CONN_WALSENDER);
     *header = source_describe(source, session->walsender.conn, publication_name(),
                               setting_text(SET_ENCODING));
@@ -68,6 +71,7 @@ static Lsn start(Session *session, Writer *out, Header *header)
     const Lsn handover = backlog_find_end(source, from, until);
 
     header->content = CONTENT_PGOUTPUT;
+    header->guarded = session->guard.look != NULL;
     header->start = from;
 
     /* With nothing to confirm and nothing after the backlog, a walsender would have no work. */
@@ -76,7 +80,7 @@ static Lsn start(Session *session, Writer *out, Header *header)
         header->start = MAX(from, confirmed);
     }
     header_put(writer_buf(out), header);
-    session->relay = relay_new(out, header->start, until);
+    session->relay = relay_new(out, &session->guard, header->start, until);
     log_info("streaming from %s", lsn_text(header->start).text);
     conn_close(source);
     return handover;
@@ -155,6 +159,11 @@ int main(int argc, char **argv)
     if (catch_up(&session, &header, handover))
         follow(&session);
 
+    if (session.relay.reached >= session.relay.until) {
+        guard_hurry(&session.guard, session.relay.until);
+        guard_tick(&session.guard);
+    }
+
     session.ending = true;
     relay_end(&session.relay);
     writer_close(out);
@@ -164,5 +173,8 @@ int main(int argc, char **argv)
     walsender_finish(&session.walsender);
     conn_close(session.walsender.conn);
     header_free(&header);
+    guard_free(&session.guard);
+    if (session.guard.tripped && !stage_stop_requested())
+        supervision_restart("the source's schema has changed");
     return PGS_EXIT_OK;
 }

@@ -13,10 +13,11 @@ enum {
     CREEP_BYTES = 16 * 1024,
 };
 
-Relay relay_new(Writer *out, Lsn start, Lsn until)
+Relay relay_new(Writer *out, Guard *guard, Lsn start, Lsn until)
 {
     return (Relay){
         .out = out,
+        .guard = guard,
         .until = until,
         .written = start,
         .reached = start,
@@ -27,7 +28,7 @@ Relay relay_new(Writer *out, Lsn start, Lsn until)
 
 void relay_reached(Relay *relay, Lsn position)
 {
-    if (relay->in_transaction)
+    if (relay->in_transaction || relay->guard->tripped)
         return;
     relay->reached = MAX(relay->reached, MIN(position, relay->until));
     relay->done = relay->reached >= relay->until;
@@ -50,6 +51,9 @@ static void take_begin(Relay *relay, const Pgoutput *pgoutput, Cursor *body)
         relay_reached(relay, commit_lsn);
         return;
     }
+    relay->transaction.commit_lsn = commit_lsn;
+    relay->transaction.time = (Timestamp) cursor_u64(body, "a commit's time");
+    relay->transaction.xid = cursor_u32(body, "a transaction id");
     relay->in_transaction = true;
     pgoutput_put(&relay->begin, pgoutput);
 }
@@ -60,6 +64,9 @@ static void take_commit(Relay *relay, const Pgoutput *pgoutput, Cursor *body)
     const Lsn end_lsn = cursor_u64(body, "a commit's end");
 
     if (relay->begin.len == 0) {
+        guard_check_enums(relay->guard, &relay->transaction);
+        if (relay->guard->tripped)
+            return;
         pass_on(relay, pgoutput);
         relay->written = relay->reached = MAX(relay->reached, end_lsn);
         relay->last_written_ms = clock_ms();
@@ -74,17 +81,27 @@ static void take_logical_message(Relay *relay, const Pgoutput *pgoutput, Cursor 
 {
     cursor_u8(body, "a message's flags");
     const Lsn end_lsn = cursor_u64(body, "a message's position");
+    const char *prefix = cursor_string(body, "a message's prefix");
 
-    if (strcmp(cursor_string(body, "a message's prefix"), MARKER_PREFIX) == 0)
+    if (strcmp(prefix, MARKER_PREFIX) == 0) {
         relay->last_written_ms = clock_ms() - LONGEST_IDLE_INTERVAL_MS; /* someone waits for it */
-    else if (relay->in_transaction || end_lsn <= relay->until)
+        guard_hurry(relay->guard, end_lsn);
+    } else if (strcmp(prefix, DDL_PREFIX) != 0) {
+        if (relay->in_transaction || end_lsn <= relay->until)
+            pass_on(relay, pgoutput);
+    } else if (relay->in_transaction && guard_trusts(relay->guard, &relay->transaction,
+                                                     cursor_sized(body, "a message's content"))) {
         pass_on(relay, pgoutput);
+        guard_hurry(relay->guard, relay->transaction.commit_lsn);
+    }
 }
 
 void relay_message(Relay *relay, const Pgoutput *pgoutput)
 {
     Cursor body = cursor_over(pgoutput->message);
 
+    if (relay->guard->tripped)
+        return;
     switch (cursor_u8(&body, "a message's kind")) {
     case 'B':
         take_begin(relay, pgoutput, &body);
@@ -95,9 +112,18 @@ void relay_message(Relay *relay, const Pgoutput *pgoutput)
     case 'M':
         take_logical_message(relay, pgoutput, &body);
         break;
+    case 'Y':
+        guard_note_type(relay->guard);
+        pass_on(relay, pgoutput);
+        break;
+    case 'R':
+        guard_check_table(relay->guard, &relay->transaction, cursor_u32(&body, "a table's OID"));
+        pass_on(relay, pgoutput);
+        break;
     default:
         pass_on(relay, pgoutput);
     }
+    relay->done |= relay->guard->tripped;
 }
 
 static void write_position(Relay *relay)
@@ -109,6 +135,10 @@ static void write_position(Relay *relay)
 
 int64_t relay_tick(Relay *relay)
 {
+    if (!relay->in_transaction && !relay->done) {
+        guard_tick(relay->guard);
+        relay->done = relay->guard->tripped;
+    }
     if (relay->in_transaction || relay->reached <= relay->written)
         return INT64_MAX;
 

@@ -7,20 +7,23 @@
 
 #include "format/changes.h"
 #include "format/writer.h"
+#include "guard.h"
 
 typedef struct {
     Writer *out;
+    Guard *guard;
     Lsn until;
     Lsn written; /* the output has every transaction that commits before this */
     Lsn reached; /* the same, but not yet said in the output */
     bool in_transaction;
-    bool done;
+    bool done; /* for good: it has reached `until`, or the guard has tripped */
+    Begin transaction;
     Buf begin; /* the open transaction's Begin, until it proves to hold something */
     int64_t last_written_ms;
     int64_t idle_interval_ms;
 } Relay;
 
-Relay relay_new(Writer *out, Lsn start, Lsn until);
+Relay relay_new(Writer *out, Guard *guard, Lsn start, Lsn until);
 
 void relay_message(Relay *relay, const Pgoutput *pgoutput);
 

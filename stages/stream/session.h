@@ -18,6 +18,7 @@ enum {
 
 typedef struct {
     Walsender walsender;
+    Guard guard;
     Relay relay;
     Lines feedback; /* its descriptor is -1 if there is none, or after its end */
     Lsn last_feedback;

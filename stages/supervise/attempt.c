@@ -32,6 +32,7 @@ typedef struct {
     OidMap running;      /* the names of stages, by process id */
     Report first_cause;  /* these two are unset while their `a` is 0 */
     Report first_echo;
+    bool restart;
 } Attempt;
 
 static volatile sig_atomic_t stop_requested;
@@ -95,6 +96,9 @@ static void take_report(Attempt *attempt, const Report *report)
         if (slot->a == 0 || (slot->a == PGS_EXIT_TRANSIENT && report->a != PGS_EXIT_TRANSIENT &&
                              report->a != PGS_EXIT_FAILURE))
             *slot = *report;
+        break;
+    case REPORT_RESTART:
+        attempt->restart = attempt->first_cause.a == 0;
         break;
     case REPORT_ESTABLISHED:
         setenv(ESTABLISHED_VARIABLE, "1", 1);
@@ -188,6 +192,7 @@ static Verdict judge(const Attempt *attempt)
     if (cause->a != 0) {
         Verdict verdict = verdict_of((int) cause->a, cause->stage, cause->text);
         verdict.logged = cause->a != PGS_EXIT_TRANSIENT;
+        verdict.restart = attempt->restart && cause->a == PGS_EXIT_TRANSIENT;
         return verdict;
     }
     if (stop_requested || attempt->script_code == PGS_EXIT_OK)

@@ -38,6 +38,11 @@ static Verdict run_retrying(char *const *script)
         const int64_t start = clock_ms();
         Verdict verdict = attempt_run(script);
 
+        if (verdict.restart && !attempt_stop_requested()) {
+            pause_ms = SHORTEST_PAUSE_MS;
+            attempt_pause(pause_ms);
+            continue;
+        }
         watcher_tell(&verdict);
         if (verdict.code != PGS_EXIT_TRANSIENT)
             return verdict;

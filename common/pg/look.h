@@ -1,0 +1,49 @@
+/*
+ * A look at the source's schema compares the tables' stamps with those of the last look that the
+ * sink has. It is a JSON object, which goes from whoever claims the job to the stages in a file:
+ *
+ *   ddl, tables   the settings of those names
+ *   own, whole    the publication is the job's own; it is meant to have every table
+ *   position      the look has seen all that committed before this
+ *   stamps        see stamps.h
+ *   changed       the ids of the tables to describe; with `enums`, those too
+ *   new           those of them that the last look did not see
+ *   thorough      everything is to be described
+ *   copied        the ids of the tables whose rows the stream cannot supply
+ *   news          the sink should have this look, even with nothing to copy
+ */
+#ifndef PGS_PG_LOOK_H
+#define PGS_PG_LOOK_H
+
+#include "pg/worklist.h"
+#include "schema/description.h"
+
+/* A job keeps its mode unless it is given another. `last` is NULL for a new job, here and below. */
+void look_recall_mode(const json_t *last);
+
+/* Also installs or releases the event trigger, and lets new tables join an own publication. */
+json_t *look_take(Conn *source, const json_t *last);
+
+/* True if the job should take another. With `at_all`, even if that would find nothing to do. */
+bool look_is_outdated(const json_t *look, Conn *source, bool at_all);
+
+bool look_lists_table(const json_t *look, const char *key, uint32_t oid);
+
+/*
+ * Writes the file that the look setting names, by default beside the work list. It also tells the
+ * script what to do before it streams, in PGS_DUE: nothing, a "snapshot", or a snapshot that the
+ * sink must first be brought "level" with. Returns true unless it is nothing.
+ */
+bool look_hand_over(json_t *look, const WorkList *list, bool started);
+
+/*
+ * Turns the until setting into a position that later attempts keep, but no earlier than `least`. A
+ * sink is whole only from its latest copy on. So with one to take, "now" is left for pgs-stream to
+ * settle afterwards; and so it is after a look, if it was asked for.
+ */
+void look_settle_until(Conn *source, bool looking, bool copying, Lsn least);
+
+/* From the file that the look setting names; NULL without that setting. */
+json_t *look_read(void);
+
+#endif

@@ -1,0 +1,152 @@
+#include "pg/trigger.h"
+
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+#include <stdlib.h>
+
+#include "format/changes.h"
+#include "mem.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "schema/description.h"
+#include "schema/sql.h"
+
+/* A job's name is a slot's, and so has no blank in it. */
+#define JOBS                                                                                       \
+    "coalesce((SELECT string_to_array(obj_description(oid, 'pg_namespace'), ' ')"                  \
+    " FROM pg_namespace WHERE nspname = '" TRIGGER_SCHEMA "'), '{}')"
+
+bool trigger_lists_job(Conn *source)
+{
+    return query_is_true(source, "SELECT $1 = ANY (" JOBS ")", PARAMS(setting_text(SET_JOB)));
+}
+
+bool trigger_serves_job(Conn *source)
+{
+    return trigger_lists_job(source) &&
+           query_is_true(source,
+                         "SELECT count(*) = 3 FROM pg_event_trigger"
+                         " WHERE evtname ^@ '" TRIGGER_SCHEMA "_' AND evtenabled = 'A'",
+                         NO_PARAMS);
+}
+
+static void check(Findings *findings, Conn *source)
+{
+    findings_on(findings, TOPIC_SOURCE_PRIVILEGES);
+    findings_query(
+        findings, GRADE_FAIL, source,
+        "SELECT format('role \"%s\" may not install the event trigger that --ddl follow needs',"
+        "  current_user), 'Connect to the source as a superuser, or use --ddl add.'"
+        " WHERE current_setting('is_superuser') = 'off'"
+        " UNION ALL SELECT 'a standby cannot have the event trigger that --ddl follow needs',"
+        "  'Start the job on the primary, or use --ddl add.' WHERE pg_is_in_recovery()"
+        " UNION ALL SELECT 'schema \"" TRIGGER_SCHEMA "\" on the source is not a superuser''s',"
+        "  'Drop or rename it.' FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner"
+        " WHERE nspname = '" TRIGGER_SCHEMA "' AND NOT rolsuper",
+        NO_PARAMS);
+}
+
+void trigger_check(Findings *findings, Conn *source)
+{
+    if (setting_number(SET_DDL) == DDL_FOLLOW && !trigger_serves_job(source))
+        check(findings, source);
+}
+
+void trigger_choose_encoding(const Conn *source)
+{
+    const char *needed =
+        strcmp(conn_server_encoding(source), "SQL_ASCII") == 0 ? "SQL_ASCII" : "UTF8";
+
+    if (setting_number(SET_DDL) != DDL_FOLLOW)
+        return;
+    if (!setting_given(SET_ENCODING))
+        setting_assign(SET_ENCODING, needed, "");
+    if (strcasecmp(setting_text(SET_ENCODING), needed) != 0)
+        die_hint(PGS_EXIT_USAGE, "Leave out --encoding. An archive must begin with --ddl follow.",
+                 "cannot follow DDL in a stream whose encoding is %s", setting_text(SET_ENCODING));
+}
+
+static void begin_change(Conn *source)
+{
+    query_run(source, "BEGIN; SELECT pg_advisory_xact_lock(hashtextextended('pgs trigger', 0))",
+              NO_PARAMS);
+}
+
+/* `edit` is array_append or array_remove. With no job left, the schema goes. */
+static void finish_change(Conn *source, const char *edit)
+{
+    char *sql = xsprintf("SELECT CASE jobs WHEN '' THEN 'DROP SCHEMA IF EXISTS " TRIGGER_SCHEMA
+                         " CASCADE' ELSE 'COMMENT ON SCHEMA " TRIGGER_SCHEMA
+                         " IS ' || quote_literal(jobs) END"
+                         " FROM array_to_string(%s(array_remove(" JOBS ", $1), $1), ' ') jobs",
+                         edit);
+    char *command = query_text(source, sql, PARAMS(setting_text(SET_JOB)));
+
+    query_run(source, command, NO_PARAMS);
+    query_run(source, "COMMIT", NO_PARAMS);
+    free(command);
+    free(sql);
+}
+
+bool trigger_install(Conn *source)
+{
+    Findings findings = {0};
+
+    if (trigger_serves_job(source))
+        return false;
+    check(&findings, source);
+    findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
+
+    begin_change(source);
+    PGresult *result = query_try(source, trigger_sql, NO_PARAMS);
+    if (!result_is_ok(result))
+        error_die(source, result, "install the event trigger");
+    PQclear(result);
+    finish_change(source, "array_append");
+    log_info("installed the event trigger in schema \"" TRIGGER_SCHEMA "\" on the source");
+    return true;
+}
+
+void trigger_release(Conn *source)
+{
+    if (!trigger_lists_job(source))
+        return;
+    begin_change(source);
+    finish_change(source, "array_remove");
+}
+
+TriggerKey trigger_read_key(Conn *source)
+{
+    PGresult *result = query_try(source, "SELECT key FROM " TRIGGER_SCHEMA ".key", NO_PARAMS);
+    TriggerKey key = {0};
+    size_t len = 0;
+
+    if (!result_is_ok(result) || PQntuples(result) != 1)
+        error_die(source, result, "read the event trigger's key");
+
+    uint8_t *bytes = PQunescapeBytea((const uint8_t *) PQgetvalue(result, 0, 0), &len);
+    if (!bytes || len != sizeof key.bytes)
+        die(PGS_EXIT_FAILURE, "the event trigger's key on the source has been tampered with");
+    memcpy(key.bytes, bytes, len);
+    PQfreemem(bytes);
+    PQclear(result);
+    return key;
+}
+
+/* The signature is SHA-256 of the key and a digest, whose fixed length rules out an extension. */
+bool trigger_has_signed(const TriggerKey *key, uint32_t xid, Bytes content)
+{
+    uint8_t keyed[sizeof key->bytes + SHA256_DIGEST_LENGTH];
+    uint8_t signature[SHA256_DIGEST_LENGTH];
+    Buf text = {0};
+
+    if (content.len < DDL_SIGNATURE_SIZE)
+        return false;
+    buf_printf(&text, "%s ", number_text(xid).text);
+    buf_put(&text, content.data + DDL_SIGNATURE_SIZE, content.len - DDL_SIGNATURE_SIZE);
+    memcpy(keyed, key->bytes, sizeof key->bytes);
+    SHA256(text.data, text.len, keyed + sizeof key->bytes);
+    SHA256(keyed, sizeof keyed, signature);
+    buf_free(&text);
+    return CRYPTO_memcmp(signature, content.data, sizeof signature) == 0;
+}

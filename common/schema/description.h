@@ -1,0 +1,51 @@
+/*
+ * The JSON of DDL and LOOK frames; docs/format.md lists the fields. Its strings are in the stream's
+ * encoding, whatever that is, so it is read and written here and not by jansson alone.
+ */
+#ifndef PGS_SCHEMA_DESCRIPTION_H
+#define PGS_SCHEMA_DESCRIPTION_H
+
+#include <jansson.h>
+
+#include "format/frame.h"
+#include "lsn.h"
+
+/* In the order of the ddl setting's choices. */
+typedef enum {
+    DDL_STOP,
+    DDL_ADD,
+    DDL_FOLLOW,
+} DdlMode;
+
+/* Exits with PGS_EXIT_DAMAGED if the text is not JSON. */
+json_t *description_parse(Bytes text);
+json_t *description_from_text(const char *text);
+
+/* Newly allocated; NULL for NULL. */
+char *description_text(const json_t *value);
+
+void description_put(Buf *out, FrameKind kind, const json_t *value);
+
+/* NULL if there is no such file. */
+json_t *description_load(const char *path);
+
+/* Replaces the file at one stroke. */
+void description_save(const json_t *value, const char *path, bool durable);
+
+/* These take NULL too. A field that is missing reads as "", false or LSN_NONE. */
+const char *field_text(const json_t *object, const char *key);
+bool field_is(const json_t *object, const char *key, const char *text);
+bool field_flag(const json_t *object, const char *key);
+Lsn field_lsn(const json_t *object, const char *key);
+bool field_lists(const json_t *object, const char *key, const char *text);
+
+void field_set(json_t *object, const char *key, const char *text);
+
+/* The mode that a look was taken in. */
+DdlMode description_mode(const json_t *look);
+
+/* An id is a catalog's name and an OID, as in "pg_class/16384". */
+json_t *table_id(uint32_t oid);
+uint32_t id_oid(const char *id);
+
+#endif

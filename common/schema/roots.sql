@@ -1,0 +1,125 @@
+-- Part of describe.sql: the object that heads the family `chosen`.
+SELECT family.id, root.kind, root.name::text, root.rank, chosen.id::int8, root.kind || ' ' || root.handle,
+    root.fields || jsonb_build_object('handle', root.handle,
+        'schema', (SELECT nspname FROM pg_namespace WHERE oid = root.schema),
+        'schema_id', root.schema::text,
+        'alter', format('ALTER %s %s', root.kind, root.handle),
+        'rename', format('ALTER %s %s RENAME TO ', root.kind, root.handle),
+        'drop', format('DROP %s %s', root.kind, root.handle),
+        'needs', (SELECT jsonb_agg(DISTINCT coalesce(
+                (SELECT 'pg_extension/' || e.refobjid FROM pg_depend e WHERE e.deptype = 'e'
+                    AND e.classid = d.refclassid AND e.objid = d.refobjid),
+                (SELECT concat(family_class::regclass, '/', h.family) FROM home h
+                    WHERE class = d.refclassid AND id = d.refobjid), family.id))
+            FROM (SELECT chosen.class, chosen.id UNION ALL SELECT classid, objid FROM pg_depend
+                    WHERE refclassid = chosen.class AND refobjid = chosen.id
+                        AND deptype IN ('a', 'i')
+                        AND ($2 OR classid = 'pg_attrdef'::regclass)) AS member (class, id),
+                LATERAL (SELECT * FROM pg_depend WHERE classid = member.class AND objid = member.id
+                    AND refobjid >= 16384 AND refobjid <> chosen.id OFFSET 0) d)),
+    coalesce(root.facets, '{}') || coalesce((SELECT jsonb_object_agg(name, facet) FROM (
+        SELECT 'owner', jsonb_build_object('set', ' OWNER TO ' || root.owner::regrole,
+            'optional', root.fields->'runs_as_owner' IS DISTINCT FROM 'true')
+            WHERE root.owner IS NOT NULL
+        UNION ALL SELECT 'option ' || option_name, jsonb_build_object(
+            'set', format(' SET (%I = %L)', option_name, option_value),
+            'unset', format(' RESET (%I)', option_name)) FROM pg_options_to_table(root.options)
+        -- What has been granted beyond the default, or revoked from it.
+        UNION ALL SELECT concat('grant ', grantee, ' ', privilege_type), jsonb_build_object(
+                CASE WHEN bool_or(held) THEN 'set' ELSE 'unset' END, 'GRANT ' || what || ' TO ' || who
+                    || CASE WHEN bool_or(is_grantable) THEN ' WITH GRANT OPTION' ELSE '' END,
+                CASE WHEN bool_or(held) THEN 'unset' ELSE 'set' END,
+                    'REVOKE ' || what || ' FROM ' || who, 'optional', true)
+            FROM (VALUES (true, root.acl), (false, acldefault(root.acl_kind::"char", root.owner)))
+                    AS list (held, acl), aclexplode(list.acl),
+                format('%s ON %s %s', privilege_type, regexp_replace(root.kind, '.*VIEW', 'TABLE'),
+                    root.handle) what,
+                coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC') who
+            WHERE root.acl IS NOT NULL AND grantee <> root.owner
+            GROUP BY grantee, privilege_type, what, who HAVING count(DISTINCT held) = 1
+        ) AS common (name, facet)), '{}')
+FROM (
+    SELECT kind, relname, CASE relkind WHEN 'c' THEN 3 WHEN 'S' THEN 5 WHEN 'v' THEN 13
+            WHEN 'm' THEN 13 ELSE 7 END,
+        handle, relnamespace, relowner, relacl, CASE relkind WHEN 'S' THEN 's' ELSE 'r' END,
+        reloptions,
+        CASE WHEN relkind IN ('r', 'p') THEN jsonb_build_object(
+            'create', concat('CREATE ', CASE relpersistence WHEN 'u' THEN 'UNLOGGED ' END,
+                'TABLE ', handle),
+            'tail', concat((SELECT ' INHERITS (' || string_agg(p.handle, ', ' ORDER BY inhseqno) || ')'
+                    FROM pg_inherits JOIN rel p ON p.oid = inhparent
+                    WHERE inhrelid = c.oid AND NOT c.relispartition),
+                ' PARTITION BY ' || pg_get_partkeydef(c.oid),
+                (SELECT ' USING ' || quote_ident(amname) FROM pg_am
+                    WHERE oid = relam AND amname <> 'heap')),
+            'parents', (SELECT jsonb_agg('pg_class/' || inhparent) FROM pg_inherits
+                WHERE inhrelid = c.oid),
+            'above', (SELECT jsonb_agg('pg_class/' || a::oid) FROM pg_partition_ancestors(c.oid) a
+                WHERE a <> c.oid))
+        WHEN relkind = 'c' THEN jsonb_build_object('create', 'CREATE TYPE ' || handle || ' AS',
+            'tail', '')
+        WHEN relkind = 'S' THEN jsonb_build_object('create', 'CREATE SEQUENCE ' || handle || options)
+        ELSE jsonb_build_object('refers', true, 'create', format('CREATE %s %s AS %s%s', kind, handle,
+            query, CASE relkind WHEN 'm' THEN ' WITH NO DATA' END)) END,
+        jsonb_build_object(
+            'query', CASE relkind WHEN 'v' THEN jsonb_build_object('made', true, 'set',
+                format('CREATE OR REPLACE VIEW %s %sAS %s', handle,
+                    'WITH (' || array_to_string(reloptions, ', ') || ') ', query)) END,
+            'options', CASE relkind WHEN 'S' THEN
+                jsonb_build_object('made', true, 'set', options || ' RESTART') END,
+            'owned by', (SELECT jsonb_build_object('optional', true, 'unset', ' OWNED BY NONE',
+                    'set', format(' OWNED BY %s.%I', t.handle, attname))
+                FROM pg_depend JOIN rel t ON t.oid = refobjid
+                    JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+                WHERE c.relkind = 'S' AND classid = chosen.class AND objid = c.oid AND deptype = 'a'),
+            'unlogged', CASE relpersistence WHEN 'u' THEN
+                '{"set": " SET UNLOGGED", "unset": " SET LOGGED"}'::jsonb END,
+            'replica identity', CASE WHEN relkind IN ('r', 'p') AND relreplident IN ('f', 'n') THEN
+                jsonb_build_object('unset', ' REPLICA IDENTITY DEFAULT', 'set', ' REPLICA IDENTITY '
+                    || CASE relreplident WHEN 'f' THEN 'FULL' ELSE 'NOTHING' END) END,
+            'row security', CASE WHEN relrowsecurity THEN '{"set": " ENABLE ROW LEVEL SECURITY",
+                "unset": " DISABLE ROW LEVEL SECURITY"}'::jsonb END,
+            'forced security', CASE WHEN relforcerowsecurity THEN '{"set": " FORCE ROW LEVEL SECURITY",
+                "unset": " NO FORCE ROW LEVEL SECURITY"}'::jsonb END)
+    FROM rel c, LATERAL (SELECT
+        CASE WHEN relkind IN ('v', 'm') THEN rtrim(pg_get_viewdef(c.oid), ';') END,
+        (SELECT format(' AS %s %s', seqtypid::regtype, array_to_string(clause, ' '))
+            FROM pg_sequence JOIN sequence_options ON id = seqrelid WHERE seqrelid = c.oid)
+        OFFSET 0) AS text (query, options)
+    WHERE chosen.class = 'pg_class'::regclass AND c.oid = chosen.id
+        AND relkind IN ('r', 'p', 'c', 'S', 'v', 'm') AND NOT EXISTS (SELECT FROM pg_depend
+            WHERE relkind = 'S' AND classid = chosen.class AND objid = c.oid AND deptype = 'i')
+
+    UNION ALL SELECT CASE typtype WHEN 'e' THEN 'TYPE' ELSE 'DOMAIN' END, typname, 3, handle,
+        typnamespace, typowner, typacl, 'T', NULL,
+        CASE typtype WHEN 'e' THEN jsonb_build_object('create', 'CREATE TYPE ' || handle || ' AS ENUM',
+            'tail', '')
+        ELSE jsonb_build_object('create', concat('CREATE DOMAIN ', handle, ' AS ',
+            format_type(typbasetype, typtypmod), ' COLLATE ' || nullif(typcollation,
+                (SELECT b.typcollation FROM pg_type b WHERE b.oid = t.typbasetype))::regcollation)) END,
+        jsonb_build_object(
+            'default', CASE WHEN typdefaultbin IS NOT NULL THEN jsonb_build_object(
+                'set', ' SET DEFAULT ' || pg_get_expr(typdefaultbin, 0), 'unset', ' DROP DEFAULT') END,
+            'not null', CASE WHEN typnotnull THEN
+                '{"set": " SET NOT NULL", "unset": " DROP NOT NULL"}'::jsonb END)
+    FROM pg_type t, format('%s.%I', typnamespace::regnamespace, typname) handle
+    WHERE chosen.class = 'pg_type'::regclass AND t.oid = chosen.id AND typtype IN ('e', 'd')
+
+    UNION ALL SELECT CASE prokind WHEN 'p' THEN 'PROCEDURE' ELSE 'FUNCTION' END, proname, 6,
+        format('%s.%I(%s)', pronamespace::regnamespace, proname, oidvectortypes(proargtypes)),
+        pronamespace, proowner, proacl, 'f', NULL,
+        jsonb_build_object('create', pg_get_functiondef(oid), 'runs_as_owner', nullif(prosecdef, false)),
+        jsonb_build_object('body', jsonb_build_object('made', true, 'set', pg_get_functiondef(oid)))
+    FROM pg_proc WHERE chosen.class = 'pg_proc'::regclass AND oid = chosen.id AND prokind <> 'a'
+
+    UNION ALL SELECT 'SCHEMA', nspname, 1, quote_ident(nspname), NULL, nspowner, nspacl, 'n', NULL,
+        jsonb_build_object('create', 'CREATE SCHEMA ' || quote_ident(nspname)), NULL
+    FROM pg_namespace WHERE chosen.class = 'pg_namespace'::regclass AND oid = chosen.id
+
+    UNION ALL SELECT 'EXTENSION', extname, 2, quote_ident(extname), extnamespace, NULL, NULL, NULL, NULL,
+        jsonb_build_object('create',
+            format('CREATE EXTENSION %I SCHEMA %s', extname, extnamespace::regnamespace)),
+        jsonb_build_object('version', jsonb_build_object('made', true, 'optional', true,
+            'set', format(' UPDATE TO %L', extversion)))
+    FROM pg_extension WHERE chosen.class = 'pg_extension'::regclass AND oid = chosen.id
+) AS root (kind, name, rank, handle, schema, owner, acl, acl_kind, options, fields, facets)

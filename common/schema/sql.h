@@ -1,0 +1,9 @@
+/* The SQL files beside this one, which the build turns into strings. Each says what it takes. */
+#ifndef PGS_SCHEMA_SQL_H
+#define PGS_SCHEMA_SQL_H
+
+extern const char describe_sql[];
+extern const char stamps_sql[];
+extern const char trigger_sql[];
+
+#endif

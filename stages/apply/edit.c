@@ -1,0 +1,154 @@
+#include "edit.h"
+
+#include <stdlib.h>
+
+#include "mem.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "pg/state.h"
+
+static bool error_is_any(const PGresult *result, const char *states)
+{
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    return state && strstr(states, state);
+}
+
+static bool is_undefined(const PGresult *result)
+{
+    return error_is_any(result, "42P01 42703 42704 42883 3F000");
+}
+
+/* By the user's hand, or along with a parent or an owner. */
+static bool is_so_already(const Object *object, Edit edit, const PGresult *result)
+{
+    if (edit == EDIT_CREATE)
+        return error_is_any(result, "42710 42P06 42P07 42723 42701") ||
+               (object_is(object, "CONSTRAINT") && error_is(result, "42P16") &&
+                strstr(field_text(object->wanted, "create"), " PRIMARY KEY (")) ||
+               (object_is(object, "PARENT") && error_is(result, "42809")) ||
+               (object_is(object, "IDENTITY") && strstr(error_text(result), "already"));
+    if (edit == EDIT_RETYPE)
+        return field_flag(object->wanted, "inherited") && error_is(result, "42P16");
+    if (edit == EDIT_RENAME && object_is(object, "LABEL"))
+        return error_is(result, "22023");
+    return edit != EDIT_FACET && is_undefined(result);
+}
+
+static PGresult *try_in_savepoint(Conn *target, const char *sql)
+{
+    log_debug("%s", sql);
+    query_run(target, "SAVEPOINT edit", NO_PARAMS);
+
+    PGresult *result = query_try(target, sql, NO_PARAMS);
+    if (!result_is_ok(result) && error_is_transient(target, result))
+        error_die(target, result, "change the schema");
+    query_run(target, result_is_ok(result) ? "RELEASE edit" : "ROLLBACK TO edit; RELEASE edit",
+              NO_PARAMS);
+    return result;
+}
+
+bool edit_empty_stale(Conn *target, const char *handle)
+{
+    PGresult *tables = query(
+        target,
+        "WITH RECURSIVE below (t) AS (SELECT to_regclass($2)::oid"
+        "  UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = t)"
+        "SELECT 'TRUNCATE ONLY ' || t::regclass, 'DELETE FROM ONLY ' || t::regclass"
+        " FROM below JOIN pg_class c ON c.oid = t WHERE relkind = 'r' AND EXISTS ("
+        "  SELECT FROM pgs.relation, to_regclass(format('%I.%I', schema_name, table_name)) stale"
+        "  WHERE job = $1 AND " SQL_AWAITS_COPY
+        "   AND (stale = t OR stale IN (SELECT pg_partition_ancestors(t))))",
+        PARAMS(setting_text(SET_JOB), handle));
+    const bool any = PQntuples(tables) > 0;
+
+    for (int row = 0; row < PQntuples(tables); row++) {
+        PGresult *result = try_in_savepoint(target, PQgetvalue(tables, row, 0));
+
+        if (!result_is_ok(result))
+            query_run(target, PQgetvalue(tables, row, 1), NO_PARAMS);
+        PQclear(result);
+    }
+    PQclear(tables);
+    return any;
+}
+
+/* Rows that are about to be replaced need not stand in the way. */
+static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, const char *sql)
+{
+    PGresult *result = try_in_savepoint(target, sql);
+    const bool rows_at_fault = error_is(result, "22") || error_is_any(result, "42804 42846") ||
+                               (error_is(result, "23") && !error_is(result, "23503"));
+
+    if (!rows_at_fault || !object_is(object->root, "TABLE") ||
+        !edit_empty_stale(target, field_text(object->root->applied, "handle")))
+        return result;
+
+    char *again = xsprintf("%s%s", sql, edit == EDIT_RETYPE ? " USING NULL" : "");
+    PQclear(result);
+    result = try_in_savepoint(target, again);
+    free(again);
+    return result;
+}
+
+static bool user_has_done(Conn *target, const Object *object, Edit edit)
+{
+    const json_t *description = object_description(object);
+    char *found = object_on_target(target, object->root->applied, description);
+    const bool done = edit == EDIT_DROP     ? !found
+                      : edit == EDIT_RETYPE ? found && field_is(description, "type", found)
+                                            : found != NULL;
+    free(found);
+    return done;
+}
+
+static Outcome ask(Editor *editor, Object *object, Edit edit, const char *sql)
+{
+    if (user_has_done(editor->target, object, edit))
+        return OUTCOME_MOOT;
+    if (!strstr(buf_str(&editor->asked), sql))
+        buf_printf(&editor->asked, "%s%s;", editor->asked.len > 0 ? " " : "", sql);
+    object->waits = true;
+    return OUTCOME_OPEN;
+}
+
+static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sql, bool optional)
+{
+    PGresult *result = try_on_any_rows(editor->target, object, edit, sql);
+    const bool done = result_is_ok(result);
+
+    if (done || is_so_already(object, edit, result)) {
+        PQclear(result);
+        return done ? OUTCOME_DONE : OUTCOME_MOOT;
+    }
+
+    /* A foreign key may hold once its tables are level, and a new label once it is committed. */
+    object->waits = error_is(result, "55P04") ||
+                    (!editor->level && (error_is(result, "23503") || editor->mode == DDL_ADD) &&
+                     (error_is(result, "23") || object_is(object, "PARENT")));
+    object->may_fail =
+        optional || error_is(result, "23503") ||
+        (!editor->whole && field_flag(object->wanted, "refers") && is_undefined(result));
+    free(object->failed_sql);
+    PQclear(object->failure);
+    object->failed_sql = xstrdup(sql);
+    object->failure = result;
+    return OUTCOME_OPEN;
+}
+
+Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, bool optional)
+{
+    const Policy policy = *sql ? policy_for(editor->mode, object, edit) : POLICY_IGNORE;
+    Outcome outcome = OUTCOME_OPEN;
+
+    if (policy == POLICY_IGNORE || json_object_get(object->given_up, sql))
+        outcome = OUTCOME_MOOT;
+    else if (policy == POLICY_ASK)
+        outcome = ask(editor, object, edit, sql);
+    else if (policy == POLICY_DO || editor->level)
+        outcome =
+            attempt(editor, object, edit, sql, optional || field_flag(object->wanted, "optional"));
+    else
+        object->waits = true;
+    editor->progress |= outcome != OUTCOME_OPEN;
+    return outcome;
+}

@@ -1,0 +1,28 @@
+/* Runs one statement of a schema change in a savepoint, if the mode allows, and judges the result.
+ */
+#ifndef PGS_APPLY_EDIT_H
+#define PGS_APPLY_EDIT_H
+
+#include "policy.h"
+
+typedef struct {
+    Conn *target;
+    DdlMode mode;
+    bool whole;    /* the target is meant to have every object */
+    bool level;    /* all its tables have come to where the descriptions were taken */
+    bool progress; /* something has been done since this was last cleared */
+    Buf asked;     /* SQL for the user to run */
+} Editor;
+
+typedef enum {
+    OUTCOME_DONE,
+    OUTCOME_MOOT, /* it is so already, or is to be done without */
+    OUTCOME_OPEN, /* the object says whether it waits, or has failed */
+} Outcome;
+
+Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, bool optional);
+
+/* Deletes the rows of the table with this name and of its descendants, if they await a copy. */
+bool edit_empty_stale(Conn *target, const char *handle);
+
+#endif

@@ -1,0 +1,47 @@
+#include "policy.h"
+
+/* The objects whose names and types the stream depends on. */
+static bool shapes_rows(const Object *object)
+{
+    return object_is(object, "TABLE") || object_is(object, "LABEL") ||
+           (object_is(object, "COLUMN") && object_is(object->root, "TABLE"));
+}
+
+static Policy when_stopping(const Object *object, Edit edit)
+{
+    if (edit == EDIT_RELAX || edit == EDIT_FACET)
+        return POLICY_IGNORE;
+    if (object_is(object, "SCHEMA"))
+        return edit == EDIT_DROP ? POLICY_IGNORE : POLICY_ASK;
+    if (edit == EDIT_CREATE && object == object->root)
+        return POLICY_ASK;
+    return shapes_rows(object) ? POLICY_ASK : POLICY_IGNORE;
+}
+
+static Policy when_adding(const Object *object, Edit edit)
+{
+    const bool is_new = object->root->created;
+    const bool restricts = object_is(object, "PARENT") || object_is(object, "IDENTITY");
+
+    switch (edit) {
+    case EDIT_CREATE:
+        return restricts && !is_new ? POLICY_DO_WHEN_LEVEL : POLICY_DO;
+    case EDIT_DROP:
+        return object_is(object, "PARENT") ? POLICY_DO_WHEN_LEVEL : POLICY_IGNORE;
+    case EDIT_RENAME:
+        return shapes_rows(object) || object_is(object, "SCHEMA") ? POLICY_ASK : POLICY_DO;
+    case EDIT_FACET:
+        if (is_new || (object->created && restricts))
+            return POLICY_DO;
+        return field_flag(object->applied, "fresh") ? POLICY_DO_WHEN_LEVEL : POLICY_IGNORE;
+    default:
+        return POLICY_DO;
+    }
+}
+
+Policy policy_for(DdlMode mode, const Object *object, Edit edit)
+{
+    return mode == DDL_FOLLOW ? POLICY_DO
+           : mode == DDL_ADD  ? when_adding(object, edit)
+                              : when_stopping(object, edit);
+}

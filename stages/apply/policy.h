@@ -1,0 +1,25 @@
+/* What each mode does about each kind of difference; docs/schema.md has the same as a table. */
+#ifndef PGS_APPLY_POLICY_H
+#define PGS_APPLY_POLICY_H
+
+#include "objects.h"
+
+typedef enum {
+    EDIT_CREATE,
+    EDIT_DROP,
+    EDIT_RENAME, /* or move to another schema */
+    EDIT_RETYPE,
+    EDIT_RELAX, /* drop a column's NOT NULL */
+    EDIT_FACET, /* set or unset any other property */
+} Edit;
+
+typedef enum {
+    POLICY_DO,
+    POLICY_DO_WHEN_LEVEL, /* earlier changes would not fit afterwards */
+    POLICY_ASK,           /* it is for the user to do */
+    POLICY_IGNORE,
+} Policy;
+
+Policy policy_for(DdlMode mode, const Object *object, Edit edit);
+
+#endif

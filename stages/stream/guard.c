@@ -1,0 +1,117 @@
+#include "guard.h"
+
+#include <stdlib.h>
+
+#include "mem.h"
+#include "pg/look.h"
+#include "pg/query.h"
+#include "pg/source.h"
+#include "pg/stamps.h"
+
+enum {
+    CHECK_INTERVAL_MS = 10000,
+    IDLE_FACTOR = 100, /* checks of a large catalog take no more than this part of the time */
+
+    /* Stamps that have merely aged could one day make a harmless change look like a rewrite. */
+    REFRESH_INTERVAL_MS = 10 * 60 * 1000,
+
+    VISIBILITY_WAIT_MS = 2000,
+    VISIBILITY_POLL_MS = 2,
+};
+
+Guard guard_new(Conn *source)
+{
+    Guard guard = {.look = look_read(), .started_ms = clock_ms()};
+
+    look_recall_mode(guard.look);
+    guard.following = setting_number(SET_DDL) == DDL_FOLLOW;
+    if (guard.following)
+        guard.key = trigger_read_key(source);
+    guard.stamps = stamps_parse(field_text(guard.look, "stamps"));
+    guard.due_ms = guard.started_ms + CHECK_INTERVAL_MS;
+
+    /* Under a snapshot that is held for a copy, the stream must run on to that. */
+    guard.looked_at =
+        guard.look && !setting_given(SET_EXPORTED) ? field_lsn(guard.look, "position") : LSN_NEVER;
+    guard.enums_checked_at = guard.looked_at;
+    return guard;
+}
+
+void guard_free(Guard *guard)
+{
+    oidmap_clear(&guard->stamps, free);
+    json_decref(guard->look);
+    conn_close(guard->source);
+}
+
+static Conn *source_of(Guard *guard)
+{
+    if (!guard->source)
+        guard->source = conn_open(CONN_SOURCE);
+    return guard->source;
+}
+
+static void check_one(Guard *guard, uint32_t oid)
+{
+    char *text = stamps_read(source_of(guard), field_flag(guard->look, "own"), oid);
+    OidMap now = stamps_parse(text);
+
+    guard->tripped |= stamp_has_changed(oidmap_get(&guard->stamps, oid), oidmap_get(&now, oid));
+    oidmap_clear(&now, free);
+    free(text);
+}
+
+/* A transaction is decoded before others can see it, for as long as it waits for a standby. */
+static void await_visibility(Guard *guard, uint32_t xid)
+{
+    const int64_t deadline = clock_ms() + VISIBILITY_WAIT_MS;
+
+    while (query_run(source_of(guard), "SELECT FROM pg_locks WHERE transactionid = $1",
+                     PARAMS(number_text(xid).text)) > 0 &&
+           clock_ms() < deadline)
+        clock_sleep_ms(VISIBILITY_POLL_MS);
+}
+
+void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid)
+{
+    if (guard->following || transaction->commit_lsn < guard->looked_at)
+        return;
+    await_visibility(guard, transaction->xid);
+    check_one(guard, oid);
+}
+
+/* A target refuses a label that it lacks, and starts afresh. A file would take it. */
+void guard_note_type(Guard *guard)
+{
+    guard->watches_enums = !guard->following && !setting_is_on(SET_MAY_RESTART);
+}
+
+void guard_check_enums(Guard *guard, const Begin *transaction)
+{
+    if (!guard->watches_enums || transaction->commit_lsn < guard->enums_checked_at)
+        return;
+    guard->enums_checked_at = query_lsn(source_of(guard), "SELECT " SQL_END_OF_LOG, NO_PARAMS);
+    check_one(guard, ENUMS_STAMP);
+}
+
+bool guard_trusts(const Guard *guard, const Begin *transaction, Bytes content)
+{
+    return guard->following && trigger_has_signed(&guard->key, transaction->xid, content);
+}
+
+void guard_hurry(Guard *guard, Lsn position)
+{
+    if (position > guard->looked_at)
+        guard->due_ms = 0;
+}
+
+void guard_tick(Guard *guard)
+{
+    const int64_t start = clock_ms();
+
+    if (guard->looked_at == LSN_NEVER || start < guard->due_ms)
+        return;
+    guard->tripped |= look_is_outdated(guard->look, source_of(guard),
+                                       start - guard->started_ms > REFRESH_INTERVAL_MS);
+    guard->due_ms = clock_ms() + MAX(CHECK_INTERVAL_MS, (clock_ms() - start) * IDLE_FACTOR);
+}
