@@ -8,6 +8,8 @@
 #include "filter/keyed.h"
 #include "mem.h"
 #include "pg/continuity.h"
+#include "pg/look.h"
+#include "pg/publication.h"
 #include "pg/query.h"
 #include "pg/source.h"
 #include "process.h"
@@ -15,6 +17,7 @@
 
 enum {
     POLL_MS = 10,
+    LOOK_POLL_MS = 100,
     REPORT_MS = 5000,
 };
 
@@ -149,4 +152,32 @@ void job_reach(Conn *target, Lsn position)
         kill(run, SIGTERM);
     if (run != 0)
         process_wait(run);
+}
+
+bool job_has_schema(Conn *source, Conn *target, Lsn position)
+{
+    json_t *look = job_read_look(target);
+    char *waiting = job_waiting_table(target);
+    bool current = !waiting;
+
+    if (look) {
+        json_object_set_new(look, "own", json_boolean(publication_is_own(source)));
+        current &=
+            field_lsn(look, "position") <= position && !look_is_outdated(look, source, false);
+    }
+    free(waiting);
+    json_decref(look);
+    return current;
+}
+
+/* A job that is running checks the schema whenever it meets a mark. */
+Lsn job_reach_now(Conn *source, Conn *target)
+{
+    for (;; clock_sleep_ms(LOOK_POLL_MS)) {
+        const Lsn now = source_mark_now(source);
+
+        job_reach(target, now);
+        if (job_has_schema(source, target, now))
+            return now;
+    }
 }

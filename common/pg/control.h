@@ -32,4 +32,11 @@ bool job_note_failure(Conn *target, ExitCode code, const char *message, Lsn comm
  */
 void job_reach(Conn *target, Lsn position);
 
+/* True if the job has looked at the schema as it is now, before `position`, and taken its copies.
+ */
+bool job_has_schema(Conn *source, Conn *target, Lsn position);
+
+/* As job_reach(), for the present moment and schema. Returns the position. */
+Lsn job_reach_now(Conn *source, Conn *target);
+
 #endif

@@ -144,8 +144,7 @@ static json_t *new_look(Conn *source, const json_t *last)
     const char *given = setting_given(SET_TABLES) ? setting_text(SET_TABLES) : "";
     const char *patterns = last ? field_text(last, "tables") : given;
     const bool following = setting_number(SET_DDL) == DDL_FOLLOW;
-    const bool own =
-        strcmp(publication_name(), setting_text(SET_JOB)) == 0 && publication_is_owned(source);
+    const bool own = publication_is_own(source);
     const bool whole =
         own ? !*patterns
             : query_is_true(source, "SELECT puballtables FROM pg_publication WHERE pubname = $1",
@@ -154,7 +153,7 @@ static json_t *new_look(Conn *source, const json_t *last)
     const bool installed = following && trigger_install(source);
 
     if (!following && was_following)
-        trigger_release(source);
+        trigger_release(source, setting_text(SET_JOB));
 
     json_t *look =
         json_pack("{ss sb sb sb s[] s[] s[]}", "ddl", setting_text(SET_DDL), "own", own, "whole",

@@ -21,6 +21,11 @@ bool publication_is_owned(Conn *source)
                          PARAMS(setting_text(SET_JOB), OWNER_COMMENT));
 }
 
+bool publication_is_own(Conn *source)
+{
+    return strcmp(publication_name(), setting_text(SET_JOB)) == 0 && publication_is_owned(source);
+}
+
 char *publication_unless_omitted(PGresult *tables)
 {
     Buf oids = {0};

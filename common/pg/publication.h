@@ -18,6 +18,9 @@ const char *publication_name(void);
 /* True if the job's own publication exists, which a comment on it shows. */
 bool publication_is_owned(Conn *source);
 
+/* The same, and it is the one that the job reads. */
+bool publication_is_own(Conn *source);
+
 /* Takes a result of (OID, schema, name), and lists those that the filter does not leave out. */
 char *publication_unless_omitted(PGresult *tables);
 

@@ -11,19 +11,14 @@
 #include "schema/description.h"
 #include "schema/sql.h"
 
-/* A job's name is a slot's, and so has no blank in it. */
-#define JOBS                                                                                       \
-    "coalesce((SELECT string_to_array(obj_description(oid, 'pg_namespace'), ' ')"                  \
-    " FROM pg_namespace WHERE nspname = '" TRIGGER_SCHEMA "'), '{}')"
-
-bool trigger_lists_job(Conn *source)
+bool trigger_lists_job(Conn *source, const char *job)
 {
-    return query_is_true(source, "SELECT $1 = ANY (" JOBS ")", PARAMS(setting_text(SET_JOB)));
+    return query_is_true(source, "SELECT $1 = ANY (" SQL_TRIGGER_JOBS ")", PARAMS(job));
 }
 
 bool trigger_serves_job(Conn *source)
 {
-    return trigger_lists_job(source) &&
+    return trigger_lists_job(source, setting_text(SET_JOB)) &&
            query_is_true(source,
                          "SELECT count(*) = 3 FROM pg_event_trigger"
                          " WHERE evtname ^@ '" TRIGGER_SCHEMA "_' AND evtenabled = 'A'",
@@ -73,14 +68,14 @@ static void begin_change(Conn *source)
 }
 
 /* `edit` is array_append or array_remove. With no job left, the schema goes. */
-static void finish_change(Conn *source, const char *edit)
+static void finish_change(Conn *source, const char *edit, const char *job)
 {
-    char *sql = xsprintf("SELECT CASE jobs WHEN '' THEN 'DROP SCHEMA IF EXISTS " TRIGGER_SCHEMA
-                         " CASCADE' ELSE 'COMMENT ON SCHEMA " TRIGGER_SCHEMA
-                         " IS ' || quote_literal(jobs) END"
-                         " FROM array_to_string(%s(array_remove(" JOBS ", $1), $1), ' ') jobs",
-                         edit);
-    char *command = query_text(source, sql, PARAMS(setting_text(SET_JOB)));
+    char *sql = xsprintf(
+        "SELECT CASE jobs WHEN '' THEN 'DROP SCHEMA IF EXISTS " TRIGGER_SCHEMA
+        " CASCADE' ELSE 'COMMENT ON SCHEMA " TRIGGER_SCHEMA " IS ' || quote_literal(jobs) END"
+        " FROM array_to_string(%s(array_remove(" SQL_TRIGGER_JOBS ", $1), $1), ' ') jobs",
+        edit);
+    char *command = query_text(source, sql, PARAMS(job));
 
     query_run(source, command, NO_PARAMS);
     query_run(source, "COMMIT", NO_PARAMS);
@@ -102,17 +97,17 @@ bool trigger_install(Conn *source)
     if (!result_is_ok(result))
         error_die(source, result, "install the event trigger");
     PQclear(result);
-    finish_change(source, "array_append");
+    finish_change(source, "array_append", setting_text(SET_JOB));
     log_info("installed the event trigger in schema \"" TRIGGER_SCHEMA "\" on the source");
     return true;
 }
 
-void trigger_release(Conn *source)
+void trigger_release(Conn *source, const char *job)
 {
-    if (!trigger_lists_job(source))
+    if (!trigger_lists_job(source, job))
         return;
     begin_change(source);
-    finish_change(source, "array_remove");
+    finish_change(source, "array_remove", job);
 }
 
 TriggerKey trigger_read_key(Conn *source)

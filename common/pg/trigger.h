@@ -14,6 +14,11 @@
 
 #define TRIGGER_SCHEMA "pgs_ddl"
 
+/* SQL for the list, as an array. A job's name is a slot's, and so has no blank in it. */
+#define SQL_TRIGGER_JOBS                                                                           \
+    "coalesce((SELECT string_to_array(obj_description(oid, 'pg_namespace'), ' ')"                  \
+    " FROM pg_namespace WHERE nspname = '" TRIGGER_SCHEMA "'), '{}')"
+
 typedef struct {
     uint8_t bytes[32];
 } TriggerKey;
@@ -31,10 +36,10 @@ void trigger_choose_encoding(const Conn *source);
 bool trigger_install(Conn *source);
 
 /* Takes the job off the list, and drops the trigger with the last. */
-void trigger_release(Conn *source);
+void trigger_release(Conn *source, const char *job);
 
-/* True if it lists this job, in whatever state it is. */
-bool trigger_lists_job(Conn *source);
+/* True if it lists the job, in whatever state it is. */
+bool trigger_lists_job(Conn *source, const char *job);
 
 TriggerKey trigger_read_key(Conn *source);
 bool trigger_has_signed(const TriggerKey *key, uint32_t xid, Bytes content);

@@ -35,7 +35,7 @@ line (id, text) AS (
                     WHERE c.relispartition) AS a (id, depth),
                 LATERAL (SELECT CASE WHEN puballtables THEN 'all' ELSE concat(
                     (SELECT oid FROM pg_publication_rel WHERE prrelid = a.id AND prpubid = pub.oid),
-                    (SELECT membership || ' ' || xmin FROM pg_depend
+                    (SELECT membership || ' ' || d.xmin FROM pg_depend d
                         JOIN published_schema s ON s.id = refobjid
                         WHERE classid = 'pg_class'::regclass AND objid = a.id)) END) AS r (reason)
         ) AS way (top, membership),

@@ -31,7 +31,7 @@ DECLARE
 BEGIN
     BEGIN
         IF tg_event = 'table_rewrite' THEN
-            SELECT jsonb_build_object('rewritten', 'pg_class/' || oid,
+            SELECT jsonb_build_object('rewritten', 'pg_class/' || oid, 'table', oid::regclass::text,
                     'values_changed', pg_event_trigger_table_rewrite_reason() & 6 <> 0)
                 INTO message FROM pg_class WHERE oid = pg_event_trigger_table_rewrite_oid()
                     AND relpersistence <> 't' AND pg_event_trigger_table_rewrite_reason() & 7 <> 0;

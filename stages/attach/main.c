@@ -20,8 +20,10 @@
 #include "pg/export.h"
 #include "pg/publication.h"
 #include "pg/source.h"
+#include "pg/trigger.h"
 #include "pg/worklist.h"
 #include "process.h"
+#include "schema/description.h"
 #include "stage.h"
 #include "supervision.h"
 #include "wal2json.h"
@@ -74,6 +76,12 @@ static void choose_text_settings(Conn *source)
         setting_assign(SET_TIME_ZONE, zone, "");
         free(zone);
     }
+}
+
+static void follow_if_asked(Conn *source)
+{
+    if (setting_number(SET_DDL) == DDL_FOLLOW)
+        trigger_install(source);
 }
 
 static void publish(Conn *source)
@@ -174,6 +182,7 @@ static void deliver(Conn *source, Operands command)
         slot_require_usable(&slot, job);
     else
         publish(source);
+    follow_if_asked(source);
     supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
 
     if (copying || !slot.exists) {
@@ -234,6 +243,7 @@ static void watch(Conn *source, Operands command)
         watch_begin(source);
         publish(source);
     }
+    follow_if_asked(source);
     supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
 
     if (!slot.exists || (setting_is_on(SET_WITH_SNAPSHOT) && !resuming))

@@ -5,6 +5,8 @@
 #include "mem.h"
 #include "pg/publication.h"
 #include "pg/query.h"
+#include "pg/trigger.h"
+#include "schema/description.h"
 
 #define PREFIX "pgs_watch_"
 
@@ -32,11 +34,25 @@ void watch_sweep(Conn *source)
     for (int row = 0; row < PQntuples(result); row++)
         drop_quietly(source, PQgetvalue(result, row, 0));
     PQclear(result);
+
+    result =
+        query(source,
+              "SELECT job FROM unnest(" SQL_TRIGGER_JOBS ") job WHERE job ~ '^" PREFIX "[0-9]+$'"
+              " AND current_setting('is_superuser') = 'on' AND NOT pg_is_in_recovery()"
+              " EXCEPT SELECT '" PREFIX "' || pid FROM pg_stat_activity",
+              NO_PARAMS);
+    for (int row = 0; row < PQntuples(result); row++)
+        trigger_release(source, PQgetvalue(result, row, 0));
+    PQclear(result);
 }
 
 static void drop_own(void)
 {
-    drop_quietly(watching, own_name);
+    if (!setting_given(SET_PUBLICATION) || strcmp(publication_name(), own_name) == 0)
+        drop_quietly(watching, own_name);
+    if (setting_number(SET_DDL) == DDL_FOLLOW && PQstatus(watching->pg) == CONNECTION_OK &&
+        PQtransactionStatus(watching->pg) == PQTRANS_IDLE)
+        trigger_release(watching, own_name);
 }
 
 void watch_begin(Conn *source)
@@ -44,6 +60,5 @@ void watch_begin(Conn *source)
     own_name = xsprintf(PREFIX "%d", PQbackendPID(source->pg));
     setting_assign(SET_JOB, own_name, "");
     watching = source;
-    if (!setting_given(SET_PUBLICATION))
-        (void) atexit(drop_own);
+    (void) atexit(drop_own);
 }

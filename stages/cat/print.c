@@ -10,6 +10,7 @@
 #include "format/snapshot.h"
 #include "format/tuple.h"
 #include "mem.h"
+#include "schema/description.h"
 
 void put_legible(Buf *line, const Header *header, const char *text)
 {
@@ -192,6 +193,32 @@ static void put_step(Printer *p, const Frame *frame)
     free(sql);
 }
 
+static void put_ddl(Printer *p, const Frame *frame)
+{
+    json_t *ddl = description_parse(frame->payload);
+    const json_t *changes = json_object_get(ddl, "changes");
+
+    put_text(p, "  ddl ", field_text(ddl, "command"));
+    for (size_t i = 0; i < json_array_size(changes); i++) {
+        const json_t *change = json_array_get(changes, i);
+
+        put_text(p, field_flag(change, "dropped") ? ", drops " : ", ", field_text(change, "type"));
+        put_text(p, " ", field_text(change, "identity"));
+    }
+    if (json_object_get(ddl, "rewritten"))
+        put_text(p, ", rewrites ", field_text(ddl, "table"));
+    json_decref(ddl);
+}
+
+static void put_look(Printer *p, const Frame *frame)
+{
+    json_t *look = description_parse(frame->payload);
+
+    if (json_object_get(look, "stamps"))
+        put_text(p, "  look at the schema, for --ddl ", field_text(look, "ddl"));
+    json_decref(look);
+}
+
 static void put_rows(Printer *p, const Frame *frame)
 {
     for (Cursor rows = cursor_over(frame->payload); rows.left > 0; end_line(p)) {
@@ -232,6 +259,12 @@ static void put_frame(Printer *p, const Frame *frame)
         break;
     case FRAME_STEP:
         put_step(p, frame);
+        break;
+    case FRAME_DDL:
+        put_ddl(p, frame);
+        break;
+    case FRAME_LOOK:
+        put_look(p, frame);
         break;
     case FRAME_ROWS:
         put_rows(p, frame);

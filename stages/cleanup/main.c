@@ -100,9 +100,9 @@ static void clean_source(Conn *source, const Conn *target, const Job *job)
         note_removal("source", "replication slot");
     }
 
-    if (!keep && trigger_lists_job(source)) {
+    if (!keep && trigger_lists_job(source, setting_text(SET_JOB))) {
         if (acting)
-            trigger_release(source);
+            trigger_release(source, setting_text(SET_JOB));
         note_removal("source", "event trigger");
     }
 

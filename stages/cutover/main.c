@@ -70,10 +70,8 @@ static bool drain_quiet_source(void)
     if (has_failed())
         return false;
 
-    const Lsn now = source_mark_now(cutover.source);
     findings_on(findings, TOPIC_DRAIN);
-    job_reach(cutover.target, now);
-    drained_to = now;
+    drained_to = job_reach_now(cutover.source, cutover.target);
 
     findings_on(findings, TOPIC_WRITES);
     findings_query(findings, GRADE_FAIL, cutover.target,
@@ -105,6 +103,12 @@ static void check_leftovers(void)
         &cutover.findings, GRADE_FAIL, cutover.target,
         "SELECT format('%s has yet to be created on the target', object),"
         "  'Let \"pgs run\" finish, then run this again.' FROM pgs.step WHERE job = $1 LIMIT 1",
+        PARAMS(setting_text(SET_JOB)));
+    findings_query(
+        &cutover.findings, GRADE_FAIL, cutover.target,
+        "SELECT format('a change to %s \"%s\" has yet to be made on the target',"
+        "  d->>'kind', d->>'name'), '\"pgs run\" says what it needs.'"
+        " FROM pgs.object, coalesce(wanted, applied) d WHERE job = $1 AND NOT settled LIMIT 1",
         PARAMS(setting_text(SET_JOB)));
     findings_query(&cutover.findings, GRADE_WARN, cutover.target,
                    "SELECT format('the transaction at %s was skipped', commit_lsn),"
@@ -181,6 +185,8 @@ int main(int argc, char **argv)
     cutover.target = conn_open(CONN_TARGET);
     findings_on(&cutover.findings, TOPIC_CONTINUITY);
     cutover.job = job_attach(cutover.source, cutover.target);
+    if (!job_has_schema(cutover.source, cutover.target, LSN_NEVER))
+        job_reach_now(cutover.source, cutover.target);
     cutover.scope = scope_read(cutover.source, cutover.target, &cutover.job);
 
     const ExitCode code = cut_over();

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "descriptions.h"
 #include "filter/keyed.h"
 #include "filter/vet.h"
 #include "format/changes.h"
@@ -32,6 +33,7 @@ typedef struct {
     Writer *out;
     Header header;
     bool vetted;
+    bool asked_source;
     OidMap catalog; /* each table as the rules first met it */
     OidMap sieves;  /* for the tables that the current stream has described */
     Buf schema;     /* the open schema unit's frames */
@@ -52,6 +54,7 @@ static void read_catalog(Filter *filter)
     char *tables = publication_tables(source, header->publication);
     oidmap_clear(&filter->catalog, relation_free);
     filter->catalog = vet_read_catalog(source, header->publication, tables);
+    filter->asked_source = true;
     free(tables);
     conn_close(source);
 }
@@ -107,7 +110,13 @@ static void describe(Filter *filter, const Frame *frame, Buf *out)
     remember(filter, frame);
 
     Relation *relation = relation_parse(frame);
-    Sieve *sieve = sieve_new(relation, oidmap_get(&filter->catalog, relation->oid));
+    const Relation *vetted = oidmap_get(&filter->catalog, relation->oid);
+    const Sieve *previous = oidmap_get(&filter->sieves, relation->oid);
+    Sieve *sieve = sieve_new(relation, vetted);
+
+    /* The source's catalog may be later than the stream, and so cannot show what is new. */
+    if (previous || !filter->asked_source)
+        sieve_check_new_columns(sieve, previous ? previous->relation : vetted);
     sieve_free(oidmap_put(&filter->sieves, relation->oid, sieve));
     buf_put(out, sieve->description.data, sieve->description.len);
 }
@@ -140,6 +149,8 @@ static void filter_schema(Filter *filter)
     for (Bytes run = buf_bytes(&filter->schema); frame_next(&run, &frame);) {
         if (frame.kind == FRAME_RELATION)
             describe(filter, &frame, &unit);
+        else if (frame.kind == FRAME_LOOK)
+            descriptions_filter(&frame, &unit);
         else if (frame.kind == FRAME_SCHEMA_BEGIN ||
                  (frame.kind == FRAME_TABLE &&
                   !is_omitted(filter, table_notice_parse(&frame).relation)))
@@ -237,6 +248,8 @@ static void take(Filter *filter, const Frame *frame, FrameKind unit)
         take_of_copy(filter, frame);
     else if (frame_is_row_change(kind))
         take_change(filter, frame);
+    else if (kind == FRAME_DDL)
+        descriptions_filter(frame, writer_buf(filter->out));
     else if (kind == FRAME_TRUNCATE)
         take_truncate(filter, frame);
     else if (kind == FRAME_BEGIN || kind == FRAME_ORIGIN || kind == FRAME_COMMIT ||

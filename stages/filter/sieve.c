@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "filter/vet.h"
 #include "mem.h"
 
 static const Rule *rule_by_name(const Relation *relation, const Relation *vetted,
@@ -93,6 +94,22 @@ Sieve *sieve_new(Relation *relation, const Relation *vetted)
     }
     describe(sieve, vetted);
     return sieve;
+}
+
+void sieve_check_new_columns(const Sieve *sieve, const Relation *earlier)
+{
+    const Relation *relation = sieve->relation;
+    bool filtered = false;
+
+    for (size_t i = 0; i < relation->column_count && !sieve->omitted; i++) {
+        const char *name = relation->columns[i].name;
+
+        if (i < earlier->column_count)
+            filtered |= sieve->masks[i].rule != NULL;
+        else if (filtered && !sieve->masks[i].rule &&
+                 !rules_cover_column(relation->schema, relation->name, name))
+            vet_refuse_new_column(relation->schema, relation->name, name);
+    }
 }
 
 void sieve_free(void *sieve)

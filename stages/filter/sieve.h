@@ -18,6 +18,9 @@ typedef struct {
  */
 Sieve *sieve_new(Relation *relation, const Relation *vetted);
 
+/* Exits if a table with rules for its columns has gained one, since `earlier`, that none covers. */
+void sieve_check_new_columns(const Sieve *sieve, const Relation *earlier);
+
 /* Takes a Sieve, or NULL; the type suits oidmap_clear(). */
 void sieve_free(void *sieve);
 

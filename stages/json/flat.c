@@ -179,4 +179,11 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
     finish_line(out, transaction);
 }
 
-const Style flat_style = {prepare, put_event, put_message, NULL, true};
+static void put_ddl(Buf *out, Transaction *transaction, Bytes fields)
+{
+    buf_puts(out, "{\"op\":\"ddl\",");
+    buf_put(out, fields.data, fields.len);
+    finish_line(out, transaction);
+}
+
+const Style flat_style = {prepare, put_event, put_message, put_ddl, NULL, true};

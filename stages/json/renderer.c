@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "ddl.h"
 #include "format/snapshot.h"
 #include "mem.h"
 #include "settings.h"
@@ -217,6 +218,22 @@ static void take_message(Renderer *renderer, const Frame *frame)
     buf_free(&prefix);
 }
 
+static void put_ddl(Renderer *renderer, const Frame *frame)
+{
+    char *fields = renderer->style->ddl && !renderer->skipping ? ddl_fields(frame) : NULL;
+    Buf converted = {0};
+
+    if (!fields)
+        return;
+    tables_convert(&renderer->tables, (Bytes){(const uint8_t *) fields, strlen(fields)},
+                   &converted);
+    renderer->transaction.count++;
+    renderer->style->ddl(output_unit(renderer->output), &renderer->transaction,
+                         buf_bytes(&converted));
+    buf_free(&converted);
+    free(fields);
+}
+
 static void take_copy_begin(Renderer *renderer, const Frame *frame)
 {
     const CopyBegin begin = copy_begin_parse(frame);
@@ -305,6 +322,17 @@ void renderer_take(Renderer *renderer, const Frame *frame)
         break;
     case FRAME_SCHEMA_BEGIN:
         renderer->pieces_left = 0; /* it announces again what an earlier one left unfinished */
+        start_transaction(renderer, &(Begin){.commit_lsn = schema_begin_parse(frame)});
+        renderer->skipping = renderer->outdated ||
+                             schema_begin_parse(frame) <= renderer->resumed_from ||
+                             schema_begin_parse(frame) == renderer->bookmark.position;
+        break;
+    case FRAME_DDL:
+    case FRAME_LOOK:
+        put_ddl(renderer, frame);
+        break;
+    case FRAME_SCHEMA_END:
+        output_release(renderer->output, (Bytes){0});
         break;
     case FRAME_TABLE:
         renderer->pieces_left += table_notice_parse(frame).pieces;

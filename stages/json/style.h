@@ -31,6 +31,9 @@ typedef struct {
     void (*event)(Buf *out, Transaction *transaction, const Event *event);
     void (*message)(Buf *out, Transaction *transaction, const Message *message);
 
+    /* For a change of the schema, as docs/json.md has it. NULL if the format has no such thing. */
+    void (*ddl)(Buf *out, Transaction *transaction, Bytes fields);
+
     /* Writes what goes before and after a transaction's events, once it has committed. Or NULL. */
     void (*enclose)(Buf *before, Buf *after, Transaction *transaction);
 

@@ -264,4 +264,4 @@ static void enclose(Buf *before, Buf *after, Transaction *transaction)
     buf_put_u8(after, '\n');
 }
 
-const Style version1_style = {prepare, put_event, put_message, enclose, false};
+const Style version1_style = {prepare, put_event, put_message, NULL, enclose, false};

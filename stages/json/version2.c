@@ -162,4 +162,4 @@ static void enclose(Buf *before, Buf *after, Transaction *transaction)
     }
 }
 
-const Style version2_style = {prepare, put_event, put_message, enclose, true};
+const Style version2_style = {prepare, put_event, put_message, NULL, enclose, true};

@@ -1,0 +1,10 @@
+/* Fits the descriptions in DDL and LOOK frames to the rules, as schema.h does for steps. */
+#ifndef PGS_FILTER_DESCRIPTIONS_H
+#define PGS_FILTER_DESCRIPTIONS_H
+
+#include "format/frame.h"
+
+/* Appends the frame as the target is to have it. */
+void descriptions_filter(const Frame *frame, Buf *out);
+
+#endif
