@@ -18,6 +18,7 @@ static const char *const level_names[] = {"debug", "info", "warning", "error"};
 static const char *program = "pgs";
 static LogLevel lowest_level = LOG_INFO;
 static bool as_json;
+static char *tag;
 static char *name_encoding;
 static bool (*exit_hook)(const Failure *);
 
@@ -42,6 +43,12 @@ bool log_is_json(void)
     return as_json;
 }
 
+void log_set_tag(const char *text)
+{
+    free(tag);
+    tag = text ? xstrdup(text) : NULL;
+}
+
 void log_set_encoding(const char *encoding)
 {
     free(name_encoding);
@@ -63,7 +70,7 @@ static void add_part(Buf *out, const char *label, const char *text)
         buf_printf(out, ",\"%s\":", label);
         json_put_string(out, shown, strlen(shown));
     } else {
-        buf_printf(out, "%s: %s: %s\n", program, label, shown);
+        buf_printf(out, "%s%s%s: %s: %s\n", tag ? tag : "", tag ? "\t" : "", program, label, shown);
     }
     free(shown);
 }
@@ -79,6 +86,7 @@ static void emit(LogLevel level, const char *message, const char *detail, const 
     else if (isatty(STDERR_FILENO))
         buf_puts(&out, "\r\033[K"); /* a progress bar may be on this line */
 
+    add_part(&out, "tag", as_json ? tag : NULL);
     add_part(&out, as_json ? "message" : level_names[level], message);
     add_part(&out, "detail", detail);
     add_part(&out, "hint", hint);

@@ -43,6 +43,9 @@ const char *log_program(void);
 void log_configure(LogLevel lowest, bool json);
 bool log_is_json(void);
 
+/* Marks later messages, so that several jobs can share a log. NULL for no mark. */
+void log_set_tag(const char *text);
+
 /* Names the PostgreSQL encoding of the names in later messages; they are shown in UTF-8. */
 void log_set_encoding(const char *encoding);
 

@@ -29,7 +29,7 @@ void process_exec(char *const *argv)
     _exit(NOT_FOUND);
 }
 
-pid_t process_start(char *const *argv, int stdout_fd, int stderr_fd)
+static pid_t start(char *const *argv, int stdin_fd, int stdout_fd, int stderr_fd)
 {
     const pid_t pid = fork();
 
@@ -41,11 +41,34 @@ pid_t process_start(char *const *argv, int stdout_fd, int stderr_fd)
 #ifdef __linux__
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
+    if (stdin_fd >= 0)
+        dup2(stdin_fd, STDIN_FILENO);
     if (stdout_fd >= 0)
         dup2(stdout_fd, STDOUT_FILENO);
     if (stderr_fd >= 0)
         dup2(stderr_fd, STDERR_FILENO);
     process_exec(argv);
+}
+
+pid_t process_start(char *const *argv, int stdout_fd, int stderr_fd)
+{
+    return start(argv, -1, stdout_fd, stderr_fd);
+}
+
+pid_t process_start_piped(char *const *argv, int *to, int *from)
+{
+    int in[2];
+    int out[2];
+
+    if (pipe2(in, O_CLOEXEC) != 0 || pipe2(out, O_CLOEXEC) != 0)
+        die_errno("could not create a pipe");
+
+    const pid_t pid = start(argv, in[0], out[1], -1);
+    close(in[0]);
+    close(out[1]);
+    *to = in[1];
+    *from = out[0];
+    return pid;
 }
 
 int process_exit_code(int wait_status)

@@ -7,7 +7,8 @@
 #include "log.h"
 #include "mem.h"
 
-static const Setting universal[] = {SET_CONFIG, SET_LOG_FORMAT, SET_LOG_LEVEL, SET_END};
+static const Setting universal[] = {SET_CONFIG, SET_LOG_FORMAT, SET_LOG_LEVEL, SET_LOG_TAG,
+                                    SET_END};
 
 /* The one short option, spelled as pg_recvlogical has it. */
 #define SHORT_FLAG "-o"
@@ -92,9 +93,10 @@ static int take_flag(const Program *program, char **args)
     return attached ? 1 : 2;
 }
 
-static void configure_log(void)
+void program_configure_log(void)
 {
     log_configure((LogLevel) setting_number(SET_LOG_LEVEL), setting_number(SET_LOG_FORMAT) == 1);
+    log_set_tag(setting_text(SET_LOG_TAG));
 }
 
 Operands program_parse(const Program *program, int argc, char **argv)
@@ -117,13 +119,15 @@ Operands program_parse(const Program *program, int argc, char **argv)
             exit(PGS_EXIT_OK);
         } else {
             i += take_flag(program, argv + i);
-            configure_log();
+            program_configure_log();
         }
     }
     operands.items[operands.count] = NULL;
 
-    settings_complete();
-    configure_log();
+    settings_read_environment();
+    program_configure_log();
+    settings_read_config();
+    program_configure_log();
 
     if (listed(program->settings, SET_UNTIL) && !program->reads_files &&
         setting_time(SET_UNTIL, &(Timestamp){0}))

@@ -28,4 +28,7 @@ typedef struct {
 /* Loads the settings and sets up logging. Connection strings are wiped from `argv`. */
 Operands program_parse(const Program *program, int argc, char **argv);
 
+/* Does the latter again, after the settings have changed. */
+void program_configure_log(void);
+
 #endif

@@ -78,10 +78,16 @@ static const SettingInfo table[SETTING_COUNT] = {
     [SET_EXEC] = {"exec", TYPE_TEXT, "COMMAND", NULL,
                   "give each batch to this shell command, until it exits 0"},
     [SET_TIME_ZONE] = {"time-zone", TYPE_TEXT, "NAME", NULL, "the zone that times are written in"},
+    [SET_HOSTS] = {"hosts", TYPE_TEXT, "FILE", NULL,
+                   "spread the work over these hosts, listed as for GNU parallel"},
+    [SET_TURN] = {"turn", TYPE_COUNT, "N", "1", "ask first the host that has the Nth turn"},
+    [SET_TAKE_OVER] = {"take-over", TYPE_SWITCH, NULL, NULL,
+                       "carry on an existing job: wait for its claim, and respect a cutover"},
     [SET_CONFIG] = {"config", TYPE_TEXT, "FILE", NULL, "a JSON job file of settings"},
     [SET_LOG_FORMAT] = {"log-format", TYPE_CHOICE, "text|json", "text", "the form of messages"},
     [SET_LOG_LEVEL] = {"log-level", TYPE_CHOICE, "debug|info|warning|error", "info",
                        "the lowest level to show"},
+    [SET_LOG_TAG] = {"log-tag", TYPE_TEXT, "TEXT", NULL, "mark every message with this"},
 };
 
 const SettingInfo *setting_info(Setting setting)

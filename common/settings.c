@@ -131,6 +131,13 @@ void setting_assign(Setting setting, const char *text, const char *origin)
     free(value);
 }
 
+static void forget(Setting setting)
+{
+    free(values[setting].text);
+    values[setting].text = NULL;
+    values[setting].number = 0;
+}
+
 static void assign_json(Setting setting, const json_t *value, const char *origin)
 {
     const SettingInfo *info = setting_info(setting);
@@ -147,7 +154,7 @@ static void assign_json(Setting setting, const json_t *value, const char *origin
     }
 }
 
-static void read_job_file(const char *path)
+static void read_job_file(const char *path, bool overrides)
 {
     json_t *root = jsonfile_read_object(path, "job file");
     char *origin = xsprintf("in job file \"%s\"", path);
@@ -161,9 +168,10 @@ static void read_job_file(const char *path)
         if (setting == SET_END || setting == SET_CONFIG)
             die_hint(PGS_EXIT_USAGE, "Keys are the names of flags, without the leading dashes.",
                      "unknown setting \"%s\" %s", key, origin);
-        if (setting_given(setting) || json_is_null(value))
+        if ((setting_given(setting) && !overrides) || json_is_null(value))
             continue;
 
+        forget(setting);
         if (setting_info(setting)->type == TYPE_LIST && json_array_size(value) > 0) {
             for (size_t i = 0; i < json_array_size(value); i++)
                 assign_json(setting, json_array_get(value, i), origin);
@@ -175,7 +183,7 @@ static void read_job_file(const char *path)
     json_decref(root);
 }
 
-void settings_complete(void)
+void settings_read_environment(void)
 {
     for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {
         char *variable = setting_variable(s);
@@ -187,8 +195,17 @@ void settings_complete(void)
         free(origin);
         free(variable);
     }
+}
+
+void settings_read_config(void)
+{
     if (setting_given(SET_CONFIG))
-        read_job_file(setting_text(SET_CONFIG));
+        read_job_file(setting_text(SET_CONFIG), false);
+}
+
+void settings_adopt(const char *job_file)
+{
+    read_job_file(job_file, true);
 }
 
 void settings_export(void)
@@ -203,6 +220,13 @@ void settings_export(void)
             unsetenv(variable);
         free(variable);
     }
+}
+
+void settings_forget(void)
+{
+    for (Setting s = SET_END + 1; s < SETTING_COUNT; s++)
+        forget(s);
+    settings_export();
 }
 
 bool setting_given(Setting setting)

@@ -59,9 +59,13 @@ typedef enum {
     SET_OUTPUT,
     SET_EXEC,
     SET_TIME_ZONE,
+    SET_HOSTS,
+    SET_TURN,
+    SET_TAKE_OVER,
     SET_CONFIG,
     SET_LOG_FORMAT,
     SET_LOG_LEVEL,
+    SET_LOG_TAG,
     SETTING_COUNT,
 } Setting;
 
@@ -95,11 +99,18 @@ Setting setting_named(const char *name);
 /* Checks and stores a value. `origin` tells the user where it came from. */
 void setting_assign(Setting setting, const char *text, const char *origin);
 
-/* Fills in whatever no flag has set, from the environment and then the job file. */
-void settings_complete(void);
+/* Each fills in whatever is not set yet. */
+void settings_read_environment(void);
+void settings_read_config(void);
+
+/* For one of several jobs: what its file says replaces the settings that they have in common. */
+void settings_adopt(const char *job_file);
 
 /* Puts every given setting into the environment, for child processes. */
 void settings_export(void);
+
+/* Unsets every setting, in the environment too. */
+void settings_forget(void);
 
 /* "PGS_BATCH_SIZE", newly allocated. */
 char *setting_variable(Setting setting);

@@ -13,6 +13,7 @@
 
 #include "settings.h"
 
+#define PIPELINES_VARIABLE "PGS_PIPELINES"
 #define RUN_DIR_VARIABLE "PGS_RUN_DIR"
 #define ESTABLISHED_VARIABLE "PGS_RUN_ESTABLISHED" /* set once REPORT_ESTABLISHED has come */
 #define REPORT_FIFO "reports"

@@ -1,3 +1,3 @@
 #!/usr/bin/env bash
-# Show how a job is doing.
-exec pgs-status
+# Show how a job is doing, or several.
+exec pgs-status -- "$@"

@@ -2,7 +2,7 @@
 # Copy the tables that pgs-prepare has listed in PGS_WORK, and complete their schema.
 set -euo pipefail
 
-export FILTERED=$PGS_PIPELINES/lib/filtered.sh
+filtered=$PGS_PIPELINES/lib/filtered.sh
 
 # One failed job leaves the others to finish, since what they copy is kept. The user's own settings
 # for GNU parallel do not apply.
@@ -13,17 +13,21 @@ in_parallel() {
 
 copy() {
     if [[ -n ${PGS_TEE-} || $PGS_JOBS == 1 ]]; then
-        "$FILTERED" pgs-snapshot | pgs-apply
+        "$filtered" pgs-snapshot | pgs-apply
     else
         pgs-snapshot -- "$0" parts && seq "$PGS_JOBS" | in_parallel -N0 pgs-build
     fi
 }
 
-if [[ ${1-} == parts ]]; then
+if [[ ${1-} == part ]]; then
+    "$filtered" pgs-snapshot | pgs-apply
+elif [[ ${1-} == parts ]]; then
     # Under the snapshot that pgs-snapshot holds. A part is a few numbers, never a name. GNU
     # parallel starts up while the schema is made.
-    { "$FILTERED" pgs-snapshot --part schema | pgs-apply >/dev/null && pgs-snapshot --part list; } |
-        in_parallel "set -o pipefail; \"\$FILTERED\" pgs-snapshot --part {} | pgs-apply"
+    worker="\"\$PGS_PIPELINES/lib/copy.sh\" part"
+    [[ -z ${PGS_HOSTS-} ]] || worker='pgs-dispatch --turn {%}'
+    { PGS_PART=schema "$0" part >/dev/null && pgs-snapshot --part list; } |
+        in_parallel "PGS_PART={} $worker"
 elif [[ -s $PGS_WORK ]]; then
     copy >/dev/null || {
         status=$?

@@ -3,13 +3,13 @@
  * both servers. The command inherits the session that holds the claim.
  */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "mem.h"
 #include "pg/query.h"
 #include "pg/source.h"
 #include "plan.h"
 #include "process.h"
+#include "remote/hosts.h"
 #include "stage.h"
 #include "supervision.h"
 
@@ -99,7 +99,7 @@ static uint64_t default_jobs(const WorkList *list)
 {
     const uint64_t one_part = MIN(SMALLEST_PART, (uint64_t) setting_number(SET_SPLIT_SIZE));
 
-    return worklist_cost(list) <= one_part ? 1 : (uint64_t) sysconf(_SC_NPROCESSORS_ONLN);
+    return worklist_cost(list) <= one_part ? 1 : hosts_count_cores();
 }
 
 int main(int argc, char **argv)
@@ -108,6 +108,7 @@ int main(int argc, char **argv)
 
     conn_check_string(CONN_SOURCE); /* before any wait for the target */
     setting_required(SET_WORK);
+    hosts_all(); /* a bad file is refused before anything is made */
     if (command.count == 0)
         die_hint(PGS_EXIT_USAGE, "Try \"pgs-prepare --help\".", "missing command");
 

@@ -11,27 +11,20 @@ enum {
     SAMPLE_MS = 500, /* the time over which rates are measured */
 };
 
-#define ISO_TIME(column) "to_char(" column ", 'YYYY-MM-DD\"T\"HH24:MI:SS\"Z\"')"
+#define ISO_TIME "'YYYY-MM-DD\"T\"HH24:MI:SS\"Z\"'"
 
-static const char job_sql[] = "SELECT json_build_object('last_commit_at', " ISO_TIME(
-    "commit_time") ","
-                   "  'cutover_at', " ISO_TIME(
-                       "cutover_at") ","
-                                     "  'lag_seconds', greatest(round(extract(epoch FROM now() - "
-                                     "coalesce(current_at, created_at)), 3), 0),"
-                                     "  'steps_left', (SELECT count(*) FROM pgs.step WHERE job = "
-                                     "name),"
-                                     "  'skipped', ARRAY(SELECT commit_lsn FROM pgs.skipped WHERE "
-                                     "job = name ORDER BY 1),"
-                                     "  'last_error', CASE WHEN error IS NOT NULL THEN "
-                                     "json_build_object("
-                                     "    'at', " ISO_TIME(
-                                         "error_at") ", 'exit_code', error_code, 'message', error,"
-                                                     "    'commit_lsn', CASE WHEN position <= "
-                                                     "failed_lsn THEN failed_lsn END)  END),"
-                                                     " CASE WHEN error_at >= updated_at AND "
-                                                     "error_code <> 75 THEN error_code END"
-                                                     " FROM pgs.job WHERE name = $1";
+static const char job_sql[] =
+    "SELECT json_build_object('last_commit_at', to_char(commit_time, " ISO_TIME "),"
+    "  'cutover_at', to_char(cutover_at, " ISO_TIME "),"
+    "  'lag_seconds',"
+    "   greatest(round(extract(epoch FROM now() - coalesce(current_at, created_at)), 3), 0),"
+    "  'steps_left', (SELECT count(*) FROM pgs.step WHERE job = name),"
+    "  'skipped', ARRAY(SELECT commit_lsn FROM pgs.skipped WHERE job = name ORDER BY 1),"
+    "  'last_error', CASE WHEN error IS NOT NULL THEN json_build_object("
+    "    'at', to_char(error_at, " ISO_TIME "), 'exit_code', error_code, 'message', error,"
+    "    'commit_lsn', CASE WHEN position <= failed_lsn THEN failed_lsn END) END),"
+    " CASE WHEN error_at >= updated_at AND error_code <> 75 THEN error_code END"
+    " FROM pgs.job WHERE name = $1";
 
 /* Rows on their way in show only to the role that copies them, and to pg_read_all_stats. */
 static const char tables_sql[] =
@@ -283,12 +276,28 @@ static void put_positions(json_t *status, Conn *source, const Sample *sample)
     free(room);
 }
 
-json_t *status_gather(ExitCode *code)
+static json_t *blank_status(void)
 {
     json_t *status = json_object();
 
     for (size_t i = 0; i < LENGTH(fields); i++)
         put(status, fields[i], json_null());
+    return status;
+}
+
+json_t *status_of_unknown(const char *problem)
+{
+    json_t *status = blank_status();
+
+    conclude(status, "unknown", PGS_EXIT_FAILURE, NULL);
+    put(status, "problem", output_text(problem));
+    return status;
+}
+
+json_t *status_gather(ExitCode *code)
+{
+    json_t *status = blank_status();
+
     put(status, "job", json_string(setting_text(SET_JOB)));
 
     Conn *source = reach(CONN_SOURCE, status);

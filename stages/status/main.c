@@ -12,33 +12,39 @@
 static const Program program = {
     .name = "pgs-status",
     .summary = "show a job's state, lag, retained WAL and progress",
+    .operands = "[JOBFILE...]",
     .example = "pgs-status --source dbname=shop --target dbname=copy --watch",
     .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_JSON, SET_PROMETHEUS, SET_WATCH,
                          SET_INTERVAL, SET_MAX_LAG, SET_TIMEOUT),
     .drains = true,
 };
 
-static ExitCode show(void)
+static ExitCode show(Operands job_files)
 {
     ExitCode code = PGS_EXIT_OK;
-    json_t *status = status_gather(&code);
+    json_t *statuses = job_files.count > 0 ? status_survey(job_files, &code)
+                                           : json_pack("[o]", status_gather(&code));
 
     if (setting_is_on(SET_JSON)) {
-        output_json(json_incref(status));
+        for (size_t i = 0; i < json_array_size(statuses); i++)
+            output_json(json_incref(json_array_get(statuses, i)));
     } else if (setting_is_on(SET_PROMETHEUS)) {
-        status_print_metrics(status);
+        status_print_metrics(statuses);
         code = PGS_EXIT_OK; /* collectors throw away the output of a command that fails */
     } else {
         if (setting_is_on(SET_WATCH))
             fputs(isatty(STDOUT_FILENO) ? "\033[H\033[J" : "\n", stdout);
-        status_print_text(status);
+        if (job_files.count > 0)
+            status_print_table(statuses);
+        else
+            status_print_text(json_array_get(statuses, 0));
     }
-    json_decref(status);
+    json_decref(statuses);
     return code;
 }
 
 /* Each look is a process of its own, so that a server that goes down does not end the watch. */
-static ExitCode watch(void)
+static ExitCode watch(Operands job_files)
 {
     while (!stage_stop_requested() && !io_ready(STDOUT_FILENO, 0)) {
         const int64_t next_ms = clock_ms() + setting_number(SET_INTERVAL);
@@ -47,8 +53,8 @@ static ExitCode watch(void)
         if (look < 0)
             die_errno("could not start a process");
         if (look == 0)
-            exit((int) show());
-        if (process_wait(look) == PGS_EXIT_USAGE)
+            exit((int) show(job_files));
+        if (process_wait(look) == PGS_EXIT_USAGE && job_files.count == 0)
             return PGS_EXIT_USAGE;
         if (!stage_stop_requested())
             clock_sleep_ms(MAX(next_ms - clock_ms(), 0));
@@ -58,8 +64,9 @@ static ExitCode watch(void)
 
 int main(int argc, char **argv)
 {
-    stage_init(&program, argc, argv);
+    const Operands job_files = stage_init(&program, argc, argv);
+
     if (setting_is_on(SET_JSON) && setting_is_on(SET_PROMETHEUS))
         die_hint(PGS_EXIT_USAGE, "Choose one.", "cannot use --json together with --prometheus");
-    return (int) (setting_is_on(SET_WATCH) ? watch() : show());
+    return (int) (setting_is_on(SET_WATCH) ? watch(job_files) : show(job_files));
 }

@@ -29,20 +29,24 @@ static const Metric table_metrics[] = {
     {"table_copied_percent", "percent", "An estimate of the copy's progress; 100 once it is done."},
 };
 
-static const char *const states[] = {"copying", "indexing", "streaming", "stopped",    "failed",
-                                     "lost",    "cut_over", "absent",    "unreachable"};
-
-static void print_head(const Metric *metric)
-{
-    printf("# HELP pgs_%s %s\n# TYPE pgs_%s gauge\n", metric->name, metric->help, metric->name);
-}
+static const char *const states[] = {"copying", "indexing", "streaming", "stopped",     "failed",
+                                     "lost",    "cut_over", "absent",    "unreachable", "unknown"};
 
 static void print_label(const char *name, const json_t *value)
 {
     printf("%s=\"", name);
-    for (const char *c = json_string_value(value); *c; c++)
+    for (const char *c = json_string_value(value); c && *c; c++)
         printf("%s%c", strchr("\\\"\n", *c) ? "\\" : "", *c == '\n' ? 'n' : *c);
     putchar('"');
+}
+
+/* Jobs on different targets may have the same name, so their files tell them apart. */
+static void print_start(const char *name, const json_t *status)
+{
+    printf("pgs_%s{", name);
+    print_label("pgs_job", json_object_get(status, "job"));
+    if (json_object_get(status, "job_file"))
+        print_label(",job_file", json_object_get(status, "job_file"));
 }
 
 static double as_number(const json_t *value)
@@ -63,8 +67,7 @@ static void print_sample(const Metric *metric, const json_t *status, const json_
 
     if (json_is_null(value))
         return;
-    printf("pgs_%s{", metric->name);
-    print_label("pgs_job", json_object_get(status, "job"));
+    print_start(metric->name, status);
     if (table) {
         print_label(",schema", json_object_get(table, "schema"));
         print_label(",table", json_object_get(table, "table"));
@@ -72,24 +75,44 @@ static void print_sample(const Metric *metric, const json_t *status, const json_
     printf("} %.16g\n", as_number(value));
 }
 
-void status_print_metrics(const json_t *status)
+static void print_states(const Metric *metric, const json_t *status)
+{
+    for (size_t i = 0; i < LENGTH(states); i++) {
+        print_start(metric->name, status);
+        printf(",state=\"%s\"} %d\n", states[i],
+               strcmp(states[i], output_field(status, metric->key)) == 0);
+    }
+}
+
+static void print_job(const Metric *metric, const json_t *status)
+{
+    print_sample(metric, status, NULL);
+}
+
+static void print_tables(const Metric *metric, const json_t *status)
 {
     const json_t *tables = json_object_get(status, "tables");
-    const char *state = json_string_value(json_object_get(status, "state"));
 
-    print_head(&(Metric){.name = "state", .help = "1 for the state that the job is in."});
-    for (size_t i = 0; i < LENGTH(states); i++) {
-        print_label("pgs_state{pgs_job", json_object_get(status, "job"));
-        printf(",state=\"%s\"} %d\n", states[i], strcmp(states[i], state) == 0);
-    }
-    for (size_t i = 0; i < LENGTH(job_metrics); i++) {
-        print_head(&job_metrics[i]);
-        print_sample(&job_metrics[i], status, NULL);
-    }
-    for (size_t i = 0; i < LENGTH(table_metrics); i++) {
-        print_head(&table_metrics[i]);
-        for (size_t k = 0; k < json_array_size(tables); k++)
-            print_sample(&table_metrics[i], status, json_array_get(tables, k));
-    }
+    for (size_t i = 0; i < json_array_size(tables); i++)
+        print_sample(metric, status, json_array_get(tables, i));
+}
+
+/* The format wants all samples of a metric together. */
+static void print_metric(const Metric *metric, const json_t *statuses,
+                         void (*print)(const Metric *, const json_t *))
+{
+    printf("# HELP pgs_%s %s\n# TYPE pgs_%s gauge\n", metric->name, metric->help, metric->name);
+    for (size_t i = 0; i < json_array_size(statuses); i++)
+        print(metric, json_array_get(statuses, i));
+}
+
+void status_print_metrics(const json_t *statuses)
+{
+    print_metric(&(Metric){"state", "state", "1 for the state that the job is in."}, statuses,
+                 print_states);
+    for (size_t i = 0; i < LENGTH(job_metrics); i++)
+        print_metric(&job_metrics[i], statuses, print_job);
+    for (size_t i = 0; i < LENGTH(table_metrics); i++)
+        print_metric(&table_metrics[i], statuses, print_tables);
     output_flush();
 }

@@ -12,12 +12,14 @@ typedef enum {
     AS_SECONDS,
 } Style;
 
-static const struct {
+typedef struct {
     const char *label;
     const char *key;
     Style style;
     const char *suffix;
-} lines[] = {
+} Figure;
+
+static const Figure lines[] = {
     {"job", "job", AS_TEXT, ""},
     {"state", "state", AS_TEXT, ""},
     {"problem", "problem", AS_TEXT, ""},
@@ -36,6 +38,12 @@ static const struct {
     {"cut over", "cutover_at", AS_TEXT, ""},
 };
 
+static const Figure columns[] = {
+    {"FILE", "job_file", AS_TEXT, ""},    {"JOB", "job", AS_TEXT, ""},
+    {"STATE", "state", AS_TEXT, ""},      {"LAG", "lag_seconds", AS_SECONDS, ""},
+    {"BEHIND", "lag_bytes", AS_SIZE, ""}, {"RETAINED", "retained_bytes", AS_SIZE, ""},
+};
+
 enum {
     MOST_COPIED_TABLES_SHOWN = 20
 };
@@ -45,23 +53,31 @@ static json_int_t number_of(const json_t *object, const char *key)
     return json_integer_value(json_object_get(object, key));
 }
 
+static void add_value(Grid *grid, const Figure *figure, const json_t *value)
+{
+    const double number = json_number_value(value);
+
+    if (json_is_null(value))
+        grid_cell(grid, "-");
+    else if (figure->style == AS_TEXT)
+        grid_cell(grid, "%s", json_string_value(value));
+    else if (figure->style == AS_COUNT)
+        grid_cell(grid, "%.0f%s", number, figure->suffix);
+    else if (figure->style == AS_SIZE)
+        grid_cell(grid, "%s%s", size_text((int64_t) number).text, figure->suffix);
+    else
+        grid_cell(grid, "%s", duration_text((int64_t) (number * 1000)).text);
+}
+
 static void add_figures(Grid *grid, const json_t *status)
 {
     for (size_t i = 0; i < LENGTH(lines); i++) {
         const json_t *value = json_object_get(status, lines[i].key);
-        const double number = json_number_value(value);
 
-        if (json_is_null(value) || (lines[i].style == AS_COUNT && number == 0))
+        if (json_is_null(value) || (lines[i].style == AS_COUNT && json_number_value(value) == 0))
             continue;
         grid_cell(grid, "%s", lines[i].label);
-        if (lines[i].style == AS_TEXT)
-            grid_cell(grid, "%s", json_string_value(value));
-        else if (lines[i].style == AS_COUNT)
-            grid_cell(grid, "%.0f%s", number, lines[i].suffix);
-        else if (lines[i].style == AS_SIZE)
-            grid_cell(grid, "%s%s", size_text((int64_t) number).text, lines[i].suffix);
-        else
-            grid_cell(grid, "%s", duration_text((int64_t) (number * 1000)).text);
+        add_value(grid, &lines[i], value);
         grid_end_row(grid);
     }
 }
@@ -126,4 +142,24 @@ void status_print_text(const json_t *status)
     grid_print(&grid);
     if (json_array_size(tables) > 0)
         print_tables(tables);
+}
+
+void status_print_table(const json_t *statuses)
+{
+    Grid grid = {.right_aligned = 1 << 3 | 1 << 4 | 1 << 5};
+
+    for (size_t i = 0; i < LENGTH(columns); i++)
+        grid_cell(&grid, "%s", columns[i].label);
+    grid_row(&grid, "PROBLEM");
+
+    for (size_t row = 0; row < json_array_size(statuses); row++) {
+        const json_t *status = json_array_get(statuses, row);
+        const bool failed = strcmp(output_field(status, "state"), "failed") == 0;
+        const char *error = output_field(json_object_get(status, "last_error"), "message");
+
+        for (size_t i = 0; i < LENGTH(columns); i++)
+            add_value(&grid, &columns[i], json_object_get(status, columns[i].key));
+        grid_row(&grid, failed && error ? error : output_field(status, "problem"));
+    }
+    grid_print(&grid);
 }

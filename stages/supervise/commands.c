@@ -7,7 +7,7 @@
 #include "log.h"
 #include "mem.h"
 
-#define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
+#define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_HOSTS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
 #define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_JSON, SET_TIMEOUT
 #define CAPTURE_SETTINGS                                                                           \
     SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
@@ -24,9 +24,17 @@ static const Command commands[] = {
      {.name = "pgs run",
       .summary = "copy a database if the job is new, then keep it current",
       .example = "pgs run --source 'host=old dbname=shop' --target 'host=new dbname=shop'",
-      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL,
-                           SET_DDL, SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE,
-                           SET_CHUNK_SIZE, SET_WALSENDER_ONLY, SET_WARN_RETAINED, COPY_SETTINGS)}},
+      .settings =
+          SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_DDL,
+                   SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE, SET_CHUNK_SIZE,
+                   SET_WALSENDER_ONLY, SET_WARN_RETAINED, SET_TAKE_OVER, COPY_SETTINGS)}},
+    {"copy",
+     RUN_WATCHED,
+     {.name = "pgs copy",
+      .summary = "take the first copy, or what is left of it, and no changes",
+      .example = "pgs copy --config shop.json --hosts hosts",
+      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
+                           SET_TEE, SET_REPLACE, SET_FAILOVER, SET_WARN_RETAINED, COPY_SETTINGS)}},
     {"check",
      RUN_DIRECTLY,
      {.name = "pgs check",
@@ -38,6 +46,7 @@ static const Command commands[] = {
      RUN_DIRECTLY,
      {.name = "pgs status",
       .summary = "show a job's state, lag, retained WAL and progress",
+      .operands = "[JOBFILE...]",
       .example = "pgs status --config shop.json --watch",
       .settings = SETTINGS(JOB_SETTINGS, SET_PROMETHEUS, SET_WATCH, SET_INTERVAL, SET_MAX_LAG)}},
     {"verify",
@@ -105,6 +114,19 @@ static const Command commands[] = {
       .least_operands = 2,
       .example = "pgs fanout --source dbname=shop /var/archive/shop east.json west.json",
       .settings = SETTINGS(CAPTURE_SETTINGS, SET_REPLACE, SET_BATCH_SIZE)}},
+    {"fleet",
+     RUN_RETRYING,
+     {.name = "pgs fleet",
+      .summary = "run many jobs, here or on several hosts",
+      .operands = "JOBFILE...",
+      .least_operands = 1,
+      .example = "pgs fleet --hosts hosts jobs/*.json",
+      .settings = SETTINGS(SET_HOSTS, SET_UNTIL, SET_JOBS, SET_TIMEOUT)}},
+    {"agent",
+     RUN_DIRECTLY,
+     {.name = "pgs agent",
+      .summary = "do the work that --hosts sends to this host",
+      .example = "ssh worker pgs agent --version"}},
     {"cleanup",
      RUN_DIRECTLY,
      {.name = "pgs cleanup",

@@ -15,8 +15,6 @@
 #include "units.h"
 #include "watcher.h"
 
-#define PIPELINES_VARIABLE "PGS_PIPELINES"
-
 enum {
     SHORTEST_PAUSE_MS = 100,
     LONGEST_PAUSE_MS = 10000,
@@ -75,6 +73,8 @@ int main(int argc, char **argv)
     settings_export();
     unsetenv(RUN_DIR_VARIABLE);
     unsetenv(ESTABLISHED_VARIABLE);
+    if (setting_is_on(SET_TAKE_OVER))
+        setenv(ESTABLISHED_VARIABLE, "1", 1);
     if (command->mode == RUN_DIRECTLY)
         process_exec(script);
 

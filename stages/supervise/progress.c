@@ -29,7 +29,8 @@ static struct {
 
 static bool draws_bar(void)
 {
-    return isatty(STDERR_FILENO) && !log_is_json() && setting_number(SET_LOG_LEVEL) <= LOG_INFO;
+    return isatty(STDERR_FILENO) && !log_is_json() && !setting_given(SET_LOG_TAG) &&
+           setting_number(SET_LOG_LEVEL) <= LOG_INFO;
 }
 
 static const char *plural(int64_t count)

@@ -2,6 +2,7 @@
 # The examples of docs/cookbook.md, and the rules of docs/filter.md, as they are printed.
 
 load files
+load ../lib/sshd
 
 setup() {
     test_begin
@@ -30,48 +31,6 @@ follow_recipe() { # HEADING
         '"$script"
 }
 
-sshd_has_answered() { # PID
-    grep -q "Server listening" sshd.log || process_is_gone "$1"
-}
-
-# Start sshd on a free loopback port, and make "replica" lead there.
-sshd_start() {
-    local sshd port
-    sshd=$(PATH=$PATH:/usr/sbin command -v sshd) || skip "sshd is not installed"
-    ((EUID != 0)) || mkdir -p /run/sshd
-    ssh-keygen -q -t ed25519 -N '' -f host_key
-    ssh-keygen -q -t ed25519 -N '' -f user_key
-    mkdir remote
-    cat >sshd_config <<END
-ListenAddress 127.0.0.1
-HostKey "$PWD/host_key"
-AuthorizedKeysFile "$PWD/user_key.pub"
-AuthenticationMethods publickey
-StrictModes no
-PidFile none
-ForceCommand cd "$PWD/remote" && PATH="$PROJECT/build/bin" /bin/sh -c "\$SSH_ORIGINAL_COMMAND"
-END
-    for port in $(shuf -i 20000-29999 -n 20); do
-        background "$sshd" -D -e -f "$PWD/sshd_config" -p "$port" </dev/null &>sshd.log
-        wait_until sshd_has_answered "$BACKGROUND_PID"
-        process_is_gone "$BACKGROUND_PID" || break
-    done
-
-    echo "replica $(cat host_key.pub)" >known_hosts
-    cat >ssh_config <<END
-HostName 127.0.0.1
-Port $port
-HostKeyAlias replica
-UserKnownHostsFile "$PWD/known_hosts"
-IdentityFile "$PWD/user_key"
-IdentitiesOnly yes
-IdentityAgent none
-BatchMode yes
-END
-    printf '#!/bin/sh\nexec %q -F %q "$@"\n' "$(command -v ssh)" "$PWD/ssh_config" >bin/ssh
-    chmod +x bin/ssh
-}
-
 target_file() { # FILE
     jq -n --arg url "$TARGET_URL" '{target: $url}' >"$1"
 }
@@ -94,11 +53,11 @@ assert_confirmed() {
 }
 
 @test "stages joined over ssh" {
-    sshd_start
-    target_file remote/target.json
+    sshd_start replica
+    target_file replica/target.json
     PGS_TARGET='' follow_recipe "Stages joined over ssh"
     assert_confirmed
-    assert_equal "$(grep -c 'Accepted publickey' sshd.log)" 2
+    assert_equal "$(grep -c 'Accepted publickey' replica.log)" 2
 }
 
 @test "a target that cannot hold up the source" {

@@ -1,0 +1,142 @@
+/* pgs-agent: the far end of pgs-dispatch. It runs the job, or the part of a copy, that it is sent.
+ */
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "io.h"
+#include "mem.h"
+#include "process.h"
+#include "remote/protocol.h"
+#include "rundir.h"
+#include "stage.h"
+
+static const Program program = {
+    .name = "pgs-agent",
+    .summary = "do the work that pgs-dispatch sends to this host",
+    .example = "ssh worker pgs-agent --version",
+    .drains = true,
+};
+
+typedef struct {
+    pid_t pid;
+    int output_fd; /* ends once all of the task's processes have gone */
+    int report_fd;
+    int lifeline_fd;
+    bool stopping;
+} Task;
+
+static void send_reply(const Reply *reply)
+{
+    Buf line = {0};
+
+    reply_put(&line, reply);
+    (void) io_write_all(STDOUT_FILENO, line.data, line.len);
+    buf_free(&line);
+}
+
+static void take_order(void)
+{
+    Buf pending = {0};
+    char *line = NULL;
+
+    while (!isatty(STDIN_FILENO) && !line && protocol_fill(STDIN_FILENO, &pending))
+        line = protocol_next_line(&pending);
+    order_adopt(line ? line : "", getenv(RUN_DIR_VARIABLE));
+    program_configure_log();
+    free(line);
+    buf_free(&pending);
+}
+
+/* A job has a supervisor of its own. For a part, this program stands in for the distant one. */
+static Task start_task(void)
+{
+    const char *scripts = getenv(PIPELINES_VARIABLE);
+    const bool is_part = setting_given(SET_PART);
+    Task task = {.lifeline_fd = rundir_open_fifo(LIFELINE_FIFO),
+                 .report_fd = rundir_open_fifo(REPORT_FIFO)};
+    int input_fd = -1;
+
+    if (!scripts)
+        die_hint(PGS_EXIT_USAGE, "Run it as \"pgs agent\".", "cannot find the pipelines' scripts");
+
+    char *argv[] = {is_part ? xsprintf("%s/lib/copy.sh", scripts) : xstrdup("pgs-supervise"),
+                    xstrdup(is_part ? "part" : "run"), NULL};
+    task.pid = process_start_piped(argv, &input_fd, &task.output_fd);
+    close(input_fd);
+    free(argv[0]);
+    free(argv[1]);
+    return task;
+}
+
+static void stop_task(Task *task)
+{
+    if (task->stopping)
+        return;
+    task->stopping = true;
+    (void) !write(task->lifeline_fd, "", 1);
+    kill(task->pid, SIGTERM);
+    alarm(STOP_GRACE_SECONDS + 2); /* then this program exits, and takes the task along */
+}
+
+static void pass_reports(const Task *task)
+{
+    Reply reply = {.kind = REPLY_REPORT};
+
+    while (read(task->report_fd, &reply.report, sizeof reply.report) == sizeof reply.report)
+        send_reply(&reply);
+}
+
+/* False at the end of the input. */
+static bool discard(int fd)
+{
+    Buf bytes = {0};
+    const bool more = protocol_fill(fd, &bytes);
+
+    buf_free(&bytes);
+    return more;
+}
+
+static void watch(Task *task)
+{
+    int64_t heard_ms = clock_ms();
+
+    for (bool running = true; running;) {
+        struct pollfd fds[] = {
+            {.fd = task->stopping ? -1 : STDIN_FILENO, .events = POLLIN},
+            {.fd = task->output_fd, .events = POLLIN},
+            {.fd = task->report_fd, .events = POLLIN},
+        };
+
+        /* Each beat is answered, and one that does not come is made up for. */
+        if (!io_poll(fds, LENGTH(fds), protocol_beat_ms()) || fds[0].revents)
+            send_reply(&(Reply){.kind = REPLY_ALIVE});
+        if (fds[0].revents)
+            heard_ms = clock_ms();
+        if ((fds[0].revents && !discard(STDIN_FILENO)) || stage_stop_requested() ||
+            clock_ms() - heard_ms > setting_number(SET_TIMEOUT))
+            stop_task(task);
+        running = !fds[1].revents || discard(task->output_fd);
+        pass_reports(task);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    stage_init(&program, argc, argv);
+    rundir_renew();
+    take_order();
+
+    Task task = start_task();
+    send_reply(&(Reply){.kind = REPLY_ALIVE});
+    watch(&task);
+
+    /* Work that was stopped, as by this host's shutdown, or killed is not done, whatever it says.
+     */
+    const int code = process_wait(task.pid);
+    if (code < KILLED_BY_SIGNAL &&
+        !(code == PGS_EXIT_OK && (task.stopping || stage_stop_requested())))
+        send_reply(&(Reply){.kind = REPLY_EXIT, .code = code});
+    return PGS_EXIT_OK;
+}
