@@ -18,7 +18,7 @@ STAGES := $(notdir $(patsubst %/main.c,%,$(wildcard stages/*/main.c)))
 PROGRAMS := $(STAGES:%=$(BUILD)/bin/pgs-%)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 
-.PHONY: all bench clean demo install lint test units
+.PHONY: all bench clean demo lint test units
 .SECONDARY:
 .SECONDEXPANSION:
 
@@ -59,7 +59,7 @@ test:
 	@$(MAKE) $(BUILD_NOW) all
 	@$(MAKE) $(BUILD_NOW) BUILD=build/sanitized CFLAGS='$(SANITIZE)' units
 	@$(MAKE) --no-print-directory fuzzers
-	@tests/run
+	@tests/run $(SUITES)
 
 include tests/proofs.mk
 
@@ -83,14 +83,7 @@ lint:
 	@echo clang-tidy; printf '%s\n' $(TIDY_FILES) | xargs -P $(CORES) -I {} \
 		clang-tidy --quiet {} -- $(PGS_CPPFLAGS) $(PGS_CFLAGS) -fno-caret-diagnostics
 
-install: all
-	install -d "$(DESTDIR)$(PREFIX)/bin"
-	install -m 755 $(PROGRAMS) "$(DESTDIR)$(PREFIX)/bin"
-	install -m 755 run-pipeline.sh "$(DESTDIR)$(PREFIX)/bin/pgs"
-	find pipelines -type f ! -name packages.sh | while read -r file; do \
-		if [ -x "$$file" ]; then mode=755; else mode=644; fi; \
-		install -D -m $$mode "$$file" "$(DESTDIR)$(PREFIX)/share/pgs/$$file" || exit; \
-	done
+include pipelines/packaging/package.mk
 
 clean:
 	$(RM) -r $(BUILD)

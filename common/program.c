@@ -1,18 +1,14 @@
 #include "program.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "help.h"
 #include "log.h"
 #include "mem.h"
 
-static const Setting universal[] = {SET_CONFIG, SET_LOG_FORMAT, SET_LOG_LEVEL, SET_LOG_TAG,
-                                    SET_END};
-
-/* The one short option, spelled as pg_recvlogical has it. */
-#define SHORT_FLAG "-o"
-#define SHORT_SETTING SET_OPTION
+const Setting program_universal_settings[] = {SET_CONFIG, SET_LOG_FORMAT, SET_LOG_LEVEL,
+                                              SET_LOG_TAG, SET_END};
 
 static bool listed(const Setting *list, Setting setting)
 {
@@ -21,41 +17,6 @@ static bool listed(const Setting *list, Setting setting)
             return true;
     }
     return false;
-}
-
-static void print_flags(const Program *program, const Setting *list)
-{
-    enum {
-        FLAG_WIDTH = 22
-    };
-
-    for (; list && *list != SET_END; list++) {
-        const SettingInfo *info = setting_info(*list);
-        const char *argument =
-            *list == SET_UNTIL && program->reads_files ? "LSN|TIME" : info->argument;
-        char *flag = xsprintf("%s--%s %s", *list == SHORT_SETTING ? SHORT_FLAG ", " : "",
-                              info->name, argument ? argument : "");
-
-        if (strlen(flag) > FLAG_WIDTH)
-            printf("  %s\n  %*s %s", flag, FLAG_WIDTH, "", info->help);
-        else
-            printf("  %-*s %s", FLAG_WIDTH, flag, info->help);
-        if (info->fallback)
-            printf(" (default %s)", info->fallback);
-        printf("\n");
-        free(flag);
-    }
-}
-
-static void print_help(const Program *program)
-{
-    printf("%s: %s\n\nUsage:\n  %s [OPTION]...%s%s\n\nOptions:\n", program->name, program->summary,
-           program->name, program->operands ? " " : "", program->operands ? program->operands : "");
-    print_flags(program, program->settings);
-    print_flags(program, universal);
-    printf("  --help, --version\n\n"
-           "An option can also be set as PGS_<NAME> or in the job file.\n\nExample:\n  %s\n",
-           program->example);
 }
 
 static const char *help_hint(const Program *program)
@@ -75,7 +36,7 @@ static int take_flag(const Program *program, char **args)
                                              : SET_END;
     const SettingInfo *info = setting_info(setting);
 
-    if (!listed(program->settings, setting) && !listed(universal, setting))
+    if (!listed(program->settings, setting) && !listed(program_universal_settings, setting))
         die_hint(PGS_EXIT_USAGE, help_hint(program), "unknown option \"%s\"", flag);
     free(flag);
 
@@ -111,13 +72,8 @@ Operands program_parse(const Program *program, int argc, char **argv)
         } else if (strcmp(argv[i], "--") == 0) {
             flags_ended = true;
             i++;
-        } else if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
-            print_help(program);
-            exit(PGS_EXIT_OK);
-        } else if (strcmp(argv[i], "--version") == 0) {
-            printf("%s %s\n", program->name, PGS_VERSION);
-            exit(PGS_EXIT_OK);
         } else {
+            help_answer(argv[i], program, NULL);
             i += take_flag(program, argv + i);
             program_configure_log();
         }

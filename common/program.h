@@ -9,6 +9,7 @@
 typedef struct {
     const char *name;
     const char *summary;
+    const char *remark;   /* sentences on what its flags do not tell; or NULL */
     const char *operands; /* as shown by --help; NULL if it takes none */
     const char *example;
     const Setting *settings; /* its flags, besides those that all programs take */
@@ -17,6 +18,13 @@ typedef struct {
     size_t least_operands;
     size_t most_operands; /* 0 for no limit */
 } Program;
+
+/* The flags that all programs take. */
+extern const Setting program_universal_settings[];
+
+/* The one short option, spelled as pg_recvlogical has it. */
+#define SHORT_FLAG "-o"
+#define SHORT_SETTING SET_OPTION
 
 #define SETTINGS(...) ((const Setting[]){__VA_ARGS__, SET_END})
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# make install, the demo, and the step that finds missing packages.
+# What make install installs, the demo, and the step that finds missing packages.
 
 load lib/harness
 
@@ -34,12 +34,50 @@ assert_nothing_is_left() {
 
 @test "make install honours DESTDIR and PREFIX, and gives pgs and the stages" {
     install_into "$PWD/staged root"
-    assert_equal "$(cd "staged root" && echo */*/*)" "opt/pgs/bin opt/pgs/share"
+    assert_equal "$(cd "staged root" && echo */*/*)" "opt/pgs/bin opt/pgs/lib opt/pgs/share"
     for program in pgs pgs-{snapshot,stream,decode,batch,apply,ack}; do
         "staged root/opt/pgs/bin/$program" --version
     done
     ln -s "staged root/opt/pgs/bin/pgs" link
     ./link --version
+}
+
+@test "make uninstall removes what make install made, and nothing else" {
+    install_into "$PWD/staged root"
+    touch "staged root/opt/pgs/bin/pgs-mine"
+    make --silent --directory "$PROJECT" uninstall DESTDIR="$PWD/staged root" PREFIX=/opt/pgs
+    assert_equal "$(find "staged root/opt/pgs" -mindepth 1 '(' ! -type d -o -name pgs ')')" \
+        "staged root/opt/pgs/bin/pgs-mine"
+}
+
+@test "every program has a manual page with the flags of its --help" {
+    install_into "$PWD"
+    for program in opt/pgs/bin/*; do
+        page=$(sed 's/\\-/-/g' "opt/pgs/share/man/man1/${program##*/}.1")
+        mapfile -t flags < <("$program" --help | grep -oE -- '^  (--)?[a-z-]+ ' | tr -d ' ')
+        assert_contains "$page" ".SH NAME" "${flags[@]}"
+    done
+    assert_contains "$(<opt/pgs/share/man/man1/pgs.1)" ".SS pgs fleet" '\-\-hosts FILE'
+}
+
+completions() { # WORD...: what is offered for the last
+    # shellcheck disable=SC2016 # the inner shell expands these
+    PATH=$PWD/opt/pgs/bin:$PATH bash -c 'source "opt/pgs/share/bash-completion/completions/$1"
+        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        read -r _ _ _ _ function _ < <(complete -p "$1")
+        "$function" "$1" "${@: -1}" "${@: -2:1}"
+        echo "${COMPREPLY[*]}"' - "$@"
+}
+
+@test "bash completes commands, flags and choices, and leaves file names to itself" {
+    install_into "$PWD"
+    assert_equal "$(completions pgs re)" "resync replay"
+    assert_equal "$(completions pgs run --ta)" "--target --tables --take-over"
+    assert_equal "$(completions pgs run --ddl '')" "stop add follow"
+    assert_equal "$(completions pgs run --log-format = j)" json
+    assert_equal "$(completions pgs run --until '')" now
+    assert_equal "$(completions pgs-batch --b)" --batch-size
+    assert_equal "$(completions pgs run --config '')$(completions pgs fleet '')" ""
 }
 
 @test "the installed demo works for an ordinary user, without the checkout" {

@@ -1,9 +1,9 @@
-# The fuzz targets, and the long forms of tests that `make test` runs briefly.
+# The fuzz targets, the long forms of tests that `make test` runs briefly, and the proofs it leaves out.
 FAULTS ?= 1000
 SEED ?= 1
 FUZZ_SECONDS ?= 600
 
-.PHONY: fuzz fuzzers test-memory torture ready-to-test
+.PHONY: coverage fuzz fuzzers test-fresh test-memory test-packages torture ready-to-test
 
 ready-to-test:
 	@pipelines/lib/packages.sh build demo test
@@ -14,6 +14,18 @@ torture: ready-to-test
 
 test-memory: ready-to-test
 	@PGS_TEST_ROWS=5000000 PGS_TEST_VALUE_MB=200 bats --tap tests/faults/memory.bats
+
+test-packages: ready-to-test
+	@pipelines/lib/packages.sh deb fuzz shipping
+	@bats --tap tests/shipping/packages.bats
+
+test-fresh: ready-to-test deb
+	@pipelines/lib/packages.sh fresh shipping
+	@PGS_TEST_SUITES='$(SUITES)' bats --tap tests/shipping/fresh.bats
+
+coverage:
+	@pipelines/lib/packages.sh build demo test coverage
+	@tests/coverage $(SUITES)
 
 fuzz: ready-to-test fuzzers
 	@PGS_TEST_FUZZ_SECONDS=$(FUZZ_SECONDS) bats --tap tests/fuzz

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Make sure that the machine has what some purposes need: packages.sh build|demo|test|fuzz|bench|lint...
+# Make sure that the machine has what some purposes need: packages.sh PURPOSE...
 # Installs what is missing through apt where that is allowed, and otherwise names it.
 set -euo pipefail
 
@@ -76,6 +76,14 @@ needs_of() { # PURPOSE
         need clang command -v clang
         need libclang-rt-dev has_libfuzzer
         ;;
+    deb) need dpkg-dev command -v dpkg-shlibdeps ;;
+    coverage) need gcovr command -v gcovr ;;
+    shipping)
+        need git command -v git
+        need mandoc command -v mandoc
+        need systemd command -v systemd-analyze
+        ;;
+    fresh) need debootstrap env PATH="$PATH:/usr/sbin" debootstrap --version ;;
     lint)
         need mypy command -v mypy
         need clang-format command -v clang-format
@@ -83,7 +91,7 @@ needs_of() { # PURPOSE
         need shellcheck command -v shellcheck
         ;;
     *)
-        echo "unknown purpose \"$1\": choose from build, demo, test, ssh, fuzz, bench and lint" >&2
+        echo "unknown purpose \"$1\": $0 lists them" >&2
         exit 2
         ;;
     esac

@@ -1,9 +1,8 @@
 #include "commands.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "help.h"
 #include "log.h"
 #include "mem.h"
 
@@ -46,6 +45,7 @@ static const Command commands[] = {
      RUN_DIRECTLY,
      {.name = "pgs status",
       .summary = "show a job's state, lag, retained WAL and progress",
+      .remark = "What a job file says comes before any option or variable.",
       .operands = "[JOBFILE...]",
       .example = "pgs status --config shop.json --watch",
       .settings = SETTINGS(JOB_SETTINGS, SET_PROMETHEUS, SET_WATCH, SET_INTERVAL, SET_MAX_LAG)}},
@@ -118,6 +118,7 @@ static const Command commands[] = {
      RUN_RETRYING,
      {.name = "pgs fleet",
       .summary = "run many jobs, here or on several hosts",
+      .remark = "What a job file says comes before any option or variable.",
       .operands = "JOBFILE...",
       .least_operands = 1,
       .example = "pgs fleet --hosts hosts jobs/*.json",
@@ -135,35 +136,27 @@ static const Command commands[] = {
       .settings = SETTINGS(JOB_SETTINGS, SET_YES)}},
 };
 
-static void print_help(void)
-{
-    printf("pgs: PostgreSQL replication and change capture\n\n"
-           "Usage:\n  pgs COMMAND [OPTION]...\n\nCommands:\n");
-    for (size_t i = 0; i < LENGTH(commands); i++)
-        printf("  %-9s %s\n", commands[i].name, commands[i].program.summary);
-    printf("\n\"pgs COMMAND --help\" lists a command's options.\n\nExample:\n  %s\n",
-           commands[1].program.example);
-}
+static const Program front_door = {
+    .name = "pgs",
+    .summary = "PostgreSQL replication and change capture",
+    .example = "pgs run --source 'host=old dbname=shop' --target 'host=new dbname=shop'",
+};
 
 const Command *command_find(const char *word)
 {
     static const char hint[] = "Try \"pgs --help\".";
+    const Program *programs[LENGTH(commands) + 1] = {NULL};
 
     if (!word)
         die_hint(PGS_EXIT_USAGE, hint, "missing command");
     for (size_t i = 0; i < LENGTH(commands); i++) {
         if (strcmp(word, commands[i].name) == 0)
             return &commands[i];
+        programs[i] = &commands[i].program;
     }
 
-    if (strcmp(word, "--version") == 0)
-        printf("pgs %s\n", PGS_VERSION);
-    else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
-        print_help();
-    else if (word[0] == '-')
+    help_answer(strcmp(word, "help") == 0 ? "--help" : word, &front_door, programs);
+    if (word[0] == '-')
         die_hint(PGS_EXIT_USAGE, hint, "the command must come before its options");
-    else
-        die_hint(PGS_EXIT_USAGE, hint, "unknown command \"%.*s\"", (int) strcspn(word, ":= "),
-                 word);
-    exit(PGS_EXIT_OK);
+    die_hint(PGS_EXIT_USAGE, hint, "unknown command \"%.*s\"", (int) strcspn(word, ":= "), word);
 }

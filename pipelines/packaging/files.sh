@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Install or remove pgs, from the project's root: files.sh install|uninstall DESTDIR PREFIX PROGRAMS
+set -euo pipefail
+umask 022
+
+action=$1 prefix=${3%/} root=$2${3%/} programs=$4
+here=pipelines/packaging
+completions=share/bash-completion/completions
+
+# Each installed file is named once, for both actions.
+file() { # MODE PATH COMMAND...: the command prints its contents
+    local mode=$1 path=$root/$2
+    shift 2
+    if [[ $action == install ]]; then
+        "$@" | install -D -m "$mode" /dev/stdin "$path"
+    else
+        rm -f "$path"
+    fi
+}
+
+stage_completion() { # NAME
+    echo "source \"\${BASH_SOURCE[0]%/*}/pgs\""
+    echo "complete -o default -F _pgs_complete $1"
+}
+
+systemd_unit() {
+    local unit
+    unit=$(<"$here/pgs@.service")
+    echo "${unit//@PREFIX@/"${prefix//%/%%}"}"
+}
+
+for main in stages/*/main.c; do
+    name=${main#stages/}
+    name=pgs-${name%/*}
+    file 755 "bin/$name" cat "$programs/$name"
+    file 644 "share/man/man1/$name.1" "$programs/$name" --help=man
+    file 644 "$completions/$name" stage_completion "$name"
+done
+file 755 bin/pgs cat run-pipeline.sh
+file 644 share/man/man1/pgs.1 "$programs/pgs-supervise" --help=man
+file 644 "$completions/pgs" cat "$here/completion.bash"
+file 644 lib/systemd/system/pgs@.service systemd_unit
+file 644 lib/sysusers.d/pgs.conf cat "$here/sysusers.conf"
+
+for script in pipelines/*.sh pipelines/{lib,demo}/*; do
+    mode=644
+    [[ ! -x $script ]] || mode=755
+    [[ $script == */packages.sh ]] || file "$mode" "share/pgs/$script" cat "$script"
+done
+for page in README.md docs/*.md; do
+    file 644 "share/doc/pgs/$page" cat "$page"
+done
+
+for own in "$root"/share/{pgs,doc/pgs}; do
+    [[ $action == install || ! -d $own ]] || find "$own" -type d -empty -delete
+done
