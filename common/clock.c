@@ -41,9 +41,11 @@ TimestampText timestamp_text(Timestamp when)
 
 static bool parse_zone(const char *text, int64_t *seconds_east)
 {
+    const char *name = text + strspn(text, " ");
+    const bool is_utc =
+        strcasecmp(name, "UTC") == 0 || strcasecmp(name, "GMT") == 0 || strcasecmp(name, "Z") == 0;
     struct tm zone = {0};
-    const char *rest =
-        strcasecmp(text + strspn(text, " "), "UTC") == 0 ? "" : strptime(text, " %z", &zone);
+    const char *rest = is_utc ? "" : strptime(name, "%z", &zone);
 
     *seconds_east = zone.tm_gmtoff;
     return rest && !*rest;
@@ -55,8 +57,11 @@ bool timestamp_parse(const char *text, Timestamp *when)
     int64_t micros = 0;
     int64_t seconds_east = 0;
 
-    text = strptime(text, "%Y-%m-%d", &fields);
-    text = text && (*text == ' ' || *text == 'T') ? strptime(text + 1, "%H:%M", &fields) : NULL;
+    /* %Y would take "26" for a year of the first century. */
+    text = strspn(text, "0123456789") == 4 ? strptime(text, "%Y-%m-%d", &fields) : NULL;
+    text = text && (*text == ' ' || toupper((unsigned char) *text) == 'T')
+               ? strptime(text + 1, "%H:%M", &fields)
+               : NULL;
     if (text && *text == ':')
         text = strptime(text, ":%S", &fields);
     if (text && *text == '.') {

@@ -56,14 +56,48 @@ static bool parse_choice(const char *word, const char *choices, int64_t *index)
     return false;
 }
 
+/* Programs that write JSON may spell 4 as 4.0. But "1.000" is a thousand to many people. */
+static bool parse_count(const char *text, int64_t *number)
+{
+    const char *rest = text + strspn(text, "0123456789");
+
+    *number = !*rest || strcmp(rest, ".0") == 0 ? strtoll(text, NULL, 10) : 0;
+    return *number > 0 && *number <= LARGEST_COUNT;
+}
+
+/* Returns NULL for a good --until, or else what was expected, as nearly as the text tells. */
+static const char *parse_until(const char *text)
+{
+    char *zoned = xsprintf("%sZ", text);
+    Lsn lsn = LSN_NONE;
+    Timestamp time = 0;
+    const bool lacks_zone = timestamp_parse(zoned, &time);
+
+    free(zoned);
+    if (strcasecmp(text, "now") == 0 || (lsn_parse(text, &lsn) && lsn != LSN_NONE) ||
+        timestamp_parse(text, &time))
+        return NULL;
+    if (lacks_zone)
+        return "a time with its zone: add Z for UTC, or an offset such as +01:00";
+    if (strchr(text, ':') || strchr(text, '-'))
+        return "a time with its zone, such as 2026-03-04 17:06:07+01: a day that exists, the year "
+               "first, "
+               "a 24-hour clock, and Z or an offset";
+    return "\"now\" or a position such as 16/B374D848; or, for files, a time with its zone such as "
+           "2026-03-04T05:06:07Z";
+}
+
 /* Returns NULL if the text suits the setting, or else what was expected. */
 static const char *parse_value(const SettingInfo *info, const char *text, int64_t *number)
 {
     const size_t len = strlen(text);
+    const bool numeric =
+        info->type == TYPE_COUNT || info->type == TYPE_SIZE || info->type == TYPE_DURATION;
     Lsn lsn = LSN_NONE;
-    Timestamp time = 0;
 
     *number = 0;
+    if (numeric && strchr(text, ','))
+        return "the number without a comma: a point marks a fraction, and nothing marks thousands";
     switch (info->type) {
     case TYPE_TEXT:
     case TYPE_SECRET:
@@ -75,8 +109,7 @@ static const char *parse_value(const SettingInfo *info, const char *text, int64_
         *number %= 2;
         return NULL;
     case TYPE_COUNT:
-        *number = strspn(text, "0123456789") == len ? strtoll(text, NULL, 10) : 0;
-        return *number > 0 && *number <= LARGEST_COUNT ? NULL : "a whole number from 1 to 1000000";
+        return parse_count(text, number) ? NULL : "a whole number from 1 to 1000000";
     case TYPE_SIZE:
         return size_parse(text, number) && *number > 0 ? NULL : "a size such as 64kB or 4MB";
     case TYPE_DURATION:
@@ -86,11 +119,7 @@ static const char *parse_value(const SettingInfo *info, const char *text, int64_
     case TYPE_LSN:
         return lsn_parse(text, &lsn) ? NULL : "a position such as 16/B374D848";
     case TYPE_UNTIL:
-        return strcasecmp(text, "now") == 0 || (lsn_parse(text, &lsn) && lsn != LSN_NONE) ||
-                       timestamp_parse(text, &time)
-                   ? NULL
-                   : "\"now\" or a position such as 16/B374D848; or, for files, a time with its "
-                     "zone such as 2026-03-04T05:06:07Z";
+        return parse_until(text);
     case TYPE_SLOT_NAME:
         return len > 0 && len <= LONGEST_SLOT_NAME &&
                        strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_") == len
@@ -100,13 +129,16 @@ static const char *parse_value(const SettingInfo *info, const char *text, int64_
     return NULL;
 }
 
-/* A copy without the blanks around it, unless the type is one in which they could matter. */
+/*
+ * A copy without the blanks around it. Where they could matter, it loses only the carriage return
+ * that a file of variables from Windows leaves.
+ */
 static char *trimmed(const char *text, SettingType type)
 {
     size_t len = strlen(text);
 
     if (type == TYPE_TEXT || type == TYPE_SECRET)
-        return xstrdup(text);
+        return xstrndup(text, len - (len > 0 && text[len - 1] == '\r'));
     for (; len > 0 && isspace((unsigned char) *text); len--)
         text++;
     while (len > 0 && isspace((unsigned char) text[len - 1]))
@@ -160,6 +192,7 @@ static void read_job_file(const char *path, bool overrides)
     char *origin = xsprintf("in job file \"%s\"", path);
     const char *key = NULL;
     json_t *value = NULL;
+    bool seen[SETTING_COUNT] = {false};
 
     json_object_foreach(root, key, value)
     {
@@ -168,6 +201,10 @@ static void read_job_file(const char *path, bool overrides)
         if (setting == SET_END || setting == SET_CONFIG)
             die_hint(PGS_EXIT_USAGE, "Keys are the names of flags, without the leading dashes.",
                      "unknown setting \"%s\" %s", key, origin);
+        if (seen[setting])
+            die_hint(PGS_EXIT_USAGE, "Remove one of them.", "setting \"%s\" is given twice %s",
+                     setting_info(setting)->name, origin);
+        seen[setting] = true;
         if ((setting_given(setting) && !overrides) || json_is_null(value))
             continue;
 

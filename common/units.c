@@ -7,47 +7,73 @@
 
 #include "mem.h"
 
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 typedef struct {
-    const char *spellings[4];
+    const char *spellings[8];
     int64_t factor;
 } Unit;
 
 static const Unit sizes[] = {
-    {{"B", "", "bytes"}, 1},
-    {{"kB", "k", "KiB"}, INT64_C(1) << 10},
-    {{"MB", "M", "MiB"}, INT64_C(1) << 20},
-    {{"GB", "G", "GiB"}, INT64_C(1) << 30},
-    {{"TB", "T", "TiB"}, INT64_C(1) << 40},
+    {{"B", "byte", "bytes"}, 1},
+    {{"kB", "k", "Ki", "KiB", "kilobyte", "kilobytes"}, INT64_C(1) << 10},
+    {{"MB", "M", "Mi", "MiB", "megabyte", "megabytes"}, INT64_C(1) << 20},
+    {{"GB", "G", "Gi", "GiB", "gigabyte", "gigabytes"}, INT64_C(1) << 30},
+    {{"TB", "T", "Ti", "TiB", "terabyte", "terabytes"}, INT64_C(1) << 40},
 };
 
 static const Unit durations[] = {
-    {{"ms"}, 1},
-    {{"s", "", "sec", "seconds"}, 1000},
-    {{"min", "m", "minutes"}, 60000},
-    {{"h", "hours"}, 3600000},
-    {{"d", "days"}, 86400000},
+    {{"ms", "msec", "millisecond", "milliseconds"}, 1},
+    {{"s", "sec", "secs", "second", "seconds"}, 1000},
+    {{"min", "m", "mins", "minute", "minutes"}, 60000},
+    {{"h", "hr", "hrs", "hour", "hours"}, 3600000},
+    {{"d", "day", "days"}, 86400000},
 };
 
-static bool parse(const char *text, const Unit *units, size_t count, int64_t *result)
+static const char *past_blanks(const char *text)
 {
-    const size_t digits = strspn(text, "0123456789.");
-    char *end = NULL;
-    const double number = strtod(text, &end);
+    while (*text == ' ' || strncmp(text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0)
+        text += *text == ' ' ? 1 : strlen(NO_BREAK_SPACE);
+    return text;
+}
 
-    if (digits == 0 || end != text + digits)
-        return false;
-    end += strspn(end, " ");
-
+static const Unit *find_unit(const char *word, size_t len, const Unit *units, size_t count)
+{
     for (const Unit *unit = units; unit < units + count; unit++) {
         for (size_t i = 0; i < LENGTH(unit->spellings) && unit->spellings[i]; i++) {
-            const double scaled = number * (double) unit->factor;
-            if (strcasecmp(end, unit->spellings[i]) == 0 && scaled < 0x1p62) {
-                *result = (int64_t) (scaled + 0.5);
-                return true;
-            }
+            if (strlen(unit->spellings[i]) == len &&
+                strncasecmp(word, unit->spellings[i], len) == 0)
+                return unit;
         }
     }
-    return false;
+    return NULL;
+}
+
+/* Adds up terms of ever smaller units, as in "1h 30min". A number on its own is of unit `bare`. */
+static bool parse(const char *text, const Unit *units, size_t count, const Unit *bare,
+                  int64_t *result)
+{
+    double sum = 0;
+
+    do {
+        const size_t digits = strspn(text, "0123456789.");
+        char *end = NULL;
+        const double number = strtod(text, &end);
+        const char *word = past_blanks(end);
+        const size_t len = strspn(word, LETTERS);
+        const Unit *unit = *word ? find_unit(word, len, units, count) : bare;
+
+        if (digits == 0 || end != text + digits || !unit)
+            return false;
+        sum += number * (double) unit->factor;
+        count = (size_t) (unit - units);
+        bare = NULL;
+        text = past_blanks(word + len);
+    } while (*text);
+
+    *result = sum < 0x1p62 ? (int64_t) (sum + 0.5) : 0;
+    return sum < 0x1p62;
 }
 
 static UnitText show(int64_t amount, const Unit *units, size_t count)
@@ -66,12 +92,12 @@ static UnitText show(int64_t amount, const Unit *units, size_t count)
 
 bool size_parse(const char *text, int64_t *bytes)
 {
-    return parse(text, sizes, LENGTH(sizes), bytes);
+    return parse(text, sizes, LENGTH(sizes), &sizes[0], bytes);
 }
 
 bool duration_parse(const char *text, int64_t *ms)
 {
-    return parse(text, durations, LENGTH(durations), ms);
+    return parse(text, durations, LENGTH(durations), &durations[1], ms);
 }
 
 UnitText size_text(int64_t bytes)

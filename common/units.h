@@ -12,7 +12,7 @@ typedef struct {
 /* "4096", "64kB", "1.5 GiB", in any case. As in PostgreSQL, a kB is 1024 bytes. */
 bool size_parse(const char *text, int64_t *bytes);
 
-/* "30", "500ms", "1.5 min". A bare number is seconds. */
+/* "30", "500ms", "1.5 min", "1h 30min". A bare number is seconds. */
 bool duration_parse(const char *text, int64_t *ms);
 
 UnitText size_text(int64_t bytes);

@@ -52,7 +52,8 @@ void check_failed(const char *file, int line, const char *condition)
 
 static bool judge_death(const Failure *failure)
 {
-    if (failure->code == expected_code && strstr(failure->message, expected_text))
+    if (failure->code == expected_code && (strstr(failure->message, expected_text) ||
+                                           (failure->hint && strstr(failure->hint, expected_text))))
         _exit(EXIT_SUCCESS);
     return false;
 }

@@ -16,7 +16,7 @@ int tests_run(const Test *tests, size_t count);
 #define CHECK(condition) ((condition) ? (void) 0 : check_failed(__FILE__, __LINE__, #condition))
 _Noreturn void check_failed(const char *file, int line, const char *condition);
 
-/* The statement must exit with this code and a message that holds `text`. */
+/* The statement must exit with this code and a message or hint that holds `text`. */
 #define CHECK_DIES(code, text, statement)                                                          \
     do {                                                                                           \
         if (check_fork_to_die(code, text, __FILE__, __LINE__)) {                                   \
