@@ -172,3 +172,14 @@ another_target() { # NAME
     pgs-apply <changes
     assert_same
 }
+
+@test "the stage in the contributors' page builds, and passes a stream on" {
+    awk '/^```/ { inside = !inside; next } inside' "$PROJECT/docs/contributing.md" >count.c
+    cc ${LDFLAGS:+"$LDFLAGS"} -I "$PROJECT/common" -o pgs-count count.c "$PROJECT/build/libpgs.a" -ljansson -lxxhash
+    source_sql "CREATE TABLE counted (id int PRIMARY KEY)"
+    sync_job
+    source_sql "INSERT INTO counted VALUES (1); INSERT INTO counted VALUES (2)"
+    pgs-stream --until now | pgs-decode | ./pgs-count 2>log | pgs-apply
+    assert_contains "$(<log)" "passed on 2 transactions"
+    assert_same
+}

@@ -10,7 +10,8 @@ cluster_default_bindir() {
     local initdb
     initdb=$(compgen -G '/usr/lib/postgresql/*/bin/initdb' | sort -V | tail -n 1) || true
     if [[ -z $initdb ]] && ! initdb=$(command -v initdb); then
-        echo "cannot find a PostgreSQL server: install one, or put its initdb on PATH" >&2
+        echo "pgs: error: cannot find a PostgreSQL server" >&2
+        echo "pgs: hint: Install one, or put its initdb on PATH." >&2
         return 1
     fi
     dirname "$(readlink -f "$initdb")"

@@ -23,7 +23,8 @@ int main(int argc, char **argv)
     Job job = job_read(target);
 
     if (!job.exists)
-        die(PGS_EXIT_PREREQUISITE, "the target has no job \"%s\"", setting_text(SET_JOB));
+        die_hint(PGS_EXIT_PREREQUISITE, "Check --job and --target.", "the target has no job \"%s\"",
+                 setting_text(SET_JOB));
     query_run(target, "SET session_replication_role = replica", NO_PARAMS);
     steps_run_due(target);
 
