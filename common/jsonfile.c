@@ -34,7 +34,7 @@ static const char *explain(const char *text, const char *end)
         if (quoted)
             continue;
 
-        const char next = *at == ',' ? at[1 + strspn(at + 1, BLANKS)] : '\0';
+        const int next = *at == ',' ? at[1 + strspn(at + 1, BLANKS)] : '\0';
         if (next == '}' || next == ']')
             return "Remove the comma after the last item.";
         for (size_t i = 0; i < LENGTH(strays); i++) {
