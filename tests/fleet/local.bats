@@ -56,3 +56,14 @@ absent.json - unknown"
     kill -KILL "$JOB_PID"
     wait_until slot_is_idle
 }
+
+@test "a run that takes over makes no new job, and does not undo a cutover" {
+    job_create shop
+    run -4 pgs run --take-over
+    assert_no_slot
+    pgs copy
+    assert_same
+    pgs cutover --quiet-time 100ms
+    run -0 pgs run --take-over
+    assert_contains "$output" "has been cut over"
+}
