@@ -42,12 +42,12 @@ file 644 "$completions/pgs" cat "$here/completion.bash"
 file 644 lib/systemd/system/pgs@.service systemd_unit
 file 644 lib/sysusers.d/pgs.conf cat "$here/sysusers.conf"
 
-for script in pipelines/*.sh pipelines/{lib,demo}/*; do
+find pipelines -type f ! -path "$here/*" ! -name packages.sh | while read -r script; do
     mode=644
     [[ ! -x $script ]] || mode=755
-    [[ $script == */packages.sh ]] || file "$mode" "share/pgs/$script" cat "$script"
+    file "$mode" "share/pgs/$script" cat "$script"
 done
-for page in README.md docs/*.md; do
+find README.md docs -type f | while read -r page; do
     file 644 "share/doc/pgs/$page" cat "$page"
 done
 
