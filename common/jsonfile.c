@@ -1,74 +1,71 @@
 #include "jsonfile.h"
 
-#include <errno.h>
-#include <stdio.h>
-
-#include "buf.h"
-#include "encoding.h"
 #include "mem.h"
+#include "textfile.h"
 
-static Buf read_file(const char *path, const char *what)
+#define BLANKS " \t\r\n"
+#define HINT_COMMENT "JSON has no comments; remove it."
+#define HINT_QUOTES "Put names and text in straight double quotes."
+#define HINT_OBJECT "Write it as {\"name\": \"value\", ...}."
+
+/* What people put in that JSON does not have, by how it starts. */
+static const char *const strays[][2] = {
+    {"//", HINT_COMMENT},
+    {"/*", HINT_COMMENT},
+    {"#", HINT_COMMENT},
+    {"'", HINT_QUOTES},
+    {"\u2018", HINT_QUOTES},
+    {"\u201c", HINT_QUOTES},
+    {"\u201e", HINT_QUOTES},
+    {"\u00a0", "Replace the no-break space with a plain one."},
+    {"`", "Remove the backticks around the JSON."},
+};
+
+/* A hint on the first such mistake that starts before `end`, or NULL. */
+static const char *explain(const char *text, const char *end)
 {
-    FILE *file = fopen(path, "rbe");
-    Buf text = {0};
+    bool quoted = false;
 
-    while (file && !feof(file) && !ferror(file))
-        text.len += fread(buf_reserve(&text, BUFSIZ), 1, BUFSIZ, file);
-    if (!file || ferror(file))
-        die(PGS_EXIT_USAGE, "could not read %s \"%s\": %s", what, path, strerror(errno));
-    (void) fclose(file);
-    return text;
-}
+    for (const char *at = text; at < end && *at; at++) {
+        if (*at == '"')
+            quoted = !quoted;
+        if (quoted && *at == '\\' && (!*++at || !strchr("\"\\/bfnrtu", *at)))
+            return "Write each backslash twice.";
+        if (quoted)
+            continue;
 
-/* JSON starts with an ASCII character, so the first two bytes give UTF-16 away. */
-static const char *utf16_flavour(const Buf *text)
-{
-    if (text->len < 2)
-        return NULL;
-    if (text->data[0] == 0xff || text->data[1] == 0)
-        return "UTF-16LE";
-    if (text->data[0] == 0xfe || text->data[0] == 0)
-        return "UTF-16BE";
-    return NULL;
-}
-
-static void make_plain_utf8(Buf *text)
-{
-    const char *flavour = utf16_flavour(text);
-    iconv_t converter = flavour ? iconv_open("UTF-8", flavour) : NULL;
-
-    if (converter && (intptr_t) converter != -1) {
-        Buf converted = {0};
-        if (encoding_convert(converter, buf_bytes(text), &converted)) {
-            text->len = 0;
-            buf_put(text, converted.data, converted.len);
+        const int next = *at == ',' ? at[1 + strspn(at + 1, BLANKS)] : '\0';
+        if (next == '}' || next == ']')
+            return "Remove the comma after the last item.";
+        for (size_t i = 0; i < LENGTH(strays); i++) {
+            if (strncmp(at, strays[i][0], strlen(strays[i][0])) == 0)
+                return strays[i][1];
         }
-        buf_free(&converted);
-        iconv_close(converter);
     }
-    if (text->len >= 3 && memcmp(text->data, "\xef\xbb\xbf", 3) == 0)
-        buf_consume(text, 3);
+    return NULL;
 }
 
 json_t *jsonfile_read_object(const char *path, const char *what)
 {
-    Buf text = read_file(path, what);
+    Buf file = textfile_read(path, what);
+    const char *text = buf_str(&file);
     json_error_t error;
 
-    make_plain_utf8(&text);
-    json_t *root = json_loadb(buf_str(&text), text.len, JSON_REJECT_DUPLICATES, &error);
-    buf_free(&text);
+    if (!text[strspn(text, BLANKS)])
+        die_hint(PGS_EXIT_USAGE, HINT_OBJECT, "%s \"%s\" is empty", what, path);
 
+    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &error);
     if (!root) {
         /* jansson quotes the text at fault, which could be a password. */
         char *quotation = strstr(error.text, " near ");
         if (quotation)
             *quotation = '\0';
-        die(PGS_EXIT_USAGE, "invalid JSON in %s \"%s\" at line %d, column %d: %s", what, path,
-            error.line, error.column, error.text);
+        die_hint(PGS_EXIT_USAGE, explain(text, text + error.position),
+                 "invalid JSON in %s \"%s\" at line %d, column %d: %s", what, path, error.line,
+                 error.column, error.text);
     }
     if (!json_is_object(root))
-        die_hint(PGS_EXIT_USAGE, "Write it as {\"name\": \"value\", ...}.",
-                 "%s \"%s\" does not hold a JSON object", what, path);
+        die_hint(PGS_EXIT_USAGE, HINT_OBJECT, "%s \"%s\" does not hold a JSON object", what, path);
+    buf_free(&file);
     return root;
 }

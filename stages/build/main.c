@@ -3,6 +3,7 @@
 #include "pg/state.h"
 #include "pg/steps.h"
 #include "stage.h"
+#include "supervision.h"
 
 static const Program program = {
     .name = "pgs-build",
@@ -15,11 +16,15 @@ int main(int argc, char **argv)
 {
     stage_init(&program, argc, argv);
 
+    /* The rows are all in, even if a host that was lost never reported some of them. */
+    supervision_report(REPORT_COPY_TOTAL, 0, 0, NULL);
+
     Conn *target = conn_open(CONN_TARGET);
     Job job = job_read(target);
 
     if (!job.exists)
-        die(PGS_EXIT_PREREQUISITE, "the target has no job \"%s\"", setting_text(SET_JOB));
+        die_hint(PGS_EXIT_PREREQUISITE, "Check --job and --target.", "the target has no job \"%s\"",
+                 setting_text(SET_JOB));
     query_run(target, "SET session_replication_role = replica", NO_PARAMS);
     steps_run_due(target);
 

@@ -1,13 +1,12 @@
 #include "commands.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "help.h"
 #include "log.h"
 #include "mem.h"
 
-#define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
+#define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_HOSTS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
 #define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_JSON, SET_TIMEOUT
 #define CAPTURE_SETTINGS                                                                           \
     SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
@@ -24,9 +23,17 @@ static const Command commands[] = {
      {.name = "pgs run",
       .summary = "copy a database if the job is new, then keep it current",
       .example = "pgs run --source 'host=old dbname=shop' --target 'host=new dbname=shop'",
-      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL,
-                           SET_DDL, SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE,
-                           SET_CHUNK_SIZE, SET_WALSENDER_ONLY, SET_WARN_RETAINED, COPY_SETTINGS)}},
+      .settings =
+          SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_DDL,
+                   SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE, SET_CHUNK_SIZE,
+                   SET_WALSENDER_ONLY, SET_WARN_RETAINED, SET_TAKE_OVER, COPY_SETTINGS)}},
+    {"copy",
+     RUN_WATCHED,
+     {.name = "pgs copy",
+      .summary = "take the first copy, or what is left of it, and no changes",
+      .example = "pgs copy --config shop.json --hosts hosts",
+      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
+                           SET_TEE, SET_REPLACE, SET_FAILOVER, SET_WARN_RETAINED, COPY_SETTINGS)}},
     {"check",
      RUN_DIRECTLY,
      {.name = "pgs check",
@@ -38,6 +45,8 @@ static const Command commands[] = {
      RUN_DIRECTLY,
      {.name = "pgs status",
       .summary = "show a job's state, lag, retained WAL and progress",
+      .remark = "What a job file says comes before any option or variable.",
+      .operands = "[JOBFILE...]",
       .example = "pgs status --config shop.json --watch",
       .settings = SETTINGS(JOB_SETTINGS, SET_PROMETHEUS, SET_WATCH, SET_INTERVAL, SET_MAX_LAG)}},
     {"verify",
@@ -105,6 +114,20 @@ static const Command commands[] = {
       .least_operands = 2,
       .example = "pgs fanout --source dbname=shop /var/archive/shop east.json west.json",
       .settings = SETTINGS(CAPTURE_SETTINGS, SET_REPLACE, SET_BATCH_SIZE)}},
+    {"fleet",
+     RUN_RETRYING,
+     {.name = "pgs fleet",
+      .summary = "run many jobs, here or on several hosts",
+      .remark = "What a job file says comes before any option or variable.",
+      .operands = "JOBFILE...",
+      .least_operands = 1,
+      .example = "pgs fleet --hosts hosts jobs/*.json",
+      .settings = SETTINGS(SET_HOSTS, SET_UNTIL, SET_JOBS, SET_TIMEOUT)}},
+    {"agent",
+     RUN_DIRECTLY,
+     {.name = "pgs agent",
+      .summary = "do the work that --hosts sends to this host",
+      .example = "ssh worker pgs agent --version"}},
     {"cleanup",
      RUN_DIRECTLY,
      {.name = "pgs cleanup",
@@ -113,35 +136,27 @@ static const Command commands[] = {
       .settings = SETTINGS(JOB_SETTINGS, SET_YES)}},
 };
 
-static void print_help(void)
-{
-    printf("pgs: PostgreSQL replication and change capture\n\n"
-           "Usage:\n  pgs COMMAND [OPTION]...\n\nCommands:\n");
-    for (size_t i = 0; i < LENGTH(commands); i++)
-        printf("  %-9s %s\n", commands[i].name, commands[i].program.summary);
-    printf("\n\"pgs COMMAND --help\" lists a command's options.\n\nExample:\n  %s\n",
-           commands[1].program.example);
-}
+static const Program front_door = {
+    .name = "pgs",
+    .summary = "PostgreSQL replication and change capture",
+    .example = "pgs run --source 'host=old dbname=shop' --target 'host=new dbname=shop'",
+};
 
 const Command *command_find(const char *word)
 {
     static const char hint[] = "Try \"pgs --help\".";
+    const Program *programs[LENGTH(commands) + 1] = {NULL};
 
     if (!word)
         die_hint(PGS_EXIT_USAGE, hint, "missing command");
     for (size_t i = 0; i < LENGTH(commands); i++) {
         if (strcmp(word, commands[i].name) == 0)
             return &commands[i];
+        programs[i] = &commands[i].program;
     }
 
-    if (strcmp(word, "--version") == 0)
-        printf("pgs %s\n", PGS_VERSION);
-    else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
-        print_help();
-    else if (word[0] == '-')
+    help_answer(strcmp(word, "help") == 0 ? "--help" : word, &front_door, programs);
+    if (word[0] == '-')
         die_hint(PGS_EXIT_USAGE, hint, "the command must come before its options");
-    else
-        die_hint(PGS_EXIT_USAGE, hint, "unknown command \"%.*s\"", (int) strcspn(word, ":= "),
-                 word);
-    exit(PGS_EXIT_OK);
+    die_hint(PGS_EXIT_USAGE, hint, "unknown command \"%.*s\"", (int) strcspn(word, ":= "), word);
 }
