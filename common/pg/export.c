@@ -62,6 +62,17 @@ static PGresult *create_slot(Conn *source, Conn *walsender, const char *command)
     return result;
 }
 
+static Timestamp source_time(Conn *source)
+{
+    PGresult *result =
+        query(source, "SELECT (1e6 * extract(epoch FROM clock_timestamp() - '2000-01-01 Z'))::int8",
+              NO_PARAMS);
+    const Timestamp time = (Timestamp) result_number(result, 0, 0);
+
+    PQclear(result);
+    return time;
+}
+
 static Export export_open(Conn *source)
 {
     Export export = {.walsender = conn_open(CONN_WALSENDER)};
@@ -82,6 +93,7 @@ Export export_create_inexact(Conn *source)
         query_text(export.walsender,
                    "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()", NO_PARAMS);
     export.lsn = source_mark_now(source);
+    export.header.snapshot_time = source_time(source);
     return export;
 }
 
@@ -111,12 +123,7 @@ Export export_create(Conn *source, bool keep_slot)
     export.header.start = slot.exists ? slot.confirmed : export.lsn;
     PQclear(result);
     free(command);
-
-    result =
-        query(source, "SELECT (1e6 * extract(epoch FROM clock_timestamp() - '2000-01-01 Z'))::int8",
-              NO_PARAMS);
-    export.header.snapshot_time = (Timestamp) result_number(result, 0, 0);
-    PQclear(result);
+    export.header.snapshot_time = source_time(source);
     return export;
 }
 

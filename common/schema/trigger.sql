@@ -103,6 +103,10 @@ BEGIN
     PERFORM pg_logical_emit_message(true, 'pgs.ddl', sha256(key
         || sha256(convert_to(pg_current_xact_id()::xid || ' ', 'UTF8') || body)) || body)
         FROM pgs_ddl.key;
+
+    -- Decoding sorts a message by where it ends and a row change by where it starts. Across
+    -- subtransactions the two would tie, but for this record between them.
+    PERFORM pg_logical_emit_message(true, 'pgs.ddl', '');
 EXCEPTION WHEN OTHERS THEN
     RAISE WARNING 'pgs could not record this change of the schema: %', SQLERRM;
 END $body$;

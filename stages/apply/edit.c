@@ -18,11 +18,24 @@ static bool is_undefined(const PGresult *result)
     return error_is_any(result, "42P01 42703 42704 42883 3F000");
 }
 
-/* By the user's hand, or along with a parent or an owner. */
-static bool is_so_already(const Object *object, Edit edit, const PGresult *result)
+static bool target_shows(Conn *target, const Object *object, Edit edit)
 {
+    const json_t *description = object_description(object);
+    char *found = object_on_target(target, object->root->applied, description);
+    const bool done = edit == EDIT_DROP     ? !found
+                      : edit == EDIT_RETYPE ? found && field_is(description, "type", found)
+                                            : found != NULL;
+    free(found);
+    return done;
+}
+
+/* By the user's hand, or along with a parent or an owner. */
+static bool is_so_already(Conn *target, const Object *object, Edit edit, const PGresult *result)
+{
+    if (edit == EDIT_CREATE && object_is(object, "COLUMN"))
+        return target_shows(target, object, edit);
     if (edit == EDIT_CREATE)
-        return error_is_any(result, "42710 42P06 42P07 42723 42701") ||
+        return error_is_any(result, "42710 42P06 42P07 42723") ||
                (object_is(object, "CONSTRAINT") && error_is(result, "42P16") &&
                 strstr(field_text(object->wanted, "create"), " PRIMARY KEY (")) ||
                (object_is(object, "PARENT") && error_is(result, "42809")) ||
@@ -90,20 +103,9 @@ static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, 
     return result;
 }
 
-static bool user_has_done(Conn *target, const Object *object, Edit edit)
-{
-    const json_t *description = object_description(object);
-    char *found = object_on_target(target, object->root->applied, description);
-    const bool done = edit == EDIT_DROP     ? !found
-                      : edit == EDIT_RETYPE ? found && field_is(description, "type", found)
-                                            : found != NULL;
-    free(found);
-    return done;
-}
-
 static Outcome ask(Editor *editor, Object *object, Edit edit, const char *sql)
 {
-    if (user_has_done(editor->target, object, edit))
+    if (target_shows(editor->target, object, edit))
         return OUTCOME_MOOT;
     if (!strstr(buf_str(&editor->asked), sql))
         buf_printf(&editor->asked, "%s%s;", editor->asked.len > 0 ? " " : "", sql);
@@ -116,7 +118,7 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
     PGresult *result = try_on_any_rows(editor->target, object, edit, sql);
     const bool done = result_is_ok(result);
 
-    if (done || is_so_already(object, edit, result)) {
+    if (done || is_so_already(editor->target, object, edit, result)) {
         PQclear(result);
         return done ? OUTCOME_DONE : OUTCOME_MOOT;
     }

@@ -98,7 +98,7 @@ static void take_report(Attempt *attempt, const Report *report)
             *slot = *report;
         break;
     case REPORT_RESTART:
-        attempt->restart = attempt->first_cause.a == 0;
+        attempt->restart |= attempt->first_cause.a == 0;
         break;
     case REPORT_ESTABLISHED:
         setenv(ESTABLISHED_VARIABLE, "1", 1);
