@@ -34,12 +34,18 @@ OidMap stamps_parse(const char *text)
     return stamps;
 }
 
+/* Nothing is sent when a partition is truncated under its root. */
+static bool may_be_truncated(const Stamp *then, const Stamp *now)
+{
+    return now->root != now->oid && then->file != now->file;
+}
+
 bool stamp_has_changed(const Stamp *then, const Stamp *now)
 {
     if (!then || !now)
         return then != now;
     return then->root != now->root || then->membership != now->membership ||
-           then->shape != now->shape;
+           then->shape != now->shape || may_be_truncated(then, now);
 }
 
 bool stamp_calls_for_copy(const Stamp *then, const Stamp *now, bool following)
@@ -52,5 +58,5 @@ bool stamp_calls_for_copy(const Stamp *then, const Stamp *now, bool following)
     const bool rewritten = then->file != now->file && then->shape != now->shape;
     const bool column_replaced = now->columns > then->columns && now->dropped > then->dropped;
     return then->root != now->root || then->membership != now->membership || rewritten ||
-           (column_replaced && !following);
+           may_be_truncated(then, now) || (column_replaced && !following);
 }

@@ -34,7 +34,8 @@ char *stamps_read(Conn *source, bool own, uint32_t which);
 /* Maps OIDs to Stamp. */
 OidMap stamps_parse(const char *text);
 
-/* Either may be NULL. A new file alone is no change: TRUNCATE and VACUUM FULL make one. */
+/* Either may be NULL. A new file alone is as a rule no change: TRUNCATE and VACUUM FULL make one.
+ */
 bool stamp_has_changed(const Stamp *then, const Stamp *now);
 
 /* True if the stream cannot have brought the rows from `then`, which may be NULL, to `now`. */

@@ -79,7 +79,8 @@ SELECT family.id, (SELECT jsonb_agg(jsonb_strip_nulls(
 -- include parts.sql
     ) AS object (id, kind, name, rank, place, remark, fields, facets))
 FROM chosen, concat(chosen.class::regclass, '/', chosen.id) AS family (id)
-WHERE chosen.id >= 16384 AND NOT EXISTS (SELECT FROM pg_depend
+-- Of what initdb makes, only the schema "public" is the user's.
+WHERE (chosen.id >= 16384 OR chosen.id = 2200) AND NOT EXISTS (SELECT FROM pg_depend
         WHERE classid = chosen.class AND objid = chosen.id AND deptype = 'e' OFFSET 0)
     AND coalesce((SELECT relnamespace FROM pg_class WHERE tableoid = chosen.class AND oid = chosen.id),
         (SELECT typnamespace FROM pg_type WHERE tableoid = chosen.class AND oid = chosen.id),

@@ -78,6 +78,8 @@ SELECT part.* FROM rel c, LATERAL (
                 pg_get_constraintdef(k.oid)),
             'drop', format('ALTER TABLE %s%s DROP CONSTRAINT %I', c.alone, c.handle, conname),
             'rename', format('ALTER TABLE %s RENAME CONSTRAINT %I TO ', c.handle, conname),
+            'element', CASE WHEN contype = 'n' AND convalidated AND (conislocal OR c.relispartition)
+                THEN format('CONSTRAINT %I %s', conname, pg_get_constraintdef(k.oid)) END,
             'inherited', nullif(i.oid IS NULL AND NOT conislocal, false)) END,
         jsonb_build_object(
             'valid', CASE WHEN convalidated AND contype IN ('c', 'f', 'n') THEN jsonb_build_object(

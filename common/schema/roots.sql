@@ -16,7 +16,8 @@ SELECT family.id, root.kind, root.name::text, root.rank, chosen.id::int8, root.k
                         AND deptype IN ('a', 'i')
                         AND ($2 OR classid = 'pg_attrdef'::regclass)) AS member (class, id),
                 LATERAL (SELECT * FROM pg_depend WHERE classid = member.class AND objid = member.id
-                    AND refobjid >= 16384 AND refobjid <> chosen.id OFFSET 0) d)),
+                    AND (refobjid >= 16384 OR refobjid = 2200) AND refobjid <> chosen.id
+                    OFFSET 0) d)),
     coalesce(root.facets, '{}') || coalesce((SELECT jsonb_object_agg(name, facet) FROM (
         SELECT 'owner', jsonb_build_object('set', ' OWNER TO ' || root.owner::regrole,
             'optional', root.fields->'runs_as_owner' IS DISTINCT FROM 'true')

@@ -69,7 +69,7 @@ BEGIN
                     UNION ALL SELECT tableoid, oid, xmin FROM pg_proc
                     UNION ALL SELECT tableoid, oid, xmin FROM pg_type
                     UNION ALL SELECT tableoid, oid, xmin FROM pg_namespace) o
-                    WHERE oid >= 16384 AND age(o.xmin) <= 0);
+                    WHERE (oid >= 16384 OR oid = 2200) AND age(o.xmin) <= 0);
             ELSIF tg_tag = 'ALTER TABLE' AND EXISTS (SELECT FROM pg_event_trigger_ddl_commands()
                 JOIN pg_partitioned_table ON partrelid = objid) THEN
                 ids := ids || ARRAY(SELECT 'pg_class/' || oid FROM pg_class

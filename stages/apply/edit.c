@@ -6,6 +6,7 @@
 #include "pg/error.h"
 #include "pg/query.h"
 #include "pg/state.h"
+#include "pg/target.h"
 
 static bool error_is_any(const PGresult *result, const char *states)
 {
@@ -38,6 +39,8 @@ static bool is_so_already(Conn *target, const Object *object, Edit edit, const P
         return error_is_any(result, "42710 42P06 42P07 42723") ||
                (object_is(object, "CONSTRAINT") && error_is(result, "42P16") &&
                 strstr(field_text(object->wanted, "create"), " PRIMARY KEY (")) ||
+               (object_is(object, "CONSTRAINT") && error_is(result, "55000") &&
+                strstr(field_text(object->wanted, "create"), " NOT NULL ")) ||
                (object_is(object, "PARENT") && error_is(result, "42809")) ||
                (object_is(object, "IDENTITY") && strstr(error_text(result), "already"));
     if (edit == EDIT_RETYPE)
@@ -60,7 +63,7 @@ static PGresult *try_in_savepoint(Conn *target, const char *sql)
     return result;
 }
 
-bool edit_empty_stale(Conn *target, const char *handle)
+void edit_empty_stale(Conn *target, const char *handle)
 {
     PGresult *tables = query(
         target,
@@ -72,7 +75,6 @@ bool edit_empty_stale(Conn *target, const char *handle)
         "  WHERE job = $1 AND " SQL_AWAITS_COPY
         "   AND (stale = t OR stale IN (SELECT pg_partition_ancestors(t))))",
         PARAMS(setting_text(SET_JOB), handle));
-    const bool any = PQntuples(tables) > 0;
 
     for (int row = 0; row < PQntuples(tables); row++) {
         PGresult *result = try_in_savepoint(target, PQgetvalue(tables, row, 0));
@@ -82,7 +84,6 @@ bool edit_empty_stale(Conn *target, const char *handle)
         PQclear(result);
     }
     PQclear(tables);
-    return any;
 }
 
 /* Rows that are about to be replaced need not stand in the way. */
@@ -91,9 +92,12 @@ static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, 
     PGresult *result = try_in_savepoint(target, sql);
     const bool rows_at_fault = error_is(result, "22") || error_is_any(result, "42804 42846") ||
                                (error_is(result, "23") && !error_is(result, "23503"));
+    const char *table = field_text(object->root->applied, "handle");
 
-    if (!rows_at_fault || !object_is(object->root, "TABLE") ||
-        !edit_empty_stale(target, field_text(object->root->applied, "handle")))
+    if (!rows_at_fault || !object_is(object->root, "TABLE") || !*table)
+        return result;
+    edit_empty_stale(target, table);
+    if (edit == EDIT_RETYPE && target_has_rows(target, table))
         return result;
 
     char *again = xsprintf("%s%s", sql, edit == EDIT_RETYPE ? " USING NULL" : "");

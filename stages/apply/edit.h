@@ -23,6 +23,6 @@ typedef enum {
 Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, bool optional);
 
 /* Deletes the rows of the table with this name and of its descendants, if they await a copy. */
-bool edit_empty_stale(Conn *target, const char *handle);
+void edit_empty_stale(Conn *target, const char *handle);
 
 #endif

@@ -310,7 +310,7 @@ static bool may_restart(void)
 
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
 {
-    if (!may_restart() || applier->look.mode == DDL_FOLLOW)
+    if (!may_restart())
         return;
 
     json_t *look = look_read();

@@ -12,11 +12,12 @@
  */
 #define MAY_REPLACE                                                                                \
     "(SELECT o.xid IS NULL OR m.xid IS NULL OR o.xid = m.xid"                                      \
-    " OR pg_visible_in_snapshot(o.xid, m.snapshot) FROM m)"
+    " OR pg_visible_in_snapshot(o.xid, m.snapshot) FROM m"                                         \
+    " WHERE tentative IS NOT TRUE OR o.applied IS NULL)"
 
 static const char store_sql[] =
     "WITH m AS MATERIALIZED (SELECT * FROM jsonb_to_record($2)"
-    "  AS (xid xid8, snapshot pg_snapshot, ids text[], families jsonb)),"
+    "  AS (xid xid8, snapshot pg_snapshot, ids text[], families jsonb, tentative bool)),"
     " new AS MATERIALIZED (SELECT d->>'id' AS id, d FROM m, jsonb_array_elements(families) f,"
     "  jsonb_array_elements(f) d),"
     " gone AS (UPDATE pgs.object o SET wanted = NULL, settled = false, xid = (SELECT xid FROM m)"

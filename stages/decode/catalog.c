@@ -4,6 +4,7 @@
 
 #include "format/tuple.h"
 #include "mem.h"
+#include "schema/description.h"
 
 enum {
     COLUMN_IS_KEY = 1
@@ -96,6 +97,25 @@ void catalog_read_relation(Catalog *catalog, Cursor *message)
 
     catalog->recent[1] = catalog->recent[0];
     catalog->recent[0] = relation->oid;
+}
+
+void catalog_read_ddl(Catalog *catalog, Bytes text)
+{
+    json_t *ddl = description_parse(text);
+    const json_t *families =
+        field_is(ddl, "command", "ALTER SCHEMA") ? json_object_get(ddl, "families") : NULL;
+
+    for (size_t i = 0; i < json_array_size(families); i++) {
+        const json_t *root = json_array_get(json_array_get(families, i), 0);
+        Table *table = oidmap_get(&catalog->tables, id_oid(field_text(root, "id")));
+
+        if (table && field_is(root, "kind", "TABLE")) {
+            free(table->relation->schema);
+            table->relation->schema = xstrdup(field_text(root, "schema"));
+            table->changed = true;
+        }
+    }
+    json_decref(ddl);
 }
 
 /*

@@ -24,6 +24,9 @@ void catalog_clear(Catalog *catalog);
 void catalog_read_type(Catalog *catalog, Cursor *message);
 void catalog_read_relation(Catalog *catalog, Cursor *message);
 
+/* Some servers do not describe a table again when its schema is renamed. A DDL frame does. */
+void catalog_read_ddl(Catalog *catalog, Bytes text);
+
 /* The table that a change names. */
 Table *catalog_use(Catalog *catalog, uint32_t oid);
 

@@ -182,14 +182,17 @@ static void decode_truncate(Decoder *decoder, Lsn lsn, Cursor *message)
 /* pgs-stream has checked the signature. */
 static void decode_ddl(Decoder *decoder, Bytes signed_text)
 {
-    Cursor text = cursor_over(signed_text);
+    Cursor rest = cursor_over(signed_text);
 
     expect_transaction(decoder, true, 'M');
-    cursor_take(&text, DDL_SIGNATURE_SIZE, "a signature");
+    cursor_take(&rest, DDL_SIGNATURE_SIZE, "a signature");
+
+    const Bytes text = {signed_text.data + DDL_SIGNATURE_SIZE, rest.left};
+    catalog_read_ddl(&decoder->catalog, text);
 
     Buf *out = content(decoder);
     const size_t start = frame_start(out, FRAME_DDL);
-    buf_put(out, signed_text.data + DDL_SIGNATURE_SIZE, text.left);
+    buf_put(out, text.data, text.len);
     frame_finish(out, start);
 }
 

@@ -24,6 +24,19 @@ static Landing land_pair(const Names *names, const char *schema, const char *nam
     return rules_landing(schema, name);
 }
 
+/* In a query a column comes after its table's bare name. NULL unless `name` is such a table's. */
+static const char *land_qualifier(const Tokens *sql, const char *name)
+{
+    for (size_t i = 0; i < sql->count; i++) {
+        if (token_starts_pair(sql, i) && strcmp(sql->items[i + 2].name, name) == 0) {
+            const char *landed = rules_landing(sql->items[i].name, name).table;
+            if (landed != name)
+                return landed;
+        }
+    }
+    return NULL;
+}
+
 static void replace(Buf *out, const char **copied_to, const Token *token, const char *name)
 {
     if (strcmp(name, token->name) == 0)
@@ -47,8 +60,9 @@ static void rename_in(json_t *text, const Names *names)
 
         if (token_starts_pair(&sql, i)) {
             const Landing landing = land_pair(names, token->name, token[2].name);
+            const char *qualifier = land_qualifier(&sql, token->name);
 
-            replace(&out, &copied_to, token, landing.schema);
+            replace(&out, &copied_to, token, qualifier ? qualifier : landing.schema);
             replace(&out, &copied_to, token + 2, landing.table);
             i += 2;
         } else if (names->is_schema && token->name && strcmp(token->name, names->root) == 0) {

@@ -16,8 +16,9 @@ typedef struct {
     Writer *out;
     Conn *source;
     bool deep;
-    json_t *seen;  /* a set of ids */
-    json_t *queue; /* the same ids, in order */
+    bool tentative; /* the trigger's descriptions are better: these may have names from later on */
+    json_t *seen;   /* a set of ids */
+    json_t *queue;  /* the same ids, in order */
 } Describer;
 
 static void enqueue(Describer *d, const char *id)
@@ -46,7 +47,7 @@ static void enqueue_all(Describer *d, const json_t *ids)
 static void enqueue_query(Describer *d, const char *sql)
 {
     char *ids = xsprintf("SELECT concat(class::regclass, '/', id) FROM (%s) AS o (class, id)"
-                         " WHERE id >= 16384",
+                         " WHERE id >= 16384 OR id = 2200",
                          sql);
     PGresult *result = query(d->source, ids, NO_PARAMS);
 
@@ -72,7 +73,7 @@ static void enqueue_needs(Describer *d, const json_t *root)
 
 static void describe_some(Describer *d, size_t first, size_t count)
 {
-    json_t *frame = json_pack("{s[] s[]}", "ids", "families");
+    json_t *frame = json_pack("{s[] s[] sb}", "ids", "families", "tentative", d->tentative);
     Buf ids = {0};
 
     for (size_t i = first; i < first + count; i++) {
@@ -113,8 +114,11 @@ static void enqueue_everything(Describer *d, const json_t *look)
             enqueue_table(d, stamps.entries[i].oid);
     }
     oidmap_clear(&stamps, free);
-    if (!d->deep)
+    if (!d->deep) {
+        /* One that has no partition yet must be kept fit to take one. */
+        enqueue_query(d, "SELECT tableoid, oid FROM pg_class WHERE relkind = 'p'");
         return;
+    }
 
     enqueue_query(d, "SELECT tableoid, oid FROM pg_namespace"
                      " UNION ALL SELECT tableoid, oid FROM pg_extension"
@@ -129,7 +133,9 @@ static void enqueue_everything(Describer *d, const json_t *look)
 void describe_look(Writer *out, Conn *source, const Export *export, json_t *look,
                    const WorkList *list)
 {
-    Describer d = {out, source, description_mode(look) == DDL_FOLLOW, json_object(), json_array()};
+    const bool deep = description_mode(look) == DDL_FOLLOW;
+    Describer d = {out,           source,      deep, deep && !field_flag(look, "thorough"),
+                   json_object(), json_array()};
     json_t *copied = json_array();
 
     export_begin(export, source);

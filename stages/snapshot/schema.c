@@ -47,6 +47,7 @@ typedef struct {
     bool partial_rows; /* a row filter, or an operation that is not published, leaves rows out */
     Step *steps;       /* the main step of each entry, once it is written */
     uint32_t last_id;
+    OidMap late_partitions;
 } StepWriter;
 
 static void put_step(StepWriter *w, Step *step)
@@ -144,7 +145,7 @@ static void put_relaxed_columns(StepWriter *w, Conn *source, const Step *main)
     PQclear(result);
 }
 
-static Phase phase_of(const Entry *entry, const Step *parent)
+static Phase phase_of(const Entry *entry, const Step *parent, bool of_late_partition)
 {
     if (entry->section == SECTION_NONE && parent)
         return parent->phase == PHASE_INDEX       ? PHASE_ATTACH
@@ -157,6 +158,8 @@ static Phase phase_of(const Entry *entry, const Step *parent)
 
     /* A materialized view may itself have to wait for a constraint. */
     const bool builds_index = entry_is(entry, "INDEX") || entry_is(entry, "CONSTRAINT");
+    if (builds_index && of_late_partition)
+        return PHASE_DEFINE;
     return builds_index && parent && parent->phase == PHASE_DEFINE ? PHASE_INDEX : PHASE_ATTACH;
 }
 
@@ -170,7 +173,8 @@ static void put_entry(StepWriter *w, Conn *source, size_t index)
 
     *step = (Step){
         .parent = parent.id,
-        .phase = phase_of(entry, above ? &parent : NULL),
+        .phase = phase_of(entry, above ? &parent : NULL,
+                          above && oidmap_get(&w->late_partitions, above->oid)),
         .optional = entry->section == SECTION_NONE || entry_is(entry, "DEFAULT ACL") ||
                     (entry_is(entry, "FK CONSTRAINT") && w->partial_rows),
         .relation = entry_is(entry, "TABLE") ? entry->oid : parent.relation,
@@ -275,6 +279,29 @@ static void add_exclusion_needs(Conn *source, const Dump *dump)
     PQclear(result);
 }
 
+/*
+ * A partition that joins a running job meets a parent whose indexes exist. Attaching it would make
+ * its own under other names, so they come first.
+ */
+static void put_entries(StepWriter *w, Conn *source, bool job_has_begun)
+{
+    const Dump *dump = w->dump;
+
+    for (size_t i = 0; i < dump->count && job_has_begun; i++) {
+        if (entry_is(&dump->entries[i], "TABLE ATTACH") && w->choices[i].parent)
+            oidmap_put(&w->late_partitions, w->choices[i].parent->oid, w);
+    }
+    for (int turn = 0; turn < 2; turn++) {
+        for (size_t i = 0; i < dump->count; i++) {
+            const bool is_late = job_has_begun && entry_is(&dump->entries[i], "TABLE ATTACH");
+
+            if (w->choices[i].chosen && is_late == (turn == 1))
+                put_entry(w, source, i);
+        }
+    }
+    oidmap_clear(&w->late_partitions, NULL);
+}
+
 static void write_steps(Writer *out, Conn *source, const Export *export, const char *to_create,
                         const OidMap *tables)
 {
@@ -287,18 +314,14 @@ static void write_steps(Writer *out, Conn *source, const Export *export, const c
     OidMap wanted = with_relatives(source, to_create);
     Choice *choices =
         choose_objects(&dump, covers_database(source, &wanted) ? NULL : &wanted, &published);
-    StepWriter writer = {out,
-                         &dump,
-                         choices,
-                         tables,
-                         has_partial_rows(source, export, tables),
-                         xcalloc(dump.count, sizeof(Step)),
-                         0};
+    StepWriter writer = {.out = out,
+                         .dump = &dump,
+                         .choices = choices,
+                         .tables = tables,
+                         .partial_rows = has_partial_rows(source, export, tables),
+                         .steps = xcalloc(dump.count, sizeof(Step))};
 
-    for (size_t i = 0; i < dump.count; i++) {
-        if (choices[i].chosen)
-            put_entry(&writer, source, i);
-    }
+    put_entries(&writer, source, export->header.start != export->lsn);
     query_run(source, "ROLLBACK", NO_PARAMS);
 
     free(writer.steps);

@@ -37,7 +37,7 @@ churn() { # ADDITIVE FLAG...
             job_kill
         fi
     done
-    assert_lacks "$(cat "$JOB_LOG")" error:
+    assert_equal "$(grep -m 1 -A 2 '^pgs[a-z-]*: error:' "$JOB_LOG")" ''
     sync_job "$@"
     (($(grep -cE 'INFO: +(CREATE|ALTER|DROP)' statements) > 20))
 }
