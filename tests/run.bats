@@ -114,24 +114,24 @@ share_a_cluster() {
     wait_until sides_are_same
 }
 
-@test "a column that the target lacks stops the job with 5, until it is added" {
-    sync_job
-    source_sql "INSERT INTO notes VALUES (1); ALTER TABLE notes ADD colour text;
-                INSERT INTO notes VALUES (2, NULL, 'red')"
+@test "a column that the target has lost stops the job with 5, until it is added" {
+    source_sql "ALTER TABLE notes ADD colour text"
+    sync_job --ddl stop
+    target_sql "ALTER TABLE notes DROP colour"
+    source_sql "INSERT INTO notes VALUES (2, NULL, 'red')"
     run -5 sync_job
     assert_contains "$output" notes colour hint:
     assert_lacks "$output" "Broken pipe"
-    assert_target "SELECT max(id) FROM notes" 1
     target_sql "ALTER TABLE notes ADD colour text"
     sync_job
     assert_same
 }
 
-@test "a table that the job does not know stops it with 5" {
+@test "by hand, with no look to bring it, a table that the job does not know stops it with 5" {
     source_sql "CREATE PUBLICATION pub FOR ALL TABLES"
     sync_job --publication pub
     source_sql "CREATE TABLE late (id int PRIMARY KEY); INSERT INTO late VALUES (1)"
-    run -5 sync_job --publication pub
+    run -5 bash -c 'pgs-stream --publication pub --until now | pgs-decode | pgs-apply'
     assert_contains "$output" late hint:
 }
 

@@ -140,35 +140,3 @@ void vet_refuse_new_column(const char *schema, const char *table, const char *co
              "column \"%s\" is new in table \"%s.%s\", which is filtered, and no rule covers it",
              column, schema, table);
 }
-
-bool vet_new_columns(Conn *source, uint32_t table, uint32_t known)
-{
-    if (rules_all()->count == 0)
-        return false;
-
-    PGresult *result = query(source,
-                             "SELECT nspname, relname, attname, attnum > $2 FROM pg_class c"
-                             " JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute"
-                             "  ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
-                             " WHERE c.oid = $1 ORDER BY attnum",
-                             PARAMS(number_text(table).text, number_text(known).text));
-    bool filtered = false;
-    bool masked = false;
-
-    for (int row = 0; row < PQntuples(result); row++) {
-        const char *schema = PQgetvalue(result, row, 0);
-        const char *name = PQgetvalue(result, row, 1);
-        const char *column = PQgetvalue(result, row, 2);
-        const Rule *rule =
-            rules_omit_table(schema, name) ? NULL : rules_for_column(schema, name, column);
-
-        if (!result_bool(result, row, 3))
-            filtered |= rule != NULL;
-        else if (filtered && !rules_cover_column(schema, name, column))
-            vet_refuse_new_column(schema, name, column);
-        else
-            masked |= rule && rule->action != RULE_OMIT;
-    }
-    PQclear(result);
-    return masked;
-}

@@ -23,10 +23,4 @@ void vet_rules_on_source(Conn *source, const char *publication, const char *tabl
 /* A table that has rules for its columns may not gain one unnoticed. */
 _Noreturn void vet_refuse_new_column(const char *schema, const char *table, const char *column);
 
-/*
- * Does that for the source's columns past the first `known`. Returns true if any of those is
- * masked, so that only a copy can give the old rows their values.
- */
-bool vet_new_columns(Conn *source, uint32_t table, uint32_t known);
-
 #endif

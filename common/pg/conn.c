@@ -190,8 +190,10 @@ Conn *conn_open(ConnKind kind)
 
 void conn_close(Conn *conn)
 {
-    if (conn)
-        PQfinish(conn->pg);
+    if (!conn)
+        return;
+    PQfinish(conn->pg);
+    free((void *) conn->prepared);
     free(conn);
 }
 

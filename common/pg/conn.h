@@ -19,7 +19,9 @@ typedef enum {
 typedef struct {
     PGconn *pg;
     ConnKind kind;
-    int version; /* as 150004 */
+    int version;           /* as 150004 */
+    const char **prepared; /* see query_often() */
+    size_t prepared_count;
 } Conn;
 
 /* Exits with PGS_EXIT_USAGE if the connection string is missing or malformed. */

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "filter/vet.h"
+#include "filter/ruled.h"
+#include "filter/rules.h"
 #include "mem.h"
 #include "pg/error.h"
 #include "pg/patterns.h"
@@ -99,7 +100,7 @@ bool look_lists_table(const json_t *look, const char *key, uint32_t oid)
     return listed;
 }
 
-static void compare(json_t *look, Conn *source, const OidMap *then, const OidMap *now)
+static void compare(json_t *look, const OidMap *then, const OidMap *now)
 {
     for (size_t i = 0; i < now->count; i++) {
         const Stamp *stamp = now->entries[i].value;
@@ -110,14 +111,10 @@ static void compare(json_t *look, Conn *source, const OidMap *then, const OidMap
         if (stamp->root == 0 || !stamp_has_changed(before, stamp))
             continue;
 
-        const bool masks_old_rows = before && before->root == stamp->oid &&
-                                    stamp->columns > before->columns &&
-                                    vet_new_columns(source, stamp->oid, before->columns);
         list_table(look, "changed", stamp->oid);
         if (!before)
             list_table(look, "new", stamp->oid);
-        if (stamp_calls_for_copy(before, stamp, description_mode(look) == DDL_FOLLOW) ||
-            masks_old_rows)
+        if (stamp_calls_for_copy(before, stamp, description_mode(look) == DDL_FOLLOW))
             list_table(look, "copied", stamp->root);
     }
     for (size_t i = 0; i < then->count; i++) {
@@ -170,17 +167,20 @@ json_t *look_take(Conn *source, const json_t *last)
     OidMap then = stamps_parse(field_text(last, "stamps"));
     OidMap now = take_stamps(look, source);
 
+    ruled_review(look, last, source, &then, &now);
     if (last && field_flag(look, "own") &&
         join_new_tables(source, field_text(look, "tables"), &then, &now)) {
         oidmap_clear(&now, free);
         now = take_stamps(look, source);
     }
     if (last)
-        compare(look, source, &then, &now);
-    json_object_set_new(look, "news",
-                        json_boolean(field_flag(look, "thorough") ||
-                                     !field_is(last, "ddl", setting_text(SET_DDL)) ||
-                                     !field_is(last, "stamps", field_text(look, "stamps"))));
+        compare(look, &then, &now);
+    json_object_set_new(
+        look, "news",
+        json_boolean(field_flag(look, "thorough") ||
+                     !json_equal(json_object_get(last, "ruled"), json_object_get(look, "ruled")) ||
+                     !field_is(last, "ddl", setting_text(SET_DDL)) ||
+                     !field_is(last, "stamps", field_text(look, "stamps"))));
     oidmap_clear(&now, free);
     oidmap_clear(&then, free);
     return look;

@@ -6,6 +6,7 @@
  *   own, whole    the publication is the job's own; it is meant to have every table
  *   position      the look has seen all that committed before this
  *   stamps        see stamps.h
+ *   ruled         see filter/ruled.h
  *   changed       the ids of the tables to describe; with `enums`, those too
  *   new           those of them that the last look did not see
  *   thorough      everything is to be described

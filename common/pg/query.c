@@ -21,15 +21,47 @@ PGresult *query_try(Conn *conn, const char *sql, Params params)
     return PQexecParams(conn->pg, sql, params.count, NULL, params.values, NULL, NULL, 0);
 }
 
-PGresult *query(Conn *conn, const char *sql, Params params)
+PGresult *query_try_often(Conn *conn, const char *sql, Params params)
 {
-    PGresult *result = query_try(conn, sql, params);
+    size_t index = 0;
 
+    while (index < conn->prepared_count && conn->prepared[index] != sql)
+        index++;
+
+    const NumberText name = number_text(index);
+    if (index == conn->prepared_count) {
+        PGresult *result = PQprepare(conn->pg, name.text, sql, 0, NULL);
+        if (!result_is_ok(result))
+            return result;
+        PQclear(result);
+        *APPEND(conn->prepared, conn->prepared_count) = sql;
+    }
+    return PQexecPrepared(conn->pg, name.text, params.count, params.values, NULL, NULL, 0);
+}
+
+static PGresult *require_ok(const Conn *conn, const char *sql, PGresult *result)
+{
     if (!result_is_ok(result)) {
         log_debug("failed query: %s", sql);
         error_die(conn, result, "run a query");
     }
     return result;
+}
+
+PGresult *query(Conn *conn, const char *sql, Params params)
+{
+    return require_ok(conn, sql, query_try(conn, sql, params));
+}
+
+PGresult *query_often(Conn *conn, const char *sql, Params params)
+{
+    return require_ok(conn, sql, query_try_often(conn, sql, params));
+}
+
+void query_deallocate(Conn *conn)
+{
+    query_run(conn, "DEALLOCATE ALL", NO_PARAMS);
+    conn->prepared_count = 0;
 }
 
 int64_t query_run(Conn *conn, const char *sql, Params params)

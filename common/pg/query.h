@@ -35,6 +35,13 @@ bool query_is_true(Conn *conn, const char *sql, Params params);
 Lsn query_lsn(Conn *conn, const char *sql, Params params);
 char *query_text(Conn *conn, const char *sql, Params params); /* newly allocated, or NULL */
 
+/* As query_try() and query(), with a statement that is prepared once. `sql` must be a constant. */
+PGresult *query_try_often(Conn *conn, const char *sql, Params params);
+PGresult *query_often(Conn *conn, const char *sql, Params params);
+
+/* Drops all of the session's prepared statements. */
+void query_deallocate(Conn *conn);
+
 bool result_is_ok(const PGresult *result);
 int64_t result_count(PGresult *result);
 

@@ -9,11 +9,14 @@
 
 char *stamps_read(Conn *source, bool own, uint32_t which)
 {
-    char *text =
-        query_text(source, stamps_sql,
-                   PARAMS(publication_name(), which == ALL_STAMPS ? NULL : number_text(which).text,
-                          own ? "t" : "f"));
-    return text ? text : xstrdup("");
+    PGresult *result =
+        query_often(source, stamps_sql,
+                    PARAMS(publication_name(), number_text(which == ALL_STAMPS ? 0 : which).text,
+                           number_text(which).text, own ? "t" : "f"));
+    char *text = result_copy(result, 0, 0);
+
+    PQclear(result);
+    return text;
 }
 
 OidMap stamps_parse(const char *text)

@@ -74,7 +74,8 @@ static const char create_tables[] =
     "  position pg_lsn NOT NULL,"
     "  ddl text NOT NULL,"
     "  whole boolean NOT NULL,"
-    "  stamps text NOT NULL);"
+    "  stamps text NOT NULL,"
+    "  ruled jsonb NOT NULL);"
 
     "CREATE TABLE pgs.object ("
     "  job text,"

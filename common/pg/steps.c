@@ -109,11 +109,11 @@ static void execute(Conn *target, const PGresult *step, ExitCode failure)
 /* False if the phase has no step left that another session has not taken. */
 static bool run_next(Conn *target, Phase phase, ExitCode failure)
 {
-    PGresult *step = query(target,
-                           "DELETE FROM pgs.step WHERE ctid = (SELECT ctid FROM pgs.step"
-                           "  WHERE job = $1 AND phase = $2 ORDER BY weight DESC, id LIMIT 1"
-                           "  FOR UPDATE SKIP LOCKED) RETURNING id, optional, object, sql",
-                           PARAMS(setting_text(SET_JOB), number_text(phase).text));
+    PGresult *step = query_often(target,
+                                 "DELETE FROM pgs.step WHERE ctid = (SELECT ctid FROM pgs.step"
+                                 "  WHERE job = $1 AND phase = $2 ORDER BY weight DESC, id LIMIT 1"
+                                 "  FOR UPDATE SKIP LOCKED) RETURNING id, optional, object, sql",
+                                 PARAMS(setting_text(SET_JOB), number_text(phase).text));
     const bool found = PQntuples(step) > 0;
 
     if (found)

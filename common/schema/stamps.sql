@@ -1,5 +1,5 @@
--- The stamps of the tables of publication $1, or just that of table $2; see stamps.h. With $3, those
--- of all other tables too. It takes no lock on any table.
+-- The stamps of the tables of publication $1 whose OIDs are from $2 to $3; see stamps.h. With $4, those
+-- of unpublished tables too. It takes no lock on any table.
 WITH pub AS MATERIALIZED (SELECT * FROM pg_publication WHERE pubname = $1),
 -- Read through pg_depend, since 14 has no catalog of published schemas.
 published_schema (id, membership) AS MATERIALIZED (
@@ -41,11 +41,11 @@ line (id, text) AS (
         ) AS way (top, membership),
         LATERAL (SELECT CASE WHEN pubviaroot THEN way.top
             WHEN way.top IS NOT NULL AND c.relkind = 'r' THEN c.oid END) AS published (root)
-    WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND ($2::oid IS NULL OR c.oid = $2)
+    WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND c.oid BETWEEN $2 AND $3
         AND n.nspname !~ '^(pg_|information_schema$|pgs$)'
-        AND (root IS NOT NULL OR ($3 AND c.relkind = 'r'))
+        AND (root IS NOT NULL OR ($4 AND c.relkind = 'r'))
     UNION ALL SELECT 0, format('0 0 0 0 %s 0 0',
         coalesce(sum(hashtext(oid || enumlabel::text)), 0) & 4294967295)
-    FROM pg_enum HAVING coalesce($2, 0) = 0
+    FROM pg_enum WHERE $2::oid = 0 HAVING $2::oid = 0
 )
 SELECT string_agg(text || E'\n', '' ORDER BY id) FROM line

@@ -139,8 +139,8 @@ void applier_start_stream(Applier *applier, const Frame *header)
     conn_set_encoding(applier->target, applier->header.encoding);
     applier->round_trip_us = MAX(clock_timestamp() - asked_at, 0);
 
-    query_run(applier->target, "DEALLOCATE ALL; SET lock_timeout = 0; LISTEN " JOB_CHANNEL,
-              NO_PARAMS);
+    query_deallocate(applier->target);
+    query_run(applier->target, "SET lock_timeout = 0; LISTEN " JOB_CHANNEL, NO_PARAMS);
     oidmap_clear(&applier->tables, table_free);
 
     find_job(applier);

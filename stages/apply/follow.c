@@ -165,11 +165,13 @@ void follow_look(Applier *applier, const Frame *frame, Lsn snapshot, bool starts
         return;
     }
 
+    char *ruled = description_text(json_object_get(look, "ruled"));
     query_run(target,
-              "INSERT INTO pgs.look VALUES ($1, $2, $3, $4, $5) ON CONFLICT (job)"
-              " DO UPDATE SET position = $2, ddl = $3, whole = $4, stamps = $5",
+              "INSERT INTO pgs.look VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (job)"
+              " DO UPDATE SET position = $2, ddl = $3, whole = $4, stamps = $5, ruled = $6",
               PARAMS(setting_text(SET_JOB), lsn_text(snapshot).text, field_text(look, "ddl"),
-                     field_flag(look, "whole") ? "t" : "f", field_text(look, "stamps")));
+                     field_flag(look, "whole") ? "t" : "f", field_text(look, "stamps"), ruled));
+    free(ruled);
     applier_read_look(applier);
 
     if (!starts_job) {

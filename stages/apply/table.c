@@ -118,7 +118,7 @@ void table_free(void *table)
 static void read_columns(Table *table, Conn *conn, const char *oid)
 {
     TargetTable *target = table->target;
-    PGresult *result = query(conn, columns_sql, PARAMS(oid));
+    PGresult *result = query_often(conn, columns_sql, PARAMS(oid));
     const bool converts =
         strcmp(PQparameterStatus(conn->pg, "client_encoding"), conn_server_encoding(conn)) != 0;
 
@@ -199,7 +199,7 @@ static void add_lax_constraint(Table *table, const PGresult *rows, int first, in
 
 static void read_indexes(Table *table, Conn *conn, const char *oid)
 {
-    PGresult *rows = query(conn, indexes_sql, PARAMS(oid));
+    PGresult *rows = query_often(conn, indexes_sql, PARAMS(oid));
 
     for (int first = 0, end = 0; first < PQntuples(rows); first = end) {
         int streamed = 0;
@@ -217,6 +217,16 @@ static void read_indexes(Table *table, Conn *conn, const char *oid)
             add_lax_constraint(table, rows, first, streamed);
     }
     PQclear(rows);
+}
+
+static void read_fingerprint(TargetTable *target, Conn *conn)
+{
+    PGresult *result =
+        query_often(conn, "SELECT " FINGERPRINT_SQL, PARAMS(target->name, target->family));
+
+    target->fingerprint = result_copy(result, 0, 0);
+    target->known_large = target->fingerprint[0] == 't';
+    PQclear(result);
 }
 
 static bool has_all_columns(const Table *table, Problem *problem)
@@ -254,7 +264,7 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
     found->name = sql_table_name(table->relation->schema, table->relation->name);
     found->columns = xcalloc(table->relation->column_count, sizeof *found->columns);
 
-    PGresult *result = query(target, table_sql, PARAMS(found->name));
+    PGresult *result = query_often(target, table_sql, PARAMS(found->name));
     bool usable = PQntuples(result) > 0;
     if (usable) {
         found->partitioned = result_bool(result, 0, 1);
@@ -263,9 +273,7 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
         found->has_deferred_triggers = result_bool(result, 0, 4);
         found->freezable = result_bool(result, 0, 5) && !found->has_triggers;
         found->scan = xsprintf("%s%s", found->partitioned ? "" : "ONLY ", found->name);
-        found->fingerprint =
-            query_text(target, "SELECT " FINGERPRINT_SQL, PARAMS(found->name, found->family));
-        found->known_large = found->fingerprint[0] == 't';
+        read_fingerprint(found, target);
         read_columns(table, target, PQgetvalue(result, 0, 0));
         usable = has_all_columns(table, problem);
     } else {

@@ -130,7 +130,7 @@ static void forget_target(Transactor *t)
     for (size_t i = 0; i < t->batch.replaced_count; i++)
         table_forget_target(t->batch.replaced[i]);
     t->store_position.name[0] = t->check_fingerprint.name[0] = '\0';
-    query_run(t->applier->target, "DEALLOCATE ALL", NO_PARAMS);
+    query_deallocate(t->applier->target);
 }
 
 static bool list_tables(Transactor *t, Range *range)

@@ -85,7 +85,7 @@ static void describe_some(Describer *d, size_t first, size_t count)
 
     /* The functions that print definitions see the catalog as it is now, not in the snapshot. */
     PGresult *result =
-        query_try(d->source, describe_sql, PARAMS(buf_str(&ids), d->deep ? "t" : "f", "f"));
+        query_try_often(d->source, describe_sql, PARAMS(buf_str(&ids), d->deep ? "t" : "f", "f"));
     if (error_is(result, "XX000") || error_is(result, "42P01"))
         die(PGS_EXIT_TRANSIENT, "the source's schema changed while it was being read");
     if (!result_is_ok(result))
@@ -139,6 +139,7 @@ void describe_look(Writer *out, Conn *source, const Export *export, json_t *look
     json_t *copied = json_array();
 
     export_begin(export, source);
+    query_run(source, "SET LOCAL plan_cache_mode = force_generic_plan", NO_PARAMS);
     enqueue_all(&d, json_object_get(look, "changed"));
     for (size_t i = 0; i < list->count; i++) {
         enqueue_table(&d, list->items[i].oid);

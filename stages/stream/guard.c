@@ -46,8 +46,10 @@ void guard_free(Guard *guard)
 
 static Conn *source_of(Guard *guard)
 {
-    if (!guard->source)
+    if (!guard->source) {
         guard->source = conn_open(CONN_SOURCE);
+        query_run(guard->source, "SET plan_cache_mode = force_generic_plan", NO_PARAMS);
+    }
     return guard->source;
 }
 

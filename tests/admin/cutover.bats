@@ -59,16 +59,17 @@ LIST
 @test "it says what the target lacks, and does not fence a source that it cannot leave" {
     create_items
     sync_job
-    source_sql "CREATE TABLE late (id int PRIMARY KEY); INSERT INTO late VALUES (1);
+    source_sql "CREATE TABLE late (id int); INSERT INTO late VALUES (1);
                 ALTER TABLE items ADD colour text; CREATE VIEW names AS SELECT name FROM items"
+    sync_job
+    target_sql "ALTER TABLE items DROP colour"
     run_json 5 cutover --fence
     assert_json '[.ready, .unfence]' "[false,null]"
     assert_graded tables fail '"colour"' "ADD TABLE public.late" "pgs resync public.late"
     assert_graded schema warn "view public.names"
 
-    source_sql "ALTER PUBLICATION $PGS_JOB ADD TABLE late; CREATE SEQUENCE later"
+    source_sql "ALTER TABLE late ADD PRIMARY KEY (id); CREATE SEQUENCE later"
     target_sql "ALTER TABLE items ADD colour text"
-    pgs resync late
     run_json 5 cutover
     assert_graded sequences fail "CREATE SEQUENCE public.later"
 

@@ -125,7 +125,7 @@ DIFFERENCES='[.tables[].differences[] | .kind + " " + (.key | join(","))] | join
     create_items
     sync_job
     target_sql "ALTER TABLE items DROP name"
-    source_sql "CREATE TABLE late (id int PRIMARY KEY)"
+    source_sql "CREATE TABLE late (id int)"
     run_json 5 verify
     assert_json '[.tables[].result]' '["missing","missing"]'
     assert_contains "$output" 'no column \"name\"' "ADD TABLE public.late"

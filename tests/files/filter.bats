@@ -181,7 +181,7 @@ assert_refused() { # STATUS RULES PART...
 
 @test "renaming a column or a table on the source uncovers nothing" {
     rules '{"mask": {"shop.users.email": "hash"}, "rename": {"shop.users": "people"}}'
-    command_start capture archive
+    command_start json --output out
     wait_until slot_is_active
     source_sql "UPDATE shop.users SET email = 'early@hidden' WHERE id = 3"
     wait_for_confirmation
@@ -191,12 +191,8 @@ assert_refused() { # STATUS RULES PART...
         UPDATE shop.members SET mail = 'second@hidden' WHERE id = 2"
     wait_for_confirmation
     job_stop
-    run -0 pgs-cat archive
-    assert_contains "$output" "update shop.people: id='2' mail='$(hmac second@hidden)'"
-    assert_lacks "$output" hidden
-
-    run -2 capture
-    assert_contains "$output" "matches no"
+    assert_equal "$(tail -n 1 out | jq -r '.table + " " + .new.mail')" "people $(hmac second@hidden)"
+    assert_lacks "$(<out)" hidden
 }
 
 @test "a renamed schema arrives with all its kinds of object" {

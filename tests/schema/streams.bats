@@ -67,6 +67,20 @@ new_column_needs_a_rule() { # MODE
     new_column_needs_a_rule follow
 }
 
+@test "a rename out of a wildcard's reach stops the job before anything passes" {
+    source_sql "CREATE TABLE u (id int PRIMARY KEY, email text);
+        CREATE TABLE log1 (id int PRIMARY KEY); CREATE TABLE log2 (id int PRIMARY KEY)"
+    echo '{"mask": {"*.*.email": "null"}, "omit": ["public.log*"]}' >rules.json
+    pgs capture archive --until now --filter rules.json
+    source_sql "ALTER TABLE t RENAME email TO mail; UPDATE t SET mail = 'secret'"
+    run -5 pgs capture archive --until now --filter rules.json
+    assert_contains "$output" '"public.t.mail" was filtered under another name'
+    source_sql 'ALTER TABLE t RENAME mail TO email; ALTER TABLE log1 RENAME TO kept'
+    run -5 pgs capture archive --until now --filter rules.json
+    assert_contains "$output" '"public.kept" was filtered under another name'
+    assert_lacks "$(pgs-cat archive)" secret kept
+}
+
 @test "a filter on an archive stops at a new column too" {
     pgs capture archive --until now
     source_sql "ALTER TABLE t ADD phone text; UPDATE t SET phone = '555-0100'"

@@ -1,0 +1,21 @@
+/*
+ * Rules go by name, so a change of the source's schema could uncover what they hide. A look lists
+ * the ids of the tables and columns that have rules, and the next holds the schema to that list.
+ */
+#ifndef PGS_FILTER_RULED_H
+#define PGS_FILTER_RULED_H
+
+#include <jansson.h>
+
+#include "oidmap.h"
+#include "pg/conn.h"
+
+/*
+ * Fills in the look's `ruled`, and adds to its `copied` each table with a new column to mask. Exits
+ * with PGS_EXIT_CONFLICT if a table has changed, between the two maps of stamps, and now has
+ * something uncovered: a new column beside ruled ones, or what had a rule under another name.
+ */
+void ruled_review(json_t *look, const json_t *last, Conn *source, const OidMap *then,
+                  const OidMap *now);
+
+#endif
