@@ -131,7 +131,7 @@ Dump dump_take(Conn *source, const Export *export)
         "--format=custom",      "--schema-only",
         "--no-password",        "--compress=0",
         "--no-publications",    "--no-subscriptions",
-        "--exclude-schema=pgs", "--exclude-schema=" TRIGGER_SCHEMA,
+        "--exclude-schema=pgs", ("--exclude-schema=" TRIGGER_SCHEMA),
     };
     Findings findings = {0};
     Command command = {0};

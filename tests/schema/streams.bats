@@ -12,14 +12,15 @@ setup() {
 @test "a running capture puts a new column and a new label before the changes that use them" {
     source_sql "CREATE TYPE mood AS ENUM ('low'); ALTER TABLE t ADD m mood"
     background "$PROJECT/run-pipeline.sh" capture archive </dev/null >>"$JOB_LOG" 2>&1
-    JOB_PID=$BACKGROUND_PID
+    capture=$BACKGROUND_PID
     wait_until slot_is_active
     for change in "ALTER TABLE t ADD b int DEFAULT 5; INSERT INTO t VALUES (2, 'c', 'low', 6)" \
         "UPDATE t SET b = 7" "ALTER TYPE mood ADD VALUE 'high'; UPDATE t SET m = 'high'"; do
         source_sql "$change"
         wait_until slot_has_reached "$(source_sql 'SELECT pg_current_wal_lsn()')"
     done
-    job_stop
+    kill "$capture"
+    background_wait "$capture"
     pgs replay archive
     assert_same
 }
