@@ -13,7 +13,7 @@
  */
 enum {
     FIRST_CHUNK_DIVISOR = 32,
-    CHUNK_GROWTH = 3,
+    CHUNK_GROWTH = 2,
     LEAST_YIELD_DIVISOR = 16, /* less is a long transaction, or mostly unpublished work */
     LONGEST_REREAD = 1 << 30,
     SLOTS_TO_LEAVE_FREE = 2,

@@ -35,21 +35,9 @@ enum {
     BURST_PAUSE_MS = 1,
 };
 
-/* The server would start at the slot's position without a word, even if that were past ours. */
-static Lsn start_walsender(Session *session, Conn *source, const Header *header, Lsn from)
-{
-    Walsender *walsender = &session->walsender;
-
-    walsender->slot = header->job;
-    if (setting_given(SET_SLOT_COPY)) {
-        walsender->slot = setting_text(SET_SLOT_COPY);
-        slot_copy(walsender->conn, header->job, walsender->slot, true);
-    }
-    walsender_start(walsender, header, from);
-    walsender->reported = slot_read(source, walsender->slot).confirmed;
-    walsender->confirmed = MAX(walsender->confirmed, walsender->reported);
-    return walsender->reported;
-}
+enum {
+    LONGEST_UNCONFIRMED_MS = 5000 /* at the start of a backlog */
+};
 
 /* Writes the header, and returns where the walsender will start: after any backlog. */
 static Lsn start(Session *session, Writer *out, Header *header)
@@ -75,10 +63,15 @@ static Lsn start(Session *session, Writer *out, Header *header)
     header->start = from;
 
     /* With nothing to confirm and nothing after the backlog, a walsender would have no work. */
-    if (handover == from || handover < until || session->feedback.fd >= 0) {
-        const Lsn confirmed = start_walsender(session, source, header, handover);
+    session->header = header;
+    if (handover == from || handover < until || session->feedback.fd >= 0)
+        session->handover = handover;
+    if (session->handover != LSN_NONE &&
+        (handover == from || slot.active_pid != 0 || setting_given(SET_SLOT_COPY))) {
+        const Lsn confirmed = session_start_walsender(session, source);
         header->start = MAX(from, confirmed);
     }
+    session->handover_due_ms = clock_ms() + LONGEST_UNCONFIRMED_MS;
     header_put(writer_buf(out), header);
     session->relay = relay_new(out, &session->guard, header->start, until);
     log_info("streaming from %s", lsn_text(header->start).text);
@@ -98,6 +91,7 @@ static bool catch_up(Session *session, const Header *header, Lsn handover)
     while (relay->reached < handover) {
         const bool paid = backlog_read(session, header, handover);
 
+        session_take_slot(session);
         if (session_should_end(session) || stage_stop_requested())
             return false;
 
@@ -112,7 +106,8 @@ static bool catch_up(Session *session, const Header *header, Lsn handover)
             session->walsender.conn = conn_open(CONN_WALSENDER);
             source_require_same(session->walsender.conn, header);
             conn_set_encoding(session->walsender.conn, header->encoding);
-            if (start_walsender(session, source, header, next) > relay->reached)
+            session->handover = next;
+            if (session_start_walsender(session, source) > relay->reached)
                 die(PGS_EXIT_TRANSIENT, "slot \"%s\" has been moved by someone else", header->job);
             handover = next;
         }

@@ -6,6 +6,7 @@
 
 #include "io.h"
 #include "mem.h"
+#include "pg/source.h"
 #include "stage.h"
 
 enum {
@@ -25,6 +26,32 @@ void session_open_feedback(Session *session)
     if (session->feedback.fd < 0 || !io_is_pipe(session->feedback.fd))
         die_hint(PGS_EXIT_USAGE, "Create it with mkfifo.", "could not open FIFO \"%s\": %s", path,
                  session->feedback.fd < 0 ? strerror(errno) : "it is something else");
+}
+
+Lsn session_start_walsender(Session *session, Conn *source)
+{
+    Walsender *walsender = &session->walsender;
+    const char *job = session->header->job;
+
+    walsender->slot = setting_given(SET_SLOT_COPY) ? setting_text(SET_SLOT_COPY) : job;
+    if (setting_given(SET_SLOT_COPY))
+        slot_copy(walsender->conn, job, walsender->slot, true);
+    walsender_start(walsender, session->header, session->handover);
+    session->handover = LSN_NONE;
+    walsender->reported = slot_read(source, walsender->slot).confirmed;
+    walsender->confirmed = MAX(walsender->confirmed, walsender->reported);
+    return walsender->reported;
+}
+
+void session_take_slot(Session *session)
+{
+    if (session->handover == LSN_NONE)
+        return;
+
+    Conn *source = conn_open(CONN_SOURCE);
+    if (session_start_walsender(session, source) > session->header->start)
+        die(PGS_EXIT_TRANSIENT, "slot \"%s\" has been moved by someone else", session->header->job);
+    conn_close(source);
 }
 
 static void read_feedback(Session *session)
@@ -58,6 +85,9 @@ bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms)
         {.fd = session->feedback.fd, .events = POLLIN},
         {.fd = session->ending ? -1 : STDOUT_FILENO},
     };
+
+    if (clock_ms() >= session->handover_due_ms)
+        session_take_slot(session);
 
     /* Nobody will read a copy of the slot again, so it need keep no WAL. */
     if (setting_given(SET_SLOT_COPY))

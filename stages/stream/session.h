@@ -18,6 +18,9 @@ enum {
 
 typedef struct {
     Walsender walsender;
+    const Header *header;
+    Lsn handover; /* where the walsender is to start; LSN_NONE once it has, or if it need not */
+    int64_t handover_due_ms;
     Guard guard;
     Relay relay;
     Lines feedback; /* its descriptor is -1 if there is none, or after its end */
@@ -27,6 +30,15 @@ typedef struct {
 } Session;
 
 void session_open_feedback(Session *session);
+
+/* Returns the slot's position, where the server would start without a word if that were later. */
+Lsn session_start_walsender(Session *session, Conn *source);
+
+/*
+ * Starts the walsender, if that is still to do. On its way to the handover it decodes the whole
+ * backlog once more, so it is put off until the backlog has been read, or that has taken long.
+ */
+void session_take_slot(Session *session);
 
 /* Waits, for `timeout_ms` at most, until `awaited` is ready. */
 bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms);
