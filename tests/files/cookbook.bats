@@ -94,7 +94,8 @@ assert_confirmed() {
 }
 
 @test "the rules in the filter's manual" {
-    source_sql "ALTER TABLE users ADD password text, ADD name text DEFAULT 'Ann', ADD phone text;
+    source_sql "ALTER TABLE users ADD password text, ADD name text DEFAULT 'Ann', ADD phone text,
+            ADD nickname text;
         CREATE SCHEMA audit; CREATE TABLE audit.log (line text);
         CREATE SCHEMA sales; CREATE TABLE sales.orders (id int PRIMARY KEY)"
     example filter.md Rules >rules.json
