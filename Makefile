@@ -80,6 +80,9 @@ TIDY_FILES = $(filter-out bench/%,$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(shell grep -rlE '^(.!/usr/bin/env ba(sh|ts)|. shellcheck shell=)' \
 	run-pipeline.sh .ci common pipelines tests $(wildcard bench))
 
+# "shallow" follows fewer calls, and is quicker.
+ANALYSIS ?= deep
+
 lint:
 	@pipelines/lib/packages.sh build fuzz lint
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
@@ -87,7 +90,8 @@ lint:
 	@echo mypy; mypy --strict --no-error-summary --cache-dir build/mypy bench
 	@echo $(CC) -Werror; $(MAKE) $(BUILD_NOW) BUILD=build/strict WERROR=1 all units
 	@echo clang-tidy; printf '%s\n' $(TIDY_FILES) | xargs -P $(CORES) -I {} \
-		clang-tidy --quiet {} -- $(PGS_CPPFLAGS) $(PGS_CFLAGS) -fno-caret-diagnostics
+		clang-tidy --quiet {} -- $(PGS_CPPFLAGS) $(PGS_CFLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang mode=$(ANALYSIS)
 
 include pipelines/packaging/package.mk
 

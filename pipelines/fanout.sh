@@ -24,7 +24,7 @@ receipts=()
 for target; do
     input=$PGS_RUN_DIR/input${#inputs[@]}
     mkfifo "$input"
-    exec {sink}< <(pgs-batch <"$input" | pgs-apply --config "$target")
+    exec {sink}< <(pgs-batch <"$input" | pgs-apply --may-restart --config "$target")
     inputs+=("$input")
     receipts+=("/dev/fd/$sink")
 done

@@ -17,6 +17,35 @@ static const char names_sql[] =
     "  WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS a (number, attname)"
     " WHERE " SQL_IS_USER_TABLE " ORDER BY 1, 2";
 
+/* The row of the table with this OID, or -1. */
+static int find_table(const PGresult *rows, uint32_t oid)
+{
+    for (int row = 0; row < PQntuples(rows); row++) {
+        if (result_oid(rows, row, 0) == oid)
+            return row;
+    }
+    return -1;
+}
+
+/* A partition's rows come under the rules of whichever table they are published as. */
+static void review_move(const PGresult *rows, int row, uint32_t old_root, uint32_t new_root)
+{
+    const int from = find_table(rows, old_root);
+    const int to = find_table(rows, new_root);
+    const char *column = PQgetvalue(rows, row, 5);
+
+    if (from < 0 || to < 0 || !*column)
+        return;
+
+    const char *const was[] = {PQgetvalue(rows, from, 3), PQgetvalue(rows, from, 4)};
+    const char *const is[] = {PQgetvalue(rows, to, 3), PQgetvalue(rows, to, 4)};
+    if ((rules_omit_table(was[0], was[1]) || rules_for_column(was[0], was[1], column)) &&
+        !rules_omit_table(is[0], is[1]) && !rules_cover_column(is[0], is[1], column))
+        die_hint(PGS_EXIT_CONFLICT, "Give it a rule there too, then run again.",
+                 "rows of table \"%s.%s\" are now in \"%s.%s\", where no rule covers column \"%s\"",
+                 was[0], was[1], is[0], is[1], column);
+}
+
 void ruled_review(json_t *look, const json_t *last, Conn *source, const OidMap *then,
                   const OidMap *now)
 {
@@ -46,6 +75,8 @@ void ruled_review(json_t *look, const json_t *last, Conn *source, const OidMap *
         if (!before || !stamp || !stamp_has_changed(before, stamp))
             continue;
 
+        if (before->root != stamp->root)
+            review_move(rows, row, before->root, stamp->root);
         if (!covered && field_lists(last, "ruled", id))
             die_hint(PGS_EXIT_CONFLICT, "Give the rule the new name, then run again.",
                      "\"%s.%s%s%s\" was filtered under another name, and no rule covers it now",

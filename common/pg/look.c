@@ -102,6 +102,8 @@ bool look_lists_table(const json_t *look, const char *key, uint32_t oid)
 
 static void compare(json_t *look, const OidMap *then, const OidMap *now)
 {
+    const bool following = description_mode(look) == DDL_FOLLOW;
+
     for (size_t i = 0; i < now->count; i++) {
         const Stamp *stamp = now->entries[i].value;
         const Stamp *before = oidmap_get(then, stamp->oid);
@@ -112,10 +114,13 @@ static void compare(json_t *look, const OidMap *then, const OidMap *now)
             continue;
 
         list_table(look, "changed", stamp->oid);
-        if (!before)
-            list_table(look, "new", stamp->oid);
-        if (stamp_calls_for_copy(before, stamp, description_mode(look) == DDL_FOLLOW))
-            list_table(look, "copied", stamp->root);
+        if (stamp_calls_for_copy(before, stamp, following))
+            list_table(look, !before && stamp->root == stamp->oid ? "new" : "copied", stamp->root);
+
+        /* The changes that it had under its old root must not reach it after its copy. */
+        if (!following && before && before->root != stamp->root && before->root != stamp->oid &&
+            before->root != 0)
+            list_table(look, "copied", before->root);
     }
     for (size_t i = 0; i < then->count; i++) {
         const Stamp *before = then->entries[i].value;

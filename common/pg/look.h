@@ -8,9 +8,9 @@
  *   stamps        see stamps.h
  *   ruled         see filter/ruled.h
  *   changed       the ids of the tables to describe; with `enums`, those too
- *   new           those of them that the last look did not see
  *   thorough      everything is to be described
  *   copied        the ids of the tables whose rows the stream cannot supply
+ *   new           the same, unless the sink has seen them created
  *   news          the sink should have this look, even with nothing to copy
  */
 #ifndef PGS_PG_LOOK_H

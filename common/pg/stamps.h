@@ -25,7 +25,7 @@ typedef struct {
     uint32_t file;
     uint32_t shape;
     uint32_t columns; /* that it ever had */
-    uint32_t dropped;
+    uint32_t names[]; /* a digest of each one's; 0 if it has been dropped */
 } Stamp;
 
 /* The text, newly allocated. A job's `own` publication may grow, so it has all tables stamped. */

@@ -85,6 +85,7 @@ static const char create_tables[] =
     "  applied jsonb,"
     "  settled boolean NOT NULL,"
     "  xid xid8,"
+    "  home regclass,"
     "  PRIMARY KEY (id, job));"
     "CREATE INDEX ON pgs.object (family);"
     "CREATE INDEX ON pgs.object (job) WHERE NOT settled;"

@@ -21,7 +21,7 @@ SELECT part.* FROM rel c, LATERAL (
             'default', CASE WHEN attgenerated = '' AND expression IS NOT NULL THEN
                 jsonb_build_object('set', ' SET DEFAULT ' || expression, 'unset', ' DROP DEFAULT') END,
             'expression', CASE WHEN attgenerated <> '' THEN jsonb_build_object('made', true,
-                'is', d.oid::text, 'optional', true, 'set', ' SET EXPRESSION AS (' || expression || ')',
+                'is', d.oid::text, 'set', ' SET EXPRESSION AS (' || expression || ')',
                 'unset', format('ALTER TABLE %s ALTER COLUMN %I DROP EXPRESSION IF EXISTS',
                     handle, attname)) END,
             -- From 18 on a constraint with a name does the work.

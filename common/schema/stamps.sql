@@ -18,12 +18,13 @@ line (id, text) AS (
             WHERE attrelid = c.oid AND a.attnum > 0 AND s.attnum = -1 AND a.xmin = s.xmin
                 AND a.cmin = s.cmin) THEN 0
         ELSE (SELECT xmin::text::int8 FROM pg_inherits WHERE inhrelid = c.oid) END,
-        CASE WHEN root IS NULL THEN format('0 %s 0 0',
+        CASE WHEN root IS NULL THEN format('0 %s',
             hashtext(concat(nspname, '.', c.relname, ' ', c.relispartition))::int8 & 4294967295)
         ELSE (SELECT concat_ws(' ', c.relfilenode,
                 hashtext(concat(nspname, '.', c.relname, ' ', c.relispartition,
                     string_agg(a.xmin::text, ' ' ORDER BY attnum)))::int8 & 4294967295,
-                count(*), count(*) FILTER (WHERE attisdropped))
+                string_agg(CASE WHEN attisdropped THEN 0 ELSE hashtext(attname::text)::int8
+                    & 4294967295 END::text, ' ' ORDER BY attnum))
             FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0) END)
     FROM pub, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
         -- The table and its ancestors, each with whatever makes it a member.
@@ -44,7 +45,7 @@ line (id, text) AS (
     WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND c.oid BETWEEN $2 AND $3
         AND n.nspname !~ '^(pg_|information_schema$|pgs$)'
         AND (root IS NOT NULL OR ($4 AND c.relkind = 'r'))
-    UNION ALL SELECT 0, format('0 0 0 0 %s 0 0',
+    UNION ALL SELECT 0, format('0 0 0 0 %s',
         coalesce(sum(hashtext(oid || enumlabel::text)), 0) & 4294967295)
     FROM pg_enum WHERE $2::oid = 0 HAVING $2::oid = 0
 )

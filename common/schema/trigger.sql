@@ -85,8 +85,10 @@ BEGIN
                         'ids', array_remove(ids, NULL) || array_agg(family_id),
                         'families', jsonb_agg(objects) FILTER (WHERE objects IS NOT NULL))
                     INTO message FROM pgs_ddl.describe(array_remove(ids, NULL), true, with_users);
+                RAISE SQLSTATE 'PGS00'; -- which lets go of the locks that describing took
+            EXCEPTION WHEN SQLSTATE 'PGS00' THEN
                 EXIT;
-            EXCEPTION WHEN lock_not_available THEN
+            WHEN lock_not_available THEN
                 IF NOT with_users THEN RAISE; END IF;
             END;
         END LOOP;

@@ -28,11 +28,19 @@ static json_t *facets_of(const json_t *description)
 static bool run_facet(const Alterer *a, Object *object, const char *name, const json_t *facet,
                       const char *way)
 {
-    const bool relaxes = strcmp(name, "not null") == 0 && strcmp(way, "unset") == 0;
+    const bool unsets = strcmp(way, "unset") == 0;
+    const bool following = a->editor->mode == DDL_FOLLOW;
+    const Edit edit = strcmp(name, "expression") == 0           ? EDIT_EXPRESSION
+                      : strcmp(name, "not null") == 0 && unsets ? EDIT_RELAX
+                                                                : EDIT_FACET;
     char *sql = complete(object->applied, field_text(facet, way));
     const Outcome outcome =
-        edit_run(a->editor, object, relaxes ? EDIT_RELAX : EDIT_FACET, sql,
-                 relaxes ? a->editor->mode != DDL_FOLLOW : field_flag(facet, "optional"));
+        edit_run(a->editor, object, edit, sql,
+                 edit == EDIT_RELAX ? !following : field_flag(facet, "optional"));
+
+    /* Earlier changes lack the values that the column no longer computes. */
+    if (edit == EDIT_EXPRESSION && unsets && !following && outcome != OUTCOME_OPEN)
+        object_mark_stale(a->editor->target, object->root->id);
     free(sql);
     return outcome != OUTCOME_OPEN;
 }
@@ -74,6 +82,11 @@ static bool take_away(const Alterer *a, Object *object)
 
     if (!object->wanted)
         return !object->applied || drop(a, object);
+
+    /* A column that gets another type is as good as new, and has all its facets followed. */
+    if (object->applied &&
+        !field_is(object->applied, "type_id", field_text(object->wanted, "type_id")))
+        json_object_set_new(object->applied, "fresh", json_true());
     json_object_foreach_safe(facets_of(object->applied), next, name, facet)
     {
         if (!json_object_get(facets_of(object->wanted), name))
@@ -180,6 +193,12 @@ static bool create_root(const Alterer *a, Object *root)
         buf_printf(&sql, ")%s", field_text(root->wanted, "tail"));
     }
 
+    /* The user is to run it, and once the table is there it counts as complete. */
+    for (const Object *o = root; o < a->objects->items + a->objects->count; o++) {
+        if (a->editor->mode == DDL_STOP && o->root == root && field_is(o->wanted, "kind", "PARENT"))
+            buf_printf(&sql, "; %s", field_text(o->wanted, "create"));
+    }
+
     const Outcome outcome = edit_run(a->editor, root, EDIT_CREATE, buf_str(&sql), false);
     if (outcome != OUTCOME_OPEN)
         note_creation(root, outcome == OUTCOME_DONE);
@@ -203,6 +222,16 @@ static bool add_column(const Alterer *a, Object *column)
         buf_puts(&sql, "NULL");
 
     const Outcome outcome = edit_run(a->editor, column, EDIT_CREATE, buf_str(&sql), false);
+
+    /* The user or a parent table has made it, perhaps with another value. */
+    if (outcome == OUTCOME_MOOT && !column->root->created &&
+        query_run(a->editor->target,
+                  "SELECT FROM pg_attribute JOIN pg_class c ON c.oid = attrelid AND relkind = 'r'"
+                  " WHERE attrelid = to_regclass($1) AND attname = $2"
+                  " AND array_to_string(attmissingval, '') IS DISTINCT FROM $3",
+                  PARAMS(field_text(column->root->applied, "handle"),
+                         field_text(column->wanted, "name"), json_string_value(missing))) > 0)
+        object_mark_stale(a->editor->target, column->root->id);
     if (outcome != OUTCOME_OPEN) {
         note_creation(column, outcome == OUTCOME_DONE);
         json_object_set_new(column->applied, "fresh", json_true());
@@ -251,7 +280,6 @@ static bool retype(const Alterer *a, Object *column)
     const bool done = edit_run(a->editor, column, EDIT_RETYPE, sql, false) != OUTCOME_OPEN;
     if (done) {
         field_set(column->applied, "type_id", wanted);
-        json_object_set_new(column->applied, "fresh", json_true());
         json_object_del(facets_of(column->applied), "storage");
         json_object_del(facets_of(column->applied), "compression");
     }

@@ -5,6 +5,7 @@
 #include "clock.h"
 #include "follow.h"
 #include "mem.h"
+#include "objects.h"
 #include "pg/error.h"
 #include "pg/query.h"
 #include "pg/steps.h"
@@ -65,10 +66,13 @@ static void require_finished_copies(Applier *applier)
 }
 
 /* A guarded stream's changes to a table that the job lacks will be in that table's copy. */
-static Lsn copied_at(const Applier *applier, uint32_t oid)
+static void place_table(const Applier *applier, Table *table)
 {
-    const Lsn *position = oidmap_get(&applier->copies, oid);
-    return position ? *position : applier->header.guarded ? LSN_NEVER : LSN_NONE;
+    const Lsn *position = oidmap_get(&applier->copies, table->relation->oid);
+    const uint32_t *home = oidmap_get(&applier->homes, table->relation->oid);
+
+    table->copied_at = position ? *position : applier->header.guarded ? LSN_NEVER : LSN_NONE;
+    table->home = home ? *home : 0;
 }
 
 void applier_read_copies(Applier *applier)
@@ -78,10 +82,14 @@ void applier_read_copies(Applier *applier)
     applier->has_stale_tables = false;
     for (size_t i = 0; i < applier->copies.count; i++)
         applier->has_stale_tables |= *(const Lsn *) applier->copies.entries[i].value == LSN_NEVER;
-    for (size_t i = 0; i < applier->tables.count; i++) {
-        Table *table = applier->tables.entries[i].value;
-        table->copied_at = copied_at(applier, table->relation->oid);
-    }
+
+    /* Until it is level, a change may bear a name that has since passed to another table. */
+    oidmap_clear(&applier->homes, free);
+    if (applier->look.mode != DDL_FOLLOW && applier->header.content == CONTENT_CHANGES &&
+        applier->job.bookmark.position < applier->look.position)
+        applier->homes = objects_read_homes(applier->target);
+    for (size_t i = 0; i < applier->tables.count; i++)
+        place_table(applier, applier->tables.entries[i].value);
 }
 
 void applier_read_look(Applier *applier)
@@ -107,6 +115,10 @@ void applier_do_due_work(Applier *applier)
     const Lsn schema_due_at = follow_settle(applier);
 
     applier->work_due_at = MIN(steps_due_at, schema_due_at);
+    if (applier->homes.count > 0 && applier->job.bookmark.position >= applier->look.position)
+        applier_read_copies(applier);
+    else if (applier->homes.count > 0)
+        applier->work_due_at = MIN(applier->work_due_at, applier->look.position);
 }
 
 static void start_changes(Applier *applier)
@@ -142,6 +154,7 @@ void applier_start_stream(Applier *applier, const Frame *header)
     query_deallocate(applier->target);
     query_run(applier->target, "SET lock_timeout = 0; LISTEN " JOB_CHANNEL, NO_PARAMS);
     oidmap_clear(&applier->tables, table_free);
+    oidmap_clear(&applier->homes, free);
 
     find_job(applier);
     applier_read_look(applier);
@@ -153,7 +166,7 @@ Table *applier_add_table(Applier *applier, const Frame *relation)
 {
     Table *table = table_new(relation_parse(relation));
 
-    table->copied_at = copied_at(applier, table->relation->oid);
+    place_table(applier, table);
     return oidmap_put(&applier->tables, table->relation->oid, table);
 }
 
@@ -191,6 +204,7 @@ void applier_close(Applier *applier)
 {
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->copies, free);
+    oidmap_clear(&applier->homes, free);
     buf_free(&applier->look.asked);
     job_free(&applier->job);
     header_free(&applier->header);

@@ -14,6 +14,7 @@ typedef struct {
     bool outdated_timeline; /* nothing new may be taken from this stream */
     OidMap tables;          /* of Table, as the stream last described them */
     OidMap copies;          /* as job_read_tables() gives them */
+    OidMap homes;           /* as objects_read_homes() gives them, while names are in doubt */
     bool has_stale_tables;
     Lsn work_due_at; /* steps, or changes to the schema, are waiting for this position */
 

@@ -86,10 +86,9 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
     const Lsn copying_at = known ? result_lsn(state, 0, 1) : LSN_NONE;
     const bool replace_at_once = known && result_bool(state, 0, 2) && notice.pieces == 1;
 
-    const bool awaits_rename =
-        known && applier->look.asked.len > 0 &&
-        !target_has_table(target, table->relation->schema, table->relation->name) &&
-        target_has_table(target, PQgetvalue(state, 0, 3), PQgetvalue(state, 0, 4));
+    const bool awaits_rename = known && applier->look.asked.len > 0 &&
+                               (strcmp(PQgetvalue(state, 0, 3), table->relation->schema) != 0 ||
+                                strcmp(PQgetvalue(state, 0, 4), table->relation->name) != 0);
 
     PQclear(state);
     if (copying_at >= definer->snapshot || definer->snapshot < applier->look.position ||
@@ -154,7 +153,7 @@ static void add_analyze_steps(Definer *definer, const Applier *applier)
 static void end(Definer *definer, Applier *applier)
 {
     Conn *target = applier->target;
-    char *adoption = objects_adoption_sql();
+    char *adoption = objects_adoption_sql(!definer->starts_job);
 
     if (definer->to_empty_count > 0) {
         PGresult *result = empty_tables(target, definer->to_empty, definer->to_empty_count);

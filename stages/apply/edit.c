@@ -19,8 +19,24 @@ static bool is_undefined(const PGresult *result)
     return error_is_any(result, "42P01 42703 42704 42883 3F000");
 }
 
+static bool target_has_expression(Conn *target, const Object *column)
+{
+    const json_t *facet = json_object_get(json_object_get(column->wanted, "facets"), "expression");
+
+    return query_is_true(
+        target,
+        "SELECT $3 = coalesce((SELECT ' SET EXPRESSION AS (' || pg_get_expr(adbin, adrelid) || ')'"
+        " FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)"
+        " WHERE attrelid = to_regclass($1) AND attname = $2 AND attgenerated <> ''), '')",
+        PARAMS(field_text(column->root->applied, "handle"), field_text(column->wanted, "name"),
+               field_text(facet, "set")));
+}
+
 static bool target_shows(Conn *target, const Object *object, Edit edit)
 {
+    if (edit == EDIT_EXPRESSION)
+        return target_has_expression(target, object);
+
     const json_t *description = object_description(object);
     char *found = object_on_target(target, object->root->applied, description);
     const bool done = edit == EDIT_DROP     ? !found
@@ -113,6 +129,7 @@ static Outcome ask(Editor *editor, Object *object, Edit edit, const char *sql)
         return OUTCOME_MOOT;
     if (!strstr(buf_str(&editor->asked), sql))
         buf_printf(&editor->asked, "%s%s;", editor->asked.len > 0 ? " " : "", sql);
+    editor->urgent |= edit == EDIT_RETYPE || edit == EDIT_EXPRESSION;
     object->waits = true;
     return OUTCOME_OPEN;
 }

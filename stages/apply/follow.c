@@ -87,16 +87,21 @@ static bool has_ancestor_in_job(const Applier *applier, const json_t *table)
 }
 
 /* Where changes are published through a root, rows come and go with its partitions. */
-static void move_rows(const Applier *applier, const Objects *objects)
+static void move_rows(const Applier *applier, const Objects *objects, bool following,
+                      const json_t *cause)
 {
-    for (const Object *o = objects->items; o < objects->items + objects->count; o++) {
+    for (Object *o = objects->items; o < objects->items + objects->count; o++) {
         const Object *table = o->root;
 
         if (!o->touched || !object_is(o, "PARENT") || !table->wanted || !table->applied)
             continue;
-        if (!o->applied && has_ancestor_in_job(applier, table->wanted))
+        if (following && !o->applied && has_ancestor_in_job(applier, table->wanted))
             object_mark_stale(applier->target, table->id);
-        else if (!o->wanted && has_ancestor_in_job(applier, table->applied))
+
+        /* A look has its old root copied too. */
+        o->at_once =
+            field_lists(cause, "copied", table->id) && has_ancestor_in_job(applier, table->applied);
+        if (!o->wanted && (following || o->at_once) && has_ancestor_in_job(applier, table->applied))
             add_table(applier->target, table, LSN_NEVER);
     }
 }
@@ -110,18 +115,27 @@ static bool is_born_in(const json_t *publications, uint32_t oid)
     return found;
 }
 
+_Noreturn static void die_of_asking(const Applier *applier)
+{
+    die_hint(PGS_EXIT_CONFLICT, follow_advice(applier, &(Problem){0}),
+             "the source's schema has changed in a way that --ddl %s does not follow",
+             applier->look.mode == DDL_STOP ? "stop" : "add");
+}
+
 /* `cause` is the frame that has brought this about, or NULL. */
 static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn position,
                       Problem *problem)
 {
     Conn *target = applier->target;
-    Editor editor = {target, mode, applier->look.whole, position >= level_at(applier), false, {0}};
+    Editor editor = {.target = target,
+                     .mode = mode,
+                     .whole = applier->look.whole,
+                     .level = position >= level_at(applier)};
     Objects objects = objects_read_due(target, mode == DDL_FOLLOW && editor.whole,
                                        json_object_get(cause, "copied"));
 
-    if (mode == DDL_FOLLOW)
-        move_rows(applier, &objects);
-    else
+    move_rows(applier, &objects, mode == DDL_FOLLOW, cause);
+    if (mode != DDL_FOLLOW)
         rebind_columns(target, &objects);
 
     query_run(target, "SET LOCAL check_function_bodies = off; SET LOCAL enable_seqscan = on",
@@ -142,6 +156,8 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     objects_save(target, &objects);
     buf_free(&applier->look.asked);
     applier->look.asked = editor.asked;
+    if (done && editor.urgent)
+        die_of_asking(applier);
     return done;
 }
 
@@ -181,6 +197,7 @@ void follow_look(Applier *applier, const Frame *frame, Lsn snapshot, bool starts
             sql_list_oid(&oids, id_oid(json_string_value(json_array_get(copied, i))));
         job_mark_stale(target, buf_str(&oids));
         buf_free(&oids);
+        applier_read_copies(applier);
         objects_adopt(target);
         reconcile_or_die(applier, look);
     }
@@ -299,9 +316,7 @@ Lsn follow_settle(Applier *applier)
     if (applier->job.bookmark.position < level)
         return applier->look.unsettled ? level : LSN_NEVER;
     if (applier->look.asked.len > 0)
-        die_hint(PGS_EXIT_CONFLICT, follow_advice(applier, &(Problem){0}),
-                 "the source's schema has changed in a way that --ddl %s does not follow",
-                 applier->look.mode == DDL_STOP ? "stop" : "add");
+        die_of_asking(applier);
     return LSN_NEVER;
 }
 
@@ -322,7 +337,7 @@ void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
         supervision_restart("a change does not fit, and the source's schema may have changed");
 
     /* It has a name that the table or a column bore only between two looks. */
-    if (problem->misshapen && applier->look.mode == DDL_ADD && applier->look.asked.len == 0 &&
+    if (problem->misshapen && applier->look.mode != DDL_FOLLOW && applier->look.asked.len == 0 &&
         commit_lsn < applier->look.position) {
         job_mark_stale(applier->target, number_text(problem->misshapen).text);
         supervision_restart(problem->message);

@@ -40,6 +40,34 @@ static const char store_sql[] =
     " FROM (SELECT (d->>'name')::name, (SELECT oid FROM pg_namespace"                              \
     "  WHERE nspname = (d->>'schema')::name) OFFSET 0) AS place (n, s))"
 
+#define HOME_BY_NAME                                                                               \
+    "(SELECT oid FROM pg_class WHERE relname = (wanted->>'name')::name AND relnamespace ="         \
+    " (SELECT oid FROM pg_namespace WHERE nspname = (wanted->>'schema')::name))"
+
+/* It is stored as a step, and so takes its two parameters as settings. */
+#define OF_THE_JOB "(job = current_setting('pgs.job')) IS TRUE"
+
+/*
+ * A name that another object is about to give up is not taken. Afterwards each table that keeps its
+ * name has its `home` noted, by which a rename on the target can be told from a namesake.
+ */
+static const char adopt_sql[] =
+    "UPDATE pgs.object o SET (applied, settled) = (SELECT CASE WHEN there THEN wanted END, there"
+    "  FROM (SELECT wanted->>'kind' IS DISTINCT FROM 'LABEL' OR NOT "
+    "current_setting('pgs.check_labels')::bool"
+    "   OR EXISTS (SELECT FROM pg_enum WHERE enumlabel = o.wanted->>'name' AND enumtypid = (SELECT"
+    "    to_regtype(wanted->>'handle') FROM pgs.object WHERE id = o.family AND job = o.job))) t "
+    "(there))"
+    " WHERE " OF_THE_JOB
+    " AND family = ANY (ARRAY(SELECT id FROM pgs.object, CAST(wanted AS jsonb) d"
+    "  WHERE " OF_THE_JOB
+    " AND id = family AND applied IS NULL AND xid IS NULL AND wanted IS NOT NULL"
+    "   AND d->>'handle' NOT IN (SELECT applied->>'handle' FROM pgs.object WHERE " OF_THE_JOB
+    "    AND NOT settled AND applied->>'handle' <> wanted->>'handle') AND " IS_PRESENT "));"
+    "UPDATE pgs.object SET home = " HOME_BY_NAME " WHERE " OF_THE_JOB " AND id = family"
+    " AND wanted->>'kind' = 'TABLE' AND applied->>'handle' = wanted->>'handle'"
+    " AND home IS DISTINCT FROM " HOME_BY_NAME;
+
 static const char wake_sql[] =
     "WITH RECURSIVE root AS NOT MATERIALIZED (SELECT id, wanted, applied FROM pgs.object"
     "  WHERE (job = $1) IS TRUE AND id = family),"
@@ -72,27 +100,40 @@ void objects_store(Conn *target, Bytes frame, bool as_settled)
     free(text);
 }
 
-char *objects_adoption_sql(void)
+char *objects_adoption_sql(bool check_labels)
 {
-    Buf job = {0};
+    Buf sql = {0};
 
-    sql_put_literal(&job, setting_text(SET_JOB));
-    char *sql =
-        xsprintf("UPDATE pgs.object SET applied = wanted, settled = true WHERE (job = %s) IS TRUE"
-                 " AND family = ANY (ARRAY(SELECT id FROM pgs.object, CAST(wanted AS jsonb) d"
-                 "  WHERE (job = %s) IS TRUE AND id = family AND applied IS NULL AND xid IS NULL"
-                 "   AND wanted IS NOT NULL AND " IS_PRESENT "))",
-                 buf_str(&job), buf_str(&job));
-    buf_free(&job);
-    return sql;
+    buf_puts(&sql, "SELECT set_config('pgs.job', ");
+    sql_put_literal(&sql, setting_text(SET_JOB));
+    buf_printf(&sql, ", true), set_config('pgs.check_labels', '%d', true); %s", check_labels,
+               adopt_sql);
+    return buf_str(&sql);
 }
 
 void objects_adopt(Conn *target)
 {
-    char *sql = objects_adoption_sql();
+    char *sql = objects_adoption_sql(true);
 
     query_run(target, sql, NO_PARAMS);
     free(sql);
+}
+
+OidMap objects_read_homes(Conn *target)
+{
+    PGresult *result = query(target,
+                             "SELECT split_part(id, '/', 2)::oid, home::oid FROM pgs.object"
+                             " WHERE job = $1 AND home IS NOT NULL ORDER BY 1",
+                             PARAMS(setting_text(SET_JOB)));
+    OidMap homes = {0};
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        uint32_t *home = xcalloc(1, sizeof *home);
+        *home = result_oid(result, row, 1);
+        oidmap_put(&homes, result_oid(result, row, 0), home);
+    }
+    PQclear(result);
+    return homes;
 }
 
 static json_t *read_description(const PGresult *result, int row, int column)
@@ -179,7 +220,12 @@ char *object_on_target(Conn *target, const json_t *root, const json_t *descripti
 
     char *text = description_text(description);
     char *found =
-        query_text(target, "SELECT '' FROM CAST($1 AS jsonb) d WHERE " IS_PRESENT, PARAMS(text));
+        query_text(target,
+                   "SELECT '' FROM CAST($1 AS jsonb) d WHERE " IS_PRESENT " AND NOT EXISTS ("
+                   " SELECT FROM pgs.object WHERE id = d->>'id' AND job = $2"
+                   "  AND home <> to_regclass(d->>'handle')"
+                   "  AND (wanted IS NULL OR home::oid IN (SELECT oid FROM pg_class)))",
+                   PARAMS(text, setting_text(SET_JOB)));
     free(text);
     return found;
 }

@@ -6,6 +6,7 @@
 #ifndef PGS_APPLY_OBJECTS_H
 #define PGS_APPLY_OBJECTS_H
 
+#include "oidmap.h"
 #include "pg/conn.h"
 #include "schema/description.h"
 
@@ -19,6 +20,7 @@ struct Object {
     bool settled;
     bool touched;     /* it was not settled when it was read */
     bool created;     /* just now, and so it is empty */
+    bool at_once;     /* it need not wait for the tables to be level */
     bool blocked;     /* it has yet to be given its new name */
     json_t *given_up; /* a set of statements */
 
@@ -41,8 +43,14 @@ void objects_store(Conn *target, Bytes frame, bool as_settled);
 /* Takes what a look has described, and the target has under that name, to be as described. */
 void objects_adopt(Conn *target);
 
-/* The same as a step, to follow those that create tables. Newly allocated. */
-char *objects_adoption_sql(void);
+/*
+ * The same as a step, to follow those that create tables; newly allocated. Without `check_labels`,
+ * an enum that lacks some is taken to be meant so.
+ */
+char *objects_adoption_sql(bool check_labels);
+
+/* Maps the source's tables to the OID, a uint32_t, of the target's that they were last bound to. */
+OidMap objects_read_homes(Conn *target);
 
 /*
  * The families that have anything unsettled, and the dormant ones that these need. With `all`, any

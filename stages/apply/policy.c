@@ -27,7 +27,9 @@ static Policy when_adding(const Object *object, Edit edit)
     case EDIT_CREATE:
         return restricts && !is_new ? POLICY_DO_WHEN_LEVEL : POLICY_DO;
     case EDIT_DROP:
-        return object_is(object, "PARENT") ? POLICY_DO_WHEN_LEVEL : POLICY_IGNORE;
+        if (!object_is(object, "PARENT"))
+            return POLICY_IGNORE;
+        return object->at_once ? POLICY_DO : POLICY_DO_WHEN_LEVEL;
     case EDIT_RENAME:
         return shapes_rows(object) || object_is(object, "SCHEMA") ? POLICY_ASK : POLICY_DO;
     case EDIT_FACET:

@@ -9,8 +9,9 @@ typedef enum {
     EDIT_DROP,
     EDIT_RENAME, /* or move to another schema */
     EDIT_RETYPE,
-    EDIT_RELAX, /* drop a column's NOT NULL */
-    EDIT_FACET, /* set or unset any other property */
+    EDIT_EXPRESSION, /* set or drop a generated column's */
+    EDIT_RELAX,      /* drop a column's NOT NULL */
+    EDIT_FACET,      /* set or unset any other property */
 } Edit;
 
 typedef enum {

@@ -265,7 +265,8 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
     found->columns = xcalloc(table->relation->column_count, sizeof *found->columns);
 
     PGresult *result = query_often(target, table_sql, PARAMS(found->name));
-    bool usable = PQntuples(result) > 0;
+    bool usable =
+        PQntuples(result) > 0 && (!table->home || table->home == result_oid(result, 0, 0));
     if (usable) {
         found->partitioned = result_bool(result, 0, 1);
         found->family = result_copy(result, 0, 2);
@@ -276,6 +277,9 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
         read_fingerprint(found, target);
         read_columns(table, target, PQgetvalue(result, 0, 0));
         usable = has_all_columns(table, problem);
+    } else if (PQntuples(result) > 0) {
+        problem_set(problem, xsprintf("table \"%s\" is another table on the target", table->label),
+                    "Rename the target's tables as the source's were, then run again.");
     } else {
         problem_set(problem, xsprintf("table \"%s\" does not exist on the target", table->label),
                     "If it was renamed on the source, rename it on the target and run again. "

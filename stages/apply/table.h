@@ -55,6 +55,7 @@ typedef struct {
     Relation *relation;
     char *label;   /* schema.name, for messages */
     Lsn copied_at; /* earlier changes are in the copy; LSN_NONE if the job has no such table */
+    uint32_t home; /* the OID that the target's table must have; 0 for any */
     TargetTable *target; /* NULL until it is described */
     uint64_t last_attempt;
 } Table;

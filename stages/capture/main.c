@@ -156,7 +156,7 @@ static bool take_look(const Archive *archive, Conn *source, WorkList *list)
     for (char *at = published; *at; at += *at == ',') {
         const uint32_t oid = (uint32_t) strtoul(at, &at, 10);
 
-        if (look_lists_table(look, "copied", oid))
+        if (look_lists_table(look, "copied", oid) || look_lists_table(look, "new", oid))
             sql_list_oid(&due, oid);
     }
     *list = worklist_measure(source, buf_str(&due));

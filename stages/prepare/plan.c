@@ -108,10 +108,10 @@ WorkList plan_known_job(Conn *source, Conn *target, const json_t *look, Lsn last
     for (char *at = published; *at; at += *at == ',') {
         const uint32_t oid = (uint32_t) strtoul(at, &at, 10);
         const Lsn *copied_at = oidmap_get(&copies, oid);
-        const bool born = copied_at && *copied_at > last_look && look_lists_table(look, "new", oid);
+        const bool has_copy = copied_at && *copied_at != LSN_NONE && *copied_at != LSN_NEVER;
 
-        if (copied_at && *copied_at != LSN_NONE && *copied_at != LSN_NEVER &&
-            (born || !look_lists_table(look, "copied", oid)))
+        if (has_copy && !look_lists_table(look, "copied", oid) &&
+            (*copied_at > last_look || !look_lists_table(look, "new", oid)))
             continue;
         sql_list_oid(&due, oid);
         if (!copied_at)

@@ -128,6 +128,80 @@ copied_at() {
     done
 }
 
+@test "a table that takes another's name never gets that one's changes" {
+    source_sql "CREATE TABLE new (LIKE t INCLUDING ALL)"
+    sync_job
+    swap='ALTER TABLE t RENAME TO old; ALTER TABLE new RENAME TO t'
+    source_sql "INSERT INTO t VALUES (3, 'old'); $swap; INSERT INTO t VALUES (4, 'new')"
+    run -5 sync_job
+    assert_contains "$output" 'public.t RENAME TO "old"' 'public.new RENAME TO "t"'
+    assert_target 'SELECT max(id) FROM t' 3
+    target_sql "$swap"
+    sync_job
+    assert_same
+
+    # Here the target is ahead of the changes.
+    swap='ALTER TABLE t RENAME TO x; ALTER TABLE old RENAME TO t; ALTER TABLE x RENAME TO old'
+    source_sql "INSERT INTO t VALUES (5, 'new'); $swap; INSERT INTO t VALUES (6, 'old')"
+    target_sql "$swap"
+    sync_job
+    assert_same
+}
+
+@test "a column that is no longer generated gets the source's values" {
+    source_sql 'ALTER TABLE t ADD g int GENERATED ALWAYS AS (id * 2) STORED'
+    sync_job
+    source_sql "INSERT INTO t VALUES (3, 'x'); ALTER TABLE t ALTER g DROP EXPRESSION;
+        UPDATE t SET g = 99 WHERE id = 1"
+    sync_job
+    assert_same
+}
+
+@test "an enum is replaced by another of its name" {
+    source_sql "CREATE TYPE s AS ENUM ('a'); ALTER TABLE t ADD c s DEFAULT 'a'"
+    sync_job
+    for ending in 'DROP TYPE old1' SELECT; do
+        n=$((${n:-0} + 1))
+        source_sql "ALTER TYPE s RENAME TO old$n; CREATE TYPE s AS ENUM ('a', 'b1', 'b2', 'c$n');
+            ALTER TABLE t ALTER c DROP DEFAULT, ALTER c TYPE s USING 'a'; $ending;
+            UPDATE t SET c = 'c$n'"
+        sync_job
+        assert_same
+    done
+}
+
+@test "partitions keep their own old values, and rows as they come and go under a root" {
+    source_sql "CREATE TABLE p (id int PRIMARY KEY) PARTITION BY LIST (id);
+        CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1, 11); INSERT INTO p VALUES (1);
+        CREATE TABLE p2 (id int PRIMARY KEY); INSERT INTO p2 VALUES (2);
+        CREATE PUBLICATION pub FOR ALL TABLES"
+    sync_job --publication pub
+    for change in 'ALTER TABLE p ADD c int; ALTER TABLE p2 ADD c int DEFAULT 1;
+            ALTER TABLE p ATTACH PARTITION p2 FOR VALUES IN (2)' cleanup \
+        'CREATE TABLE p3 PARTITION OF p FOR VALUES IN (3); INSERT INTO p VALUES (3); TRUNCATE p3' \
+        'INSERT INTO p VALUES (11); ALTER TABLE p DETACH PARTITION p1; INSERT INTO p1 VALUES (9)'; do
+        if [[ $change == cleanup ]]; then
+            pgs cleanup --yes
+            source_sql 'ALTER PUBLICATION pub SET (publish_via_partition_root)'
+            sync_job --publication pub --replace
+        else
+            source_sql "$change"
+            sync_job
+        fi
+        assert_same
+    done
+}
+
+@test "stop: no value is rounded into a column's old type" {
+    source_sql 'ALTER TABLE t ADD n numeric(10, 2)'
+    sync_job --ddl stop
+    source_sql 'ALTER TABLE t ALTER n TYPE numeric(10, 4); UPDATE t SET n = 1.2345'
+    run -5 sync_job
+    target_sql 'ALTER TABLE t ALTER n TYPE numeric(10, 4)'
+    sync_job
+    assert_same
+}
+
 @test "a cutover first takes in what a running job has not yet noticed" {
     job_start
     wait_until slot_is_active

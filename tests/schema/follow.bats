@@ -116,6 +116,14 @@ SQL
     assert_same_schema
 }
 
+@test "the trigger keeps no lock on what it has only described" {
+    source_sql 'CREATE TABLE u (id int PRIMARY KEY); CREATE VIEW v AS SELECT * FROM t JOIN u USING (id)'
+    sync_job --ddl follow
+    transaction_begin "$SOURCE_URL" 'ALTER TABLE t ADD b int'
+    assert_source "SELECT count(*) FROM pg_locks WHERE relation = 'u'::regclass" 0
+    transaction_end
+}
+
 @test "jobs share the trigger, which goes with the last to stop following" {
     sync_job --ddl follow
     PGS_JOB=second pgs capture archive --until now --ddl follow

@@ -43,6 +43,18 @@ setup() {
     assert_same
 }
 
+@test "a running fan-out crosses a rewrite" {
+    printf '{"target": "%s"}' "$TARGET_URL" >target.json
+    background "$PROJECT/run-pipeline.sh" fanout archive target.json --ddl follow \
+        </dev/null >>"$JOB_LOG" 2>&1
+    fanout=$BACKGROUND_PID
+    wait_until slot_is_active
+    source_sql "ALTER TABLE t ALTER id TYPE int USING id + 1; UPDATE t SET email = 'x'"
+    wait_until sides_are_same
+    kill "$fanout"
+    background_wait "$fanout"
+}
+
 new_column_needs_a_rule() { # MODE
     export PGS_FILTER=rules.json
     rules='"rename": {"public": "shop"}, "mask": {"public.t.email": "null"'
@@ -80,6 +92,26 @@ new_column_needs_a_rule() { # MODE
     run -5 pgs capture archive --until now --filter rules.json
     assert_contains "$output" '"public.kept" was filtered under another name'
     assert_lacks "$(pgs-cat archive)" secret kept
+}
+
+@test "a partition that leaves a masked root stops the job" {
+    source_sql "CREATE TABLE p (id int PRIMARY KEY, email text) PARTITION BY LIST (id);
+        CREATE TABLE leaf PARTITION OF p DEFAULT; INSERT INTO p VALUES (1, 'secret');
+        CREATE PUBLICATION pub FOR ALL TABLES WITH (publish_via_partition_root)"
+    echo '{"mask": {"public.p.email": "null"}}' >rules.json
+    pgs capture archive --until now --filter rules.json --publication pub
+    source_sql 'ALTER TABLE p DETACH PARTITION leaf'
+    run -5 pgs capture archive --until now --filter rules.json
+    assert_contains "$output" 'now in "public.leaf"'
+}
+
+@test "an archive has a copy of a table in which a name has passed to another column" {
+    source_sql "ALTER TABLE t ADD new text DEFAULT 'new'"
+    pgs capture archive --until now
+    source_sql "ALTER TABLE t DROP email; ALTER TABLE t RENAME new TO email"
+    pgs capture archive --until now
+    pgs replay archive
+    assert_target 'SELECT email FROM t' new
 }
 
 @test "a filter on an archive stops at a new column too" {
