@@ -18,6 +18,7 @@ enum {
     LONGEST_REREAD = 1 << 30,
     SLOTS_TO_LEAVE_FREE = 2,
     BINARY_HEADER_SIZE = 19,
+    EMPTY_COPY_SIZE = 1024, /* a header, a trailer, and perhaps a mark */
     LANES = 2,
 };
 
@@ -73,6 +74,7 @@ static bool succeeded(const Lane *lane, PGresult *result)
     return ok;
 }
 
+/* Spilling a large transaction to disk would take several times as long as decoding it. */
 static bool lane_open(Lane *lane, const Header *header)
 {
     Failure why;
@@ -84,10 +86,14 @@ static bool lane_open(Lane *lane, const Header *header)
     conn_set_encoding(lane->conn, header->encoding);
     forbid_skipped_publication(lane->conn);
     lane->slot = xsprintf("pgs_backlog_%d", PQbackendPID(lane->conn->pg));
-    return succeeded(lane, query_try(lane->conn,
-                                     "SELECT pg_copy_logical_replication_slot($1, $2, true),"
-                                     " set_config('work_mem', '32MB', false)",
-                                     PARAMS(header->job, lane->slot)));
+    return succeeded(
+        lane,
+        query_try(lane->conn,
+                  "SELECT pg_copy_logical_replication_slot($1, $2, true),"
+                  " set_config('work_mem', '32MB', false), set_config(name, greatest(setting::int8,"
+                  " $3::int8 / 1024)::text, false) FROM pg_settings WHERE name = "
+                  "'logical_decoding_work_mem'",
+                  PARAMS(header->job, lane->slot, number_text(largest_chunk()).text)));
 }
 
 /* The slot would go with the session, but perhaps not before the next job looks for a free one. */
@@ -203,7 +209,10 @@ static int64_t read_chunk(Session *session, const Lane *lane)
     return yield;
 }
 
-/* One poor chunk may be no more than a vacuum or a checkpoint. */
+/*
+ * One poor chunk may be no more than a vacuum or a checkpoint, and small ones cost little. One with
+ * no commit at all lies inside a long transaction, which each further chunk would decode again.
+ */
 static bool is_paying(Backlog *backlog, const Lane *lane, int64_t yield)
 {
     const Lsn restart =
@@ -211,7 +220,10 @@ static bool is_paying(Backlog *backlog, const Lane *lane, int64_t yield)
                   PARAMS(lane->slot));
     const bool poor = (uint64_t) yield < (lane->end - lane->start) / LEAST_YIELD_DIVISOR;
 
-    backlog->poor_chunks = poor ? backlog->poor_chunks + 1 : 0;
+    if (yield <= EMPTY_COPY_SIZE)
+        backlog->chunk_size = largest_chunk();
+    backlog->poor_chunks =
+        poor && lane->end - lane->start >= largest_chunk() ? backlog->poor_chunks + 1 : 0;
     return backlog->poor_chunks < LANES && lane->start <= restart + LONGEST_REREAD;
 }
 
