@@ -10,6 +10,8 @@ SELECT part.* FROM rel c, LATERAL (
             'create', format('ALTER %s %s ADD %s %s', kind, handle, word, element),
             'drop', format('ALTER %s %s%s DROP %s %I', kind, alone, handle, word, attname),
             'alter', format('ALTER TABLE ONLY %s ALTER COLUMN %I', handle, attname),
+            'unlisted', (SELECT jsonb_agg(prpubid::int8) FROM pg_publication_rel r WHERE prrelid = c.oid
+                AND attnum::text <> ALL (regexp_split_to_array(to_jsonb(r)->>'prattrs', '\D+'))),
             'type_id', concat_ws('/', atttypid, atttypmod, attcollation),
             'retype', format('ALTER %s %s ALTER %s %I TYPE %s', kind, handle, word, attname, type),
             'missing', CASE relkind WHEN 'r' THEN array_to_string(attmissingval, '') WHEN 'p' THEN (

@@ -106,13 +106,24 @@ static void move_rows(const Applier *applier, const Objects *objects, bool follo
     }
 }
 
-static bool is_born_in(const json_t *publications, uint32_t oid)
+static bool lists_oid(const json_t *list, uint32_t oid)
 {
     bool found = false;
 
-    for (size_t i = 0; i < json_array_size(publications); i++)
-        found |= json_integer_value(json_array_get(publications, i)) == oid;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        found |= json_integer_value(json_array_get(list, i)) == oid;
     return found;
+}
+
+/* A column that the publication's column list leaves out stays NULL, as in a first copy. */
+static void blank_unlisted(const Objects *objects, uint32_t publication)
+{
+    for (const Object *o = objects->items; o < objects->items + objects->count; o++) {
+        if (lists_oid(json_object_get(o->wanted, "unlisted"), publication)) {
+            json_object_del(o->wanted, "missing");
+            json_object_del(json_object_get(o->wanted, "facets"), "not null");
+        }
+    }
 }
 
 _Noreturn static void die_of_asking(const Applier *applier)
@@ -134,6 +145,7 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     Objects objects = objects_read_due(target, mode == DDL_FOLLOW && editor.whole,
                                        json_object_get(cause, "copied"));
 
+    blank_unlisted(&objects, applier->header.publication_oid);
     move_rows(applier, &objects, mode == DDL_FOLLOW, cause);
     if (mode != DDL_FOLLOW)
         rebind_columns(target, &objects);
@@ -148,8 +160,8 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
         applier->look.unsettled |= !o->settled;
         if (o != o->root || !o->touched || strncmp(o->id, "pg_class/", strlen("pg_class/")) != 0)
             continue;
-        if (o->created && is_born_in(json_object_get(json_object_get(cause, "born"), o->id),
-                                     applier->header.publication_oid))
+        if (o->created && lists_oid(json_object_get(json_object_get(cause, "born"), o->id),
+                                    applier->header.publication_oid))
             add_table(target, o, position);
         update_table(target, o, mode == DDL_FOLLOW);
     }

@@ -52,12 +52,15 @@ static const char store_sql[] =
  * name has its `home` noted, by which a rename on the target can be told from a namesake.
  */
 static const char adopt_sql[] =
-    "UPDATE pgs.object o SET (applied, settled) = (SELECT CASE WHEN there THEN wanted END, there"
-    "  FROM (SELECT wanted->>'kind' IS DISTINCT FROM 'LABEL' OR NOT "
-    "current_setting('pgs.check_labels')::bool"
-    "   OR EXISTS (SELECT FROM pg_enum WHERE enumlabel = o.wanted->>'name' AND enumtypid = (SELECT"
-    "    to_regtype(wanted->>'handle') FROM pgs.object WHERE id = o.family AND job = o.job))) t "
-    "(there))"
+    "UPDATE pgs.object o SET (applied, settled) = (SELECT CASE WHEN there THEN o.wanted END, there"
+    "  FROM (SELECT CASE WHEN NOT current_setting('pgs.check_parts')::bool THEN true"
+    "   WHEN o.wanted->>'kind' = 'LABEL' THEN EXISTS (SELECT FROM pg_enum"
+    "    WHERE enumtypid = to_regtype(handle) AND enumlabel = o.wanted->>'name')"
+    "   WHEN o.wanted->>'kind' = 'COLUMN' THEN NOT EXISTS (SELECT FROM pg_partitioned_table"
+    "    WHERE partrelid = to_regclass(handle) AND NOT EXISTS (SELECT FROM pg_attribute"
+    "     WHERE attrelid = partrelid AND attname = o.wanted->>'name')) ELSE true END"
+    "   FROM (SELECT r.wanted->>'handle' FROM pgs.object r WHERE r.id = o.family"
+    "    AND r.job = o.job) AS root (handle)) AS probe (there))"
     " WHERE " OF_THE_JOB
     " AND family = ANY (ARRAY(SELECT id FROM pgs.object, CAST(wanted AS jsonb) d"
     "  WHERE " OF_THE_JOB
@@ -100,13 +103,13 @@ void objects_store(Conn *target, Bytes frame, bool as_settled)
     free(text);
 }
 
-char *objects_adoption_sql(bool check_labels)
+char *objects_adoption_sql(bool check_parts)
 {
     Buf sql = {0};
 
     buf_puts(&sql, "SELECT set_config('pgs.job', ");
     sql_put_literal(&sql, setting_text(SET_JOB));
-    buf_printf(&sql, ", true), set_config('pgs.check_labels', '%d', true); %s", check_labels,
+    buf_printf(&sql, ", true), set_config('pgs.check_parts', '%d', true); %s", check_parts,
                adopt_sql);
     return buf_str(&sql);
 }
