@@ -80,6 +80,11 @@ static inline void store_u32(uint8_t *at, uint32_t value)
     at[3] = (uint8_t) value;
 }
 
+static inline uint16_t load_u16(const uint8_t *at)
+{
+    return (uint16_t) (at[0] << 8 | at[1]);
+}
+
 static inline uint32_t load_u32(const uint8_t *at)
 {
     return (uint32_t) at[0] << 24 | (uint32_t) at[1] << 16 | (uint32_t) at[2] << 8 | at[3];

@@ -38,8 +38,7 @@ static inline uint8_t cursor_u8(Cursor *c, const char *field)
 
 static inline uint16_t cursor_u16(Cursor *c, const char *field)
 {
-    const uint8_t *at = cursor_take(c, 2, field);
-    return (uint16_t) (at[0] << 8 | at[1]);
+    return load_u16(cursor_take(c, 2, field));
 }
 
 static inline uint32_t cursor_u32(Cursor *c, const char *field)

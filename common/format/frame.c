@@ -110,7 +110,7 @@ void frame_put_preamble(Buf *out)
 
 bool frame_head_is_intact(const uint8_t *head)
 {
-    return (uint16_t) head_hash(head) == (head[6] << 8 | head[7]);
+    return (uint16_t) head_hash(head) == load_u16(head + 6);
 }
 
 bool frame_payload_is_intact(const Frame *frame)

@@ -13,6 +13,14 @@ enum {
     MAX_COLUMNS = 1664,
 };
 
+/* What binary COPY puts before its rows: a signature, no flags and no extension. */
+#define COPY_BINARY_HEADER "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0"
+
+enum {
+    COPY_BINARY_HEADER_SIZE = sizeof COPY_BINARY_HEADER - 1,
+    COPY_BINARY_TRAILER = UINT16_MAX, /* in place of a row's count of values */
+};
+
 typedef struct {
     const uint8_t *data;
     int32_t len; /* or VALUE_NULL, or VALUE_UNCHANGED */

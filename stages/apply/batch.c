@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cursor.h"
+#include "format/plan.h"
 #include "mem.h"
 
 /* NULL if the change is in the target already, through the stream or through the table's copy. */
@@ -45,7 +46,7 @@ static void add_transaction(Batch *batch, Lsn commit_lsn, Lsn end_lsn, Timestamp
 void batch_read(Batch *batch, Applier *applier, Bytes frames)
 {
     for (Frame frame; frame_next(&frames, &frame);) {
-        if (frame_is_row_change(frame.kind) || frame.kind == FRAME_TRUNCATE) {
+        if (plan_covers(frame.kind)) {
             read_change(batch, applier, &frame);
         } else if (frame.kind == FRAME_BEGIN) {
             batch->open = begin_parse(&frame);
@@ -68,6 +69,20 @@ void batch_read(Batch *batch, Applier *applier, Bytes frames)
     }
     if (batch->open.commit_lsn != LSN_NONE)
         add_transaction(batch, batch->open.commit_lsn, LSN_NONE, batch->open.time);
+}
+
+Range batch_range(const Batch *batch, size_t from, size_t to)
+{
+    const Transaction *all = batch_transactions(batch);
+    const size_t first_item = from > 0 ? all[from - 1].item_end : 0;
+
+    return (Range){
+        .transactions = &all[from],
+        .transaction_count = to - from,
+        .items = batch_items(batch) + first_item,
+        .item_count = all[to - 1].item_end - first_item,
+        .last = &all[to - 1],
+    };
 }
 
 void batch_clear(Batch *batch)

@@ -31,10 +31,30 @@ typedef struct {
     size_t replaced_count;
 } Batch;
 
+/* Some of a batch's transactions, and the tables that they change. */
+typedef struct {
+    const Transaction *transactions;
+    size_t transaction_count;
+    const Item *items;
+    size_t item_count;
+    const Transaction *last;
+    Table **tables;
+    size_t table_count;
+} Range;
+
 /* The batch borrows the frames until batch_clear(). */
 void batch_read(Batch *batch, Applier *applier, Bytes frames);
 void batch_clear(Batch *batch);
 void batch_free(Batch *batch);
+
+/* Transactions `from` up to `to`, which is greater. The caller lists the tables. */
+Range batch_range(const Batch *batch, size_t from, size_t to);
+
+/* False if it ends in a piece of a transaction. */
+static inline bool range_is_whole(const Range *range)
+{
+    return range->last->end_lsn != LSN_NONE;
+}
 
 static inline Item *batch_items(const Batch *batch)
 {

@@ -11,9 +11,6 @@ enum {
     SEND_SIZE = 64 * 1024
 };
 
-/* The signature, then no flags and no extension. */
-static const char binary_header[19] = "PGCOPY\n\377\r\n";
-
 CopyIn copyin_start(Conn *conn, const Table *table, bool freeze)
 {
     CopyIn copy = {.conn = conn, .table = table};
@@ -34,7 +31,7 @@ CopyIn copyin_start(Conn *conn, const Table *table, bool freeze)
             copy.refusal = result;
     }
     if (table->relation->binary)
-        buf_put(&copy.data, binary_header, sizeof binary_header);
+        buf_put(&copy.data, COPY_BINARY_HEADER, COPY_BINARY_HEADER_SIZE);
     buf_free(&sql);
     return copy;
 }
@@ -141,7 +138,7 @@ PGresult *copyin_finish(CopyIn *copy)
 
     if (copy->column_count > 0 && !copy->refusal) {
         if (copy->table->relation->binary)
-            buf_put_u16(&copy->data, UINT16_MAX);
+            buf_put_u16(&copy->data, COPY_BINARY_TRAILER);
         flush(copy);
         PQputCopyEnd(copy->conn->pg, NULL);
         result = PQgetResult(copy->conn->pg);

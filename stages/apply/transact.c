@@ -10,8 +10,8 @@
 #include "pg/control.h"
 #include "pg/error.h"
 #include "receipt.h"
+#include "recheck.h"
 #include "setwise.h"
-#include "sqlgen.h"
 
 enum {
     BACKLOG_BATCH_SIZE = 512 * 1024, /* a batch this large is a sign that more are waiting */
@@ -25,14 +25,6 @@ static char store_position_sql[] =
     " current_at = coalesce($4, now()), updated_at = now()"
     " WHERE name = $1 AND position = $5 AND generation = $6";
 
-static char check_fingerprint_sql[] = "SELECT WHERE " FINGERPRINT_SQL " = $3";
-
-/* A query that must find nothing by the time a transaction that came in pieces commits. */
-typedef struct {
-    char *sql;
-    char *complaint;
-} FinalCheck;
-
 struct Transactor {
     Applier *applier;
     Batch batch;
@@ -43,23 +35,10 @@ struct Transactor {
     bool in_backlog;
     bool unflushed; /* the last commit did not wait for the disk, and so has no receipt */
     int64_t flushed_at_ms;
-    FinalCheck *final_checks;
-    size_t final_check_count;
+    Rechecks rechecks;
     uint64_t attempt_serial;
     Form store_position;
-    Form check_fingerprint;
 };
-
-/* Some of the batch's transactions, and the tables that they change. */
-typedef struct {
-    const Transaction *transactions;
-    size_t transaction_count;
-    const Item *items;
-    size_t item_count;
-    const Transaction *last;
-    Table **tables;
-    size_t table_count;
-} Range;
 
 Transactor *transactor_new(Applier *applier)
 {
@@ -69,22 +48,13 @@ Transactor *transactor_new(Applier *applier)
     t->pipeline.conn = applier->target;
     t->pipeline.round_trip_us = applier->round_trip_us;
     t->store_position.sql = store_position_sql;
-    t->check_fingerprint.sql = check_fingerprint_sql;
+    t->rechecks = rechecks_new();
     return t;
-}
-
-static void drop_final_checks(Transactor *t)
-{
-    for (size_t i = 0; i < t->final_check_count; i++) {
-        free(t->final_checks[i].sql);
-        free(t->final_checks[i].complaint);
-    }
-    t->final_check_count = 0;
 }
 
 static void close_transaction(Transactor *t)
 {
-    drop_final_checks(t);
+    rechecks_clear(&t->rechecks);
     t->open = t->may_refuse_commit = false;
 }
 
@@ -93,7 +63,6 @@ void transactor_free(Transactor *t)
     close_transaction(t);
     batch_free(&t->batch);
     problem_set(&t->problem, NULL, NULL);
-    free(t->final_checks);
     free(t->pipeline.queue);
     free(t);
 }
@@ -129,7 +98,7 @@ static void forget_target(Transactor *t)
         table_forget_target(tables->entries[i].value);
     for (size_t i = 0; i < t->batch.replaced_count; i++)
         table_forget_target(t->batch.replaced[i]);
-    t->store_position.name[0] = t->check_fingerprint.name[0] = '\0';
+    t->store_position.name[0] = t->rechecks.fingerprint.name[0] = '\0';
     query_deallocate(t->applier->target);
 }
 
@@ -149,56 +118,6 @@ static bool list_tables(Transactor *t, Range *range)
         }
     }
     return true;
-}
-
-static void add_final_check(Transactor *t, const Table *table, const LaxConstraint *constraint)
-{
-    char *sql = sqlgen_find_any_duplicate(table, constraint);
-
-    for (size_t i = 0; i < t->final_check_count; i++) {
-        if (strcmp(t->final_checks[i].sql, sql) == 0) {
-            free(sql);
-            return;
-        }
-    }
-    *APPEND(t->final_checks, t->final_check_count) = (FinalCheck){
-        sql, xsprintf("could not write to table \"%s\": duplicate key value violates %s",
-                      table->label, constraint->name)};
-}
-
-/* Deferrable constraints hold between transactions. Earlier pieces' rows are no longer at hand. */
-static void send_duplicate_checks(Transactor *t, const Range *range)
-{
-    const bool whole = range->last->end_lsn != LSN_NONE;
-
-    for (size_t i = 0; i < range->table_count && !whole; i++) {
-        for (size_t k = 0; k < range->tables[i]->target->lax_count; k++)
-            add_final_check(t, range->tables[i], &range->tables[i]->target->lax[k]);
-    }
-
-    for (const Item *item = range->items; whole && item < range->items + range->item_count;
-         item++) {
-        if (!item->table || item->table->target->lax_count == 0)
-            continue;
-
-        const Change change = item_change(item);
-        const Row row = row_of(item->table, &change, &change);
-        if (change.kind != FRAME_DELETE)
-            ordered_send_row(&t->pipeline, statement_for(item->table, ACTION_FIND_DUPLICATE, &row),
-                             &row, item->frame);
-    }
-}
-
-/* By now the tables are locked, so if their descriptions still hold they will until the commit. */
-static void send_fingerprint_checks(Transactor *t, const Range *range)
-{
-    for (size_t i = 0; i < range->table_count; i++) {
-        const TargetTable *target = range->tables[i]->target;
-
-        pipeline_send_form(&t->pipeline, &t->check_fingerprint,
-                           PARAMS(target->name, target->family, target->fingerprint), NULL,
-                           (Expectation){.rows = 1});
-    }
 }
 
 static void send_position(Transactor *t, const Range *range, Lsn position)
@@ -242,13 +161,8 @@ static bool commit(Transactor *t, const Range *range, Lsn position)
 {
     Applier *applier = t->applier;
 
-    for (size_t i = 0; i < t->final_check_count; i++) {
-        if (query_run(applier->target, t->final_checks[i].sql, NO_PARAMS) > 0) {
-            problem_set(&t->problem, xstrdup(t->final_checks[i].complaint),
-                        "Remove the row that is in the way on the target, then run again.");
-            give_up(t, range->last);
-        }
-    }
+    if (!rechecks_pass(&t->rechecks, applier->target, &t->problem))
+        give_up(t, range->last);
 
     /* Only a deferred trigger can refuse a commit, and then the answer decides what comes next. */
     if (!t->may_refuse_commit) {
@@ -300,15 +214,14 @@ static void roll_back(Transactor *t, const Range *range)
 static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn position)
 {
     Pipeline *pipeline = &t->pipeline;
-    const bool whole = range->last->end_lsn != LSN_NONE;
+    const bool whole = range_is_whole(range);
 
     pipeline_send(pipeline, t->open ? "SAVEPOINT piece" : "BEGIN", NO_PARAMS, ANY_COUNT);
     if (plan)
         setwise_send(pipeline, range->items, plan);
     else
         ordered_send(pipeline, range->items, range->item_count);
-    send_duplicate_checks(t, range);
-    send_fingerprint_checks(t, range);
+    rechecks_send(&t->rechecks, pipeline, range);
     if (whole)
         send_position(t, range, position);
 
@@ -346,20 +259,12 @@ static bool triggers_allow(const Range *range, const Plan *plan)
 /* Tries transactions `from` up to `to`. On failure the target is as it was. */
 static bool attempt(Transactor *t, size_t from, size_t to, const Plan *plan)
 {
-    const Transaction *all = batch_transactions(&t->batch);
-    const size_t first_item = from > 0 ? all[from - 1].item_end : 0;
     const Lsn stored = t->applier->job.bookmark.position;
-    Range range = {
-        .transactions = &all[from],
-        .transaction_count = to - from,
-        .items = batch_items(&t->batch) + first_item,
-        .item_count = all[to - 1].item_end - first_item,
-        .last = &all[to - 1],
-    };
+    Range range = batch_range(&t->batch, from, to);
     Lsn position = stored;
 
-    for (size_t i = from; i < to; i++)
-        position = MAX(position, all[i].end_lsn);
+    for (size_t i = 0; i < range.transaction_count; i++)
+        position = MAX(position, range.transactions[i].end_lsn);
     if (position == stored && range.last->commit_lsn < stored)
         return true;
     if (t->applier->outdated_timeline)
@@ -400,7 +305,7 @@ static void apply_ddl(Transactor *t, const Transaction *transaction)
     const Frame frame = frame_at(t->batch.ddl);
 
     forget_target(t);
-    drop_final_checks(t);
+    rechecks_clear(&t->rechecks);
     if (!follow_ddl(t->applier, &frame, transaction->commit_lsn, &t->problem))
         give_up(t, transaction);
     if (t->applier->look.unsettled)

@@ -14,7 +14,6 @@
 
 enum {
     ROWS_FRAME_SIZE = 60 * 1024,
-    BINARY_HEADER_SIZE = 19,
     PROGRESS_STEP = 1 << 20,
 };
 
@@ -109,9 +108,9 @@ static const uint8_t *put_text_value(Buf *out, const uint8_t *in, const uint8_t 
 static bool put_row(Buf *out, const Relation *relation, Bytes message, bool first)
 {
     if (relation->binary) {
-        const size_t skip = first ? BINARY_HEADER_SIZE : 0;
+        const size_t skip = first ? COPY_BINARY_HEADER_SIZE : 0;
 
-        if (message.len < skip + 2 || message.data[skip] == 0xff)
+        if (message.len < skip + 2 || load_u16(message.data + skip) == COPY_BINARY_TRAILER)
             return false;
         buf_put(out, message.data + skip, message.len - skip);
         return true;

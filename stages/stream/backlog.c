@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cursor.h"
+#include "format/tuple.h"
 #include "mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
@@ -17,7 +17,6 @@ enum {
     LEAST_YIELD_DIVISOR = 16, /* less is a long transaction, or mostly unpublished work */
     LONGEST_REREAD = 1 << 30,
     SLOTS_TO_LEAVE_FREE = 2,
-    BINARY_HEADER_SIZE = 19,
     EMPTY_COPY_SIZE = 1024, /* a header, a trailer, and perhaps a mark */
     LANES = 2,
 };
@@ -30,7 +29,6 @@ typedef struct {
 } Lane;
 
 typedef struct {
-    Session *session;
     const Header *header;
     Lsn next; /* the start of the next chunk to ask for */
     Lsn end;
@@ -167,8 +165,8 @@ static void take_row(Relay *relay, Cursor row)
 {
     Pgoutput pgoutput;
 
-    if (cursor_u16(&row, "a row's field count") == UINT16_MAX)
-        return; /* the trailer */
+    if (cursor_u16(&row, "a row's field count") == COPY_BINARY_TRAILER)
+        return;
     cursor_u32(&row, "a position's length");
     pgoutput.lsn = cursor_u64(&row, "a message's position");
     pgoutput.message = cursor_sized(&row, "a message");
@@ -191,7 +189,7 @@ static int64_t read_chunk(Session *session, const Lane *lane)
         len = PQgetCopyData(lane->conn->pg, &data, true);
         if (len > 0) {
             Cursor row = {(const uint8_t *) data, (size_t) len};
-            cursor_take(&row, yield == 0 ? BINARY_HEADER_SIZE : 0, "the header of COPY");
+            cursor_take(&row, yield == 0 ? COPY_BINARY_HEADER_SIZE : 0, "the header of COPY");
             take_row(&session->relay, row);
             yield += len;
             PQfreemem(data);
@@ -227,15 +225,19 @@ static bool is_paying(Backlog *backlog, const Lane *lane, int64_t yield)
     return backlog->poor_chunks < LANES && lane->start <= restart + LONGEST_REREAD;
 }
 
-bool backlog_read(Session *session, const Header *header, Lsn end)
+bool backlog_read(Session *session, Lsn end)
 {
     Backlog backlog = {
-        session, header, session->relay.reached, end, largest_chunk() / FIRST_CHUNK_DIVISOR, 0};
+        .header = session->header,
+        .next = session->relay.reached,
+        .end = end,
+        .chunk_size = largest_chunk() / FIRST_CHUNK_DIVISOR,
+    };
     Lane lanes[LANES] = {0};
     bool going = true;
 
     for (size_t i = 0; i < LANES && going; i++) {
-        going = lane_open(&lanes[i], header);
+        going = lane_open(&lanes[i], session->header);
         if (going)
             request_chunk(&backlog, &lanes[i]);
     }

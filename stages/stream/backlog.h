@@ -17,6 +17,6 @@ Lsn backlog_find_end(Conn *source, Lsn from, Lsn until);
  * Hands the relay the transactions up to `end`. Returns false if it has stopped short, between two
  * transactions, because this way does not work or does not pay.
  */
-bool backlog_read(Session *session, const Header *header, Lsn end);
+bool backlog_read(Session *session, Lsn end);
 
 #endif

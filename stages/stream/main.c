@@ -84,12 +84,12 @@ static Lsn start(Session *session, Writer *out, Header *header)
  * handover. It is started again if the backlog has grown, or is not to be read this way after all.
  * Returns false if the stream is to end.
  */
-static bool catch_up(Session *session, const Header *header, Lsn handover)
+static bool catch_up(Session *session, Lsn handover)
 {
     const Relay *relay = &session->relay;
 
     while (relay->reached < handover) {
-        const bool paid = backlog_read(session, header, handover);
+        const bool paid = backlog_read(session, handover);
 
         session_take_slot(session);
         if (session_should_end(session) || stage_stop_requested())
@@ -97,20 +97,9 @@ static bool catch_up(Session *session, const Header *header, Lsn handover)
 
         Conn *source = conn_open(CONN_SOURCE);
         const Lsn next = paid ? backlog_find_end(source, handover, relay->until) : relay->reached;
-        if (next != handover) {
-            walsender_finish(&session->walsender);
-            conn_close(session->walsender.conn);
-            if (setting_given(SET_SLOT_COPY))
-                slot_drop(source,
-                          setting_text(SET_SLOT_COPY)); /* so that its name is free at once */
-            session->walsender.conn = conn_open(CONN_WALSENDER);
-            source_require_same(session->walsender.conn, header);
-            conn_set_encoding(session->walsender.conn, header->encoding);
-            session->handover = next;
-            if (session_start_walsender(session, source) > relay->reached)
-                die(PGS_EXIT_TRANSIENT, "slot \"%s\" has been moved by someone else", header->job);
-            handover = next;
-        }
+        if (next != handover)
+            session_move_handover(session, source, next);
+        handover = next;
         conn_close(source);
     }
     session->walsender.last_heard_ms = clock_ms();
@@ -151,7 +140,7 @@ int main(int argc, char **argv)
 
     const Lsn handover = start(&session, out, &header);
     writer_on_full(out, session_wait_for_output, &session);
-    if (catch_up(&session, &header, handover))
+    if (catch_up(&session, handover))
         follow(&session);
 
     if (session.relay.reached >= session.relay.until) {

@@ -43,15 +43,37 @@ Lsn session_start_walsender(Session *session, Conn *source)
     return walsender->reported;
 }
 
+static void start_with_no_gap(Session *session, Conn *source, Lsn reached)
+{
+    if (session_start_walsender(session, source) > reached)
+        die(PGS_EXIT_TRANSIENT, "slot \"%s\" has been moved by someone else", session->header->job);
+}
+
 void session_take_slot(Session *session)
 {
     if (session->handover == LSN_NONE)
         return;
 
     Conn *source = conn_open(CONN_SOURCE);
-    if (session_start_walsender(session, source) > session->header->start)
-        die(PGS_EXIT_TRANSIENT, "slot \"%s\" has been moved by someone else", session->header->job);
+    start_with_no_gap(session, source, session->header->start);
     conn_close(source);
+}
+
+/* A connection cannot start replication a second time. */
+void session_move_handover(Session *session, Conn *source, Lsn handover)
+{
+    Walsender *walsender = &session->walsender;
+
+    walsender_finish(walsender);
+    conn_close(walsender->conn);
+    if (setting_given(SET_SLOT_COPY))
+        slot_drop(source, setting_text(SET_SLOT_COPY)); /* so that its name is free at once */
+
+    walsender->conn = conn_open(CONN_WALSENDER);
+    source_require_same(walsender->conn, session->header);
+    conn_set_encoding(walsender->conn, session->header->encoding);
+    session->handover = handover;
+    start_with_no_gap(session, source, session->relay.reached);
 }
 
 static void read_feedback(Session *session)

@@ -40,6 +40,9 @@ Lsn session_start_walsender(Session *session, Conn *source);
  */
 void session_take_slot(Session *session);
 
+/* Starts the walsender again, at another position that the output has not passed. */
+void session_move_handover(Session *session, Conn *source, Lsn handover);
+
 /* Waits, for `timeout_ms` at most, until `awaited` is ready. */
 bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms);
 

@@ -38,7 +38,7 @@ void forbid_skipped_publication(Conn *conn)
     PQsetNoticeReceiver(conn->pg, on_notice, NULL);
 }
 
-void die_of_decoding(const Conn *conn, const PGresult *result)
+_Noreturn static void die_of_decoding(const Conn *conn, const PGresult *result)
 {
     /* The slot or the publication is missing, the slot is invalid, or its log is gone. */
     if (error_is(result, "42704") || error_is(result, "55000") || error_is(result, "58P01"))

@@ -28,9 +28,6 @@ int64_t walsender_report(Walsender *walsender);
 /* Reports the confirmed position, and gives the server a moment to let go of the slot. */
 void walsender_finish(Walsender *walsender);
 
-/* Exits, with PGS_EXIT_CONTINUITY if that is what an error in decoding means. */
-_Noreturn void die_of_decoding(const Conn *conn, const PGresult *result);
-
 /* Makes the warning with which PostgreSQL 18 discards changes fatal on this connection. */
 void forbid_skipped_publication(Conn *conn);
 

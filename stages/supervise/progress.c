@@ -8,6 +8,7 @@
 
 #include "clock.h"
 #include "mem.h"
+#include "output.h"
 #include "settings.h"
 #include "units.h"
 
@@ -33,11 +34,6 @@ static bool draws_bar(void)
            setting_number(SET_LOG_LEVEL) <= LOG_INFO;
 }
 
-static const char *plural(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 void progress_start(int64_t tables, int64_t bytes)
 {
     copy.tables = tables;
@@ -46,7 +42,7 @@ void progress_start(int64_t tables, int64_t bytes)
     copy.started_ms = clock_ms();
     copy.shown_ms = draws_bar() ? 0 : copy.started_ms;
     if (tables > 0)
-        log_info("copying %" PRId64 " table%s, %s", tables, plural(tables), size_text(bytes).text);
+        log_info("copying %" PRId64 " table%s, %s", tables, output_plural((uint64_t) tables), size_text(bytes).text);
 }
 
 void progress_add(int64_t tables, int64_t bytes)
@@ -56,7 +52,7 @@ void progress_add(int64_t tables, int64_t bytes)
     copy.tables_done += tables;
     copy.bytes_done += bytes;
     if (tables > 0 && copy.tables_done == copy.tables)
-        log_info("copied %" PRId64 " table%s in %s%s", copy.tables, plural(copy.tables),
+        log_info("copied %" PRId64 " table%s in %s%s", copy.tables, output_plural((uint64_t) copy.tables),
                  duration_text(clock_ms() - copy.started_ms).text,
                  setting_given(SET_TARGET) ? "; building indexes and statistics" : "");
 }

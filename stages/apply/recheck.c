@@ -1,0 +1,87 @@
+#include "recheck.h"
+
+#include <stdlib.h>
+
+#include "mem.h"
+#include "ordered.h"
+#include "sqlgen.h"
+
+static char fingerprint_sql[] = "SELECT WHERE " FINGERPRINT_SQL " = $3";
+
+Rechecks rechecks_new(void)
+{
+    return (Rechecks){.fingerprint.sql = fingerprint_sql};
+}
+
+void rechecks_clear(Rechecks *rechecks)
+{
+    for (size_t i = 0; i < rechecks->final_count; i++) {
+        free(rechecks->finals[i].sql);
+        free(rechecks->finals[i].complaint);
+    }
+    free(rechecks->finals);
+    rechecks->finals = NULL;
+    rechecks->final_count = 0;
+}
+
+static void keep_for_the_end(Rechecks *rechecks, const Table *table, const LaxConstraint *lax)
+{
+    char *sql = sqlgen_find_any_duplicate(table, lax);
+
+    for (size_t i = 0; i < rechecks->final_count; i++) {
+        if (strcmp(rechecks->finals[i].sql, sql) == 0) {
+            free(sql);
+            return;
+        }
+    }
+    *APPEND(rechecks->finals, rechecks->final_count) = (FinalCheck){
+        sql, xsprintf("could not write to table \"%s\": duplicate key value violates %s",
+                      table->label, lax->name)};
+}
+
+static void send_duplicate_checks(Pipeline *pipeline, const Range *range)
+{
+    for (const Item *item = range->items; item < range->items + range->item_count; item++) {
+        if (!item->table || item->table->target->lax_count == 0)
+            continue;
+
+        const Change change = item_change(item);
+        const Row row = row_of(item->table, &change, &change);
+        if (change.kind != FRAME_DELETE)
+            ordered_send_row(pipeline, statement_for(item->table, ACTION_FIND_DUPLICATE, &row),
+                             &row, item->frame);
+    }
+}
+
+void rechecks_send(Rechecks *rechecks, Pipeline *pipeline, const Range *range)
+{
+    const bool whole = range_is_whole(range);
+
+    if (whole)
+        send_duplicate_checks(pipeline, range);
+
+    for (size_t i = 0; i < range->table_count; i++) {
+        const TargetTable *target = range->tables[i]->target;
+
+        /* These hold only between transactions, and by then a piece's rows are not at hand. */
+        for (size_t k = 0; k < target->lax_count && !whole; k++)
+            keep_for_the_end(rechecks, range->tables[i], &target->lax[k]);
+
+        /* The table is locked by now, so if its description holds it will until the commit. */
+        pipeline_send_form(pipeline, &rechecks->fingerprint,
+                           PARAMS(target->name, target->family, target->fingerprint), NULL,
+                           (Expectation){.rows = 1});
+    }
+}
+
+bool rechecks_pass(const Rechecks *rechecks, Conn *target, Problem *problem)
+{
+    for (size_t i = 0; i < rechecks->final_count; i++) {
+        if (query_run(target, rechecks->finals[i].sql, NO_PARAMS) > 0) {
+            problem_set(problem, xstrdup(rechecks->finals[i].complaint),
+                        "Remove the row that is in the way on the target, then run again.");
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,34 @@
+/*
+ * What must hold when a target transaction commits, and the server will not see to: deferrable
+ * unique constraints, and the descriptions of the tables that the statements were made from.
+ */
+#ifndef PGS_APPLY_RECHECK_H
+#define PGS_APPLY_RECHECK_H
+
+#include "batch.h"
+#include "pipeline.h"
+
+/* A query that must find nothing by the time a transaction that came in pieces commits. */
+typedef struct {
+    char *sql;
+    char *complaint;
+} FinalCheck;
+
+typedef struct {
+    Form fingerprint;
+    FinalCheck *finals;
+    size_t final_count;
+} Rechecks;
+
+Rechecks rechecks_new(void);
+
+/* Follows the range's changes into the pipeline. What a piece cannot settle is kept for the end. */
+void rechecks_send(Rechecks *rechecks, Pipeline *pipeline, const Range *range);
+
+/* Runs what was kept for the end, outside the pipeline. False if something does not hold. */
+bool rechecks_pass(const Rechecks *rechecks, Conn *target, Problem *problem);
+
+/* Forgets what was kept for the end. */
+void rechecks_clear(Rechecks *rechecks);
+
+#endif
