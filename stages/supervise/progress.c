@@ -42,7 +42,8 @@ void progress_start(int64_t tables, int64_t bytes)
     copy.started_ms = clock_ms();
     copy.shown_ms = draws_bar() ? 0 : copy.started_ms;
     if (tables > 0)
-        log_info("copying %" PRId64 " table%s, %s", tables, output_plural((uint64_t) tables), size_text(bytes).text);
+        log_info("copying %" PRId64 " table%s, %s", tables, output_plural((uint64_t) tables),
+                 size_text(bytes).text);
 }
 
 void progress_add(int64_t tables, int64_t bytes)
@@ -52,7 +53,8 @@ void progress_add(int64_t tables, int64_t bytes)
     copy.tables_done += tables;
     copy.bytes_done += bytes;
     if (tables > 0 && copy.tables_done == copy.tables)
-        log_info("copied %" PRId64 " table%s in %s%s", copy.tables, output_plural((uint64_t) copy.tables),
+        log_info("copied %" PRId64 " table%s in %s%s", copy.tables,
+                 output_plural((uint64_t) copy.tables),
                  duration_text(clock_ms() - copy.started_ms).text,
                  setting_given(SET_TARGET) ? "; building indexes and statistics" : "");
 }
