@@ -18,6 +18,8 @@ static const SettingInfo table[SETTING_COUNT] = {
     [SET_TEE] = {"tee", TYPE_TEXT, "FILE", NULL, "also append the stream to this file"},
     [SET_FILTER] = {"filter", TYPE_TEXT, "RULES", NULL,
                     "a JSON file of what to leave out, rename and mask"},
+    [SET_STRICT] = {"strict", TYPE_SWITCH, NULL, NULL,
+                    "if a rule names one column of a table, rules must name them all"},
     [SET_SEGMENT_SIZE] = {"segment-size", TYPE_SIZE, "SIZE", "64MB",
                           "start the archive's next segment once one is this large"},
     [SET_FOLLOW] = {"follow", TYPE_SWITCH, NULL, NULL, "keep reading as the archive grows"},

@@ -22,6 +22,7 @@ typedef enum {
     SET_DDL,
     SET_TEE,
     SET_FILTER,
+    SET_STRICT,
     SET_SEGMENT_SIZE,
     SET_FOLLOW,
     SET_RESUME,

@@ -2,7 +2,7 @@
 # Write changes as JSON. One attempt, as in run.sh.
 set -euo pipefail
 
-# Start again under pgs-attach, which sees to the slot, and runs this script for each phase.
+# Start again under pgs-attach, which sees to the slot and the schema, and runs each phase here.
 (($# > 0)) || exec pgs-attach --work "$PGS_RUN_DIR/work" -- "$0"
 
 unset PGS_TEE # a job file may have it, for run

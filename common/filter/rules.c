@@ -234,6 +234,15 @@ bool rules_cover_column(const char *schema, const char *table, const char *colum
     return find(SCOPE_COLUMN, false, schema, table, column) != NULL;
 }
 
+size_t rules_count_covered(const Relation *relation)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < relation->column_count; i++)
+        count += rules_cover_column(relation->schema, relation->name, relation->columns[i].name);
+    return count;
+}
+
 Landing rules_landing(const char *schema, const char *table)
 {
     const Rule *of_schema = find(SCOPE_SCHEMA, true, schema, NULL, NULL);

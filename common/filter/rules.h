@@ -14,7 +14,7 @@ typedef enum {
     RULE_NULL,
     RULE_CONSTANT,
     RULE_HASH,
-    RULE_KEEP, /* says only that a new column may pass as it is */
+    RULE_KEEP, /* says only that a column may pass as it is */
 } RuleAction;
 
 /* How many parts a rule's name has. */
@@ -53,6 +53,9 @@ const Rule *rules_for_column(const char *schema, const char *table, const char *
 
 /* True if any rule names the column, if only to keep it. */
 bool rules_cover_column(const char *schema, const char *table, const char *column);
+
+/* How many of the table's columns that is true of. */
+size_t rules_count_covered(const Relation *relation);
 
 /* Its strings are the arguments themselves, or last as long as the program. */
 typedef struct {

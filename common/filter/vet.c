@@ -6,14 +6,31 @@
 #include "filter/keyed.h"
 #include "filter/mask.h"
 #include "mem.h"
+#include "pattern.h"
 #include "pg/patterns.h"
 #include "pg/publication.h"
 #include "pg/query.h"
 
+static bool is_plain_name(const char *like)
+{
+    char *name = pattern_only_match(like);
+    const bool plain = name != NULL;
+
+    free(name);
+    return plain;
+}
+
+/*
+ * A typo can leak nothing from a table whose columns all have rules. So there a rule may be for a
+ * column that the catalog lacks and the stream has.
+ */
 static bool matches(const Rule *rule, const Relation *relation)
 {
-    return rule_reaches(rule, relation->schema, relation->name) &&
-           (!rule->column || relation_column(relation, rule->column) >= 0);
+    if (!rule_reaches(rule, relation->schema, relation->name))
+        return false;
+    return !rule->column || relation_column(relation, rule->column) >= 0 ||
+           (is_plain_name(rule->schema) && is_plain_name(rule->table) &&
+            rules_count_covered(relation) == relation->column_count);
 }
 
 const Rule *vet_find_idle_rule(const OidMap *catalog)
@@ -57,6 +74,16 @@ static void vet_table(const Relation *relation, json_t *taken)
                  relation->name);
 }
 
+static void require_all_named(const Relation *relation)
+{
+    if (rules_count_covered(relation) == 0)
+        return;
+    for (size_t i = 0; i < relation->column_count; i++) {
+        if (!rules_cover_column(relation->schema, relation->name, relation->columns[i].name))
+            vet_refuse_unnamed_column(relation->schema, relation->name, relation->columns[i].name);
+    }
+}
+
 void vet_rules(const OidMap *catalog)
 {
     const Rule *idle = vet_find_idle_rule(catalog);
@@ -74,8 +101,11 @@ void vet_rules(const OidMap *catalog)
     for (size_t i = 0; i < catalog->count; i++) {
         const Relation *relation = catalog->entries[i].value;
 
-        if (!rules_omit_table(relation->schema, relation->name))
-            vet_table(relation, taken);
+        if (rules_omit_table(relation->schema, relation->name))
+            continue;
+        vet_table(relation, taken);
+        if (setting_is_on(SET_STRICT))
+            require_all_named(relation);
     }
     json_decref(taken);
     keyed_filter_mark(); /* it needs the key, if any rule does */
@@ -138,5 +168,14 @@ void vet_refuse_new_column(const char *schema, const char *table, const char *co
 {
     die_hint(PGS_EXIT_CONFLICT, "Name it under \"mask\", \"omit\" or \"keep\", then run again.",
              "column \"%s\" is new in table \"%s.%s\", which is filtered, and no rule covers it",
+             column, schema, table);
+}
+
+void vet_refuse_unnamed_column(const char *schema, const char *table, const char *column)
+{
+    die_hint(PGS_EXIT_CONFLICT,
+             "Name it and every other column of the table under \"mask\", \"omit\" or \"keep\", "
+             "then run again.",
+             "column \"%s\" may be new in table \"%s.%s\", which is filtered, and no rule covers it",
              column, schema, table);
 }

@@ -12,6 +12,7 @@
 /* The first rule that nothing in the catalog matches, or NULL. */
 const Rule *vet_find_idle_rule(const OidMap *catalog);
 
+/* Under the strict setting it may also exit as vet_refuse_unnamed_column() does. */
 void vet_rules(const OidMap *catalog);
 
 /* For `publication` and `tables`, see publication_describe(). Free it with relation_free(). */
@@ -22,5 +23,8 @@ void vet_rules_on_source(Conn *source, const char *publication, const char *tabl
 
 /* A table that has rules for its columns may not gain one unnoticed. */
 _Noreturn void vet_refuse_new_column(const char *schema, const char *table, const char *column);
+
+/* The same where nothing shows which columns are new, as under the strict setting. */
+_Noreturn void vet_refuse_unnamed_column(const char *schema, const char *table, const char *column);
 
 #endif

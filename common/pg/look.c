@@ -141,12 +141,11 @@ static OidMap take_stamps(json_t *look, Conn *source)
     return stamps;
 }
 
-static json_t *new_look(Conn *source, const json_t *last)
+static json_t *new_look(Conn *source, const json_t *last, bool own)
 {
     const char *given = setting_given(SET_TABLES) ? setting_text(SET_TABLES) : "";
     const char *patterns = last ? field_text(last, "tables") : given;
     const bool following = setting_number(SET_DDL) == DDL_FOLLOW;
-    const bool own = publication_is_own(source);
     const bool whole =
         own ? !*patterns
             : query_is_true(source, "SELECT puballtables FROM pg_publication WHERE pubname = $1",
@@ -166,15 +165,14 @@ static json_t *new_look(Conn *source, const json_t *last)
     return look;
 }
 
-json_t *look_take(Conn *source, const json_t *last)
+static json_t *take(Conn *source, const json_t *last, bool own)
 {
-    json_t *look = new_look(source, last);
+    json_t *look = new_look(source, last, own);
     OidMap then = stamps_parse(field_text(last, "stamps"));
     OidMap now = take_stamps(look, source);
 
     ruled_review(look, last, source, &then, &now);
-    if (last && field_flag(look, "own") &&
-        join_new_tables(source, field_text(look, "tables"), &then, &now)) {
+    if (last && own && join_new_tables(source, field_text(look, "tables"), &then, &now)) {
         oidmap_clear(&now, free);
         now = take_stamps(look, source);
     }
@@ -189,6 +187,16 @@ json_t *look_take(Conn *source, const json_t *last)
     oidmap_clear(&now, free);
     oidmap_clear(&then, free);
     return look;
+}
+
+json_t *look_take(Conn *source, const json_t *last)
+{
+    return take(source, last, publication_is_own(source));
+}
+
+json_t *look_take_without_joining(Conn *source, const json_t *last)
+{
+    return take(source, last, false);
 }
 
 /* The event trigger sees to all but copies and publishing, and to what a filter must be asked. */

@@ -3,7 +3,7 @@
  * sink has. It is a JSON object, which goes from whoever claims the job to the stages in a file:
  *
  *   ddl, tables   the settings of those names
- *   own, whole    the publication is the job's own; it is meant to have every table
+ *   own, whole    new tables may join the publication; it is meant to have every table
  *   position      the look has seen all that committed before this
  *   stamps        see stamps.h
  *   ruled         see filter/ruled.h
@@ -24,6 +24,9 @@ void look_recall_mode(const json_t *last);
 
 /* Also installs or releases the event trigger, and lets new tables join an own publication. */
 json_t *look_take(Conn *source, const json_t *last);
+
+/* For a sink that takes no later copies, and so would lack the rows of a table that joined. */
+json_t *look_take_without_joining(Conn *source, const json_t *last);
 
 /* True if the job should take another. With `at_all`, even if that would find nothing to do. */
 bool look_is_outdated(const json_t *look, Conn *source, bool at_all);

@@ -16,7 +16,7 @@ const char *publication_name(void)
 bool publication_is_owned(Conn *source)
 {
     return query_is_true(source,
-                         "SELECT obj_description(oid, 'pg_publication') = $2"
+                         "SELECT obj_description(oid, 'pg_publication') ^@ $2"
                          " FROM pg_publication WHERE pubname = $1",
                          PARAMS(setting_text(SET_JOB), OWNER_COMMENT));
 }

@@ -10,6 +10,7 @@
 #include "format/relation.h"
 #include "pg/conn.h"
 
+/* The first line of the comment on a job's own publication. */
 #define OWNER_COMMENT "Made by pgs for the job of this name; pgs cleanup removes it."
 
 /* The publication setting, or else the job's name. */

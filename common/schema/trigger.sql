@@ -60,7 +60,9 @@ BEGIN
                                 WHERE command_tag = 'CREATE TABLE')))
                 INTO ids, message FROM pg_event_trigger_ddl_commands(),
                     pg_identify_object_as_address(classid, objid, objsubid)
-                WHERE classid IS NOT NULL AND NOT in_extension AND schema_name IS DISTINCT FROM 'pg_temp';
+                WHERE classid IS NOT NULL AND NOT in_extension AND schema_name IS DISTINCT FROM 'pg_temp'
+                    -- A job may keep its state there.
+                    AND (tg_tag, object_type) <> ('COMMENT', 'publication');
 
             -- These do not say which objects they changed, but those have just been written.
             IF tg_tag IN ('GRANT', 'REVOKE') THEN

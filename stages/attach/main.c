@@ -1,6 +1,7 @@
 /*
  * pgs-attach: for output that has no target database. It finds or makes a slot, then runs a command
- * with "copy" added to it if the existing rows are due, and again with "stream".
+ * with "copy" added to it if the existing rows or a look at the schema are due, and again with
+ * "stream".
  *
  * With --output or --exec the slot is the job's. Without them nothing may be confirmed, so the
  * command is set up to read a temporary copy: of the job's slot, or else of a temporary one.
@@ -14,16 +15,16 @@
 #include "filter/vet.h"
 #include "io.h"
 #include "mem.h"
+#include "memory.h"
 #include "outfile.h"
 #include "pg/checks.h"
 #include "pg/continuity.h"
 #include "pg/export.h"
+#include "pg/look.h"
 #include "pg/publication.h"
 #include "pg/source.h"
 #include "pg/trigger.h"
-#include "pg/worklist.h"
 #include "process.h"
-#include "schema/description.h"
 #include "stage.h"
 #include "supervision.h"
 #include "wal2json.h"
@@ -33,9 +34,10 @@ static const Program program = {
     .name = "pgs-attach",
     .summary = "find or make a slot for JSON output, and run a command to copy and to stream",
     .operands = "-- COMMAND...",
+    .least_operands = 1,
     .example = "pgs-attach --source dbname=shop -- sh -c 'pgs-stream | pgs-decode | pgs-json'",
     .settings =
-        SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_OPTION,
+        SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_DDL, SET_OPTION,
                  SET_FILTER, SET_WITH_SNAPSHOT, SET_OUTPUT, SET_EXEC, SET_WORK, SET_TIMEOUT),
     .drains = true,
 };
@@ -84,6 +86,12 @@ static void follow_if_asked(Conn *source)
         trigger_install(source);
 }
 
+/* With no earlier look to compare with, any column could be a new one. */
+static void trust_no_column(void)
+{
+    setting_assign(SET_STRICT, "true", "");
+}
+
 static void publish(Conn *source)
 {
     char *tables = publication_planned_tables(source);
@@ -101,13 +109,19 @@ static void publish(Conn *source)
     free(tables);
 }
 
-static pid_t start_command(Operands command, const char *phase)
+/* The snapshot, which may be NULL, is for this phase alone. */
+static pid_t start_command(Operands command, const char *phase, const Export *snapshot)
 {
     char **argv = xcalloc(command.count + 2, sizeof *argv);
 
     memcpy((void *) argv, (void *) command.items, command.count * sizeof *argv);
     argv[command.count] = xstrdup(phase);
     settings_export();
+    if (snapshot) {
+        char *token = export_token(snapshot);
+        setenv("PGS_EXPORTED", token, 1);
+        free(token);
+    }
 
     const pid_t pid = process_start(argv, -1, -1);
     free(argv[command.count]);
@@ -137,11 +151,8 @@ static void copy_rows(Conn *source, Export *export, Operands command)
     worklist_write(&list, setting_required(SET_WORK));
 
     export->header.start = export->lsn;
-    char *token = export_token(export);
-    setting_assign(SET_EXPORTED, token, "");
-    finish_command(start_command(command, "copy"));
+    finish_command(start_command(command, "copy", export));
 
-    free(token);
     free(list.items);
     free(tables);
 }
@@ -161,10 +172,48 @@ static Bookmark resume_file(const char *path)
     return bookmark;
 }
 
+/* Exits if the schema has changed in a way that the filter's rules do not cover. */
+static json_t *take_look(Conn *source, const json_t *last)
+{
+    look_recall_mode(last);
+
+    json_t *look = look_take_without_joining(source, last);
+    if (rules_all()->count > 0) {
+        char *tables = publication_tables(source, publication_name());
+
+        vet_rules_on_source(source, publication_name(), tables);
+        free(tables);
+    }
+    return look;
+}
+
+/* A look becomes the last one only when what it has found has been delivered. */
+static void show_look(Conn *source, json_t *look, Operands command)
+{
+    if (json_array_size(json_object_get(look, "changed")) > 0 && wal2json_options()->version == 0) {
+        worklist_write(&(WorkList){0}, setting_text(SET_WORK));
+        finish_command(start_command(command, "copy", NULL));
+    }
+    memory_keep(source, look);
+}
+
 /*
  * A command leaves no record of what it has had. So its slot is kept only once the rows have been
  * delivered, and a slot that exists stands for a finished copy.
  */
+static void begin_delivery(Conn *source, bool copying, Operands command)
+{
+    const bool slot_comes_last = copying && setting_given(SET_EXEC);
+    Export export = export_create(source, !slot_comes_last);
+
+    if (copying)
+        copy_rows(source, &export, command);
+    if (slot_comes_last)
+        slot_copy(source, export.slot, setting_text(SET_JOB), false);
+    setting_assign(SET_START, lsn_text(export.lsn).text, "");
+    export_close(&export);
+}
+
 static void deliver(Conn *source, Operands command)
 {
     const char *job = setting_text(SET_JOB);
@@ -174,28 +223,38 @@ static void deliver(Conn *source, Operands command)
     const Slot slot = slot_read(source, job);
     const bool resuming = setting_given(SET_START) || (setting_given(SET_EXEC) && slot.exists);
     const bool copying = setting_is_on(SET_WITH_SNAPSHOT) && !resuming;
-    const bool slot_comes_last = copying && setting_given(SET_EXEC);
 
     if (setting_is_on(SET_WITH_SNAPSHOT) && resuming && !getenv(ESTABLISHED_VARIABLE))
         log_info("job \"%s\" has begun already, so no snapshot is taken", job);
     if (resuming || slot.exists)
         slot_require_usable(&slot, job);
-    else
+
+    const bool remembers = memory_is_possible(source, slot.exists);
+    json_t *last = slot.exists ? memory_recall(source) : NULL;
+
+    if (!remembers || (slot.exists && !last))
+        trust_no_column();
+    if (!slot.exists)
         publish(source);
-    follow_if_asked(source);
+
+    json_t *look = remembers ? take_look(source, last) : NULL;
+    if (!look)
+        follow_if_asked(source);
     supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
 
-    if (copying || !slot.exists) {
-        Export export = export_create(source, !slot_comes_last);
+    /* Before the slot, so that a slot without a look shows that one has been lost. */
+    if (look && !slot.exists)
+        memory_keep(source, look);
+    if (copying || !slot.exists)
+        begin_delivery(source, copying, command);
 
-        if (copying)
-            copy_rows(source, &export, command);
-        if (slot_comes_last)
-            slot_copy(source, export.slot, job, false);
-        setting_assign(SET_START, lsn_text(export.lsn).text, "");
-        export_close(&export);
-    }
-    finish_command(start_command(command, "stream"));
+    /* Only from here on do the stages get it: a first copy's would show every table as changed. */
+    const bool has_news = look && look_hand_over(look, &(WorkList){0}, false);
+    if (has_news && slot.exists)
+        show_look(source, look, command);
+    json_decref(look);
+    json_decref(last);
+    finish_command(start_command(command, "stream", NULL));
 }
 
 static bool has_exited(pid_t pid)
@@ -218,7 +277,7 @@ static void watch_through_new_slot(Conn *source, Operands command)
     setting_assign(SET_WALSENDER_ONLY, "true", "");
     pin_position(SET_START, export.lsn);
 
-    const pid_t pid = start_command(command, "stream");
+    const pid_t pid = start_command(command, "stream", NULL);
     while (!has_exited(pid) && slot_read(source, setting_text(SET_SLOT_COPY)).confirmed == LSN_NONE)
         clock_sleep_ms(POLL_MS);
     export_close(&export);
@@ -233,6 +292,7 @@ static void watch(Conn *source, Operands command)
 
     setting_assign(SET_SLOT_COPY, copy, "");
     free(copy);
+    trust_no_column();
     watch_sweep(source);
 
     if (!slot.exists && resuming)
@@ -249,15 +309,13 @@ static void watch(Conn *source, Operands command)
     if (!slot.exists || (setting_is_on(SET_WITH_SNAPSHOT) && !resuming))
         watch_through_new_slot(source, command);
     else
-        finish_command(start_command(command, "stream"));
+        finish_command(start_command(command, "stream", NULL));
 }
 
 int main(int argc, char **argv)
 {
     const Operands command = stage_init(&program, argc, argv);
 
-    if (command.count == 0)
-        die_hint(PGS_EXIT_USAGE, "Try \"pgs-attach --help\".", "missing command");
     setting_required(SET_SOURCE);
     settings_exclude(SET_OUTPUT, SET_EXEC);
     wal2json_options();

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "admit.h"
 #include "descriptions.h"
 #include "filter/keyed.h"
 #include "filter/vet.h"
@@ -15,6 +16,7 @@
 #include "format/reader.h"
 #include "format/snapshot.h"
 #include "mem.h"
+#include "pg/look.h"
 #include "pg/publication.h"
 #include "pg/query.h"
 #include "schema.h"
@@ -25,7 +27,7 @@ static const Program program = {
     .name = "pgs-filter",
     .summary = "leave out, rename and mask tables and columns",
     .example = "pgs-replay shop | pgs-filter --filter rules.json | pgs-archive shop-masked",
-    .settings = SETTINGS(SET_FILTER, SET_SOURCE, SET_TEE, SET_TIMEOUT),
+    .settings = SETTINGS(SET_FILTER, SET_STRICT, SET_LOOK, SET_SOURCE, SET_TEE, SET_TIMEOUT),
     .drains = true,
 };
 
@@ -33,7 +35,7 @@ typedef struct {
     Writer *out;
     Header header;
     bool vetted;
-    bool asked_source;
+    Evidence evidence;
     OidMap catalog; /* each table as the rules first met it */
     OidMap sieves;  /* for the tables that the current stream has described */
     Buf schema;     /* the open schema unit's frames */
@@ -54,13 +56,11 @@ static void read_catalog(Filter *filter)
     char *tables = publication_tables(source, header->publication);
     oidmap_clear(&filter->catalog, relation_free);
     filter->catalog = vet_read_catalog(source, header->publication, tables);
-    filter->asked_source = true;
     free(tables);
     conn_close(source);
 }
 
-/* A stream names only the tables that it uses, so unless a schema has them all the source is asked.
- */
+/* A stream names only the tables that it uses. Unless a schema has them all, ask the source. */
 static void vet(Filter *filter)
 {
     if (filter->vetted)
@@ -88,6 +88,10 @@ static void start_stream(Filter *filter, const Frame *frame)
     if (header->content == CONTENT_CHANGES)
         vet(filter);
 
+    /* A part of a copy may be on a host that lacks the look's file. */
+    if (header->content == CONTENT_CHANGES && !filter->evidence.look)
+        filter->evidence.look = look_read();
+
     if (mark != FILTER_WITHOUT_KEY || header->filter == FILTER_NONE)
         header->filter = mark;
     header_put(writer_buf(filter->out), header);
@@ -114,9 +118,7 @@ static void describe(Filter *filter, const Frame *frame, Buf *out)
     const Sieve *previous = oidmap_get(&filter->sieves, relation->oid);
     Sieve *sieve = sieve_new(relation, vetted);
 
-    /* The source's catalog may be later than the stream, and so cannot show what is new. */
-    if (previous || !filter->asked_source)
-        sieve_check_new_columns(sieve, previous ? previous->relation : vetted);
+    admit_columns(sieve, previous, vetted, &filter->evidence);
     sieve_free(oidmap_put(&filter->sieves, relation->oid, sieve));
     buf_put(out, sieve->description.data, sieve->description.len);
 }
@@ -133,8 +135,7 @@ static bool is_omitted(const Filter *filter, uint32_t oid)
     return ((const Sieve *) relation_lookup(&filter->sieves, oid))->omitted;
 }
 
-/* A refusal ends the stream in good order, so that a job which has not begun can be cleared away.
- */
+/* A refusal ends the stream in good order, so that a job that has not begun can be removed. */
 static void filter_schema(Filter *filter)
 {
     Findings refusals = {0};
@@ -236,6 +237,9 @@ static void take(Filter *filter, const Frame *frame, FrameKind unit)
         SPARE_CAPACITY = 1 << 20
     };
     const FrameKind kind = frame->kind;
+
+    if (kind == FRAME_BEGIN)
+        filter->evidence.commit_lsn = begin_parse(frame).commit_lsn;
 
     if (kind == FRAME_HEADER)
         start_stream(filter, frame);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "filter/vet.h"
 #include "mem.h"
 
 static const Rule *rule_by_name(const Relation *relation, const Relation *vetted,
@@ -12,8 +11,7 @@ static const Rule *rule_by_name(const Relation *relation, const Relation *vetted
     return rule ? rule : rules_for_column(relation->schema, relation->name, column);
 }
 
-/* A column with a rule has gone and an unknown one has come: the stream does not say if they are
- * one. */
+/* A column with a rule has gone and an unknown one has come, and the two may be one. */
 static const Rule *inherited_rule(const Relation *relation, const Relation *vetted, size_t index)
 {
     const Column *column = &relation->columns[index];
@@ -71,8 +69,6 @@ Sieve *sieve_new(Relation *relation, const Relation *vetted)
 {
     Sieve *sieve = xcalloc(1, sizeof *sieve);
 
-    if (!vetted)
-        vetted = relation;
     *sieve = (Sieve){
         .relation = relation,
         .masks = xcalloc(relation->column_count, sizeof(Mask)),
@@ -94,22 +90,6 @@ Sieve *sieve_new(Relation *relation, const Relation *vetted)
     }
     describe(sieve, vetted);
     return sieve;
-}
-
-void sieve_check_new_columns(const Sieve *sieve, const Relation *earlier)
-{
-    const Relation *relation = sieve->relation;
-    bool filtered = false;
-
-    for (size_t i = 0; i < relation->column_count && !sieve->omitted; i++) {
-        const char *name = relation->columns[i].name;
-
-        if (i < earlier->column_count)
-            filtered |= sieve->masks[i].rule != NULL;
-        else if (filtered && !sieve->masks[i].rule &&
-                 !rules_cover_column(relation->schema, relation->name, name))
-            vet_refuse_new_column(relation->schema, relation->name, name);
-    }
 }
 
 void sieve_free(void *sieve)

@@ -13,13 +13,10 @@ typedef struct {
 } Sieve;
 
 /*
- * Takes the relation. `vetted` is the same table as the rules were checked against, or NULL. They
- * hold on to it and its columns under any other name, so that a rename cannot uncover anything.
+ * Takes the relation. `vetted` is the same table as the rules were checked against. They hold on
+ * to it and its columns under any other name, so that a rename cannot uncover anything.
  */
 Sieve *sieve_new(Relation *relation, const Relation *vetted);
-
-/* Exits if a table with rules for its columns has gained one, since `earlier`, that none covers. */
-void sieve_check_new_columns(const Sieve *sieve, const Relation *earlier);
 
 /* Takes a Sieve, or NULL; the type suits oidmap_clear(). */
 void sieve_free(void *sieve);

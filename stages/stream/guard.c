@@ -74,9 +74,10 @@ static void await_visibility(Guard *guard, uint32_t xid)
         clock_sleep_ms(VISIBILITY_POLL_MS);
 }
 
+/* The event trigger keeps a sink's tables in step, but only a look holds them to a filter. */
 void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid)
 {
-    if (guard->following || transaction->commit_lsn < guard->looked_at)
+    if ((guard->following && !setting_given(SET_FILTER)) || transaction->commit_lsn < guard->looked_at)
         return;
     await_visibility(guard, transaction->xid);
     check_one(guard, oid);

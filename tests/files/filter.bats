@@ -180,8 +180,11 @@ assert_refused() { # STATUS RULES PART...
 }
 
 @test "renaming a column or a table on the source uncovers nothing" {
-    rules '{"mask": {"shop.users.email": "hash"}, "rename": {"shop.users": "people"}}'
-    command_start json --output out
+    source_sql "ALTER TABLE shop.users DROP name CASCADE, DROP phone, DROP password, DROP bio;
+        CREATE PUBLICATION pub FOR TABLE shop.users"
+    rules '{"mask": {"shop.users.email": "hash"}, "keep": ["shop.users.id"],
+        "rename": {"shop.users": "people"}}'
+    command_start json --publication pub --exec 'cat >>out'
     wait_until slot_is_active
     source_sql "UPDATE shop.users SET email = 'early@hidden' WHERE id = 3"
     wait_for_confirmation

@@ -80,6 +80,32 @@ new_column_needs_a_rule() { # MODE
     new_column_needs_a_rule follow
 }
 
+@test "follow: a running capture lets no new column through in the transaction that adds it" {
+    echo '{"mask": {"public.t.email": "null"}}' >rules.json
+    background "$PROJECT/run-pipeline.sh" capture archive --ddl follow --filter rules.json \
+        </dev/null >>"$JOB_LOG" 2>&1
+    capture=$BACKGROUND_PID
+    wait_until slot_is_active
+    source_sql "BEGIN; ALTER TABLE t ADD phone text; UPDATE t SET phone = '555-0100'; COMMIT"
+    background_wait "$capture" 5
+    run -1 grep -ra 555-0100 archive
+}
+
+@test "a column that comes between the look and the copy is not copied unmasked" {
+    source_sql 'CREATE TABLE other (id int PRIMARY KEY)'
+    echo '{"mask": {"public.t.email": "null"}}' >rules.json
+    pgs capture archive --until now --filter rules.json
+    source_sql 'ALTER TABLE t ALTER id TYPE bigint'
+    transaction_begin "$SOURCE_URL" 'INSERT INTO other VALUES (1)'
+    background "$PROJECT/run-pipeline.sh" capture archive --until now --filter rules.json \
+        </dev/null >>"$JOB_LOG" 2>&1
+    capture=$BACKGROUND_PID
+    wait_until job_logged 'the slot is waiting'
+    transaction_end "ALTER TABLE t ADD phone text; UPDATE t SET phone = '555-0100'; COMMIT"
+    background_wait "$capture" 5
+    run -1 grep -ra 555-0100 archive
+}
+
 @test "a rename out of a wildcard's reach stops the job before anything passes" {
     source_sql "CREATE TABLE u (id int PRIMARY KEY, email text);
         CREATE TABLE log1 (id int PRIMARY KEY); CREATE TABLE log2 (id int PRIMARY KEY)"
@@ -114,9 +140,10 @@ new_column_needs_a_rule() { # MODE
     assert_target 'SELECT email FROM t' new
 }
 
-@test "a filter on an archive stops at a new column too" {
+@test "a filter on an archive stops at a new column too, even in the place of an old one" {
+    source_sql 'ALTER TABLE t ADD age int'
     pgs capture archive --until now
-    source_sql "ALTER TABLE t ADD phone text; UPDATE t SET phone = '555-0100'"
+    source_sql "ALTER TABLE t DROP age, ADD phone text; UPDATE t SET phone = '555-0100'"
     pgs capture archive --until now
     echo '{"mask": {"public.t.email": "null"}}' >rules.json
     run -5 bash -c 'pgs-replay archive | pgs-filter --filter rules.json >masked'
