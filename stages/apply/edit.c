@@ -4,7 +4,6 @@
 
 #include "mem.h"
 #include "pg/error.h"
-#include "pg/query.h"
 #include "pg/state.h"
 #include "pg/target.h"
 
@@ -66,12 +65,12 @@ static bool is_so_already(Conn *target, const Object *object, Edit edit, const P
     return edit != EDIT_FACET && is_undefined(result);
 }
 
-static PGresult *try_in_savepoint(Conn *target, const char *sql)
+PGresult *edit_try(Conn *target, const char *sql, Params params)
 {
     log_debug("%s", sql);
     query_run(target, "SAVEPOINT edit", NO_PARAMS);
 
-    PGresult *result = query_try(target, sql, NO_PARAMS);
+    PGresult *result = query_try(target, sql, params);
     if (!result_is_ok(result) && error_is_transient(target, result))
         error_die(target, result, "change the schema");
     query_run(target, result_is_ok(result) ? "RELEASE edit" : "ROLLBACK TO edit; RELEASE edit",
@@ -93,7 +92,7 @@ void edit_empty_stale(Conn *target, const char *handle)
         PARAMS(setting_text(SET_JOB), handle));
 
     for (int row = 0; row < PQntuples(tables); row++) {
-        PGresult *result = try_in_savepoint(target, PQgetvalue(tables, row, 0));
+        PGresult *result = edit_try(target, PQgetvalue(tables, row, 0), NO_PARAMS);
 
         if (!result_is_ok(result))
             query_run(target, PQgetvalue(tables, row, 1), NO_PARAMS);
@@ -105,7 +104,7 @@ void edit_empty_stale(Conn *target, const char *handle)
 /* Rows that are about to be replaced need not stand in the way. */
 static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, const char *sql)
 {
-    PGresult *result = try_in_savepoint(target, sql);
+    PGresult *result = edit_try(target, sql, NO_PARAMS);
     const bool rows_at_fault = error_is(result, "22") || error_is_any(result, "42804 42846") ||
                                (error_is(result, "23") && !error_is(result, "23503"));
     const char *table = field_text(object->root->applied, "handle");
@@ -118,7 +117,7 @@ static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, 
 
     char *again = xsprintf("%s%s", sql, edit == EDIT_RETYPE ? " USING NULL" : "");
     PQclear(result);
-    result = try_in_savepoint(target, again);
+    result = edit_try(target, again, NO_PARAMS);
     free(again);
     return result;
 }

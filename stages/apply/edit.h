@@ -1,8 +1,8 @@
-/* Runs one statement of a schema change in a savepoint, if the mode allows, and judges the result.
- */
+/* Runs one statement of a schema change, if the mode allows, and judges the result. */
 #ifndef PGS_APPLY_EDIT_H
 #define PGS_APPLY_EDIT_H
 
+#include "pg/query.h"
 #include "policy.h"
 
 typedef struct {
@@ -21,7 +21,11 @@ typedef enum {
     OUTCOME_OPEN, /* the object says whether it waits, or has failed */
 } Outcome;
 
+/* An empty statement is moot. An `optional` one may be given up if nothing makes it succeed. */
 Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, bool optional);
+
+/* As query_try(), but an error leaves the transaction usable, and a passing fault exits. */
+PGresult *edit_try(Conn *target, const char *sql, Params params);
 
 /* Deletes the rows of the table with this name and of its descendants, if they await a copy. */
 void edit_empty_stale(Conn *target, const char *handle);

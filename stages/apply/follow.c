@@ -219,16 +219,13 @@ void follow_look(Applier *applier, const Frame *frame, Lsn snapshot, bool starts
 static bool target_has_object(Conn *target, const json_t *change)
 {
     char *text = description_text(change);
-
-    query_run(target, "SAVEPOINT probe", NO_PARAMS);
     PGresult *result =
-        query_try(target,
+        edit_try(target,
                   "SELECT pg_get_object_address(type, names, arguments)"
                   " FROM jsonb_to_record($1) AS (type text, names text[], arguments text[])",
                   PARAMS(text));
     const bool found = result_is_ok(result);
 
-    query_run(target, "ROLLBACK TO probe; RELEASE probe", NO_PARAMS);
     PQclear(result);
     free(text);
     return found;
