@@ -1,4 +1,4 @@
--- Describes objects from the catalog, a row for each family; docs/schema.md lists the fields.
+-- Describes objects from the catalog, a row for each family; docs/format.md lists the fields.
 -- $1: ids of objects. $2: whether to go beyond columns and types. $3: whether to add the objects
 -- that use those in $1. The event trigger has this query in its body.
 WITH RECURSIVE home (class, id, family_class, family) AS NOT MATERIALIZED (

@@ -201,13 +201,20 @@ DdlMode description_mode(const json_t *look)
                                            : DDL_ADD;
 }
 
+#define RELATION_PREFIX "pg_class/"
+
 json_t *table_id(uint32_t oid)
 {
-    return json_sprintf("pg_class/%u", (unsigned) oid);
+    return json_sprintf(RELATION_PREFIX "%u", (unsigned) oid);
 }
 
 uint32_t id_oid(const char *id)
 {
     const char *slash = id ? strchr(id, '/') : NULL;
     return slash ? (uint32_t) strtoul(slash + 1, NULL, 10) : 0;
+}
+
+bool id_is_relation(const char *id)
+{
+    return strncmp(id, RELATION_PREFIX, strlen(RELATION_PREFIX)) == 0;
 }

@@ -48,4 +48,7 @@ DdlMode description_mode(const json_t *look);
 json_t *table_id(uint32_t oid);
 uint32_t id_oid(const char *id);
 
+/* True for a table, or anything else in pg_class. */
+bool id_is_relation(const char *id);
+
 #endif

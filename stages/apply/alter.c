@@ -25,6 +25,14 @@ static json_t *facets_of(const json_t *description)
     return json_object_get(description, "facets");
 }
 
+/* The column's default on the target is not the wanted one, and is to be replaced or dropped. */
+static void note_wrong_default(Object *column)
+{
+    json_object_set_new(facets_of(column->applied), "default",
+                        json_pack("{ss}", "unset", " DROP DEFAULT"));
+}
+
+/* `way` is "set" or "unset". */
 static bool run_facet(const Alterer *a, Object *object, const char *name, const json_t *facet,
                       const char *way)
 {
@@ -235,8 +243,7 @@ static bool add_column(const Alterer *a, Object *column)
     if (outcome != OUTCOME_OPEN) {
         note_creation(column, outcome == OUTCOME_DONE);
         json_object_set_new(column->applied, "fresh", json_true());
-        json_object_set_new(facets_of(column->applied), "default",
-                            json_pack("{ss}", "unset", " DROP DEFAULT"));
+        note_wrong_default(column);
     }
     buf_free(&sql);
     return outcome != OUTCOME_OPEN;
@@ -282,10 +289,9 @@ static bool retype(const Alterer *a, Object *column)
         field_set(column->applied, "type_id", wanted);
         json_object_del(facets_of(column->applied), "storage");
         json_object_del(facets_of(column->applied), "compression");
+        if (has_default)
+            note_wrong_default(column);
     }
-    if (done && has_default)
-        json_object_set_new(facets_of(column->applied), "default",
-                            json_pack("{ss}", "unset", " DROP DEFAULT"));
     free(sql);
     return done;
 }
@@ -366,17 +372,32 @@ static const Object *run_pass(const Alterer *a, Pass pass)
 }
 
 /* A table whose schema is yet to be renamed by the user is not where its description says. */
-static void block_misplaced(const Alterer *a)
+static void block_misplaced(const Objects *objects)
 {
-    for (Object *o = a->objects->items; o < a->objects->items + a->objects->count; o++) {
+    Object *const end = objects->items + objects->count;
+    bool schema_waits = false;
+
+    for (const Object *o = objects->items; o < end; o++)
+        schema_waits |= o->touched && o->open && object_is(o, "SCHEMA");
+    for (Object *o = objects->items; o < end; o++) {
+        o->open |= schema_waits;
         o->blocked = o->open;
-        if (o->touched && object_is(o, "SCHEMA") && o->open) {
-            for (Object *any = a->objects->items; any < a->objects->items + a->objects->count;
-                 any++)
-                any->blocked = any->open = true;
-            return;
-        }
     }
+}
+
+static void explain(const Object *failed, Problem *problem)
+{
+    const json_t *description = object_description(failed);
+    const json_t *named = object_is(failed, "PARENT") ? failed->root->wanted : description;
+    char *hint = xsprintf("Mend that there or do the same by hand, then run again: %s;",
+                          failed->failed_sql);
+
+    problem_set(problem,
+                xsprintf("could not follow the change to %s \"%s\" on the target: %s",
+                         field_text(description, "kind"), field_text(named, "name"),
+                         error_text(failed->failure)),
+                hint);
+    free(hint);
 }
 
 bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
@@ -386,31 +407,20 @@ bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
 
     if (!failed)
         failed = run_pass(&a, rename_object);
-    block_misplaced(&a);
+    block_misplaced(objects);
     if (!failed)
         failed = run_pass(&a, build);
+    if (failed) {
+        explain(failed, problem);
+        return false;
+    }
 
-    for (Object *o = objects->items; o < objects->items + objects->count && !failed; o++) {
+    for (Object *o = objects->items; o < objects->items + objects->count; o++) {
         o->settled = !o->open;
         if (o->touched && o->settled && o->wanted) {
             json_decref(o->applied);
             o->applied = json_incref(o->wanted);
         }
     }
-    if (failed) {
-        const json_t *description = object_description(failed);
-        char *hint = xsprintf("Mend that there or do the same by hand, then run again: %s;",
-                              failed->failed_sql);
-
-        problem_set(
-            problem,
-            xsprintf("could not follow the change to %s \"%s\" on the target: %s",
-                     field_text(description, "kind"),
-                     field_text(object_is(failed, "PARENT") ? failed->root->wanted : description,
-                                "name"),
-                     error_text(failed->failure)),
-            hint);
-        free(hint);
-    }
-    return !failed;
+    return true;
 }

@@ -7,6 +7,19 @@
 #include "pg/state.h"
 #include "pg/target.h"
 
+/* SQLSTATE codes. A list has blanks between them. */
+#define DATA_EXCEPTIONS "22"
+#define INVALID_PARAMETER "22023"
+#define CONSTRAINT_VIOLATIONS "23"
+#define FOREIGN_KEY_VIOLATION "23503"
+#define WRONG_OBJECT_TYPE "42809"
+#define INVALID_TABLE_DEFINITION "42P16"
+#define WRONG_OBJECT_STATE "55000"
+#define UNCOMMITTED_LABEL "55P04"
+#define UNDEFINED_LIST "42P01 42703 42704 42883 3F000"
+#define DUPLICATE_LIST "42710 42P06 42P07 42723"
+#define UNCASTABLE_LIST "42804 42846"
+
 static bool error_is_any(const PGresult *result, const char *states)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
@@ -15,7 +28,7 @@ static bool error_is_any(const PGresult *result, const char *states)
 
 static bool is_undefined(const PGresult *result)
 {
-    return error_is_any(result, "42P01 42703 42704 42883 3F000");
+    return error_is_any(result, UNDEFINED_LIST);
 }
 
 static bool target_has_expression(Conn *target, const Object *column)
@@ -45,23 +58,31 @@ static bool target_shows(Conn *target, const Object *object, Edit edit)
     return done;
 }
 
+/* Some kinds of object have an error of their own for being made twice. */
+static bool is_duplicate(const Object *object, const PGresult *result)
+{
+    const char *create = field_text(object->wanted, "create");
+
+    if (error_is_any(result, DUPLICATE_LIST))
+        return true;
+    if (object_is(object, "CONSTRAINT"))
+        return (error_is(result, INVALID_TABLE_DEFINITION) && strstr(create, " PRIMARY KEY (")) ||
+               (error_is(result, WRONG_OBJECT_STATE) && strstr(create, " NOT NULL "));
+    if (object_is(object, "PARENT"))
+        return error_is(result, WRONG_OBJECT_TYPE);
+    return object_is(object, "IDENTITY") && strstr(error_text(result), "already");
+}
+
 /* By the user's hand, or along with a parent or an owner. */
 static bool is_so_already(Conn *target, const Object *object, Edit edit, const PGresult *result)
 {
-    if (edit == EDIT_CREATE && object_is(object, "COLUMN"))
-        return target_shows(target, object, edit);
     if (edit == EDIT_CREATE)
-        return error_is_any(result, "42710 42P06 42P07 42723") ||
-               (object_is(object, "CONSTRAINT") && error_is(result, "42P16") &&
-                strstr(field_text(object->wanted, "create"), " PRIMARY KEY (")) ||
-               (object_is(object, "CONSTRAINT") && error_is(result, "55000") &&
-                strstr(field_text(object->wanted, "create"), " NOT NULL ")) ||
-               (object_is(object, "PARENT") && error_is(result, "42809")) ||
-               (object_is(object, "IDENTITY") && strstr(error_text(result), "already"));
+        return object_is(object, "COLUMN") ? target_shows(target, object, edit)
+                                           : is_duplicate(object, result);
     if (edit == EDIT_RETYPE)
-        return field_flag(object->wanted, "inherited") && error_is(result, "42P16");
+        return field_flag(object->wanted, "inherited") && error_is(result, INVALID_TABLE_DEFINITION);
     if (edit == EDIT_RENAME && object_is(object, "LABEL"))
-        return error_is(result, "22023");
+        return error_is(result, INVALID_PARAMETER);
     return edit != EDIT_FACET && is_undefined(result);
 }
 
@@ -105,8 +126,8 @@ void edit_empty_stale(Conn *target, const char *handle)
 static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, const char *sql)
 {
     PGresult *result = edit_try(target, sql, NO_PARAMS);
-    const bool rows_at_fault = error_is(result, "22") || error_is_any(result, "42804 42846") ||
-                               (error_is(result, "23") && !error_is(result, "23503"));
+    const bool rows_at_fault = error_is(result, DATA_EXCEPTIONS) || error_is_any(result, UNCASTABLE_LIST) ||
+                               (error_is(result, CONSTRAINT_VIOLATIONS) && !error_is(result, FOREIGN_KEY_VIOLATION));
     const char *table = field_text(object->root->applied, "handle");
 
     if (!rows_at_fault || !object_is(object->root, "TABLE") || !*table)
@@ -144,11 +165,11 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
     }
 
     /* A foreign key may hold once its tables are level, and a new label once it is committed. */
-    object->waits = error_is(result, "55P04") ||
-                    (!editor->level && (error_is(result, "23503") || editor->mode == DDL_ADD) &&
-                     (error_is(result, "23") || object_is(object, "PARENT")));
+    object->waits = error_is(result, UNCOMMITTED_LABEL) ||
+                    (!editor->level && (error_is(result, FOREIGN_KEY_VIOLATION) || editor->mode == DDL_ADD) &&
+                     (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
     object->may_fail =
-        optional || error_is(result, "23503") ||
+        optional || error_is(result, FOREIGN_KEY_VIOLATION) ||
         (!editor->whole && field_flag(object->wanted, "refers") && is_undefined(result));
     free(object->failed_sql);
     PQclear(object->failure);

@@ -158,7 +158,7 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     applier->look.unsettled = false;
     for (const Object *o = objects.items; o < objects.items + objects.count; o++) {
         applier->look.unsettled |= !o->settled;
-        if (o != o->root || !o->touched || strncmp(o->id, "pg_class/", strlen("pg_class/")) != 0)
+        if (o != o->root || !o->touched || !id_is_relation(o->id))
             continue;
         if (o->created && lists_oid(json_object_get(json_object_get(cause, "born"), o->id),
                                     applier->header.publication_oid))

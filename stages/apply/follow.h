@@ -17,8 +17,8 @@ bool follow_ddl(Applier *applier, const Frame *frame, Lsn commit_lsn, Problem *p
 void follow_retry(Applier *applier);
 
 /*
- * The same, if there is anything. Returns the position at which
- * to call it again, or LSN_NEVER. If the time has come for the user to act, it exits.
+ * The same, if there is anything. Returns the position at which to call it again, or LSN_NEVER. If
+ * the time has come for the user to act, it exits.
  */
 Lsn follow_settle(Applier *applier);
 

@@ -2,6 +2,9 @@
  * The table pgs.object, which has two descriptions of each object of the source's schema: the
  * latest that has arrived, and what the target has been brought to. An object is settled once
  * nothing more is to be done about the difference. A family that the target lacks is dormant.
+ *
+ * An applied description may also be `fresh`: its column has just been made or retyped, and so has
+ * all its facets followed, even in a mode that would otherwise leave them.
  */
 #ifndef PGS_APPLY_OBJECTS_H
 #define PGS_APPLY_OBJECTS_H

@@ -66,7 +66,7 @@ static void enqueue_needs(Describer *d, const json_t *root)
     for (size_t i = 0; i < json_array_size(needs); i++) {
         const char *id = json_string_value(json_array_get(needs, i));
 
-        if (!d->deep || strncmp(id, "pg_class/", strlen("pg_class/")) != 0)
+        if (!d->deep || !id_is_relation(id))
             enqueue(d, id);
     }
     enqueue_all(d, json_object_get(root, "parents"));
