@@ -37,15 +37,6 @@ static const char *land_qualifier(const Tokens *sql, const char *name)
     return NULL;
 }
 
-static void replace(Buf *out, const char **copied_to, const Token *token, const char *name)
-{
-    if (strcmp(name, token->name) == 0)
-        return;
-    buf_put(out, *copied_to, (size_t) (token->start - *copied_to));
-    token_put_name(out, token, name);
-    *copied_to = token->start + token->len;
-}
-
 static void rename_in(json_t *text, const Names *names)
 {
     const char *copied_to = json_string_value(text);
@@ -62,11 +53,11 @@ static void rename_in(json_t *text, const Names *names)
             const Landing landing = land_pair(names, token->name, token[2].name);
             const char *qualifier = land_qualifier(&sql, token->name);
 
-            replace(&out, &copied_to, token, qualifier ? qualifier : landing.schema);
-            replace(&out, &copied_to, token + 2, landing.table);
+            token_rename(&out, &copied_to, token, qualifier ? qualifier : landing.schema);
+            token_rename(&out, &copied_to, token + 2, landing.table);
             i += 2;
         } else if (names->is_schema && token->name && strcmp(token->name, names->root) == 0) {
-            replace(&out, &copied_to, token, rules_landing(token->name, NULL).schema);
+            token_rename(&out, &copied_to, token, rules_landing(token->name, NULL).schema);
         }
     }
     buf_puts(&out, copied_to);

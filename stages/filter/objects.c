@@ -146,11 +146,8 @@ char *objects_rename(const Objects *objects, const Step *step, const Tokens *sql
 
         if (*token->start == '$' && token_is(sql, i - 1, "AS"))
             warn_of_body(step, token);
-        if (name && strcmp(name, token->name) != 0) {
-            buf_put(&out, copied_up_to, (size_t) (token->start - copied_up_to));
-            token_put_name(&out, token, name);
-            copied_up_to = token->start + token->len;
-        }
+        if (name)
+            token_rename(&out, &copied_up_to, token, name);
     }
     buf_puts(&out, copied_up_to);
     return buf_str(&out);

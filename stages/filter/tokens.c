@@ -115,7 +115,7 @@ bool token_starts_pair(const Tokens *tokens, size_t index)
            !token_is(tokens, index - 1, ".");
 }
 
-void token_put_name(Buf *sql, const Token *token, const char *name)
+static void put_name(Buf *sql, const Token *token, const char *name)
 {
     buf_put_u8(sql, '"');
     for (const char *c = name; *c; c++) {
@@ -124,4 +124,13 @@ void token_put_name(Buf *sql, const Token *token, const char *name)
         buf_put_u8(sql, (uint8_t) *c);
     }
     buf_put_u8(sql, '"');
+}
+
+void token_rename(Buf *sql, const char **copied_to, const Token *token, const char *name)
+{
+    if (strcmp(name, token->name) == 0)
+        return;
+    buf_put(sql, *copied_to, (size_t) (token->start - *copied_to));
+    put_name(sql, token, name);
+    *copied_to = token->start + token->len;
 }

@@ -31,7 +31,10 @@ size_t token_find(const Tokens *tokens, size_t index, const char *text);
 /* True if "name.name" starts at `index`: a schema and its object, or an alias and its column. */
 bool token_starts_pair(const Tokens *tokens, size_t index);
 
-/* Appends a name to stand where the token did. */
-void token_put_name(Buf *sql, const Token *token, const char *name);
+/*
+ * For a copy of the SQL that has come as far as `copied_to`: if the token has another name, appends
+ * the text up to it and then this name, and moves past it.
+ */
+void token_rename(Buf *sql, const char **copied_to, const Token *token, const char *name);
 
 #endif
