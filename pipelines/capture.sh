@@ -4,7 +4,9 @@ set -euo pipefail
 
 # shellcheck source=pipelines/lib/archive.sh
 source "$PGS_PIPELINES/lib/archive.sh"
-[[ ${PGS_EXPORTED-} ]] || claim_archive "$@"
+
+# With "level" after the directory, this streams up to a held snapshot, and then archives that.
+[[ ${2-} == level ]] || claim_archive "$@"
 
 feedback=$PGS_RUN_DIR/feedback.$$
 mkfifo "$feedback"
@@ -15,4 +17,4 @@ pgs-stream --feedback "$feedback" |
     pgs-ack --feedback "$feedback" &
 wait $! 2>/dev/null
 
-[[ -z ${PGS_EXPORTED-} ]] || archive_snapshot "$1"
+[[ ${2-} != level ]] || archive_snapshot "$1"

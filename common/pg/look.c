@@ -227,6 +227,11 @@ bool look_is_outdated(const json_t *look, Conn *source, bool at_all)
     return outdated;
 }
 
+bool look_must_wait(void)
+{
+    return setting_given(SET_EXPORTED);
+}
+
 bool look_hand_over(json_t *look, const WorkList *list, bool started)
 {
     const bool due = list->count > 0 || field_flag(look, "news");

@@ -31,6 +31,9 @@ json_t *look_take_without_joining(Conn *source, const json_t *last);
 /* True if the job should take another. With `at_all`, even if that would find nothing to do. */
 bool look_is_outdated(const json_t *look, Conn *source, bool at_all);
 
+/* True while the stream runs up to a snapshot that is held for a copy, which a restart would lose. */
+bool look_must_wait(void);
+
 bool look_lists_table(const json_t *look, const char *key, uint32_t oid);
 
 /*

@@ -25,7 +25,7 @@ claim_archive() { # DIR [ARGUMENT...]: all of the script's arguments
     if [[ -z ${PGS_START-} ]]; then
         archive_first_copy "$1"
     elif [[ $PGS_DUE == level ]]; then
-        pgs-snapshot -- "$PGS_PIPELINES/capture.sh" "$1"
+        pgs-snapshot -- "$PGS_PIPELINES/capture.sh" "$1" level
     elif [[ $PGS_DUE ]]; then
         archive_snapshot "$1"
     fi

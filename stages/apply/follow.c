@@ -331,7 +331,7 @@ Lsn follow_settle(Applier *applier)
 
 static bool may_restart(void)
 {
-    return setting_is_on(SET_MAY_RESTART) && !setting_given(SET_EXPORTED);
+    return setting_is_on(SET_MAY_RESTART) && !look_must_wait();
 }
 
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
@@ -355,7 +355,7 @@ void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
 
 void follow_demand_copies(Applier *applier, bool at_end)
 {
-    if (!applier->has_stale_tables || setting_given(SET_EXPORTED) || stage_stop_requested() ||
+    if (!applier->has_stale_tables || look_must_wait() || stage_stop_requested() ||
         !(at_end || may_restart()))
         return;
 

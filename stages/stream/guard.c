@@ -29,10 +29,7 @@ Guard guard_new(Conn *source)
         guard.key = trigger_read_key(source);
     guard.stamps = stamps_parse(field_text(guard.look, "stamps"));
     guard.due_ms = guard.started_ms + CHECK_INTERVAL_MS;
-
-    /* Under a snapshot that is held for a copy, the stream must run on to that. */
-    guard.looked_at =
-        guard.look && !setting_given(SET_EXPORTED) ? field_lsn(guard.look, "position") : LSN_NEVER;
+    guard.looked_at = guard.look && !look_must_wait() ? field_lsn(guard.look, "position") : LSN_NEVER;
     guard.enums_checked_at = guard.looked_at;
     return guard;
 }
