@@ -105,13 +105,23 @@ void guard_hurry(Guard *guard, Lsn position)
         guard->due_ms = 0;
 }
 
+void guard_note_ddl(Guard *guard, Lsn position)
+{
+    if (position > guard->looked_at)
+        guard->due_ms = MIN(guard->due_ms, guard->rested_ms);
+}
+
 void guard_tick(Guard *guard)
 {
-    const int64_t start = clock_ms();
-
-    if (guard->looked_at == LSN_NEVER || start < guard->due_ms)
+    if (guard->looked_at == LSN_NEVER || clock_ms() < guard->due_ms)
         return;
-    guard->tripped |= look_is_outdated(guard->look, source_of(guard),
-                                       start - guard->started_ms > REFRESH_INTERVAL_MS);
-    guard->due_ms = clock_ms() + MAX(CHECK_INTERVAL_MS, (clock_ms() - start) * IDLE_FACTOR);
+
+    Conn *source = source_of(guard);
+    const int64_t start = clock_ms();
+    guard->tripped |=
+        look_is_outdated(guard->look, source, start - guard->started_ms > REFRESH_INTERVAL_MS);
+
+    const int64_t end = clock_ms();
+    guard->rested_ms = end + (end - start) * IDLE_FACTOR;
+    guard->due_ms = MAX(end + CHECK_INTERVAL_MS, guard->rested_ms);
 }

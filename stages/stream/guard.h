@@ -24,6 +24,7 @@ typedef struct {
     Lsn enums_checked_at;
     int64_t started_ms;
     int64_t due_ms;
+    int64_t rested_ms; /* when the source has had its rest from the last check */
     bool tripped;
 } Guard;
 
@@ -39,8 +40,11 @@ void guard_note_type(Guard *guard);
 
 bool guard_trusts(const Guard *guard, const Begin *transaction, Bytes content);
 
-/* Brings the next check forward, if the look has not seen this position. */
+/* Someone waits for this position, so a check is due at once unless the look has seen it. */
 void guard_hurry(Guard *guard, Lsn position);
+
+/* The same for DDL, but only once the source has rested: a migration may have thousands. */
+void guard_note_ddl(Guard *guard, Lsn position);
 
 /* Between transactions: checks all stamps if that is due. */
 void guard_tick(Guard *guard);

@@ -92,7 +92,7 @@ static void take_logical_message(Relay *relay, const Pgoutput *pgoutput, Cursor 
     } else if (relay->in_transaction && guard_trusts(relay->guard, &relay->transaction,
                                                      cursor_sized(body, "a message's content"))) {
         pass_on(relay, pgoutput);
-        guard_hurry(relay->guard, relay->transaction.commit_lsn);
+        guard_note_ddl(relay->guard, relay->transaction.commit_lsn);
     }
 }
 
