@@ -227,6 +227,27 @@ bool look_is_outdated(const json_t *look, Conn *source, bool at_all)
     return outdated;
 }
 
+void look_require_same_columns(const json_t *look, Conn *source)
+{
+    if (!look || !setting_given(SET_FILTER))
+        return;
+
+    char *text = stamps_read(source, false, ALL_STAMPS);
+    OidMap then = stamps_parse(field_text(look, "stamps"));
+    OidMap now = stamps_parse(text);
+
+    for (size_t i = 0; i < now.count; i++) {
+        const Stamp *stamp = now.entries[i].value;
+        const Stamp *before = oidmap_get(&then, stamp->oid);
+
+        if (before && before->root != 0 && before->shape != stamp->shape)
+            supervision_restart("the source's schema has changed");
+    }
+    oidmap_clear(&now, free);
+    oidmap_clear(&then, free);
+    free(text);
+}
+
 bool look_must_wait(void)
 {
     return setting_given(SET_EXPORTED);

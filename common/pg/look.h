@@ -31,6 +31,12 @@ json_t *look_take_without_joining(Conn *source, const json_t *last);
 /* True if the job should take another. With `at_all`, even if that would find nothing to do. */
 bool look_is_outdated(const json_t *look, Conn *source, bool at_all);
 
+/*
+ * For when a snapshot has been taken: starts afresh if it may have a column that the look has not
+ * held to the filter's rules. `look` may be NULL.
+ */
+void look_require_same_columns(const json_t *look, Conn *source);
+
 /* True while the stream runs up to a snapshot that is held for a copy, which a restart would lose. */
 bool look_must_wait(void);
 

@@ -7,7 +7,6 @@
 #include "pg/query.h"
 #include "pg/stamps.h"
 #include "schema/sql.h"
-#include "supervision.h"
 
 enum {
     FAMILIES_A_FRAME = 50
@@ -131,25 +130,6 @@ static void enqueue_everything(Describer *d, const json_t *look)
         enqueue_query(d, "SELECT tableoid, oid FROM pg_class WHERE relkind IN ('r', 'p')");
 }
 
-/* The look has held the columns to the filter's rules, and one that came after it would pass. */
-static void require_reviewed_columns(Conn *source, const json_t *look)
-{
-    char *text = stamps_read(source, false, ALL_STAMPS);
-    OidMap then = stamps_parse(field_text(look, "stamps"));
-    OidMap now = stamps_parse(text);
-
-    for (size_t i = 0; i < now.count; i++) {
-        const Stamp *stamp = now.entries[i].value;
-        const Stamp *before = oidmap_get(&then, stamp->oid);
-
-        if (before && before->root != 0 && stamp_has_changed(before, stamp))
-            supervision_restart("the source's schema has changed");
-    }
-    oidmap_clear(&now, free);
-    oidmap_clear(&then, free);
-    free(text);
-}
-
 void describe_look(Writer *out, Conn *source, const Export *export, json_t *look,
                    const WorkList *list)
 {
@@ -160,8 +140,6 @@ void describe_look(Writer *out, Conn *source, const Export *export, json_t *look
 
     export_begin(export, source);
     query_run(source, "SET LOCAL plan_cache_mode = force_generic_plan", NO_PARAMS);
-    if (setting_given(SET_FILTER) && list->count > 0)
-        require_reviewed_columns(source, look);
     enqueue_all(&d, json_object_get(look, "changed"));
     for (size_t i = 0; i < list->count; i++) {
         enqueue_table(&d, list->items[i].oid);

@@ -184,6 +184,8 @@ int main(int argc, char **argv)
     Export export = part || setting_given(SET_EXPORTED)
                         ? export_adopt(source, setting_required(SET_EXPORTED))
                         : start_copy(source, &list);
+    if (export.walsender)
+        look_require_same_columns(look, source);
     if (out)
         write_stream(out, source, &export, &list);
     conn_close(source);

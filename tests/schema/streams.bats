@@ -94,7 +94,7 @@ new_column_needs_a_rule() { # MODE
 @test "a column that comes between the look and the copy is not copied unmasked" {
     source_sql 'CREATE TABLE other (id int PRIMARY KEY)'
     echo '{"mask": {"public.t.email": "null"}}' >rules.json
-    pgs capture archive --until now --filter rules.json
+    pgs capture archive --until now --filter rules.json --ddl follow
     source_sql 'ALTER TABLE t ALTER id TYPE bigint'
     transaction_begin "$SOURCE_URL" 'INSERT INTO other VALUES (1)'
     background "$PROJECT/run-pipeline.sh" capture archive --until now --filter rules.json \
