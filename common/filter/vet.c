@@ -173,9 +173,10 @@ void vet_refuse_new_column(const char *schema, const char *table, const char *co
 
 void vet_refuse_unnamed_column(const char *schema, const char *table, const char *column)
 {
-    die_hint(PGS_EXIT_CONFLICT,
-             "Name it and every other column of the table under \"mask\", \"omit\" or \"keep\", "
-             "then run again.",
-             "column \"%s\" may be new in table \"%s.%s\", which is filtered, and no rule covers it",
-             column, schema, table);
+    die_hint(
+        PGS_EXIT_CONFLICT,
+        "Name it and every other column of the table under \"mask\", \"omit\" or \"keep\", "
+        "then run again.",
+        "column \"%s\" may be new in table \"%s.%s\", which is filtered, and no rule covers it",
+        column, schema, table);
 }

@@ -389,8 +389,8 @@ static void explain(const Object *failed, Problem *problem)
 {
     const json_t *description = object_description(failed);
     const json_t *named = object_is(failed, "PARENT") ? failed->root->wanted : description;
-    char *hint = xsprintf("Mend that there or do the same by hand, then run again: %s;",
-                          failed->failed_sql);
+    char *hint =
+        xsprintf("Mend that there or do the same by hand, then run again: %s;", failed->failed_sql);
 
     problem_set(problem,
                 xsprintf("could not follow the change to %s \"%s\" on the target: %s",

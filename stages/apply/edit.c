@@ -80,7 +80,8 @@ static bool is_so_already(Conn *target, const Object *object, Edit edit, const P
         return object_is(object, "COLUMN") ? target_shows(target, object, edit)
                                            : is_duplicate(object, result);
     if (edit == EDIT_RETYPE)
-        return field_flag(object->wanted, "inherited") && error_is(result, INVALID_TABLE_DEFINITION);
+        return field_flag(object->wanted, "inherited") &&
+               error_is(result, INVALID_TABLE_DEFINITION);
     if (edit == EDIT_RENAME && object_is(object, "LABEL"))
         return error_is(result, INVALID_PARAMETER);
     return edit != EDIT_FACET && is_undefined(result);
@@ -126,8 +127,9 @@ void edit_empty_stale(Conn *target, const char *handle)
 static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, const char *sql)
 {
     PGresult *result = edit_try(target, sql, NO_PARAMS);
-    const bool rows_at_fault = error_is(result, DATA_EXCEPTIONS) || error_is_any(result, UNCASTABLE_LIST) ||
-                               (error_is(result, CONSTRAINT_VIOLATIONS) && !error_is(result, FOREIGN_KEY_VIOLATION));
+    const bool rows_at_fault =
+        error_is(result, DATA_EXCEPTIONS) || error_is_any(result, UNCASTABLE_LIST) ||
+        (error_is(result, CONSTRAINT_VIOLATIONS) && !error_is(result, FOREIGN_KEY_VIOLATION));
     const char *table = field_text(object->root->applied, "handle");
 
     if (!rows_at_fault || !object_is(object->root, "TABLE") || !*table)
@@ -165,9 +167,10 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
     }
 
     /* A foreign key may hold once its tables are level, and a new label once it is committed. */
-    object->waits = error_is(result, UNCOMMITTED_LABEL) ||
-                    (!editor->level && (error_is(result, FOREIGN_KEY_VIOLATION) || editor->mode == DDL_ADD) &&
-                     (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
+    object->waits =
+        error_is(result, UNCOMMITTED_LABEL) ||
+        (!editor->level && (error_is(result, FOREIGN_KEY_VIOLATION) || editor->mode == DDL_ADD) &&
+         (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
     object->may_fail =
         optional || error_is(result, FOREIGN_KEY_VIOLATION) ||
         (!editor->whole && field_flag(object->wanted, "refers") && is_undefined(result));

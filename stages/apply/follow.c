@@ -221,9 +221,9 @@ static bool target_has_object(Conn *target, const json_t *change)
     char *text = description_text(change);
     PGresult *result =
         edit_try(target,
-                  "SELECT pg_get_object_address(type, names, arguments)"
-                  " FROM jsonb_to_record($1) AS (type text, names text[], arguments text[])",
-                  PARAMS(text));
+                 "SELECT pg_get_object_address(type, names, arguments)"
+                 " FROM jsonb_to_record($1) AS (type text, names text[], arguments text[])",
+                 PARAMS(text));
     const bool found = result_is_ok(result);
 
     PQclear(result);

@@ -58,9 +58,9 @@ static void keep_in_publication(Conn *source, json_t *look)
     field_set(look, "filter", number_text(keyed_filter_mark()).text);
 
     char *text = description_text(look);
-    char *sql =
-        query_text(source, "SELECT format('COMMENT ON PUBLICATION %I IS %L', $1::text, $2::text || $3::text)",
-                   PARAMS(publication_name(), OWNER_COMMENT "\n", text));
+    char *sql = query_text(
+        source, "SELECT format('COMMENT ON PUBLICATION %I IS %L', $1::text, $2::text || $3::text)",
+        PARAMS(publication_name(), OWNER_COMMENT "\n", text));
 
     query_run(source, sql, NO_PARAMS);
     free(sql);

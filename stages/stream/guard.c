@@ -29,7 +29,8 @@ Guard guard_new(Conn *source)
         guard.key = trigger_read_key(source);
     guard.stamps = stamps_parse(field_text(guard.look, "stamps"));
     guard.due_ms = guard.started_ms + CHECK_INTERVAL_MS;
-    guard.looked_at = guard.look && !look_must_wait() ? field_lsn(guard.look, "position") : LSN_NEVER;
+    guard.looked_at =
+        guard.look && !look_must_wait() ? field_lsn(guard.look, "position") : LSN_NEVER;
     guard.enums_checked_at = guard.looked_at;
     return guard;
 }
@@ -74,7 +75,8 @@ static void await_visibility(Guard *guard, uint32_t xid)
 /* The event trigger keeps a sink's tables in step, but only a look holds them to a filter. */
 void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid)
 {
-    if ((guard->following && !setting_given(SET_FILTER)) || transaction->commit_lsn < guard->looked_at)
+    if ((guard->following && !setting_given(SET_FILTER)) ||
+        transaction->commit_lsn < guard->looked_at)
         return;
     await_visibility(guard, transaction->xid);
     check_one(guard, oid);
