@@ -17,8 +17,7 @@ typedef struct {
 /* The start of HMAC-SHA-256. Exits with PGS_EXIT_USAGE if the key is missing or short. */
 KeyedHash keyed_hash(Bytes value);
 
-/* A permutation that keeps the sign, and the narrowest of smallint, integer and bigint that fits.
- */
+/* A permutation that keeps the sign, and the narrowest integer type that holds the value. */
 int64_t keyed_integer(int64_t value);
 
 /* What a stream's header says of the current rules and key; see Header. */

@@ -37,8 +37,7 @@ bool look_is_outdated(const json_t *look, Conn *source, bool at_all);
  */
 void look_require_same_columns(const json_t *look, Conn *source);
 
-/* True while the stream runs up to a snapshot that is held for a copy, which a restart would lose.
- */
+/* True while the stream runs up to a held snapshot, which starting afresh would lose. */
 bool look_must_wait(void);
 
 bool look_lists_table(const json_t *look, const char *key, uint32_t oid);
