@@ -158,7 +158,7 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     applier->look.unsettled = false;
     for (const Object *o = objects.items; o < objects.items + objects.count; o++) {
         applier->look.unsettled |= !o->settled;
-        if (o != o->root || !o->touched || strncmp(o->id, "pg_class/", strlen("pg_class/")) != 0)
+        if (o != o->root || !o->touched || !id_is_relation(o->id))
             continue;
         if (o->created && lists_oid(json_object_get(json_object_get(cause, "born"), o->id),
                                     applier->header.publication_oid))
@@ -219,16 +219,13 @@ void follow_look(Applier *applier, const Frame *frame, Lsn snapshot, bool starts
 static bool target_has_object(Conn *target, const json_t *change)
 {
     char *text = description_text(change);
-
-    query_run(target, "SAVEPOINT probe", NO_PARAMS);
     PGresult *result =
-        query_try(target,
-                  "SELECT pg_get_object_address(type, names, arguments)"
-                  " FROM jsonb_to_record($1) AS (type text, names text[], arguments text[])",
-                  PARAMS(text));
+        edit_try(target,
+                 "SELECT pg_get_object_address(type, names, arguments)"
+                 " FROM jsonb_to_record($1) AS (type text, names text[], arguments text[])",
+                 PARAMS(text));
     const bool found = result_is_ok(result);
 
-    query_run(target, "ROLLBACK TO probe; RELEASE probe", NO_PARAMS);
     PQclear(result);
     free(text);
     return found;
@@ -334,7 +331,7 @@ Lsn follow_settle(Applier *applier)
 
 static bool may_restart(void)
 {
-    return setting_is_on(SET_MAY_RESTART) && !setting_given(SET_EXPORTED);
+    return setting_is_on(SET_MAY_RESTART) && !look_must_wait();
 }
 
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
@@ -358,7 +355,7 @@ void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
 
 void follow_demand_copies(Applier *applier, bool at_end)
 {
-    if (!applier->has_stale_tables || setting_given(SET_EXPORTED) || stage_stop_requested() ||
+    if (!applier->has_stale_tables || look_must_wait() || stage_stop_requested() ||
         !(at_end || may_restart()))
         return;
 

@@ -29,10 +29,8 @@ Guard guard_new(Conn *source)
         guard.key = trigger_read_key(source);
     guard.stamps = stamps_parse(field_text(guard.look, "stamps"));
     guard.due_ms = guard.started_ms + CHECK_INTERVAL_MS;
-
-    /* Under a snapshot that is held for a copy, the stream must run on to that. */
     guard.looked_at =
-        guard.look && !setting_given(SET_EXPORTED) ? field_lsn(guard.look, "position") : LSN_NEVER;
+        guard.look && !look_must_wait() ? field_lsn(guard.look, "position") : LSN_NEVER;
     guard.enums_checked_at = guard.looked_at;
     return guard;
 }
@@ -74,9 +72,11 @@ static void await_visibility(Guard *guard, uint32_t xid)
         clock_sleep_ms(VISIBILITY_POLL_MS);
 }
 
+/* The event trigger keeps a sink's tables in step, but only a look holds them to a filter. */
 void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid)
 {
-    if (guard->following || transaction->commit_lsn < guard->looked_at)
+    if ((guard->following && !setting_given(SET_FILTER)) ||
+        transaction->commit_lsn < guard->looked_at)
         return;
     await_visibility(guard, transaction->xid);
     check_one(guard, oid);
@@ -107,13 +107,23 @@ void guard_hurry(Guard *guard, Lsn position)
         guard->due_ms = 0;
 }
 
+void guard_note_ddl(Guard *guard, Lsn position)
+{
+    if (position > guard->looked_at)
+        guard->due_ms = MIN(guard->due_ms, guard->rested_ms);
+}
+
 void guard_tick(Guard *guard)
 {
-    const int64_t start = clock_ms();
-
-    if (guard->looked_at == LSN_NEVER || start < guard->due_ms)
+    if (guard->looked_at == LSN_NEVER || clock_ms() < guard->due_ms)
         return;
-    guard->tripped |= look_is_outdated(guard->look, source_of(guard),
-                                       start - guard->started_ms > REFRESH_INTERVAL_MS);
-    guard->due_ms = clock_ms() + MAX(CHECK_INTERVAL_MS, (clock_ms() - start) * IDLE_FACTOR);
+
+    Conn *source = source_of(guard);
+    const int64_t start = clock_ms();
+    guard->tripped |=
+        look_is_outdated(guard->look, source, start - guard->started_ms > REFRESH_INTERVAL_MS);
+
+    const int64_t end = clock_ms();
+    guard->rested_ms = end + (end - start) * IDLE_FACTOR;
+    guard->due_ms = MAX(end + CHECK_INTERVAL_MS, guard->rested_ms);
 }
