@@ -165,7 +165,7 @@ void check_source_server(Findings *findings, Conn *source)
                      xstrdup("Leave out --failover."));
 
     findings_on(findings, TOPIC_PUBLICATION);
-    if (!setting_given(SET_PUBLICATION) && !publication_is_owned(source))
+    if (!setting_given(SET_PUBLICATION) && !publication_made_for_job(source))
         findings_query(
             findings, GRADE_FAIL, source,
             "SELECT format('publication \"%s\" exists, and is not the job''s own', pubname),"

@@ -13,7 +13,7 @@ const char *publication_name(void)
     return setting_text(setting_given(SET_PUBLICATION) ? SET_PUBLICATION : SET_JOB);
 }
 
-bool publication_is_owned(Conn *source)
+bool publication_made_for_job(Conn *source)
 {
     return query_is_true(source,
                          "SELECT obj_description(oid, 'pg_publication') = $2"
@@ -23,7 +23,8 @@ bool publication_is_owned(Conn *source)
 
 bool publication_is_own(Conn *source)
 {
-    return strcmp(publication_name(), setting_text(SET_JOB)) == 0 && publication_is_owned(source);
+    return strcmp(publication_name(), setting_text(SET_JOB)) == 0 &&
+           publication_made_for_job(source);
 }
 
 char *publication_unless_omitted(PGresult *tables)
@@ -65,8 +66,8 @@ char *publication_planned_tables(Conn *source)
         query(source,
               "SELECT c.oid, nspname, relname"
               " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
-              " WHERE c.relkind = 'r' AND " SQL_IS_USER_TABLE " AND ($1::text IS "
-              "NULL OR c.oid = ANY (string_to_array($1, ',')::oid[]))",
+              " WHERE c.relkind = 'r' AND " SQL_IS_USER_TABLE
+              "  AND ($1::text IS NULL OR c.oid = ANY (string_to_array($1, ',')::oid[]))",
               PARAMS(matches)));
     free(matches);
     return tables;

@@ -10,15 +10,16 @@
 #include "format/relation.h"
 #include "pg/conn.h"
 
+/* What marks a publication as made by pgs. Sources keep it, so it must not change. */
 #define OWNER_COMMENT "Made by pgs for the job of this name; pgs cleanup removes it."
 
 /* The publication setting, or else the job's name. */
 const char *publication_name(void);
 
-/* True if the job's own publication exists, which a comment on it shows. */
-bool publication_is_owned(Conn *source);
+/* True if pgs has made a publication for this job, whether or not the job reads that one. */
+bool publication_made_for_job(Conn *source);
 
-/* The same, and it is the one that the job reads. */
+/* True if the publication that the job reads is the one that pgs has made for it. */
 bool publication_is_own(Conn *source);
 
 /* Takes a result of (OID, schema, name), and lists those that the filter does not leave out. */
@@ -36,6 +37,7 @@ bool publication_covers_database(Conn *source, const char *tables);
 /* Makes the job's own publication, in place of any that an unfinished start has left. */
 void publication_create(Conn *source, const char *tables);
 
+/* Drops the publication of the job's name. Ask publication_made_for_job() first. */
 void publication_drop(Conn *source);
 
 typedef struct {

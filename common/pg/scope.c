@@ -17,7 +17,7 @@ static const char strays_sql[] =
 Scope scope_read(Conn *source, Conn *target, const Job *job)
 {
     const char *name = setting_text(SET_JOB);
-    const bool own = strcmp(job->publication, name) == 0 && publication_is_owned(source);
+    const bool own = publication_is_own(source);
     char *listed = publication_tables(source, job->publication);
     char *recorded = query_text(target, "SELECT tables FROM pgs.job WHERE name = $1", PARAMS(name));
     const char *patterns = recorded ? recorded : setting_text(SET_TABLES);

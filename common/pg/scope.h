@@ -11,6 +11,7 @@ typedef struct {
     bool whole;      /* the job is of the whole database, unfiltered */
 } Scope;
 
+/* `job` comes from job_attach(). */
 Scope scope_read(Conn *source, Conn *target, const Job *job);
 void scope_free(Scope *scope);
 

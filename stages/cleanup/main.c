@@ -106,7 +106,7 @@ static void clean_source(Conn *source, const Conn *target, const Job *job)
         note_removal("source", "event trigger");
     }
 
-    if (!publication_is_owned(source))
+    if (!publication_made_for_job(source))
         return;
     if (keep) {
         note("kept", "source", "publication", keep);
