@@ -57,6 +57,20 @@ absent.json - unknown"
     wait_until slot_is_idle
 }
 
+@test "a job whose pgs-fleet is killed is reported at once, and the others go on" {
+    job_create crm
+    job_create shop
+    fleet_start crm.json shop.json
+    assert_follows crm
+    parallel=$(ps -o pid= --ppid "$JOB_PID")
+    kill -KILL "$(ps -ww -o pid=,args= --ppid $((parallel)) | awk '/crm.json/ { print $1 }')"
+    wait_until job_logged $'crm.json\tpgs-fleet: error: job "crm4" has stopped'
+    wait_until slot_is_idle
+    assert_follows shop
+    kill "$JOB_PID"
+    job_wait 1
+}
+
 @test "a run that takes over makes no new job, and does not undo a cutover" {
     job_create shop
     run -4 pgs run --take-over
