@@ -8,6 +8,7 @@
 #include "settings.h"
 #include "textfile.h"
 
+#define BLANKS " \t"
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "._-:%"
 #define HINT_FORM "Write it as [CORES/][SSH COMMAND ][USER@]HOST[:PORT], or \":\" for this machine."
@@ -79,10 +80,14 @@ static void read_host(char *text, size_t line)
     host->cores = local_cores();
     if (isdigit((unsigned char) *text) && text[strspn(text, DIGITS)] == '/') {
         host->cores = strtoull(text, &text, 10);
-        text++;
+        text += 1 + strspn(text + 1, BLANKS);
     }
     if (host->cores < 1 || host->cores > MOST_CORES)
         reject(line, "its number of cores is not from 1 to 10000", HINT_FORM);
+
+    /* In "east, west", the first would be taken for the ssh command. */
+    if (memchr(text, ',', strcspn(text, BLANKS)))
+        reject(line, "it lists several hosts", "Put each on a line of its own.");
 
     char *address = text + strlen(text);
     while (address > text && !isblank((unsigned char) address[-1]))
@@ -99,7 +104,7 @@ static char *stripped(char *text)
 {
     size_t len = 0;
 
-    text += strspn(text, " \t");
+    text += strspn(text, BLANKS);
     while (text[len] && !(text[len] == '#' && (len == 0 || isblank((unsigned char) text[len - 1]))))
         len++;
     while (len > 0 && isspace((unsigned char) text[len - 1]))

@@ -123,6 +123,19 @@ static bool converse(Visit *session)
     return false;
 }
 
+/* `ended` is what converse() returned, and `code` is ssh's. */
+static const char *trouble_of(const Visit *session, bool ended, int code)
+{
+    if (!ended)
+        return "it does not answer";
+    if (session->outcome.started)
+        return "the work was cut short";
+    if (code != COMMAND_NOT_FOUND)
+        return "the session ended before it began work";
+    return session->host->command ? "the command before its name, or pgs there, is not on PATH"
+                                  : "ssh, or pgs there, is not on PATH";
+}
+
 Outcome visit(const Host *host, Bytes order)
 {
     Visit session = {.host = host, .heard_ms = clock_ms()};
@@ -135,12 +148,7 @@ Outcome visit(const Host *host, Bytes order)
     if (!ended)
         kill(session.pid, SIGKILL);
 
-    const int code = process_wait(session.pid);
-    session.outcome.trouble = !ended                    ? "it does not answer"
-                              : session.outcome.started ? "the work was cut short"
-                              : code == COMMAND_NOT_FOUND
-                                  ? "ssh, or pgs there, is not on PATH"
-                                  : "the session ended before it began work";
+    session.outcome.trouble = trouble_of(&session, ended, process_wait(session.pid));
     close(session.from_fd);
     buf_free(&session.outbox);
     buf_free(&session.inbox);

@@ -8,7 +8,7 @@ setup() {
     test_begin
     sshd_start east
     sshd_start west
-    printf '1/east\n1/west\n' >hosts
+    printf '1/east\n1/ west\n' >hosts
 }
 
 teardown() {
@@ -106,7 +106,7 @@ programs_on() { # HOST
 @test "a bad host file is refused before anything is made, and hosts that do not work are named" {
     job_create shop
     for flaw in 'password me:sesame@east' 'name -oProxyCommand=x' 'port east:ssh' 'cores 0/east' \
-        'no #east'; do
+        'no #east' 'several east, west'; do
         echo "${flaw#* }" >bad
         run -2 pgs fleet --hosts bad shop.json
         assert_contains "$output" '"bad"' "${flaw%% *}"
