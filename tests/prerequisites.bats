@@ -107,6 +107,20 @@ assert_refused() { # WORD...
     assert_no_slot
 }
 
+@test "resync and pgs-annotate refuse another server whose database has the same OID" {
+    SOURCE_URL=$(cluster_url "$SOURCE_DIR") PGS_SOURCE=$SOURCE_URL other=$(cluster_url "$TARGET_DIR")
+    for url in "$SOURCE_URL" "$other"; do
+        sql "$url" "CREATE TABLE notes (id int PRIMARY KEY); CREATE PUBLICATION pub FOR TABLE notes"
+    done
+    sync_job --publication pub --tee changes
+    run -4 pgs resync notes --source "$other"
+    assert_target "SELECT count(*), count(copied_at) FROM pgs.relation" "1|1"
+
+    pgs-annotate <changes >annotated
+    run -2 pgs-annotate --source "$other" <changes
+    assert_contains "$output" "not the source"
+}
+
 @test "cleanup needs --yes, then removes the job and keeps the rows" {
     sync_job
     run -0 pgs cleanup

@@ -61,6 +61,17 @@ Header source_describe(Conn *source, Conn *walsender, const char *publication, c
     return header;
 }
 
+bool source_is_other(Conn *source, uint64_t system_id, uint32_t database_oid)
+{
+    PGresult *id = query_try(source, "SELECT system_identifier FROM pg_control_system()", NO_PARAMS);
+    const bool other_system = PQntuples(id) > 0 && result_number(id, 0, 0) != system_id;
+
+    PQclear(id);
+    return other_system ||
+           query_is_true(source, "SELECT oid <> $1 FROM pg_database WHERE datname = current_catalog",
+                         PARAMS(number_text(database_oid).text));
+}
+
 void source_require_same(Conn *walsender, const Header *header)
 {
     PGresult *result = query(walsender, "IDENTIFY_SYSTEM", NO_PARAMS);

@@ -12,6 +12,9 @@
 Header source_describe(Conn *source, Conn *walsender, const char *publication,
                        const char *encoding);
 
+/* True if it is not that database. A role that may not see the system's id goes by the OID. */
+bool source_is_other(Conn *source, uint64_t system_id, uint32_t database_oid);
+
 /* For a later connection: exits with a passing fault if it has reached some other server. */
 void source_require_same(Conn *walsender, const Header *header);
 

@@ -8,6 +8,7 @@
 #include "format/relation.h"
 #include "mem.h"
 #include "pg/query.h"
+#include "pg/source.h"
 #include "stage.h"
 
 static const Program program = {
@@ -39,10 +40,7 @@ static void start_stream(Conn *source, const Frame *frame)
 
     header_require_decoded(&header);
     conn_set_encoding(source, header.encoding);
-    if (!query_is_true(source,
-                       "SELECT oid = $1 FROM pg_database"
-                       " WHERE datname = current_database()",
-                       PARAMS(number_text(header.database_oid).text)))
+    if (source_is_other(source, header.system_id, header.database_oid))
         die_hint(PGS_EXIT_USAGE, "Check --source.",
                  "cannot annotate a stream from database \"%s\", which is not the source",
                  header.database);

@@ -59,26 +59,11 @@ static void claim(Conn *target, const Job *job)
                  "job \"%s\" is running and busy", setting_text(SET_JOB));
 }
 
-static bool is_another_source(Conn *source, const Job *job)
-{
-    PGresult *result =
-        query_try(source,
-                  "SELECT system_identifier, oid FROM pg_control_system(), pg_database"
-                  " WHERE datname = current_database()",
-                  NO_PARAMS);
-    const bool another = job->exists && PQntuples(result) > 0 &&
-                         (result_number(result, 0, 0) != job->bookmark.system_id ||
-                          result_oid(result, 0, 1) != job->bookmark.database_oid);
-
-    PQclear(result);
-    return another;
-}
-
 /* Jobs share a name by default, so a slip in --source or --target can lead to someone else's. */
 static const char *reason_to_keep(Conn *source, const Conn *target, const Job *job,
                                   const Slot *slot)
 {
-    if (is_another_source(source, job))
+    if (job->exists && source_is_other(source, job->bookmark.system_id, job->bookmark.database_oid))
         return "the target's job follows another source";
     if (target && !job->exists && slot->ours && slot->active_pid != 0 &&
         slot->confirmed != LSN_NONE)

@@ -11,6 +11,7 @@
 #include "pg/patterns.h"
 #include "pg/publication.h"
 #include "pg/query.h"
+#include "pg/source.h"
 #include "stage.h"
 
 static const Program program = {
@@ -95,6 +96,11 @@ int main(int argc, char **argv)
     Job job = job_read_started(target);
     Buf oids = {0};
 
+    /* Tables are marked by OID, which means another table or none on another source. */
+    if (source_is_other(source, job.bookmark.system_id, job.bookmark.database_oid))
+        die_hint(PGS_EXIT_CONTINUITY, "Check --source.", "job \"%s\" belongs to another source",
+                 setting_text(SET_JOB));
+    conn_pair(source, target);
     for (size_t i = 0; i < patterns.count; i++)
         resolve(&oids, source, &job, patterns.items[i]);
 
