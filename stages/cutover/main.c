@@ -156,9 +156,11 @@ static ExitCode cut_over(void)
 {
     /* Whatever can be known beforehand is checked while the application is still up. */
     survey(&cutover);
+
+    const bool target_is_lacking = has_failed();
     cargo_survey(&cutover);
     if (has_failed())
-        return PGS_EXIT_CONFLICT;
+        return target_is_lacking ? PGS_EXIT_CONFLICT : PGS_EXIT_PREREQUISITE;
 
     fence(&cutover);
     findings_on(&cutover.findings, TOPIC_WRITES);

@@ -127,7 +127,7 @@ LIST
     sync_job --publication everything
     run -0 pgs verify
 
-    run_json 5 cutover
+    run_json 3 cutover
     assert_graded sequences fail "GRANT SELECT ON SEQUENCE public.items_id_seq TO mover"
     assert_graded large_objects fail "GRANT SELECT ON LARGE OBJECT 77 TO mover"
     source_sql "GRANT SELECT ON items_id_seq TO mover; GRANT SELECT ON LARGE OBJECT 77 TO mover"
