@@ -117,7 +117,8 @@ static pid_t start_run(Lsn until)
     return pid;
 }
 
-void job_reach(Conn *target, Lsn position)
+/* Returns the exit code of a run that has failed. */
+static ExitCode reach(Conn *target, Lsn position)
 {
     int64_t report_at = clock_ms() + REPORT_MS;
     pid_t run = 0;
@@ -142,8 +143,7 @@ void job_reach(Conn *target, Lsn position)
             run = 0;
             /* It may only have lost the claim to a run that was between two attempts. */
             if (status != 0 && !job_is_locked(target))
-                die((ExitCode) MIN(process_exit_code(status), PGS_EXIT_TRANSIENT),
-                    "could not bring the target up to %s", lsn_text(position).text);
+                return (ExitCode) MIN(process_exit_code(status), PGS_EXIT_TRANSIENT);
         }
     }
 
@@ -152,6 +152,24 @@ void job_reach(Conn *target, Lsn position)
         kill(run, SIGTERM);
     if (run != 0)
         process_wait(run);
+    return PGS_EXIT_OK;
+}
+
+#define NOT_REACHED "could not bring the target up to %s"
+
+bool job_try_reach(Conn *target, Lsn position)
+{
+    const ExitCode code = reach(target, position);
+
+    if (code != PGS_EXIT_OK && code != PGS_EXIT_CONFLICT)
+        die(code, NOT_REACHED, lsn_text(position).text);
+    return code == PGS_EXIT_OK;
+}
+
+void job_reach(Conn *target, Lsn position)
+{
+    if (!job_try_reach(target, position))
+        die(PGS_EXIT_CONFLICT, NOT_REACHED, lsn_text(position).text);
 }
 
 bool job_has_schema(Conn *source, Conn *target, Lsn position)

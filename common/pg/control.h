@@ -32,6 +32,9 @@ bool job_note_failure(Conn *target, ExitCode code, const char *message, Lsn comm
  */
 void job_reach(Conn *target, Lsn position);
 
+/* The same, but returns false if a change that cannot be applied is in the way. */
+bool job_try_reach(Conn *target, Lsn position);
+
 /* True if the job has looked at the schema as it is now, before `position`, and taken its copies.
  */
 bool job_has_schema(Conn *source, Conn *target, Lsn position);

@@ -25,25 +25,23 @@ enum {
     MOST_JOBS_BY_DEFAULT = 4, /* this host's cores say little of what the servers can spare */
 };
 
+/* The job that is being verified. */
 typedef struct {
     Conn *source;
     Conn *target;
     Job job;
     Scope scope;
-    Subject *subjects; /* largest first */
-    size_t count;
-    Lsn position;
-} Stage;
+} Context;
 
 /* The job's tables that a pattern matches, or with NULL all of them. */
-static void add_tables(Buf *oids, const Stage *stage, const char *pattern)
+static void add_tables(Buf *oids, const Context *context, const char *pattern)
 {
-    char *matches = pattern ? patterns_match(stage->source, pattern, PGS_EXIT_USAGE) : NULL;
-    char *found = query_text(stage->source,
-                             "SELECT string_agg(t, ',') FROM unnest(string_to_array($1, ',') || "
-                             "string_to_array($2, ','))"
-                             " t WHERE $3::text IS NULL OR t = ANY (string_to_array($3, ','))",
-                             PARAMS(stage->scope.published, stage->scope.strays, matches));
+    char *matches = pattern ? patterns_match(context->source, pattern, PGS_EXIT_USAGE) : NULL;
+    char *found = query_text(context->source,
+                             "SELECT string_agg(t, ',')"
+                             " FROM unnest(string_to_array($1, ',') || string_to_array($2, ',')) t"
+                             " WHERE $3::text IS NULL OR t = ANY (string_to_array($3, ','))",
+                             PARAMS(context->scope.published, context->scope.strays, matches));
 
     if (!found)
         die_hint(PGS_EXIT_USAGE, "Name a partition's root if changes are published through that.",
@@ -53,31 +51,34 @@ static void add_tables(Buf *oids, const Stage *stage, const char *pattern)
     free(matches);
 }
 
-static void choose_subjects(Stage *stage, Operands patterns)
+static Comparison choose_subjects(const Context *context, Operands patterns)
 {
+    Comparison comparison = {0};
     Buf oids = {0};
 
     for (size_t i = 0; i < MAX(patterns.count, 1); i++)
-        add_tables(&oids, stage, patterns.items[i]);
+        add_tables(&oids, context, patterns.items[i]);
 
-    const WorkList list = worklist_measure(stage->source, buf_str(&oids));
+    const WorkList list = worklist_measure(context->source, buf_str(&oids));
     for (size_t i = 0; i < list.count; i++)
-        *APPEND(stage->subjects, stage->count) =
+        *APPEND(comparison.subjects, comparison.count) =
             (Subject){.oid = list.items[i].oid, .size = list.items[i].size};
     free(list.items);
     buf_free(&oids);
+    return comparison;
 }
 
-static void compare_unsettled(Stage *stage, Pool *pool)
+static void compare_unsettled(const Context *context, const Comparison *comparison, Pool *pool)
 {
     Conn *source = pool->lanes[SOURCE].conn;
-    OidMap published = publication_describe(source, stage->job.publication, stage->scope.published);
-    OidMap strays = publication_describe(source, NULL, stage->scope.strays);
+    OidMap published =
+        publication_describe(source, context->job.publication, context->scope.published);
+    OidMap strays = publication_describe(source, NULL, context->scope.strays);
     const bool portable = !subject_hashes_agree(pool);
-    Subject **ready = xcalloc(stage->count, sizeof(Subject *));
+    Subject **ready = xcalloc(comparison->count, sizeof(Subject *));
     size_t count = 0;
 
-    for (Subject *s = stage->subjects; s < stage->subjects + stage->count; s++) {
+    for (Subject *s = comparison->subjects; s < comparison->subjects + comparison->count; s++) {
         const PublishedTable *table = oidmap_get(&published, s->oid);
 
         table = table ? table : oidmap_get(&strays, s->oid);
@@ -93,29 +94,30 @@ static void compare_unsettled(Stage *stage, Pool *pool)
     oidmap_clear(&published, published_table_free);
 }
 
-static size_t count_unsettled(const Stage *stage)
+static size_t count_unsettled(const Comparison *comparison)
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < stage->count; i++)
-        count += stage->subjects[i].outcome == OUTCOME_UNSETTLED;
+    for (size_t i = 0; i < comparison->count; i++)
+        count += comparison->subjects[i].outcome == OUTCOME_UNSETTLED;
     return count;
 }
 
 /* No snapshot outlasts a TRUNCATE or a rewrite, so a table that meets one gets another round. */
-static void compare_all(Stage *stage)
+static void compare_all(const Context *context, Comparison *comparison)
 {
-    for (int round = 0; round < MOST_ROUNDS && count_unsettled(stage) > 0; round++) {
-        const size_t width = MIN((size_t) setting_number(SET_JOBS), count_unsettled(stage));
+    for (int round = 0; round < MOST_ROUNDS && count_unsettled(comparison) > 0; round++) {
+        const size_t width = MIN((size_t) setting_number(SET_JOBS), count_unsettled(comparison));
         Pool pool;
 
-        if (pool_open(&pool, stage->source, stage->target, width)) {
-            stage->position = pool.position;
-            compare_unsettled(stage, &pool);
+        if (pool_open(&pool, context->source, context->target, width)) {
+            comparison->position = pool.position;
+            comparison->stuck_at = pool.stuck_at;
+            compare_unsettled(context, comparison, &pool);
         }
         pool_close(&pool);
     }
-    if (stage->position == LSN_NONE)
+    if (comparison->position == LSN_NONE)
         die_hint(PGS_EXIT_FAILURE, "Run this again when the source has no long transactions.",
                  "could not hold the job at a snapshot of the source");
 }
@@ -123,28 +125,25 @@ static void compare_all(Stage *stage)
 int main(int argc, char **argv)
 {
     const Operands patterns = stage_init(&program, argc, argv);
-    Stage stage = {.source = conn_open(CONN_SOURCE)};
+    const int64_t default_jobs = MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_JOBS_BY_DEFAULT);
+    Context context = {.source = conn_open(CONN_SOURCE)};
 
-    stage.target = conn_open(CONN_TARGET);
-    stage.job = job_attach(stage.source, stage.target);
-    stage.scope = scope_read(stage.source, stage.target, &stage.job);
+    context.target = conn_open(CONN_TARGET);
+    context.job = job_attach(context.source, context.target);
+    context.scope = scope_read(context.source, context.target, &context.job);
     if (!setting_given(SET_JOBS))
-        setting_assign(
-            SET_JOBS,
-            number_text((uint64_t) MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_JOBS_BY_DEFAULT)).text,
-            "");
+        setting_assign(SET_JOBS, number_text((uint64_t) default_jobs).text, "");
 
-    choose_subjects(&stage, patterns);
-    compare_all(&stage);
-    const ExitCode code =
-        show_result(stage.source, stage.subjects, stage.count, stage.scope.strays, stage.position);
+    Comparison comparison = choose_subjects(&context, patterns);
+    compare_all(&context, &comparison);
+    const ExitCode code = show_result(context.source, &comparison, context.scope.strays);
 
-    for (size_t i = 0; i < stage.count; i++)
-        subject_free(&stage.subjects[i]);
-    free(stage.subjects);
-    scope_free(&stage.scope);
-    job_free(&stage.job);
-    conn_close(stage.source);
-    conn_close(stage.target);
+    for (size_t i = 0; i < comparison.count; i++)
+        subject_free(&comparison.subjects[i]);
+    free(comparison.subjects);
+    scope_free(&context.scope);
+    job_free(&context.job);
+    conn_close(context.source);
+    conn_close(context.target);
     return (int) code;
 }

@@ -10,20 +10,20 @@
 #include "pg/query.h"
 #include "pg/source.h"
 
-/* False if the target is not at the snapshot's position. */
-static bool begin(const Lane *lane, const Export *export)
+/* Returns the position that the session sees. */
+static Lsn begin(const Lane *lane, const Export *export)
 {
-    bool level = true;
+    Lsn position = export->lsn;
 
     if (lane->side == SOURCE) {
         export_begin(export, lane->conn);
     } else {
         query_run(lane->conn, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NO_PARAMS);
-        level = query_is_true(lane->conn, "SELECT position = $2 FROM pgs.job WHERE name = $1",
-                              PARAMS(setting_text(SET_JOB), lsn_text(export->lsn).text));
+        position = query_lsn(lane->conn, "SELECT position FROM pgs.job WHERE name = $1",
+                             PARAMS(setting_text(SET_JOB)));
     }
     query_run(lane->conn, "SET timezone = 'UTC'; SAVEPOINT unlocked", NO_PARAMS);
-    return level;
+    return position;
 }
 
 /*
@@ -34,10 +34,10 @@ static bool begin(const Lane *lane, const Export *export)
 bool pool_open(Pool *pool, Conn *source, Conn *target, size_t width)
 {
     char *encoding = xstrdup(PQparameterStatus(source->pg, "client_encoding"));
-    bool level = true;
+    bool stuck = !job_try_reach(target, source_mark_now(source));
+    Lsn astray = LSN_NONE; /* what a session sees in place of the snapshot's position */
 
     *pool = (Pool){0};
-    job_reach(target, source_mark_now(source));
     for (size_t i = 0; i < width * SIDES; i++) {
         const Side side = (Side) (i % SIDES);
         Conn *conn = conn_open(side == SOURCE ? CONN_SOURCE : CONN_TARGET);
@@ -52,16 +52,21 @@ bool pool_open(Pool *pool, Conn *source, Conn *target, size_t width)
     conn_set_encoding(source, encoding);
     job_hold(target, export.lsn);
     source_mark_now(source); /* has the stream tell of its position at once */
-    job_reach(target, export.lsn);
+    stuck = stuck || !job_try_reach(target, export.lsn);
 
-    for (size_t i = 0; i < pool->count; i++)
-        level &= begin(&pool->lanes[i], &export);
+    for (size_t i = 0; i < pool->count; i++) {
+        const Lsn seen = begin(&pool->lanes[i], &export);
+
+        if (seen != export.lsn)
+            astray = seen;
+    }
     job_release(target);
 
     pool->position = export.lsn;
+    pool->stuck_at = stuck ? astray : LSN_NONE;
     export_close(&export);
     free(encoding);
-    return level;
+    return stuck || astray == LSN_NONE;
 }
 
 void pool_close(Pool *pool)

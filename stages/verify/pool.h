@@ -28,11 +28,12 @@ typedef struct {
     Lane *lanes; /* the first SIDES of them are one of each side */
     size_t count;
     Lsn position;
+    Lsn stuck_at; /* the target's, if a change that cannot be applied keeps it short of that */
 } Pool;
 
 /*
  * Opens `width` sessions a side. The two given are only for steering. False if the job could not
- * be held at the source's snapshot; close the pool either way.
+ * be held at the source's snapshot, and is not stuck; close the pool either way.
  */
 bool pool_open(Pool *pool, Conn *source, Conn *target, size_t width);
 void pool_close(Pool *pool);
@@ -40,6 +41,7 @@ void pool_close(Pool *pool);
 /* Starts them in order. A table is locked only while its query runs. */
 void pool_run(Pool *pool, Task *tasks, size_t count);
 
+/* Frees the SQL and the result. */
 void task_free(Task *task);
 
 #endif

@@ -127,7 +127,7 @@ static void print_differences(const json_t *report)
     grid_print(&grid);
 }
 
-static void print_text(const json_t *tables, size_t same, Lsn position)
+static void print_text(const json_t *tables, size_t same, const Comparison *comparison)
 {
     const size_t count = json_array_size(tables);
     Grid grid = {.right_aligned = 1 << 1 | 1 << 2};
@@ -141,14 +141,19 @@ static void print_text(const json_t *tables, size_t same, Lsn position)
         if (output_field(json_array_get(tables, i), "repair"))
             print_differences(json_array_get(tables, i));
     }
-    printf("\nThe same on both sides at %s: %zu of %zu table%s.\n", lsn_text(position).text, same,
-           count, output_plural(count));
+    printf("\nThe same on both sides at %s: %zu of %zu table%s.\n",
+           lsn_text(comparison->position).text, same, count, output_plural(count));
+    if (comparison->stuck_at != LSN_NONE)
+        printf("But the job is stuck at %s, before a change that it cannot apply.\n"
+               "The differences include all that the source has committed since.\n",
+               lsn_text(comparison->stuck_at).text);
     output_flush();
 }
 
-ExitCode show_result(Conn *source, Subject *subjects, size_t count, const char *strays,
-                     Lsn position)
+ExitCode show_result(Conn *source, const Comparison *comparison, const char *strays)
 {
+    Subject *subjects = comparison->subjects;
+    const size_t count = comparison->count;
     json_t *tables = json_array();
     size_t tally[LENGTH(outcomes)] = {0};
 
@@ -161,14 +166,15 @@ ExitCode show_result(Conn *source, Subject *subjects, size_t count, const char *
     }
 
     if (setting_is_on(SET_JSON))
-        output_json(json_pack("{ss sb so sO}", "job", setting_text(SET_JOB), "same",
-                              tally[OUTCOME_SAME] == count, "position", output_lsn(position),
+        output_json(json_pack("{ss sb so so sO}", "job", setting_text(SET_JOB), "same",
+                              tally[OUTCOME_SAME] == count, "position", output_lsn(comparison->position),
+                              "stuck_at", output_lsn(comparison->stuck_at),
                               "tables", tables));
     else
-        print_text(tables, tally[OUTCOME_SAME], position);
+        print_text(tables, tally[OUTCOME_SAME], comparison);
     json_decref(tables);
 
-    if (tally[OUTCOME_DIFFERENT] + tally[OUTCOME_MISSING] > 0)
+    if (tally[OUTCOME_DIFFERENT] + tally[OUTCOME_MISSING] > 0 || comparison->stuck_at != LSN_NONE)
         return PGS_EXIT_CONFLICT;
     return tally[OUTCOME_UNSETTLED] > 0 ? PGS_EXIT_FAILURE : PGS_EXIT_OK;
 }

@@ -4,8 +4,14 @@
 
 #include "subject.h"
 
+typedef struct {
+    Subject *subjects; /* largest first */
+    size_t count;
+    Lsn position; /* these two as in the last Pool */
+    Lsn stuck_at;
+} Comparison;
+
 /* Prints it, and returns the exit code. `strays` lists the tables that are not even published. */
-ExitCode show_result(Conn *source, Subject *subjects, size_t count, const char *strays,
-                     Lsn position);
+ExitCode show_result(Conn *source, const Comparison *comparison, const char *strays);
 
 #endif

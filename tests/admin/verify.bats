@@ -131,6 +131,23 @@ DIFFERENCES='[.tables[].differences[] | .kind + " " + (.key | join(","))] | join
     assert_contains "$output" 'no column \"name\"' "ADD TABLE public.late"
 }
 
+@test "a job that is stuck at a conflict is compared as it stands, and said to be stuck" {
+    create_items
+    source_sql "CREATE TABLE sound (id int PRIMARY KEY)"
+    sync_job
+    target_sql "DELETE FROM items WHERE id IN (2, 5)"
+    source_sql "UPDATE items SET name = 'new' WHERE id = 2; INSERT INTO items DEFAULT VALUES"
+    run_json 5 verify
+    assert_json "$DIFFERENCES" "missing 2; missing 5; missing 11"
+    assert_json .stuck_at "$(target_sql "SELECT position FROM pgs.job")"
+    run -5 pgs verify sound
+    assert_contains "$output" "no such row" "1 of 1 table" "the job is stuck"
+
+    pgs resync items
+    run_json 0 verify
+    assert_json .stuck_at null
+}
+
 @test "a table that is rewritten after the snapshot is compared again" {
     create_items
     source_sql "CREATE TABLE large AS SELECT generate_series(1, 5000) id; ALTER TABLE large ADD PRIMARY KEY (id)"
