@@ -107,7 +107,7 @@ assert_refused() { # WORD...
     assert_no_slot
 }
 
-@test "resync and pgs-annotate refuse another server whose database has the same OID" {
+@test "resync, status and pgs-annotate refuse another server whose database has the same OID" {
     SOURCE_URL=$(cluster_url "$SOURCE_DIR") PGS_SOURCE=$SOURCE_URL other=$(cluster_url "$TARGET_DIR")
     for url in "$SOURCE_URL" "$other"; do
         sql "$url" "CREATE TABLE notes (id int PRIMARY KEY); CREATE PUBLICATION pub FOR TABLE notes"
@@ -115,6 +115,8 @@ assert_refused() { # WORD...
     sync_job --publication pub --tee changes
     run -4 pgs resync notes --source "$other"
     assert_target "SELECT count(*), count(copied_at) FROM pgs.relation" "1|1"
+    run -4 pgs status --source "$other"
+    assert_contains "$output" "another source"
 
     pgs-annotate <changes >annotated
     run -2 pgs-annotate --source "$other" <changes

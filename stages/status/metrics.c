@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "judge.h"
+
 typedef struct {
     const char *name;
     const char *key;
@@ -28,9 +30,6 @@ static const Metric table_metrics[] = {
     {"table_copied_rows", "copied_rows", "Rows in the table's copy so far."},
     {"table_copied_percent", "percent", "An estimate of the copy's progress; 100 once it is done."},
 };
-
-static const char *const states[] = {"copying", "indexing", "streaming", "stopped",     "failed",
-                                     "lost",    "cut_over", "absent",    "unreachable", "unknown"};
 
 static void print_label(const char *name, const json_t *value)
 {
@@ -77,10 +76,10 @@ static void print_sample(const Metric *metric, const json_t *status, const json_
 
 static void print_states(const Metric *metric, const json_t *status)
 {
-    for (size_t i = 0; i < LENGTH(states); i++) {
+    for (State state = 0; state < STATE_COUNT; state++) {
         print_start(metric->name, status);
-        printf(",state=\"%s\"} %d\n", states[i],
-               strcmp(states[i], output_field(status, metric->key)) == 0);
+        printf(",state=\"%s\"} %d\n", state_names[state],
+               strcmp(state_names[state], output_field(status, metric->key)) == 0);
     }
 }
 

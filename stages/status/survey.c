@@ -1,5 +1,4 @@
-/* Several jobs at once. Each is looked at by a process of its own, which has that job's settings.
- */
+/* Several jobs at once, each looked at by a process that has that job's settings. */
 #include "status.h"
 
 #include <stdio.h>

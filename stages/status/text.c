@@ -1,3 +1,4 @@
+/* The forms for people: a list of one job's figures, or a table of several jobs. */
 #include "status.h"
 
 #include <stdio.h>
