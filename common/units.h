@@ -15,6 +15,7 @@ bool size_parse(const char *text, int64_t *bytes);
 /* "30", "500ms", "1.5 min", "1h 30min". A bare number is seconds. */
 bool duration_parse(const char *text, int64_t *ms);
 
+/* "1.5 GB" and "90 ms": in the largest unit that fits, and readable by the above. */
 UnitText size_text(int64_t bytes);
 UnitText duration_text(int64_t ms);
 

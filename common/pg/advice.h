@@ -4,7 +4,10 @@
 
 #include "pg/findings.h"
 
+/* Warns if it leaves this host unencrypted. */
 void advise_on_connection(Findings *findings, const Conn *conn);
+
+/* The limit on retained WAL, long transactions, and what the stream does not carry. */
 void advise_on_source(Findings *findings, Conn *source);
 
 /* Versions, encodings, and the extensions and roles that the schema of these tables names. */

@@ -1,4 +1,3 @@
-/* Each check is a query that returns a problem and its remedy, or nothing. */
 #include "pg/checks.h"
 
 #include <stdlib.h>

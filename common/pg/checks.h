@@ -13,6 +13,7 @@ typedef struct {
     const char *sql;
 } Check;
 
+/* Each query is given the same `params`. */
 void checks_run(Findings *findings, Conn *conn, const Check *checks, size_t count, Params params);
 
 /* Whether the source can have a new job at all. */

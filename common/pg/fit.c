@@ -15,6 +15,22 @@ static const uint32_t portable_types[] = {
     1114, 1115, 1182, 1184, 1185, 1186, 1231, 1266, 1560, 1562, 1700, 2950, 2951, 3802, 3807,
 };
 
+/* What keeps the role from changing table $2 of schema $1, which messages call $3. */
+static const char access_sql[] =
+    "SELECT problem, remedy FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,"
+    " format('%I.%I', nspname, relname) name, LATERAL (VALUES"
+    "  (relkind NOT IN ('r', 'p'),"
+    "   format('\"%s\" is not a table on the target', $3::text), 'Drop or rename it.'),"
+    "  (NOT has_schema_privilege(n.oid, 'USAGE') OR NOT (SELECT bool_and(has_table_privilege("
+    "    c.oid, p)) FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p),"
+    "   format('role \"%s\" may not change table \"%s\" on the target', current_user, $3),"
+    "   format('Run GRANT USAGE ON SCHEMA %I TO %I; GRANT SELECT, INSERT, UPDATE, DELETE, "
+    "TRUNCATE ON %s TO %2$I.', nspname, current_user, name)),"
+    "  (row_security_active(c.oid),"
+    "   format('row security guards table \"%s\" on the target', $3),"
+    "   format('Run ALTER ROLE %I BYPASSRLS.', current_user))) v (applies, problem, remedy)"
+    " WHERE nspname = $1 AND relname = $2 AND applies";
+
 static bool is_portable(const Relation *relation)
 {
     size_t portable = 0;
@@ -91,22 +107,8 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
     bool same_types = false;
 
     findings_on(findings, TOPIC_TARGET_PRIVILEGES);
-    findings_query(
-        findings, GRADE_FAIL, target,
-        "SELECT problem, remedy FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,"
-        " format('%I.%I', nspname, relname) name, LATERAL (VALUES"
-        "  (relkind NOT IN ('r', 'p'), format('\"%s\" is not a table on the target', $3::text),"
-        "   'Drop or rename it.'),"
-        "  (NOT has_schema_privilege(n.oid, 'USAGE') OR NOT (SELECT bool_and(has_table_privilege("
-        "    c.oid, p)) FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p),"
-        "   format('role \"%s\" may not change table \"%s\" on the target', current_user, $3),"
-        "   format('Run GRANT USAGE ON SCHEMA %I TO %I; GRANT SELECT, INSERT, UPDATE, DELETE, "
-        "TRUNCATE ON %s TO %2$I.', nspname, current_user, name)),"
-        "  (row_security_active(c.oid), format('row security guards table \"%s\" on the target', "
-        "$3),"
-        "   format('Run ALTER ROLE %I BYPASSRLS.', current_user))) v (applies, problem, remedy)"
-        " WHERE nspname = $1 AND relname = $2 AND applies",
-        PARAMS(relation->schema, relation->name, label));
+    findings_query(findings, GRADE_FAIL, target, access_sql,
+                   PARAMS(relation->schema, relation->name, label));
 
     if (findings->count == earlier) {
         char *scan = query_text(target,

@@ -1,5 +1,4 @@
-/* Table patterns, as in psql: `shop.*, users, "Odd. Name"`. Without a schema, any schema matches.
- */
+/* The tables on a server that match patterns, which are read as pattern.h says. */
 #ifndef PGS_PG_PATTERNS_H
 #define PGS_PG_PATTERNS_H
 

@@ -27,6 +27,7 @@ typedef struct {
     Report report; /* of REPLY_REPORT */
 } Reply;
 
+/* The time between beats. */
 int64_t protocol_beat_ms(void);
 
 /* Reads once into `pending`. False at the end of the input. */

@@ -1,5 +1,4 @@
-/* pgs-agent: the far end of pgs-dispatch. It runs the job, or the part of a copy, that it is sent.
- */
+/* pgs-agent: the far end of pgs-dispatch. It runs the job, or part of a copy, that it is sent. */
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -132,11 +131,10 @@ int main(int argc, char **argv)
     send_reply(&(Reply){.kind = REPLY_ALIVE});
     watch(&task);
 
-    /* Work that was stopped, as by this host's shutdown, or killed is not done, whatever it says.
-     */
+    /* Work that was killed, or stopped as by this host's shutdown, is for another to finish. */
     const int code = process_wait(task.pid);
-    if (code < KILLED_BY_SIGNAL &&
-        !(code == PGS_EXIT_OK && (task.stopping || stage_stop_requested())))
+    const bool stopped = code == PGS_EXIT_OK && (task.stopping || stage_stop_requested());
+    if (code < KILLED_BY_SIGNAL && !stopped)
         send_reply(&(Reply){.kind = REPLY_EXIT, .code = code});
     return PGS_EXIT_OK;
 }

@@ -12,6 +12,7 @@ static bool stays_behind(const Cutover *cutover, const CargoKind *kind)
     return kind->whole_only && !cutover->scope.whole;
 }
 
+/* Rows of (name, digest, GRANT). The condition gives $1 a type where a kind does not use it. */
 static PGresult *list(const Cutover *cutover, Conn *source, const CargoKind *kind, bool digests)
 {
     char *sql = xsprintf("SELECT name, %s, needed FROM (%s) AS m (oid, name, needed)"

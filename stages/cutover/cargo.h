@@ -25,8 +25,7 @@ typedef struct {
     const char *verb; /* for the report */
     bool whole_only;  /* nothing ties it to a job of only some tables */
 
-    /* Rows of (OID, name, the GRANT that reading it needs or NULL). $1: the job's tables, or NULL.
-     */
+    /* Rows of (OID, name, the GRANT that reading it needs or NULL). $1: NULL, or the tables. */
     const char *list_sql;
     const char *digest_sql; /* of the item `m.oid`; NULL if it takes a call of digest() */
 

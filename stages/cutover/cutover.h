@@ -1,5 +1,4 @@
-/* What all parts of pgs-cutover share. Each part adds what it did, or could not do, to `findings`.
- */
+/* What the parts of pgs-cutover share. Each adds what it did, or could not do, to `findings`. */
 #ifndef PGS_CUTOVER_CUTOVER_H
 #define PGS_CUTOVER_CUTOVER_H
 
@@ -29,6 +28,7 @@ void survey(Cutover *cutover);
 /* Puts up the fence if that is asked for, and notes whether there is one. */
 void fence(Cutover *cutover);
 
+/* Those that are populated on the source, unless nothing has changed since the last cutover. */
 void refresh_views(Cutover *cutover);
 
 #endif

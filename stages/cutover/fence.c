@@ -15,6 +15,9 @@ enum {
     POLL_MS = 10
 };
 
+static const char fence_sql[] =
+    "SELECT format('ALTER DATABASE %I SET default_transaction_read_only = on', current_database())";
+
 static const char unfence_sql[] =
     "SELECT format('BEGIN READ WRITE; ALTER DATABASE %I RESET default_transaction_read_only; "
     "COMMIT;', datname) FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase"
@@ -54,10 +57,7 @@ static int64_t end_sessions(Conn *source)
 
 static void make_read_only(Conn *source)
 {
-    char *sql = query_text(source,
-                           "SELECT format('ALTER DATABASE %I SET default_transaction_read_only = "
-                           "on', current_database())",
-                           NO_PARAMS);
+    char *sql = query_text(source, fence_sql, NO_PARAMS);
     PGresult *result = query_try(source, sql, NO_PARAMS);
 
     if (error_is(result, "42501"))

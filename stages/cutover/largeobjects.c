@@ -1,5 +1,4 @@
-/* Large objects keep their OIDs, which is how the rows refer to them. They move a piece at a time.
- */
+/* Large objects move a piece at a time. They keep their OIDs, by which the rows refer to them. */
 #include "cargo.h"
 
 #include <stdlib.h>

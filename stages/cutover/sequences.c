@@ -7,8 +7,7 @@
 #include "mem.h"
 #include "pg/patterns.h"
 
-/* For a job of some tables: those that they, or their partition roots, own or draw defaults from.
- */
+/* For a job of some tables: those that they or their partition roots own, or use in defaults. */
 static const char list_sql[] =
     "SELECT c.oid, c.oid::regclass::text,"
     "  CASE WHEN NOT has_sequence_privilege(c.oid, 'SELECT') THEN"
@@ -29,8 +28,8 @@ static const char names_sql[] =
     "  JOIN pg_namespace sn ON sn.oid = s.relnamespace"
     "  LEFT JOIN pg_depend ON (classid, objid, refclassid) = (s.tableoid, s.oid, s.tableoid)"
     "   AND deptype IN ('a', 'i')"
-    "  LEFT JOIN pg_class t ON t.oid = refobjid LEFT JOIN pg_namespace tn ON tn.oid = "
-    "t.relnamespace"
+    "  LEFT JOIN pg_class t ON t.oid = refobjid"
+    "  LEFT JOIN pg_namespace tn ON tn.oid = t.relnamespace"
     "  LEFT JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)"
     " WHERE s.oid = $1::regclass";
 

@@ -1,3 +1,4 @@
+/* What the target lacks, as far as that can be known before the application is stopped. */
 #include "cutover.h"
 
 #include <stdlib.h>
@@ -12,8 +13,8 @@
 /* Every object that an application could miss, as the server describes it. */
 #define INVENTORY                                                                                  \
     "WITH object (class, id, schema) AS ("                                                         \
-    "  SELECT tableoid, oid, relnamespace FROM pg_class WHERE relkind IN ('i', 'v', 'm', 'f', "    \
-    "'p')"                                                                                         \
+    "  SELECT tableoid, oid, relnamespace FROM pg_class"                                           \
+    "   WHERE relkind IN ('i', 'v', 'm', 'f', 'p')"                                                \
     "  UNION ALL SELECT tableoid, oid, pronamespace FROM pg_proc"                                  \
     "  UNION ALL SELECT tableoid, oid, typnamespace FROM pg_type WHERE typtype IN ('d', 'e')"      \
     "  UNION ALL SELECT tableoid, oid, connamespace FROM pg_constraint"                            \
@@ -73,6 +74,21 @@ static void check_fit(Cutover *cutover, const char *oids)
     free(list.items);
 }
 
+static void warn_of_left_out(Cutover *cutover)
+{
+    findings_query(
+        &cutover->findings, GRADE_WARN, cutover->source,
+        "SELECT 'the job leaves out these tables: '"
+        "  || string_agg(c.oid::regclass::text, ', ' ORDER BY nspname, relname),"
+        "  'If the application needs them, publish them and run \"pgs resync\".'"
+        " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, string_to_array($1, ',') job"
+        " WHERE relkind = 'r' AND " SQL_IS_USER_TABLE
+        "  AND c.oid::text <> ALL (job || string_to_array($2, ','))"
+        "  AND NOT EXISTS (SELECT FROM pg_partition_ancestors(c.oid) a"
+        "   WHERE a::oid::text = ANY (job)) HAVING count(*) > 0",
+        PARAMS(cutover->scope.published, cutover->scope.strays));
+}
+
 static void compare_inventories(Cutover *cutover)
 {
     char *names =
@@ -101,26 +117,8 @@ void survey(Cutover *cutover)
     free(present);
     oidmap_clear(&copies, free);
 
-    char *outside =
-        rules_all()->count > 0
-            ? NULL
-            : query_text(cutover->source,
-                         "SELECT string_agg(c.oid::regclass::text, ', ' ORDER BY nspname, relname)"
-                         " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, "
-                         "string_to_array($1, ',') job"
-                         " WHERE relkind = 'r' AND " SQL_IS_USER_TABLE
-                         " AND c.oid::text <> ALL (job"
-                         "  || string_to_array($2, ',')) AND NOT EXISTS (SELECT FROM "
-                         "pg_partition_ancestors(c.oid) a"
-                         "  WHERE a::oid::text = ANY (job))",
-                         PARAMS(cutover->scope.published, cutover->scope.strays));
-    if (outside)
-        findings_add(
-            &cutover->findings, GRADE_WARN,
-            xsprintf("the job leaves out these tables: %s", outside),
-            xstrdup("If the application needs them, publish them and run \"pgs resync\"."));
-    free(outside);
-
+    if (rules_all()->count == 0)
+        warn_of_left_out(cutover);
     if (cutover->scope.whole)
         compare_inventories(cutover);
 }

@@ -1,3 +1,4 @@
+/* Unlogged tables are copied whole, as text, straight from one server to the other. */
 #include "cargo.h"
 
 #include <stdlib.h>
@@ -35,8 +36,8 @@ static void overwrite(Cutover *cutover, Conn *frozen, const char *name)
     Conn *target = cutover->target;
     char *columns = query_text(
         frozen,
-        "SELECT coalesce('(' || string_agg(quote_ident(attname), ', ') || ')', '') FROM "
-        "pg_attribute"
+        "SELECT coalesce('(' || string_agg(quote_ident(attname), ', ') || ')', '')"
+        " FROM pg_attribute"
         " WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''",
         PARAMS(name));
     char *out = xsprintf("COPY %s %s TO STDOUT", name, columns);

@@ -81,13 +81,12 @@ static char *intact_sql(const char *name, uint32_t oid)
 
 static Reading reading_of(Lists *lists, bool keyed, bool portable)
 {
-    const Reading reading = {
+    return (Reading){
         .row_hash = hash_of(&lists->row, portable),
         .key_hash = hash_of(keyed ? &lists->key : &lists->row, portable),
         .key = keyed ? xsprintf("json_build_object(%s)", buf_str(&lists->key_json))
                      : xstrdup("json_build_object('ctid', ctid)"),
     };
-    return reading;
 }
 
 static void aim(Reading *reading, Landing table, uint32_t oid, bool partitioned, const char *filter)
@@ -193,8 +192,8 @@ bool subject_describe(Subject *subject, const Pool *pool, const PublishedTable *
                                      lsn_text(pool->position).text));
     PGresult *theirs =
         query(target,
-              "SELECT attname, atttypid, atttypmod, format_type(atttypid, atttypmod), c.oid, "
-              "relkind = 'p'"
+              "SELECT attname, atttypid, atttypmod, format_type(atttypid, atttypmod),"
+              "  c.oid, relkind = 'p'"
               " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_attribute"
               "  ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
               " WHERE nspname = $1 AND relname = $2",

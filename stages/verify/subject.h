@@ -30,8 +30,7 @@ typedef struct {
     json_t *report; /* the table's entry in the JSON result */
 } Subject;
 
-/* Starts the report afresh. Returns true if there are readings to take; else the outcome says why.
- */
+/* Starts the report afresh. True if there are readings to take; else the outcome says why. */
 bool subject_describe(Subject *subject, const Pool *pool, const PublishedTable *table,
                       bool portable);
 
