@@ -48,6 +48,20 @@ teardown() {
     run -2 pgs lib/cluster
 }
 
+@test "the manual names every program, and every flag of every command" {
+    for program in "$PROJECT"/build/bin/pgs-*; do
+        assert_contains "$(<"$PROJECT/docs/stages.md")" "\`${program##*/}\`"
+    done
+    mapfile -t names < <(pgs --help=words | xargs -I {} "$PROJECT/run-pipeline.sh" {} --help=words |
+        awk '!/^--(help|version)$/ { print "`" substr($1, 3) "`" }' | sort -u)
+    assert_contains "$(<"$PROJECT/docs/settings.md")" "\`source\`" "${names[@]:?}"
+}
+
+@test "the stages between the servers do without libpq" {
+    assert_contains "$(ldd "$PROJECT/build/bin/pgs-apply")" libpq
+    assert_lacks "$(ldd "$PROJECT"/build/bin/pgs-{decode,batch,ack})" libpq
+}
+
 @test "no stage writes frames to a terminal" {
     for stage in snapshot stream decode batch; do
         run -2 script --quiet --return --command "pgs-$stage </dev/null" /dev/null </dev/null

@@ -92,7 +92,7 @@ static const Check source_table_checks[] = {
             " FROM member WHERE row_security_active(oid) ORDER BY label"},
 
     {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
-     TABLES "SELECT format('role \"%s\" cannot publish table \"%s\", which it does not own',"
+     TABLES "SELECT format('role \"%s\" may not publish table \"%s\", which it does not own',"
             "   current_user, label),"
             "  format('Have its owner run CREATE PUBLICATION, and name that with --publication; or "
             "run GRANT %s TO %I.', relowner::regrole, current_user)"

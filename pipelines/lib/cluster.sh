@@ -10,7 +10,7 @@ cluster_default_bindir() {
     local initdb
     initdb=$(compgen -G '/usr/lib/postgresql/*/bin/initdb' | sort -V | tail -n 1) || true
     if [[ -z $initdb ]] && ! initdb=$(command -v initdb); then
-        echo "pgs: error: cannot find a PostgreSQL server" >&2
+        echo "pgs: error: could not find a PostgreSQL server" >&2
         echo "pgs: hint: Install one, or put its initdb on PATH." >&2
         return 1
     fi
@@ -69,7 +69,7 @@ cluster_launch() { # DIR
         cluster_ctl "$dir" start 2>/dev/null && return
         grep -qs 'could not bind' "$dir/server.log" || break
     done
-    echo "could not start the server in $dir:" >&2
+    echo "pgs: error: could not start the server in \"$dir\"; its log ends:" >&2
     tail "$dir/server.log" >&2
     return 1
 }

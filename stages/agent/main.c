@@ -14,6 +14,7 @@
 static const Program program = {
     .name = "pgs-agent",
     .summary = "do the work that pgs-dispatch sends to this host",
+    .remark = "It takes an order on its input. Over ssh it is started as \"pgs agent\".",
     .example = "ssh worker pgs-agent --version",
     .drains = true,
 };

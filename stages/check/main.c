@@ -14,7 +14,7 @@ static const Program program = {
     .name = "pgs-check",
     .summary = "report every problem that a job would meet, and change nothing",
     .example = "pgs-check --source dbname=shop --target dbname=copy",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_FILTER,
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_FILTER,
                          SET_REPLACE, SET_FAILOVER, SET_PG_DUMP, SET_JSON, SET_TIMEOUT),
 };
 

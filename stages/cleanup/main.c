@@ -55,8 +55,8 @@ static void claim(Conn *target, const Job *job)
     if (job->exists)
         job_interrupt(target);
     if (!job_lock(target, setting_number(SET_TIMEOUT)))
-        die_hint(PGS_EXIT_FAILURE, "Stop it, then run this again.",
-                 "job \"%s\" is running and busy", setting_text(SET_JOB));
+        die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.",
+                 "could not stop job \"%s\": it is still running", setting_text(SET_JOB));
 }
 
 /* Jobs share a name by default, so a slip in --source or --target can lead to someone else's. */
@@ -119,7 +119,7 @@ static void print_objects(bool complete)
     grid_print(&grid);
 
     if (json_array_size(objects) == 0 && complete)
-        printf("found nothing of job \"%s\" to remove\n", setting_text(SET_JOB));
+        printf("Job \"%s\" has left nothing to remove.\n", setting_text(SET_JOB));
     else if (!acting)
         printf("Nothing was removed. Add --yes to go ahead.\n");
     output_flush();

@@ -17,7 +17,9 @@
 static const Program program = {
     .name = "pgs-resync",
     .summary = "mark tables to be copied again, and wait for a running job to do so",
+    .remark = "If no run has the job, it prints \"unclaimed\" and leaves the copy to its caller.",
     .operands = "TABLE...",
+    .least_operands = 1,
     .example = "pgs-resync --source dbname=shop --target dbname=copy public.orders",
     .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_TIMEOUT),
 };
@@ -86,11 +88,6 @@ static bool wait_for_copies(Conn *target, const char *oids)
 int main(int argc, char **argv)
 {
     const Operands patterns = stage_init(&program, argc, argv);
-
-    if (patterns.count == 0)
-        die_hint(PGS_EXIT_USAGE, "Name them, as in \"pgs resync public.orders\".",
-                 "no table to copy again");
-
     Conn *source = conn_open(CONN_SOURCE);
     Conn *target = conn_open(CONN_TARGET);
     Job job = job_read_started(target);

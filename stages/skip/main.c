@@ -16,6 +16,8 @@ static const Program program = {
     .name = "pgs-skip",
     .summary = "pass over the transaction that has stopped a job",
     .operands = "LSN",
+    .least_operands = 1,
+    .most_operands = 1,
     .example = "pgs-skip --target dbname=copy 16/B374D848",
     .settings = SETTINGS(SET_TARGET, SET_JOB, SET_JSON, SET_TIMEOUT),
 };
@@ -30,7 +32,7 @@ static void skip(Conn *target, Lsn lsn)
 
     if (!job_lock(target, CLAIM_WAIT_MS))
         die_hint(PGS_EXIT_FAILURE, "Only a transaction that has stopped the job can be skipped.",
-                 "job \"%s\" is running", job);
+                 "could not skip %s: job \"%s\" is running", lsn_text(lsn).text, job);
 
     query_run(target, "BEGIN", NO_PARAMS);
     const Lsn failed = query_lsn(
@@ -59,10 +61,10 @@ int main(int argc, char **argv)
     const Operands operands = stage_init(&program, argc, argv);
     Lsn lsn = LSN_NONE;
 
-    if (operands.count != 1 || !lsn_parse(operands.items[0], &lsn))
+    if (!lsn_parse(operands.items[0], &lsn))
         die_hint(PGS_EXIT_USAGE,
                  "Give the one that the error names, as in \"pgs skip 16/B374D848\".",
-                 "expected one position");
+                 "invalid argument: it is not a position");
 
     Conn *target = conn_open(CONN_TARGET);
     Job job = job_read_started(target);

@@ -12,6 +12,7 @@
 static const Program program = {
     .name = "pgs-status",
     .summary = "show a job's state, lag, retained WAL and progress",
+    .remark = "What a job file says comes before any option or variable.",
     .operands = "[JOBFILE...]",
     .example = "pgs-status --source dbname=shop --target dbname=copy --watch",
     .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_JSON, SET_PROMETHEUS, SET_WATCH,

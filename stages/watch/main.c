@@ -19,8 +19,11 @@
 
 static const Program program = {
     .name = "pgs-watch",
-    .summary = "warn of retained WAL, and record a job's failures, given as lines \"CODE MESSAGE\"",
+    .summary = "warn of retained WAL, and record a job's failures",
+    .remark = "Each failure is a line \"CODE MESSAGE\" on the pipe, whose end ends the program.",
     .operands = "PIPE",
+    .least_operands = 1,
+    .most_operands = 1,
     .example = "pgs-watch --source dbname=shop --target dbname=copy /dev/stdin",
     .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_WARN_RETAINED, SET_TIMEOUT),
 };
@@ -92,13 +95,13 @@ static bool keep_quiet(const Failure *failure)
 int main(int argc, char **argv)
 {
     const Operands operands = stage_init(&program, argc, argv);
-    Lines input = {.fd = operands.count == 1 ? open(operands.items[0], O_RDONLY | O_NONBLOCK) : -1,
+    Lines input = {.fd = open(operands.items[0], O_RDONLY | O_NONBLOCK),
                    .name = "the pipe of failures"};
     char *unrecorded = NULL;
     int64_t check_at = 0;
 
     if (input.fd < 0)
-        die_hint(PGS_EXIT_USAGE, "Try \"pgs-watch --help\".", "expected a pipe to read");
+        die_errno("could not open %s", input.name);
     log_set_exit_hook(keep_quiet);
 
     for (bool more = true; more;) {

@@ -97,7 +97,7 @@ load admin
     assert_same
 
     run -0 pgs cleanup --yes
-    assert_contains "$output" "found nothing"
+    assert_contains "$output" "nothing to remove"
 }
 
 @test "cleanup does one side while the other is unreachable, and keeps a user's publication" {

@@ -73,7 +73,7 @@ assert_tests_pass() { # COMMAND...: make, in the checkout
     assert_replicates as_user pgs
 
     run -3 as_user pgs demo
-    assert_contains "$output" "cannot find a PostgreSQL server"
+    assert_contains "$output" "could not find a PostgreSQL server"
     inside "${install[@]}" postgresql systemd-standalone-sysusers
     assert_demo_works as_user pgs demo
 
