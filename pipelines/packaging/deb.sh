@@ -1,16 +1,34 @@
 #!/usr/bin/env bash
-# Make a Debian package, from the project's root: deb.sh PROGRAMS VERSION MAINTAINER DIRECTORY
+# Make a Debian package, from the project's root: deb.sh PROGRAMS VERSION DIRECTORY
 set -euo pipefail
 umask 022
 
-programs=$1 version=$2 maintainer=$3 directory=$4
+programs=$1 version=$2 directory=$3
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 root=$work/debian/pgs
+doc=$root/usr/share/doc/pgs
+
+# Whoever builds the package answers for it.
+name=${DEBFULLNAME:-$(git config user.name 2>/dev/null || id -un)}
+address=${DEBEMAIL:-$(git config user.email 2>/dev/null || echo "$(id -un)@$(uname -n)")}
+maintainer="$name <$address>"
 
 pipelines/packaging/files.sh install "$root" /usr "$programs"
 strip --remove-section .comment --remove-section .note "$root"/usr/bin/pgs-*
-gzip --best --no-name "$root"/usr/share/man/man1/*
+cat >"$doc/copyright" <<END
+The sources of pgs name no copyright holder and come with no licence, and this
+package adds neither. Its programs load libraries from other packages, each of
+which has terms of its own.
+END
+cat >"$doc/changelog" <<END
+pgs ($version) UNRELEASED; urgency=medium
+
+  * Built from the sources of version $version.
+
+ -- $maintainer  $(date --rfc-email --date "@${SOURCE_DATE_EPOCH:-$EPOCHSECONDS}")
+END
+gzip --best --no-name "$root"/usr/share/man/man1/* "$doc/changelog"
 size=$(du --summarize --apparent-size -k "$root" | cut -f 1)
 
 mkdir "$root/DEBIAN"

@@ -1,5 +1,4 @@
 # Installing, and the two packages.
-MAINTAINER ?= pgs maintainers
 
 .PHONY: deb dist install uninstall
 
@@ -19,6 +18,6 @@ deb:
 	@pipelines/lib/packages.sh build deb
 	@$(MAKE) $(BUILD_NOW) BUILD=$(BUILD)/hardened CFLAGS="$$($(DEB_FLAGS) CFLAGS)" \
 		CPPFLAGS="$$($(DEB_FLAGS) CPPFLAGS)" LDFLAGS="$$($(DEB_FLAGS) LDFLAGS)" all
-	@pipelines/packaging/deb.sh "$(BUILD)/hardened/bin" "$(VERSION)" "$(MAINTAINER)" "$(BUILD)"
+	@pipelines/packaging/deb.sh "$(BUILD)/hardened/bin" "$(VERSION)" "$(BUILD)"
 
 DEB_FLAGS := DEB_BUILD_MAINT_OPTIONS=hardening=+all dpkg-buildflags --get

@@ -41,9 +41,13 @@ plainly() { # COMMAND...: with nothing of the test's environment
 
 @test "the Debian package's files work with the checkout gone" {
     clone checkout
-    plainly make --directory checkout deb
+    plainly DEBFULLNAME='A Builder' DEBEMAIL=builder@example.org make --directory checkout deb
     dpkg-deb --extract checkout/build/pgs_*.deb root
     assert_contains "$(dpkg-deb --field checkout/build/pgs_*.deb Depends)" libpq5 libjansson4 parallel
+    assert_equal "$(dpkg-deb --field checkout/build/pgs_*.deb Maintainer)" \
+        "$(dpkg-parsechangelog --file root/usr/share/doc/pgs/changelog.gz --show-field Maintainer)"
+    assert_contains "$(zcat root/usr/share/doc/pgs/changelog.gz)" "A Builder <builder@example.org>"
+    [[ -s root/usr/share/doc/pgs/copyright ]]
     rm -rf checkout
     assert_demo_works plainly root/usr/bin/pgs demo
     assert_replicates plainly root/usr/bin/pgs
