@@ -11,7 +11,7 @@ PATH=$PATH:$bindir
 
 # Settings that are meant for a real job or a real server must not steer this one.
 for name in $(compgen -e PG); do
-    [[ $name == PGS_PIPELINES ]] || unset "$name"
+    [[ $name == PGS_PIPELINES || $name == PGS_LOG_* ]] || unset "$name"
 done
 
 clean_up() {

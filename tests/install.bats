@@ -88,11 +88,11 @@ completions() { # WORD...: what is offered for the last
     assert_nothing_is_left
 }
 
-@test "make demo ignores the settings of a real job" {
-    echo '{"source": "host=/nonexistent", "tables": "real.*"}' >real.json
+@test "make demo ignores the settings of a real job, but for those of the log" {
+    echo '{"source": "host=/nonexistent", "tables": "real.*", "log-tag": "ours"}' >real.json
     export PGS_CONFIG=$PWD/real.json PGS_TARGET=host=/nonexistent PGS_PUBLICATION=real PGSSLMODE=require
     run -0 make --directory "$PROJECT" demo
-    assert_contains "$output" "Both sides are equal."
+    assert_contains "$output" "Both sides are equal." $'ours\tpgs-apply'
     assert_nothing_is_left
 }
 
