@@ -63,12 +63,14 @@ Header source_describe(Conn *source, Conn *walsender, const char *publication, c
 
 bool source_is_other(Conn *source, uint64_t system_id, uint32_t database_oid)
 {
-    PGresult *id = query_try(source, "SELECT system_identifier FROM pg_control_system()", NO_PARAMS);
+    PGresult *id =
+        query_try(source, "SELECT system_identifier FROM pg_control_system()", NO_PARAMS);
     const bool other_system = PQntuples(id) > 0 && result_number(id, 0, 0) != system_id;
 
     PQclear(id);
     return other_system ||
-           query_is_true(source, "SELECT oid <> $1 FROM pg_database WHERE datname = current_catalog",
+           query_is_true(source,
+                         "SELECT oid <> $1 FROM pg_database WHERE datname = current_catalog",
                          PARAMS(number_text(database_oid).text));
 }
 

@@ -14,8 +14,8 @@ static const Program program = {
     .name = "pgs-check",
     .summary = "report every problem that a job would meet, and change nothing",
     .example = "pgs-check --source dbname=shop --target dbname=copy",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_FILTER,
-                         SET_REPLACE, SET_FAILOVER, SET_PG_DUMP, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
+                         SET_FILTER, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP, SET_JSON, SET_TIMEOUT),
 };
 
 static Findings findings;

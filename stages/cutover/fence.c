@@ -47,8 +47,9 @@ static int64_t end_sessions(Conn *source)
     while (query_run(source, "SELECT FROM pg_stat_activity WHERE pid = ANY ($1)", PARAMS(pids)) >
            0) {
         if (clock_ms() > deadline)
-            die_hint(PGS_EXIT_PREREQUISITE, "Look for them in pg_stat_activity, then run this again.",
-                     "could not end the source's sessions: some of processes %s are still there", pids);
+            die_hint(
+                PGS_EXIT_PREREQUISITE, "Look for them in pg_stat_activity, then run this again.",
+                "could not end the source's sessions: some of processes %s are still there", pids);
         clock_sleep_ms(POLL_MS);
     }
     PQclear(result);

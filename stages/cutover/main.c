@@ -18,8 +18,8 @@ static const Program program = {
     .name = "pgs-cutover",
     .summary = "make the target ready for the application, and stop the job",
     .example = "pgs cutover --source dbname=shop --target dbname=copy --fence",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE, SET_QUIET_TIME,
-                         SET_REPLACE, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE,
+                         SET_QUIET_TIME, SET_REPLACE, SET_JSON, SET_TIMEOUT),
 };
 
 #define STILL_WRITTEN "the source is still being written to: "
@@ -129,7 +129,8 @@ static void stop_job(void)
     job_interrupt(target);
     query_run(target, "COMMIT", NO_PARAMS);
     if (!job_lock(target, setting_number(SET_TIMEOUT)))
-        die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.", "could not stop job \"%s\": it is still running", setting_text(SET_JOB));
+        die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.",
+                 "could not stop job \"%s\": it is still running", setting_text(SET_JOB));
 }
 
 static ExitCode move_the_rest(Conn *frozen, const Manifest *manifest, int64_t quiet_until_ms)

@@ -3,16 +3,11 @@
 #include "pg/query.h"
 
 const char *const state_names[STATE_COUNT] = {
-    [STATE_COPYING] = "copying",
-    [STATE_INDEXING] = "indexing",
-    [STATE_STREAMING] = "streaming",
-    [STATE_STOPPED] = "stopped",
-    [STATE_FAILED] = "failed",
-    [STATE_LOST] = "lost",
-    [STATE_CUT_OVER] = "cut_over",
-    [STATE_ABSENT] = "absent",
-    [STATE_UNREACHABLE] = "unreachable",
-    [STATE_UNKNOWN] = "unknown",
+    [STATE_COPYING] = "copying",         [STATE_INDEXING] = "indexing",
+    [STATE_STREAMING] = "streaming",     [STATE_STOPPED] = "stopped",
+    [STATE_FAILED] = "failed",           [STATE_LOST] = "lost",
+    [STATE_CUT_OVER] = "cut_over",       [STATE_ABSENT] = "absent",
+    [STATE_UNREACHABLE] = "unreachable", [STATE_UNKNOWN] = "unknown",
 };
 
 /* NULL if the source still has all that the job needs. */

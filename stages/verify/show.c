@@ -167,9 +167,9 @@ ExitCode show_result(Conn *source, const Comparison *comparison, const char *str
 
     if (setting_is_on(SET_JSON))
         output_json(json_pack("{ss sb so so sO}", "job", setting_text(SET_JOB), "same",
-                              tally[OUTCOME_SAME] == count, "position", output_lsn(comparison->position),
-                              "stuck_at", output_lsn(comparison->stuck_at),
-                              "tables", tables));
+                              tally[OUTCOME_SAME] == count, "position",
+                              output_lsn(comparison->position), "stuck_at",
+                              output_lsn(comparison->stuck_at), "tables", tables));
     else
         print_text(tables, tally[OUTCOME_SAME], comparison);
     json_decref(tables);
