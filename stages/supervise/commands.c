@@ -75,6 +75,7 @@ static const Command commands[] = {
      {.name = "pgs resync",
       .summary = "copy tables again",
       .operands = "TABLE...",
+      .least_operands = 1,
       .example = "pgs resync --config shop.json public.orders 'audit.*'",
       .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, COPY_SETTINGS)}},
     {"json",
