@@ -113,6 +113,17 @@ static char *stripped(char *text)
     return text;
 }
 
+/* As strsep(), for a line that ends with LF, CRLF or CR. */
+static char *cut_line(char **rest)
+{
+    const bool crlf = strncmp(*rest + strcspn(*rest, "\r\n"), "\r\n", 2) == 0;
+    char *line = strsep(rest, "\r\n");
+
+    if (crlf)
+        ++*rest;
+    return line;
+}
+
 const Hosts *hosts_all(void)
 {
     if (hosts.count > 0 || !setting_given(SET_HOSTS))
@@ -122,10 +133,8 @@ const Hosts *hosts_all(void)
     char *rest = buf_str(&file);
 
     for (size_t line = 1; rest; line++) {
-        char *text = stripped(strsep(&rest, "\n"));
+        char *text = stripped(cut_line(&rest));
 
-        if (strchr(text, '\r'))
-            reject(line, "it holds a carriage return", "Save the file with Unix line ends.");
         if (*text)
             read_host(text, line);
     }

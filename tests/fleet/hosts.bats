@@ -96,7 +96,7 @@ programs_on() { # HOST
 @test "a piece that the target refuses stops the copy with its own exit code" {
     create_table notes 3000
     target_sql "CREATE TABLE notes (id int PRIMARY KEY CHECK (id < 2999), n int, pad text)"
-    printf '\xef\xbb\xbf# ours\r\n@fast/1/ssh -l %s east:%s # not here\r\n\r\n 1/: \r\n' \
+    printf '\xef\xbb\xbf# ours\r@fast/1/ssh -l %s east:%s # not here\r\n\r\n 1/: \r\n' \
         "$(id -un)" "$(<west.port)" >hosts
     run -5 pgs copy --hosts hosts --split-size 512kB
     assert_contains "$output" 'could not copy into table "public.notes"'
