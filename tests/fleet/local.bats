@@ -64,7 +64,7 @@ absent.json - unknown"
     assert_follows crm
     parallel=$(ps -o pid= --ppid "$JOB_PID")
     kill -KILL "$(ps -ww -o pid=,args= --ppid $((parallel)) | awk '/crm.json/ { print $1 }')"
-    wait_until job_logged $'crm.json\tpgs-fleet: error: job "crm4" has stopped'
+    wait_until job_logged $'crm.json\tpgs-fleet: error: job "'"$PGS_JOB"'" has stopped'
     wait_until slot_is_idle
     assert_follows shop
     kill "$JOB_PID"
