@@ -1,4 +1,3 @@
-/* Each check is a query that returns a problem and its remedy, or nothing. */
 #include "pg/checks.h"
 
 #include <stdlib.h>
@@ -93,7 +92,7 @@ static const Check source_table_checks[] = {
             " FROM member WHERE row_security_active(oid) ORDER BY label"},
 
     {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
-     TABLES "SELECT format('role \"%s\" cannot publish table \"%s\", which it does not own',"
+     TABLES "SELECT format('role \"%s\" may not publish table \"%s\", which it does not own',"
             "   current_user, label),"
             "  format('Have its owner run CREATE PUBLICATION, and name that with --publication; or "
             "run GRANT %s TO %I.', relowner::regrole, current_user)"
@@ -165,7 +164,7 @@ void check_source_server(Findings *findings, Conn *source)
                      xstrdup("Leave out --failover."));
 
     findings_on(findings, TOPIC_PUBLICATION);
-    if (!setting_given(SET_PUBLICATION) && !publication_is_owned(source))
+    if (!setting_given(SET_PUBLICATION) && !publication_made_for_job(source))
         findings_query(
             findings, GRADE_FAIL, source,
             "SELECT format('publication \"%s\" exists, and is not the job''s own', pubname),"

@@ -8,6 +8,7 @@
 #include "format/relation.h"
 #include "mem.h"
 #include "pg/query.h"
+#include "pg/source.h"
 #include "stage.h"
 
 static const Program program = {
@@ -25,8 +26,8 @@ static const char notes_sql[] =
     "  CASE WHEN a.attgenerated = '' THEN pg_get_expr(d.adbin, d.adrelid) END,"
     "  t.oid, t.typname, format_type(t.oid, c.typmod), b.oid, b.typname,"
     "  format_type(b.oid, CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE c.typmod END)"
-    " FROM unnest($2::name[], $3::oid[], $4::int[]) WITH ORDINALITY AS c (name, type, typmod, "
-    "place)"
+    " FROM unnest($2::name[], $3::oid[], $4::int[])"
+    "  WITH ORDINALITY AS c (name, type, typmod, place)"
     "  LEFT JOIN pg_attribute a ON a.attrelid = $1 AND a.attname = c.name"
     "  LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum"
     "  LEFT JOIN pg_type t ON t.oid = c.type"
@@ -39,10 +40,7 @@ static void start_stream(Conn *source, const Frame *frame)
 
     header_require_decoded(&header);
     conn_set_encoding(source, header.encoding);
-    if (!query_is_true(source,
-                       "SELECT oid = $1 FROM pg_database"
-                       " WHERE datname = current_database()",
-                       PARAMS(number_text(header.database_oid).text)))
+    if (source_is_other(source, header.system_id, header.database_oid))
         die_hint(PGS_EXIT_USAGE, "Check --source.",
                  "cannot annotate a stream from database \"%s\", which is not the source",
                  header.database);

@@ -55,30 +55,15 @@ static void claim(Conn *target, const Job *job)
     if (job->exists)
         job_interrupt(target);
     if (!job_lock(target, setting_number(SET_TIMEOUT)))
-        die_hint(PGS_EXIT_FAILURE, "Stop it, then run this again.",
-                 "job \"%s\" is running and busy", setting_text(SET_JOB));
-}
-
-static bool is_another_source(Conn *source, const Job *job)
-{
-    PGresult *result =
-        query_try(source,
-                  "SELECT system_identifier, oid FROM pg_control_system(), pg_database"
-                  " WHERE datname = current_database()",
-                  NO_PARAMS);
-    const bool another = job->exists && PQntuples(result) > 0 &&
-                         (result_number(result, 0, 0) != job->bookmark.system_id ||
-                          result_oid(result, 0, 1) != job->bookmark.database_oid);
-
-    PQclear(result);
-    return another;
+        die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.",
+                 "could not stop job \"%s\": it is still running", setting_text(SET_JOB));
 }
 
 /* Jobs share a name by default, so a slip in --source or --target can lead to someone else's. */
 static const char *reason_to_keep(Conn *source, const Conn *target, const Job *job,
                                   const Slot *slot)
 {
-    if (is_another_source(source, job))
+    if (job->exists && source_is_other(source, job->bookmark.system_id, job->bookmark.database_oid))
         return "the target's job follows another source";
     if (target && !job->exists && slot->ours && slot->active_pid != 0 &&
         slot->confirmed != LSN_NONE)
@@ -106,7 +91,7 @@ static void clean_source(Conn *source, const Conn *target, const Job *job)
         note_removal("source", "event trigger");
     }
 
-    if (!publication_is_owned(source))
+    if (!publication_made_for_job(source))
         return;
     if (keep) {
         note("kept", "source", "publication", keep);
@@ -134,7 +119,7 @@ static void print_objects(bool complete)
     grid_print(&grid);
 
     if (json_array_size(objects) == 0 && complete)
-        printf("found nothing of job \"%s\" to remove\n", setting_text(SET_JOB));
+        printf("Job \"%s\" has left nothing to remove.\n", setting_text(SET_JOB));
     else if (!acting)
         printf("Nothing was removed. Add --yes to go ahead.\n");
     output_flush();

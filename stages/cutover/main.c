@@ -18,8 +18,8 @@ static const Program program = {
     .name = "pgs-cutover",
     .summary = "make the target ready for the application, and stop the job",
     .example = "pgs cutover --source dbname=shop --target dbname=copy --fence",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_FENCE, SET_QUIET_TIME,
-                         SET_REPLACE, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE,
+                         SET_QUIET_TIME, SET_REPLACE, SET_JSON, SET_TIMEOUT),
 };
 
 #define STILL_WRITTEN "the source is still being written to: "
@@ -129,7 +129,8 @@ static void stop_job(void)
     job_interrupt(target);
     query_run(target, "COMMIT", NO_PARAMS);
     if (!job_lock(target, setting_number(SET_TIMEOUT)))
-        die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.", "the job has not stopped");
+        die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.",
+                 "could not stop job \"%s\": it is still running", setting_text(SET_JOB));
 }
 
 static ExitCode move_the_rest(Conn *frozen, const Manifest *manifest, int64_t quiet_until_ms)
@@ -156,9 +157,11 @@ static ExitCode cut_over(void)
 {
     /* Whatever can be known beforehand is checked while the application is still up. */
     survey(&cutover);
+
+    const bool target_is_lacking = has_failed();
     cargo_survey(&cutover);
     if (has_failed())
-        return PGS_EXIT_CONFLICT;
+        return target_is_lacking ? PGS_EXIT_CONFLICT : PGS_EXIT_PREREQUISITE;
 
     fence(&cutover);
     findings_on(&cutover.findings, TOPIC_WRITES);

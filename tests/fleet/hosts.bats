@@ -8,7 +8,7 @@ setup() {
     test_begin
     sshd_start east
     sshd_start west
-    printf '1/east\n1/west\n' >hosts
+    printf '1/east\n1/ west\n' >hosts
 }
 
 teardown() {
@@ -96,7 +96,7 @@ programs_on() { # HOST
 @test "a piece that the target refuses stops the copy with its own exit code" {
     create_table notes 3000
     target_sql "CREATE TABLE notes (id int PRIMARY KEY CHECK (id < 2999), n int, pad text)"
-    printf '\xef\xbb\xbf# ours\r\n@fast/1/ssh -l %s east:%s # not here\r\n\r\n 1/: \r\n' \
+    printf '\xef\xbb\xbf# ours\r@fast/1/ssh -l %s east:%s # not here\r\n\r\n 1/: \r\n' \
         "$(id -un)" "$(<west.port)" >hosts
     run -5 pgs copy --hosts hosts --split-size 512kB
     assert_contains "$output" 'could not copy into table "public.notes"'
@@ -106,7 +106,7 @@ programs_on() { # HOST
 @test "a bad host file is refused before anything is made, and hosts that do not work are named" {
     job_create shop
     for flaw in 'password me:sesame@east' 'name -oProxyCommand=x' 'port east:ssh' 'cores 0/east' \
-        'no #east'; do
+        'no #east' 'several east, west'; do
         echo "${flaw#* }" >bad
         run -2 pgs fleet --hosts bad shop.json
         assert_contains "$output" '"bad"' "${flaw%% *}"
