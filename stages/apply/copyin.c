@@ -11,15 +11,15 @@ enum {
     SEND_SIZE = 64 * 1024
 };
 
-CopyIn copyin_start(Conn *conn, const Table *table, bool freeze)
+CopyIn copyin_start(Conn *conn, const Table *table, uint32_t flags)
 {
-    CopyIn copy = {.conn = conn, .table = table};
+    CopyIn copy = {.conn = conn, .table = table, .binary = flags & COPY_BINARY};
     Buf sql = {0};
 
     buf_printf(&sql, "COPY %s (", table->target->name);
     copy.column_count = sqlgen_insert_columns(&sql, table);
-    buf_printf(&sql, ") FROM STDIN (FORMAT %s, FREEZE %s)",
-               table->relation->binary ? "binary" : "text", freeze ? "on" : "off");
+    buf_printf(&sql, ") FROM STDIN (FORMAT %s, FREEZE %s)", copy.binary ? "binary" : "text",
+               flags & COPY_FREEZE ? "on" : "off");
 
     if (copy.column_count > 0) {
         PGresult *result = query_try(conn, buf_str(&sql), NO_PARAMS);
@@ -30,7 +30,7 @@ CopyIn copyin_start(Conn *conn, const Table *table, bool freeze)
         else
             copy.refusal = result;
     }
-    if (table->relation->binary)
+    if (copy.binary)
         buf_put(&copy.data, COPY_BINARY_HEADER, COPY_BINARY_HEADER_SIZE);
     buf_free(&sql);
     return copy;
@@ -81,20 +81,18 @@ static void put_text(CopyIn *copy, Value value)
 
 void copyin_row(CopyIn *copy, const Value *values)
 {
-    const Relation *relation = copy->table->relation;
-
     if (copy->column_count == 0) {
         copy->rows++;
         return;
     }
 
-    if (relation->binary)
+    if (copy->binary)
         buf_put_u16(&copy->data, (uint16_t) copy->column_count);
     for (size_t i = 0, left = copy->column_count; left > 0; i++) {
         if (copy->table->target->columns[i].generated)
             continue;
         left--;
-        if (relation->binary) {
+        if (copy->binary) {
             value_put(&copy->data, values[i]);
         } else {
             put_text(copy, values[i]);
@@ -110,8 +108,7 @@ void copyin_tuples(CopyIn *copy, Bytes tuples)
     static Value values[MAX_COLUMNS];
     const Relation *relation = copy->table->relation;
 
-    if (relation->binary && copy->column_count == relation->column_count &&
-        copy->column_count > 0) {
+    if (copy->binary && copy->column_count == relation->column_count && copy->column_count > 0) {
         flush(copy);
         send_bytes(copy, tuples);
         return;
@@ -137,7 +134,7 @@ PGresult *copyin_finish(CopyIn *copy)
     PGresult *result = copy->column_count == 0 ? insert_defaults(copy) : copy->refusal;
 
     if (copy->column_count > 0 && !copy->refusal) {
-        if (copy->table->relation->binary)
+        if (copy->binary)
             buf_put_u16(&copy->data, COPY_BINARY_TRAILER);
         flush(copy);
         PQputCopyEnd(copy->conn->pg, NULL);

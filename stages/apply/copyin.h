@@ -8,14 +8,20 @@
 typedef struct {
     Conn *conn;
     const Table *table;
+    bool binary;
     size_t column_count; /* that take values */
     uint64_t rows;       /* counted only if no column does, since COPY cannot say that */
     PGresult *refusal;
     Buf data;
 } CopyIn;
 
+typedef enum {
+    COPY_BINARY = 1, /* the values that it is given are in their binary form */
+    COPY_FREEZE = 2,
+} CopyFlag;
+
 /* The table must be described. Any error is held until copyin_finish(). */
-CopyIn copyin_start(Conn *conn, const Table *table, bool freeze);
+CopyIn copyin_start(Conn *conn, const Table *table, uint32_t flags);
 
 void copyin_row(CopyIn *copy, const Value *values);
 

@@ -72,7 +72,9 @@ static void begin_piece(Loader *loader, const Frame *frame)
         const bool freeze =
             result_number(state, 0, 0) == 1 &&
             make_way(target, table, result_bool(state, 0, 1), result_number(state, 0, 2));
-        loader->copy = copyin_start(target, table, freeze);
+        loader->copy =
+            copyin_start(target, table,
+                         (table->relation->binary ? COPY_BINARY : 0) | (freeze ? COPY_FREEZE : 0));
     }
     PQclear(state);
 }

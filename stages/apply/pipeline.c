@@ -79,6 +79,11 @@ void pipeline_send_commit(Pipeline *pipeline, Lsn position)
     pipeline->queue[pipeline->queued - 1].is_commit = true;
     pipeline->queue[pipeline->queued - 1].receipt = position;
     require_sent(pipeline, PQsendFlushRequest(pipeline->conn->pg));
+    pipeline_flush(pipeline);
+}
+
+void pipeline_flush(Pipeline *pipeline)
+{
     require_sent(pipeline, PQflush(pipeline->conn->pg) == 0);
 }
 

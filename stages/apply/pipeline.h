@@ -43,6 +43,9 @@ void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int
  * LSN_NONE, follows with the answer. */
 void pipeline_send_commit(Pipeline *pipeline, Lsn position);
 
+/* Has the target start on all that is queued, some of which libpq would hold back. */
+void pipeline_flush(Pipeline *pipeline);
+
 /* Waits for every answer, after which the connection is free for other uses. */
 bool pipeline_finish(Pipeline *pipeline);
 

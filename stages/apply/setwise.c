@@ -2,14 +2,15 @@
 
 #include <stdlib.h>
 
+#include "binary.h"
 #include "copyin.h"
+#include "format/builtin.h"
 #include "mem.h"
 #include "ordered.h"
 
 enum {
     FEWEST_FOR_COPY = 256,
     LARGEST_IN_A_SET = 1 << 20, /* a larger row goes alone, and is copied about less */
-    TEXT_OID = 25,
 };
 
 /* A chain of changes to one row, to be applied as one. */
@@ -62,14 +63,29 @@ static bool may_pass_over(const Item *item, const Item *successor)
     return true;
 }
 
-static int compare_operations(const void *a, const void *b)
+/* A radix sort, which is stable, on the few bytes of the order that differ at all. */
+static void sort_operations(Operation *operations, size_t count)
 {
-    const Operation *x = a;
-    const Operation *y = b;
+    Operation *unsorted = xcalloc(count, sizeof *unsorted);
+    uint64_t differing = 0;
 
-    if (x->order != y->order)
-        return x->order < y->order ? -1 : 1;
-    return x->first < y->first ? -1 : 1;
+    for (size_t i = 0; i < count; i++)
+        differing |= operations[i].order ^ operations[0].order;
+
+    for (uint32_t shift = 0; shift < 64; shift += 8) {
+        size_t starts[UINT8_MAX + 2] = {0};
+
+        if ((uint8_t) (differing >> shift) == 0)
+            continue;
+        memcpy(unsorted, operations, count * sizeof *operations);
+        for (size_t i = 0; i < count; i++)
+            starts[(uint8_t) (unsorted[i].order >> shift) + 1]++;
+        for (size_t byte = 1; byte < LENGTH(starts); byte++)
+            starts[byte] += starts[byte - 1];
+        for (size_t i = 0; i < count; i++)
+            operations[starts[(uint8_t) (unsorted[i].order >> shift)]++] = unsorted[i];
+    }
+    free(unsorted);
 }
 
 /* Returns how many operations there are. */
@@ -98,7 +114,7 @@ static size_t list_operations(const Item *items, const Plan *plan, Operation *op
         operations[count++] = operation;
     }
     free(folded);
-    qsort(operations, count, sizeof *operations, compare_operations);
+    sort_operations(operations, count);
     return count;
 }
 
@@ -108,16 +124,45 @@ static bool copy_pays(const Pipeline *pipeline, size_t rows)
     return rows >= FEWEST_FOR_COPY + 3 * (size_t) pipeline->round_trip_us;
 }
 
+/* False if some value must stay text, and with it all the others. */
+static bool put_binary_tuples(Buf *tuples, const Operation *set, size_t count, const Item *items)
+{
+    const Table *table = set->statement->table;
+    const Relation *relation = table->relation;
+
+    for (size_t i = 0; i < count; i++) {
+        const Value *row = operation_row(&set[i], items).new_row;
+
+        buf_put_u16(tuples, (uint16_t) relation->column_count);
+        for (size_t k = 0; k < relation->column_count; k++) {
+            if (!table->target->columns[k].same_type ||
+                !binary_put(tuples, relation->columns[k].type_oid, row[k]))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* The values are converted while the target works on the statements before. */
 static void send_copy(Pipeline *pipeline, const Operation *set, size_t count, const Item *items)
 {
-    if (!pipeline_finish(pipeline))
-        return;
+    Buf tuples = {0};
 
-    CopyIn copy = copyin_start(pipeline->conn, set->statement->table, false);
-    for (size_t i = 0; i < count; i++)
-        copyin_row(&copy, operation_row(&set[i], items).new_row);
-    pipeline_check(pipeline, copyin_finish(&copy),
-                   (Expectation){.rows = (int64_t) count, .statement = set->statement});
+    pipeline_flush(pipeline);
+
+    const bool binary = put_binary_tuples(&tuples, set, count, items);
+
+    if (pipeline_finish(pipeline)) {
+        CopyIn copy = copyin_start(pipeline->conn, set->statement->table, binary ? COPY_BINARY : 0);
+
+        if (binary)
+            copyin_tuples(&copy, buf_bytes(&tuples));
+        for (size_t i = 0; i < count && !binary; i++)
+            copyin_row(&copy, operation_row(&set[i], items).new_row);
+        pipeline_check(pipeline, copyin_finish(&copy),
+                       (Expectation){.rows = (int64_t) count, .statement = set->statement});
+    }
+    buf_free(&tuples);
 }
 
 /* Each argument becomes a text[] in binary form, which needs no escaping. */

@@ -127,7 +127,7 @@ static void request_chunk(Backlog *backlog, Lane *lane)
 
     buf_printf(&sql,
                "SELECT FROM pg_replication_slot_advance('%s', '%s');"
-               "COPY (SELECT lsn, data FROM pg_logical_slot_peek_binary_changes('%s', '%s', NULL,"
+               "COPY (SELECT lsn, data FROM pg_logical_slot_get_binary_changes('%s', '%s', NULL,"
                " 'proto_version', '1', 'messages', 'true', 'publication_names', quote_ident(",
                lane->slot, lsn_text(lane->start).text, lane->slot, lsn_text(lane->end).text);
     sql_put_literal(&sql, backlog->header->publication);
