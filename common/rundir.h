@@ -1,6 +1,6 @@
 /* The private directory of a run, for its FIFOs and its work list. */
-#ifndef PGS_SUPERVISE_RUNDIR_H
-#define PGS_SUPERVISE_RUNDIR_H
+#ifndef PGS_RUNDIR_H
+#define PGS_RUNDIR_H
 
 /*
  * Makes an empty one and exports its path, after removing this process's last, and any that a

@@ -68,6 +68,8 @@ static const SettingInfo table[SETTING_COUNT] = {
                         "how long the source must go without a write"},
     [SET_UNSTARTED] = {"unstarted", TYPE_SWITCH, NULL, NULL,
                        "act only if nothing of the job has reached the target"},
+    [SET_FAILURE] = {"failure", TYPE_TEXT, "'CODE TEXT'", NULL,
+                     "keep this exit code and message as the job's last error"},
     [SET_WORK] = {"work", TYPE_TEXT, "FILE", NULL, "the list of tables that are still to copy"},
     [SET_LOOK] = {"look", TYPE_TEXT, "FILE", NULL, "the latest look at the source's schema"},
     [SET_MAY_RESTART] = {"may-restart", TYPE_SWITCH, NULL, NULL,

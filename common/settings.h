@@ -51,6 +51,7 @@ typedef enum {
     SET_FENCE,
     SET_QUIET_TIME,
     SET_UNSTARTED,
+    SET_FAILURE,
     SET_WORK,
     SET_LOOK,
     SET_MAY_RESTART,

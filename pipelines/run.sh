@@ -3,10 +3,10 @@
 # put the settings in the environment, and runs it again after a passing fault.
 set -euo pipefail
 
-# Start again under pgs-prepare, which claims the job, looks at the schema, and lists the tables
-# to copy. The copy may run this script too, to stream up to its snapshot.
-(($# > 0)) || exec pgs-prepare --work "$PGS_RUN_DIR/work" -- "$0" prepared
-[[ $1 == level ]] || "$PGS_PIPELINES/lib/copy.sh"
+# pgs-prepare claims the job, looks at the schema, and lists the tables to copy. After the copy
+# this script starts again. The copy may run it too, to stream up to its snapshot.
+(($# > 0)) || exec pgs-prepare --work "$PGS_RUN_DIR/work" -- \
+    "$PGS_PIPELINES/lib/copy.sh" before "$0" copied
 
 export PGS_MAY_RESTART=true
 feedback=$PGS_RUN_DIR/feedback.$1

@@ -1,14 +1,18 @@
 #!/usr/bin/env bash
 # Copy the tables that pgs-prepare has listed in PGS_WORK, and complete their schema.
+# Given "before COMMAND...", it then becomes that command.
 set -euo pipefail
 
 filtered=$PGS_PIPELINES/lib/filtered.sh
 
-# One failed job leaves the others to finish, since what they copy is kept. The user's own settings
-# for GNU parallel do not apply.
+# Becomes GNU parallel. One failed job leaves the others to finish, since what they copy is kept.
+# The user's own settings for GNU parallel do not apply.
 in_parallel() {
+    # In a new home it would first spend a third of a second on finding the longest command line.
+    local cache=$PGS_RUN_DIR/tmp/sshlogin/$HOSTNAME
+    mkdir -p "$cache" && echo 65536 >"$cache/linelen"
     PARALLEL='' PARALLEL_SHELL=$BASH PARALLEL_HOME=$PGS_RUN_DIR \
-        parallel --plain --will-cite --ungroup --jobs "$PGS_JOBS" "$@"
+        exec parallel --plain --will-cite --ungroup --jobs "$PGS_JOBS" "$@"
 }
 
 copy() {
@@ -22,12 +26,12 @@ copy() {
 if [[ ${1-} == part ]]; then
     "$filtered" pgs-snapshot | pgs-apply
 elif [[ ${1-} == parts ]]; then
-    # Under the snapshot that pgs-snapshot holds. A part is a few numbers, never a name. GNU
-    # parallel starts up while the schema is made.
+    # Under the snapshot that pgs-snapshot holds. A part is a few numbers, never a name.
     worker="\"\$PGS_PIPELINES/lib/copy.sh\" part"
     [[ -z ${PGS_HOSTS-} ]] || worker='pgs-dispatch --turn {%}'
-    { PGS_PART=schema "$0" part >/dev/null && pgs-snapshot --part list; } |
-        in_parallel "PGS_PART={} $worker"
+    PGS_PART=schema "$0" part >/dev/null
+    pgs-snapshot --part list >"$PGS_RUN_DIR/parts"
+    in_parallel "PGS_PART={} $worker" <"$PGS_RUN_DIR/parts"
 elif [[ ${1-} == level ]]; then
     # The tables must have the shape that they have in the snapshot, which the stream gives them.
     "$PGS_PIPELINES/run.sh" level
@@ -42,3 +46,4 @@ elif [[ $PGS_DUE ]]; then
         exit "$status"
     }
 fi
+[[ ${1-} != before ]] || exec "${@:2}"

@@ -147,11 +147,14 @@ void applier_start_stream(Applier *applier, const Frame *header)
     if (!applier->target)
         connect_to_target(applier);
 
-    const Timestamp asked_at = clock_timestamp();
+    /* Each of these is one round trip, and the quicker says more about the link. */
+    const Timestamp start = clock_timestamp();
     conn_set_encoding(applier->target, applier->header.encoding);
-    applier->round_trip_us = MAX(clock_timestamp() - asked_at, 0);
-
+    const Timestamp between = clock_timestamp();
     query_deallocate(applier->target);
+    const Timestamp end = clock_timestamp();
+    applier->round_trip_us = MAX(MIN(between - start, end - between), 0);
+
     query_run(applier->target, "SET lock_timeout = 0; LISTEN " JOB_CHANNEL, NO_PARAMS);
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->homes, free);

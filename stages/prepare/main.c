@@ -22,9 +22,10 @@ static const Program program = {
     .summary = "claim a job, check it, list the tables to copy, and run a command",
     .operands = "-- COMMAND...",
     .example = "pgs-prepare --work tables -- sh -c 'pgs-snapshot | pgs-apply'",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_WORK,
-                         SET_UNTIL, SET_LOOK, SET_DDL, SET_FILTER, SET_REPLACE, SET_FAILOVER,
-                         SET_PG_DUMP, SET_TIMEOUT),
+    .settings =
+        SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_WORK, SET_UNTIL,
+                 SET_LOOK, SET_DDL, SET_FILTER, SET_REPLACE, SET_FAILOVER, SET_JOBS, SET_HOSTS,
+                 SET_SPLIT_SIZE, SET_ENCODING, SET_PG_DUMP, SET_TIMEOUT),
 };
 
 enum {

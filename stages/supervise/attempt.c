@@ -16,6 +16,7 @@
 #include "progress.h"
 #include "rundir.h"
 #include "stage.h"
+#include "watcher.h"
 
 enum {
     DRAIN_MS = (STOP_GRACE_SECONDS - 1) * 1000,
@@ -75,7 +76,11 @@ static void drain_wakeups(void)
 void attempt_pause(int64_t ms)
 {
     for (const int64_t end = clock_ms() + ms; !stop_requested && clock_ms() < end;) {
-        io_poll(&(struct pollfd){.fd = wake_fds[0], .events = POLLIN}, 1, MAX(end - clock_ms(), 0));
+        const int64_t watch_ms = watcher_tick();
+        const int64_t left_ms = end - clock_ms();
+
+        io_poll(&(struct pollfd){.fd = wake_fds[0], .events = POLLIN}, 1,
+                MAX(MIN(left_ms, watch_ms), 0));
         drain_wakeups();
     }
 }
@@ -154,11 +159,13 @@ static void watch(Attempt *attempt)
             {.fd = attempt->report_fd, .events = POLLIN},
             {.fd = wake_fds[0], .events = POLLIN},
         };
-        const int64_t tick_ms = progress_tick();
+        const int64_t progress_ms = progress_tick();
+        const int64_t watch_ms = watcher_tick();
         int status = 0;
 
         io_poll(fds, LENGTH(fds),
-                attempt->deadline_ms ? MAX(attempt->deadline_ms - clock_ms(), 0) : tick_ms);
+                attempt->deadline_ms ? MAX(attempt->deadline_ms - clock_ms(), 0)
+                                     : MIN(progress_ms, watch_ms));
         drain_wakeups();
         read_reports(attempt);
         if (attempt->script != 0 && waitpid(attempt->script, &status, WNOHANG) > 0) {

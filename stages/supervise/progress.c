@@ -92,7 +92,7 @@ int64_t progress_tick(void)
     const int64_t now = clock_ms();
 
     if (!progress_is_unfinished())
-        return -1;
+        return INT64_MAX;
     if (now - copy.shown_ms >= interval) {
         show(now);
         copy.shown_ms = now;

@@ -8,7 +8,7 @@
 void progress_start(int64_t tables, int64_t bytes);
 void progress_add(int64_t tables, int64_t bytes);
 
-/* Shows it if that is due. Returns the milliseconds until it next is, or -1 with no copy going. */
+/* Shows it if that is due. Returns the milliseconds until it next is; INT64_MAX if never. */
 int64_t progress_tick(void);
 
 bool progress_is_unfinished(void);

@@ -1,65 +1,108 @@
 #include "watcher.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "clock.h"
 #include "mem.h"
 #include "process.h"
+#include "settings.h"
+
+#define NEVER INT64_MAX
 
 enum {
+    CHECK_MS = 10000,
+    REMINDER_MS = 600000,
     LAST_WORD_MS = 2000,
     POLL_MS = 5,
+    STILL_RUNNING = -1,
 };
 
-static pid_t watcher;
-static int pipe_fd = -1;
+typedef struct {
+    pid_t pid; /* 0 unless it is running */
+    int64_t due_ms;
+    char *failure; /* to record; NULL to look at the slot */
+} Errand;
+
+static bool started;
+static Errand retention = {.due_ms = NEVER};
+static Errand record = {.due_ms = NEVER};
+
+/* Starts the errand if it is due. Returns its exit code, once, or else STILL_RUNNING. */
+static int tend(Errand *errand)
+{
+    char program[] = "pgs-watch";
+    int status = 0;
+
+    if (errand->pid != 0 && waitpid(errand->pid, &status, WNOHANG) > 0) {
+        errand->pid = 0;
+        return process_exit_code(status);
+    }
+    if (errand->pid == 0 && clock_ms() >= errand->due_ms) {
+        char *variable = setting_variable(SET_FAILURE);
+
+        setenv(variable, errand->failure ? errand->failure : "", 1);
+        errand->pid = process_start((char *[]){program, NULL}, -1, -1);
+        errand->due_ms = NEVER;
+        unsetenv(variable);
+        free(variable);
+    }
+    return STILL_RUNNING;
+}
+
+static int64_t next_start(const Errand *errand)
+{
+    return errand->pid == 0 ? errand->due_ms : NEVER;
+}
 
 void watcher_start(void)
 {
-    char program[] = "pgs-watch";
-    int ends[2];
+    started = true;
+    retention.due_ms = 0;
+}
 
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
-        die_errno("could not create a pipe");
-    fcntl(ends[0], F_SETFD, 0);
+int64_t watcher_tick(void)
+{
+    const int retention_code = tend(&retention);
+    const int record_code = tend(&record);
+    const int64_t now = clock_ms();
 
-    char *path = xsprintf("/dev/fd/%d", ends[0]);
-    watcher = process_start((char *[]){program, path, NULL}, -1, -1);
-    pipe_fd = ends[1];
-    close(ends[0]);
-    free(path);
+    if (retention_code != STILL_RUNNING)
+        retention.due_ms = now + (retention_code == PGS_EXIT_FAILURE ? REMINDER_MS : CHECK_MS);
+    if (record_code > PGS_EXIT_OK)
+        record.due_ms = MIN(record.due_ms, now + CHECK_MS);
+    return MAX(MIN(next_start(&retention), next_start(&record)) - now, 0);
 }
 
 /* A run that never got the job, such as a second one, has nothing to say about it. */
 void watcher_tell(const Verdict *verdict)
 {
-    if (watcher == 0 || verdict->code == PGS_EXIT_OK || !getenv(ESTABLISHED_VARIABLE))
+    if (!started || verdict->code == PGS_EXIT_OK || !getenv(ESTABLISHED_VARIABLE))
         return;
 
-    char *line = xsprintf("%d %.*s\n", verdict->code, (int) strcspn(verdict->message, "\n"),
-                          verdict->message);
-    (void) !write(pipe_fd, line, strlen(line));
-    free(line);
+    free(record.failure);
+    record.failure = xsprintf("%d %s", verdict->code, verdict->message);
+    record.due_ms = 0;
+}
+
+static void call_off(Errand *errand)
+{
+    if (errand->pid != 0) {
+        kill(errand->pid, SIGKILL);
+        process_wait(errand->pid);
+    }
+    free(errand->failure);
+    *errand = (Errand){.due_ms = NEVER};
 }
 
 void watcher_stop(bool failed)
 {
     const int64_t deadline = clock_ms() + (failed ? LAST_WORD_MS : 0);
 
-    if (watcher == 0)
-        return;
-    close(pipe_fd);
-    while (waitpid(watcher, NULL, WNOHANG) == 0) {
-        if (clock_ms() >= deadline) {
-            kill(watcher, SIGKILL);
-            process_wait(watcher);
-            return;
-        }
-        clock_sleep_ms(POLL_MS);
-    }
+    call_off(&retention);
+    for (; (record.pid != 0 || record.due_ms == 0) && clock_ms() < deadline;
+         clock_sleep_ms(POLL_MS))
+        tend(&record);
+    call_off(&record);
 }

@@ -1,10 +1,18 @@
-/* The pgs-watch that runs beside a job. Until one is started, the rest does nothing. */
+/*
+ * Runs pgs-watch beside a job, across its attempts: from time to time for the retained WAL, and
+ * after each failure until that is on the target. It is not kept running, since libpq and its
+ * libraries cost a process more memory than most stages use. Without watcher_start(), the rest
+ * does nothing.
+ */
 #ifndef PGS_SUPERVISE_WATCHER_H
 #define PGS_SUPERVISE_WATCHER_H
 
 #include "attempt.h"
 
 void watcher_start(void);
+
+/* Call it after SIGCHLD too. Returns the milliseconds until it is due again. */
+int64_t watcher_tick(void);
 
 /* Has a failure recorded on the target. */
 void watcher_tell(const Verdict *verdict);

@@ -1,45 +1,33 @@
 /*
- * pgs-watch: runs beside a job, across its attempts. It warns when the slot retains too much WAL,
- * and keeps the job's last failure on the target. It connects only for a moment, and a server that
- * is down is for the pipeline to report.
+ * pgs-watch: warns if the job's slot retains too much WAL, or keeps a failure on the target. The
+ * supervisor runs it beside the pipeline, and it is for that to report a server that is down.
  */
-#include <fcntl.h>
 #include <stdlib.h>
 
-#include "clock.h"
 #include "encoding.h"
-#include "io.h"
-#include "lines.h"
 #include "mem.h"
 #include "pg/control.h"
 #include "pg/query.h"
 #include "pg/source.h"
-#include "stage.h"
+#include "program.h"
+#include "supervision.h"
 #include "units.h"
 
 static const Program program = {
     .name = "pgs-watch",
-    .summary = "warn of retained WAL, and record a job's failures",
-    .remark = "Each failure is a line \"CODE MESSAGE\" on the pipe, whose end ends the program.",
-    .operands = "PIPE",
-    .least_operands = 1,
-    .most_operands = 1,
-    .example = "pgs-watch --source dbname=shop --target dbname=copy /dev/stdin",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_WARN_RETAINED, SET_TIMEOUT),
+    .summary = "warn of retained WAL, or record a job's failure",
+    .remark = "It exits 1 if it has warned, and 75 if the server does not answer.",
+    .example = "pgs-watch --source dbname=shop --warn-retained 1GB",
+    .settings =
+        SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_WARN_RETAINED, SET_FAILURE, SET_TIMEOUT),
 };
 
-enum {
-    CHECK_MS = 10000,
-    REMINDER_MS = 600000,
-};
-
-/* Returns true if it has warned. */
-static bool check_retained(void)
+static ExitCode check_retained(void)
 {
     Conn *source = conn_try_open(CONN_SOURCE, NULL);
 
     if (!source)
-        return false;
+        return PGS_EXIT_TRANSIENT;
 
     PGresult *slot = query_try(source,
                                "SELECT " SQL_END_OF_LOG " - restart_lsn, safe_wal_size"
@@ -62,27 +50,29 @@ static bool check_retained(void)
     }
     PQclear(slot);
     conn_close(source);
-    return too_much;
+    return too_much ? PGS_EXIT_FAILURE : PGS_EXIT_OK;
 }
 
-/* Returns false if it is worth another try. */
-static bool record(char *line)
+static ExitCode record(const char *failure)
 {
     Conn *target = conn_try_open(CONN_TARGET, NULL);
-    char *message = NULL;
-    const ExitCode code = (ExitCode) strtol(line, &message, 10);
+    char *rest = NULL;
+    const ExitCode code = (ExitCode) strtol(failure, &rest, 10);
 
     if (!target)
-        return false;
+        return PGS_EXIT_TRANSIENT;
 
     /* Names come in the stream's encoding, and a long message may be cut within a character. */
+    rest += strspn(rest, " ");
+    char *message = xstrndup(rest, strcspn(rest, "\n"));
     if (!utf8_is_valid((Bytes){(const uint8_t *) message, strlen(message)})) {
         for (char *c = message; *c; c++)
             *c = (char) (*c & 0x80 ? '?' : *c);
     }
-    job_note_failure(target, code, message + strspn(message, " "), LSN_NONE);
+    job_note_failure(target, code, message, LSN_NONE);
+    free(message);
     conn_close(target);
-    return true;
+    return PGS_EXIT_OK;
 }
 
 /* Trouble here is not the job's. */
@@ -92,33 +82,12 @@ static bool keep_quiet(const Failure *failure)
     return true;
 }
 
+/* It is no stage of the attempt, so it does not join the supervision. */
 int main(int argc, char **argv)
 {
-    const Operands operands = stage_init(&program, argc, argv);
-    Lines input = {.fd = open(operands.items[0], O_RDONLY | O_NONBLOCK),
-                   .name = "the pipe of failures"};
-    char *unrecorded = NULL;
-    int64_t check_at = 0;
-
-    if (input.fd < 0)
-        die_errno("could not open %s", input.name);
-    log_set_exit_hook(keep_quiet);
-
-    for (bool more = true; more;) {
-        if (clock_ms() >= check_at)
-            check_at = clock_ms() + (check_retained() ? REMINDER_MS : CHECK_MS);
-        if (io_poll(&(struct pollfd){.fd = input.fd, .events = POLLIN}, 1, CHECK_MS))
-            more = lines_fill(&input);
-
-        for (const char *line = NULL; (line = lines_next(&input));) {
-            free(unrecorded);
-            unrecorded = xstrdup(line);
-        }
-        if (unrecorded && record(unrecorded)) {
-            free(unrecorded);
-            unrecorded = NULL;
-        }
-    }
-    free(unrecorded);
-    return PGS_EXIT_OK;
+    program_parse(&program, argc, argv);
+    if (getenv(RUN_DIR_VARIABLE))
+        log_set_exit_hook(keep_quiet);
+    return (int) (setting_given(SET_FAILURE) ? record(setting_text(SET_FAILURE))
+                                             : check_retained());
 }
