@@ -1,4 +1,4 @@
-"""The first copy, from an empty target to finished indexes, beside three other ways to make it."""
+"""The first copy, from an empty target to finished indexes, beside other ways to make it."""
 
 import functools
 import os
@@ -6,17 +6,46 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from lib.contenders import BUILT_IN, PUBLISH, Job, subscription
 from lib.process import Failure, execute, scratch, wait_until
-from lib.results import Row, alternate, times_better
+from lib.results import Goal, Row, alternate, times_better
 from lib.server import BINDIR, Database, servers
 from lib.settings import CORES, scaled, server_directory
 from lib.workloads import Ledger
 
 Copier = Callable[[Database, Database], float]
 INDEXES = "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1"
+BY_HAND = """set -e -o pipefail
+    psql=$0 source=$1 target=$2
+    for table in items ledger; do
+        "$psql" -X "$source" -c "COPY $table TO STDOUT (FORMAT binary)" |
+            "$psql" -X1 "$target" -c "TRUNCATE $table" \\
+                -c "COPY $table FROM STDIN (FORMAT binary, FREEZE)" \\
+                -c "ALTER TABLE $table ADD PRIMARY KEY (id)" &
+    done
+    wait"""
+
+
+def pgs_to_indexes(source: Database, target: Database) -> float:
+    """Without the ANALYZE that follows, which a subscription leaves to autovacuum."""
+    indexes = source.sql(INDEXES)
+    start = time.monotonic()
+    with Job(source, target.url).start("--until", "now") as job:
+        wait_until(lambda: not job.running() or target.sql(INDEXES) == indexes, "the indexes")
+        seconds = time.monotonic() - start
+        job.wait()
+    source.drop_slot("bench")
+    return seconds
+
+
+def by_hand(source: Database, target: Database) -> float:
+    """The same work on both servers, with no snapshot, slot or checks: what any tool could reach."""
+    seconds = dump_and_restore(source, target, "--section=pre-data")
+    psql = source.server.bindir / "psql"
+    return seconds + execute("bash", "-c", BY_HAND, psql, source.url, target.url)
 
 
 def pgs(source: Database, target: Database) -> float:
@@ -54,8 +83,16 @@ def pgcopydb(source: Database, target: Database) -> float:
         return execute("pgcopydb", "clone", *ends, *jobs, "--skip-large-objects", env=env)
 
 
-def race(bindir: Path, peers: dict[str, tuple[Copier, float]]) -> Iterator[Row]:
-    """Each peer comes with the ratio that pgs aims for."""
+@dataclass
+class Pairing:
+    label: str
+    ours: Copier
+    peer: str
+    theirs: Copier
+    goal: Goal | None
+
+
+def race(bindir: Path, pairings: list[Pairing]) -> Iterator[Row]:
     with servers(bindir=bindir) as (source, targets):
         Ledger(rows=scaled(1_500_000)).fill(source)
         source.sql(PUBLISH)
@@ -70,21 +107,28 @@ def race(bindir: Path, peers: dict[str, tuple[Copier, float]]) -> Iterator[Row]:
                     raise Failure("the indexes differ")
                 return seconds
 
-        copiers = [pgs, *(copy for copy, _ in peers.values())]
-        ours, *others = alternate(*(functools.partial(measure, copy) for copy in copiers))
+        copiers = list(dict.fromkeys(copy for p in pairings for copy in (p.ours, p.theirs)))
+        runs = alternate(*(functools.partial(measure, copy) for copy in copiers))
 
-    for (peer, (_, ratio)), theirs in zip(peers.items(), others):
-        label = f"First copy, PostgreSQL {targets.major}"
-        yield Row(label, "s", ours, peer, theirs, times_better(ratio), charted=True)
+    samples = dict(zip(copiers, runs))
+    for p in pairings:
+        label = f"{p.label}, PostgreSQL {targets.major}"
+        yield Row(label, "s", samples[p.ours], p.peer, samples[p.theirs], p.goal, bool(p.goal))
 
 
 def run() -> Iterator[Row]:
     if not shutil.which("pgcopydb"):
         raise Failure("cannot find pgcopydb; install it")
+    indexed, whole = "First copy to indexes", "First copy"
+    races: dict[Path, list[Pairing]] = defaultdict(list)
+    races[BINDIR] += [
+        Pairing(indexed, pgs_to_indexes, BUILT_IN, built_in, times_better(1.5)),
+        Pairing(indexed, pgs_to_indexes, "COPY FREEZE by hand", by_hand, None),
+        Pairing(whole, pgs, "pg_dump and pg_restore", dump_and_restore, times_better(1)),
+    ]
     # pgcopydb works only with servers up to the version that it was built for.
-    races: dict[Path, dict[str, tuple[Copier, float]]] = defaultdict(dict)
-    races[BINDIR][BUILT_IN] = built_in, 1.5
-    races[BINDIR]["pg_dump and pg_restore"] = dump_and_restore, 1
-    races[server_directory("BENCH_PGCOPYDB_PG_BIN")]["pgcopydb"] = pgcopydb, 1
-    for bindir, peers in races.items():
-        yield from race(bindir, peers)
+    races[server_directory("BENCH_PGCOPYDB_PG_BIN")] += [
+        Pairing(whole, pgs, "pgcopydb", pgcopydb, times_better(1))
+    ]
+    for bindir, pairings in races.items():
+        yield from race(bindir, pairings)

@@ -9,6 +9,7 @@
 
 #include "backlog.h"
 #include "mem.h"
+#include "pace.h"
 #include "pg/publication.h"
 #include "pg/source.h"
 #include "session.h"
@@ -23,16 +24,6 @@ static const Program program = {
                          SET_SLOT_COPY, SET_ENCODING, SET_TIME_ZONE, SET_CHUNK_SIZE,
                          SET_WALSENDER_ONLY, SET_DDL, SET_LOOK, SET_MAY_RESTART, SET_TIMEOUT),
     .drains = true,
-};
-
-/*
- * A client that takes each message as it comes makes the walsender wake it for each. In a burst,
- * a short pause after a small read lets messages gather.
- */
-enum {
-    SMALL_READ_BYTES = 8 * 1024,
-    BURST_BYTES = 64 * 1024,
-    BURST_PAUSE_MS = 1,
 };
 
 enum {
@@ -109,22 +100,25 @@ static bool catch_up(Session *session, Lsn handover)
 static void follow(Session *session)
 {
     const struct pollfd socket = {.fd = PQsocket(session->walsender.conn->pg), .events = POLLIN};
+    Relay *relay = &session->relay;
+    Pace pace = {0};
 
-    for (size_t burst = 0; !session_should_end(session);) {
-        const size_t received = walsender_receive(&session->walsender, &session->relay);
-        const int64_t tick_ms = relay_tick(&session->relay);
+    while (!session_should_end(session)) {
+        const size_t received = walsender_receive(&session->walsender, relay);
+        const int64_t tick_ms = relay_tick(relay);
+        const int64_t pause_ms = pace_after_read(&pace, received);
+
+        if (relay->done)
+            break;
+        if (received == 0 || pause_ms > 0 || !relay->in_transaction)
+            writer_flush(relay->out);
+        if (pause_ms > 0)
+            clock_sleep_ms(pause_ms);
+
         const int64_t since = clock_ms();
-
-        burst += received;
-        if (received < SMALL_READ_BYTES && !session->relay.done) {
-            if (!session->relay.in_transaction || received == 0)
-                writer_flush(session->relay.out);
-            if (burst > BURST_BYTES)
-                clock_sleep_ms(BURST_PAUSE_MS);
-        }
         session_wait(session, socket, received > 0 ? 0 : MIN(tick_ms, SIGNAL_CHECK_MS));
-        if (received == 0 && clock_ms() - since > BURST_PAUSE_MS + 1)
-            burst = 0;
+        if (received == 0)
+            pace_after_wait(&pace, clock_ms() - since);
     }
 }
 
