@@ -292,14 +292,17 @@ static void watch(Conn *source, Operands command)
 
     setting_assign(SET_SLOT_COPY, copy, "");
     free(copy);
-    trust_no_column();
     watch_sweep(source);
 
     if (!slot.exists && resuming)
         die_hint(PGS_EXIT_CONTINUITY, "Use --output or --exec, whose slot outlasts a fault.",
                  "cannot go on from %s: the temporary slot went with its connection",
                  setting_text(SET_START));
-    if (!slot.exists) {
+
+    /* Without a job's slot this is a new job, which starts from the columns that there are. */
+    if (slot.exists) {
+        trust_no_column();
+    } else {
         watch_begin(source);
         publish(source);
     }

@@ -92,7 +92,6 @@ SQL
     assert_no_slot
 
     echo '{"omit": ["public.users.password", "public.audit"], "rename": {"public.users": "people"},
-        "keep": ["public.users.id"],
         "mask": {"public.users.email": "hash", "public.users.admin": {"constant": "true"}}}' >rules.json
     pgs json --filter rules.json --snapshot --output out --until now
     source_sql "UPDATE users SET id = 2; INSERT INTO audit VALUES ('secret')"

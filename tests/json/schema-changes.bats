@@ -68,13 +68,26 @@ new_column_needs_a_rule() { # FLAG...
     run -5 pgs json --output out --until now
     run -5 pgs json --until now
     PGS_JOB=named run -5 pgs json --publication pub --exec 'cat >>out' --until now
-    PGS_JOB=none run -5 pgs json --snapshot --until now
     assert_contains "$output" 'column "phone" may be new in table "public.t"'
     assert_lacks "$(<out)" secret
 
     KEEP='id age' rules email phone
     pgs json --until now >shown
     assert_jq shown .new '{"id":1,"email":null,"age":30,"phone":null}'
+}
+
+@test "stdout with no job takes the columns that it finds, and stops at a new one" {
+    rules email
+    pgs json --snapshot --until now >shown
+    assert_jq shown .new '{"id":1,"email":null,"age":30}'
+
+    json_start --snapshot
+    wait_until has_lines stdout 1
+    wait_until job_logged 'streaming from'
+    add_phone
+    job_wait 5
+    assert_contains "$(<"$JOB_LOG")" 'column "phone" is new'
+    assert_lacks "$(<stdout)" secret
 }
 
 @test "a column that came and went between two looks needs a rule too" {
