@@ -299,10 +299,10 @@ static void watch(Conn *source, Operands command)
                  "cannot go on from %s: the temporary slot went with its connection",
                  setting_text(SET_START));
 
-    /* Without a job's slot this is a new job, which starts from the columns that there are. */
-    if (slot.exists) {
+    /* Each run is a new job, and takes the columns that it finds. After a fault it is not. */
+    if (resuming)
         trust_no_column();
-    } else {
+    if (!slot.exists) {
         watch_begin(source);
         publish(source);
     }

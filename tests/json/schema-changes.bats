@@ -66,7 +66,6 @@ new_column_needs_a_rule() { # FLAG...
     rm out.look
 
     run -5 pgs json --output out --until now
-    run -5 pgs json --until now
     PGS_JOB=named run -5 pgs json --publication pub --exec 'cat >>out' --until now
     assert_contains "$output" 'column "phone" may be new in table "public.t"'
     assert_lacks "$(<out)" secret
@@ -76,7 +75,7 @@ new_column_needs_a_rule() { # FLAG...
     assert_jq shown .new '{"id":1,"email":null,"age":30,"phone":null}'
 }
 
-@test "stdout with no job takes the columns that it finds, and stops at a new one" {
+@test "stdout takes the columns that it finds, and stops at a new one" {
     rules email
     pgs json --snapshot --until now >shown
     assert_jq shown .new '{"id":1,"email":null,"age":30}'
@@ -87,6 +86,20 @@ new_column_needs_a_rule() { # FLAG...
     add_phone
     job_wait 5
     assert_contains "$(<"$JOB_LOG")" 'column "phone" is new'
+    assert_lacks "$(<stdout)" secret
+}
+
+@test "stdout cannot tell which columns came during a fault" {
+    slot_create
+    rules email
+    source_sql 'UPDATE t SET age = 31'
+    json_start
+    wait_until has_lines stdout 1
+    stream=$(stage_pid pgs-stream)
+    kill -STOP "$stream"
+    add_phone
+    kill -KILL "$stream"
+    job_wait 5
     assert_lacks "$(<stdout)" secret
 }
 
