@@ -145,3 +145,29 @@ finished_tables() {
     assert_equal "$(finished_tables | sort)" "$before"
     assert_same "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1"
 }
+
+@test "a table that is dropped after the snapshot does not hold up the rest" {
+    create_gated_table first 30000
+    create_table doomed 5000
+    create_table last 10
+    gate_close
+    job_start --until now --jobs 1
+    wait_until waiting_at_gate 1
+    source_sql "SET lock_timeout = '20s'; DROP TABLE doomed"
+    gate_open
+    job_wait
+    assert_same "TABLE first ORDER BY id; TABLE last ORDER BY id"
+    job_logged 'table "public.doomed" is no longer published'
+}
+
+@test "an index that cannot be built stops the job by name, and is built once that is mended" {
+    create_table notes 10
+    divisor() { echo "CREATE FUNCTION divisor() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1; END'"; }
+    source_sql "$(divisor 1); CREATE INDEX divided ON notes ((id / divisor()))"
+    target_sql "$(divisor 0)"
+    run -5 sync_job
+    assert_contains "$output" 'could not create INDEX "public.divided"'
+    target_sql "DROP FUNCTION divisor; $(divisor 1)"
+    sync_job
+    assert_same "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1"
+}

@@ -116,3 +116,16 @@ assert_job_is_discreet() { # PROGRAM that must be among its processes
     assert_contains "$output" cards
     assert_lacks "$output" hush
 }
+
+@test "a key's password reaches no argument of pg_dump, and a user mapping stays behind" {
+    create_table notes 10
+    source_sql "CREATE FOREIGN DATA WRAPPER far; CREATE SERVER there FOREIGN DATA WRAPPER far;
+        CREATE USER MAPPING FOR PUBLIC SERVER there OPTIONS (password '$PASSWORD')"
+    printf '#!/bin/sh\necho "$@" >>"%s"\nexec pg_dump "$@"\n' "$PWD/dump-arguments" >spy
+    chmod +x spy
+    run -0 sync_job --source "$PGS_SOURCE?sslpassword=$PASSWORD" --pg-dump "$PWD/spy" --tee changes
+    assert_contains "$output" "may hold a password"
+    assert_contains "$(<dump-arguments)" --snapshot
+    run -1 grep -l "$PASSWORD" dump-arguments changes
+    assert_target "SELECT srvname, (SELECT count(*) FROM pg_user_mappings) FROM pg_foreign_server" 'there|0'
+}

@@ -21,6 +21,7 @@ static const Program program = {
     .name = "pgs-prepare",
     .summary = "claim a job, check it, list the tables to copy, and run a command",
     .operands = "-- COMMAND...",
+    .least_operands = 1,
     .example = "pgs-prepare --work tables -- sh -c 'pgs-snapshot | pgs-apply'",
     .settings =
         SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_WORK, SET_UNTIL,
@@ -100,8 +101,6 @@ int main(int argc, char **argv)
     conn_check_string(CONN_SOURCE); /* before any wait for the target */
     setting_required(SET_WORK);
     hosts_all(); /* a bad file is refused before anything is made */
-    if (command.count == 0)
-        die_hint(PGS_EXIT_USAGE, "Try \"pgs-prepare --help\".", "missing command");
 
     Conn *target = conn_open(CONN_TARGET);
     const Job job = claim_job(target);

@@ -119,3 +119,30 @@ status_says() { # JQ_FILTER
     sync_job
     run -2 pgs skip "$lsn"
 }
+
+@test "status says how a job has failed or been lost" {
+    create_items
+    sync_job
+    target_sql "DELETE FROM items WHERE id = 1"
+    source_sql "UPDATE items SET name = 'missing' WHERE id = 1"
+    run -5 sync_job
+    wait_until slot_is_idle
+    run -5 pgs status
+    assert_contains "$output" "last error" "no such row" "pgs skip"
+
+    source_sql "DROP PUBLICATION $PGS_JOB"
+    run -4 pgs status
+    assert_contains "$output" "publication has been dropped"
+    source_sql "SELECT pg_replication_slot_advance('$PGS_JOB', pg_current_wal_flush_lsn())"
+    run -4 pgs status
+    assert_contains "$output" "changes are missing"
+
+    target_sql "UPDATE pgs.version SET version = version + 1"
+    run -3 sync_job
+    assert_contains "$output" "newer pgs"
+}
+
+@test "a new job gives up on a server that never answers" {
+    run -1 sync_job --target "$(unreachable)" --timeout 300ms
+    assert_contains "$output" "could not connect to the target"
+}

@@ -56,3 +56,12 @@ setup() {
     assert_lacks "$output" public.a
     pgs-cat --show frames --from 2999-01-01T00:00Z archive | pgs-cat --show nothing
 }
+
+@test "it prints messages and origins" {
+    pgs-snapshot >/dev/null
+    source_sql "SELECT pg_replication_origin_create('far'); SELECT pg_replication_origin_session_setup('far');
+        BEGIN; INSERT INTO b VALUES (2); SELECT pg_logical_emit_message(true, 'note', 'inside'); COMMIT"
+    pgs-stream --until now | pgs-decode >decoded
+    run -0 pgs-cat decoded
+    assert_contains "$output" "origin far" "message note: 'inside'"
+}

@@ -231,3 +231,27 @@ SQL
             (SELECT count(*) FROM pg_attribute WHERE attidentity <> '' OR attacl IS NOT NULL)
         FROM pg_class WHERE relnamespace = coalesce(to_regnamespace('store'), 'shop'::regnamespace)"
 }
+
+@test "a truncate spares a table that is left out, and constants must suit their columns" {
+    source_sql "CREATE TABLE visits (id int PRIMARY KEY, age int2, address inet);
+        INSERT INTO visits VALUES (1, 30, '192.0.2.1')"
+    constants() { # AGE ADDRESS
+        rules "{\"omit\": [\"shop.sessions\"], \"mask\": {\"public.visits.age\": {\"constant\": \"$1\"},
+            \"public.visits.address\": {\"constant\": \"$2\"}}}"
+    }
+    source_sql "CREATE PUBLICATION pub FOR ALL TABLES"
+    export PGS_PUBLICATION=pub
+    constants 32768 ::1
+    run -2 sync_job
+    assert_contains "$output" age
+    constants -32768 nowhere
+    run -2 sync_job
+    assert_contains "$output" address
+
+    constants -32768 ::1
+    sync_job
+    target_sql "CREATE TABLE shop.sessions AS SELECT 'own' AS token"
+    source_sql "TRUNCATE shop.sessions, shop.orders"
+    sync_job
+    assert_target "TABLE visits; TABLE shop.sessions; SELECT count(*) FROM shop.orders" $'1|-32768|::1\nown\n0'
+}
