@@ -141,25 +141,26 @@ static bool put_numeric(Buf *out, Cursor *text)
     return true;
 }
 
-static bool take_hex_digit(Cursor *text, uint8_t *byte)
+static bool put_hex_byte(Buf *out, Cursor *text)
 {
-    const uint8_t c = text->left > 0 ? cursor_u8(text, "a value") : 0;
-    const bool decimal = c >= '0' && c <= '9';
+    int byte = 0;
 
-    *byte = (uint8_t) (*byte << 4 | (decimal ? c - '0' : (c - 'a' + 10) & 0xf));
-    return decimal || (c >= 'a' && c <= 'f');
+    for (int half = 0; half < 2; half++) {
+        const uint8_t c = text->left > 0 ? cursor_u8(text, "a value") : 0;
+
+        if ((c < '0' || c > '9') && (c < 'a' || c > 'f'))
+            return false;
+        byte = byte << 4 | (c <= '9' ? c - '0' : c - 'a' + 10);
+    }
+    buf_put_u8(out, (uint8_t) byte);
+    return true;
 }
 
 static bool put_uuid(Buf *out, Cursor *text)
 {
     for (const char *place = "xxxx-xx-xx-xx-xxxxxx"; *place; place++) {
-        uint8_t byte = 0;
-
-        if (*place == '-' ? !take_char(text, '-')
-                          : !take_hex_digit(text, &byte) || !take_hex_digit(text, &byte))
+        if (!(*place == '-' ? take_char(text, '-') : put_hex_byte(out, text)))
             return false;
-        if (*place != '-')
-            buf_put_u8(out, byte);
     }
     return true;
 }
