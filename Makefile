@@ -31,6 +31,7 @@ $(BUILD)/bin/pgs-%: $$(call objects,stages/$$*/*.c) $(BUILD)/libpgs.a
 units: $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 
 $(BUILD)/unit/binary: $(BUILD)/obj/stages/apply/binary.o
+$(BUILD)/unit/pace: $(BUILD)/obj/stages/stream/pace.o
 $(BUILD)/unit/fold: $(BUILD)/obj/stages/batch/fold.o $(BUILD)/obj/stages/batch/keymap.o
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/lib/*.c) $(BUILD)/libpgs.a

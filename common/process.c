@@ -29,13 +29,11 @@ void process_exec(char *const *argv)
     _exit(NOT_FOUND);
 }
 
-static pid_t start(char *const *argv, int stdin_fd, int stdout_fd, int stderr_fd)
+static pid_t try_start(char *const *argv, int stdin_fd, int stdout_fd, int stderr_fd)
 {
     const pid_t pid = fork();
 
-    if (pid < 0)
-        die_errno("could not start \"%s\"", argv[0]);
-    if (pid > 0)
+    if (pid != 0)
         return pid;
 
 #ifdef __linux__
@@ -48,6 +46,21 @@ static pid_t start(char *const *argv, int stdin_fd, int stdout_fd, int stderr_fd
     if (stderr_fd >= 0)
         dup2(stderr_fd, STDERR_FILENO);
     process_exec(argv);
+}
+
+static pid_t start(char *const *argv, int stdin_fd, int stdout_fd, int stderr_fd)
+{
+    const pid_t pid = try_start(argv, stdin_fd, stdout_fd, stderr_fd);
+
+    if (pid < 0)
+        die_errno("could not start \"%s\"", argv[0]);
+    return pid;
+}
+
+pid_t process_try_start(char *const *argv)
+{
+    const pid_t pid = try_start(argv, -1, -1, -1);
+    return MAX(pid, 0);
 }
 
 pid_t process_start(char *const *argv, int stdout_fd, int stderr_fd)

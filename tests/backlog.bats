@@ -72,6 +72,17 @@ frames() { # FILE
     ((chunks > 0 && chunks < 10))
 }
 
+@test "a record that spans several chunks does not end the reading through SQL" {
+    make_job
+    source_sql "SELECT pg_logical_emit_message(false, 'test', repeat('x', 100000))"
+    write_transactions 1 400
+
+    run -0 pgs run --until now --chunk-size 256kB --log-level debug
+    assert_lacks "$output" "could not read the backlog"
+    assert_contains "$output" "$THROUGH_SQL"
+    assert_same
+}
+
 @test "with no slots to spare the walsender reads the backlog" {
     make_job
     source_sql "SELECT pg_create_physical_replication_slot('filler_' || n)

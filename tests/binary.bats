@@ -55,3 +55,15 @@ SQL
     assert_contains "$(copy_into retyped)" "FORMAT text"
     assert_same "SELECT md5(string_agg(odd::text, '' ORDER BY id)) FROM odd; SELECT sum(id::int) FROM retyped"
 }
+
+@test "so does a column that has no binary form, though no row has a value for it" {
+    source_sql "CREATE TABLE own (id int PRIMARY KEY); INSERT INTO own VALUES (0);
+        CREATE TABLE made (id int PRIMARY KEY, acl aclitem GENERATED ALWAYS AS (NULL) STORED);
+        INSERT INTO made VALUES (0)"
+    target_sql "CREATE TABLE own (id int PRIMARY KEY, acl aclitem)"
+    sync_job
+    source_sql "INSERT INTO own SELECT generate_series(1, 30000)"
+    apply_as_one_batch
+    assert_contains "$(copy_into own)" "FORMAT text"
+    assert_same "SELECT sum(id), count(*) FROM own; SELECT id FROM made"
+}

@@ -25,8 +25,9 @@ BY_HAND = """set -e -o pipefail
             "$psql" -X1 "$target" -c "TRUNCATE $table" \\
                 -c "COPY $table FROM STDIN (FORMAT binary, FREEZE)" \\
                 -c "ALTER TABLE $table ADD PRIMARY KEY (id)" &
+        copies+=($!)
     done
-    wait"""
+    for copy in "${copies[@]}"; do wait "$copy"; done"""
 
 
 def pgs_to_indexes(source: Database, target: Database) -> float:

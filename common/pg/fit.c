@@ -176,7 +176,9 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
             check_old_name(target, table->relation, relation, findings);
         any_missing |= missing;
         if (!for_file && same_types && is_portable(table->relation) &&
-            target->version / 10000 >= source->version / 10000)
+            target->version / 10000 >= source->version / 10000 &&
+            (missing ? table_takes_binary(source, table->relation->schema, table->relation->name)
+                     : table_takes_binary(target, relation->schema, relation->name)))
             work->flags |= WORK_BINARY;
         if (!for_file && !(filled && *filled == 't'))
             work->flags |= WORK_SPLIT;

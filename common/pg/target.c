@@ -25,3 +25,17 @@ bool target_has_rows(Conn *target, const char *scan)
     free(sql);
     return found;
 }
+
+bool table_takes_binary(Conn *conn, const char *schema, const char *name)
+{
+    PGresult *result = query_often(
+        conn,
+        "SELECT FROM pg_attribute WHERE attrelid = (SELECT oid FROM pg_class"
+        "  WHERE relname = $2 AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1))"
+        " AND (SELECT typreceive = 0 FROM pg_type WHERE oid = atttypid)",
+        PARAMS(schema, name));
+    const bool takes = PQntuples(result) == 0;
+
+    PQclear(result);
+    return takes;
+}

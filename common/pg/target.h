@@ -1,4 +1,4 @@
-/* Questions about the target's own tables. */
+/* Questions about tables that rows are to be written to. */
 #ifndef PGS_PG_TARGET_H
 #define PGS_PG_TARGET_H
 
@@ -10,5 +10,8 @@ bool target_has_table(Conn *target, const char *schema, const char *name);
 
 /* `scan` is SQL, such as ONLY "s"."t". No lock is kept, even inside a transaction. */
 bool target_has_rows(Conn *target, const char *scan);
+
+/* Binary COPY wants an input function for each of a table's columns, even one that it omits. */
+bool table_takes_binary(Conn *conn, const char *schema, const char *name);
 
 #endif

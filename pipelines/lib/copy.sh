@@ -9,6 +9,7 @@ filtered=$PGS_PIPELINES/lib/filtered.sh
 # The user's own settings for GNU parallel do not apply.
 in_parallel() {
     # In a new home it would first spend a third of a second on finding the longest command line.
+    # This is where version 20221122 keeps the answer; if another does not, only that time is lost.
     local cache=$PGS_RUN_DIR/tmp/sshlogin/$HOSTNAME
     mkdir -p "$cache" && echo 65536 >"$cache/linelen"
     PARALLEL='' PARALLEL_SHELL=$BASH PARALLEL_HOME=$PGS_RUN_DIR \

@@ -150,7 +150,8 @@ static void send_copy(Pipeline *pipeline, const Operation *set, size_t count, co
 
     pipeline_flush(pipeline);
 
-    const bool binary = put_binary_tuples(&tuples, set, count, items);
+    const bool binary = set->statement->table->target->takes_binary &&
+                        put_binary_tuples(&tuples, set, count, items);
 
     if (pipeline_finish(pipeline)) {
         CopyIn copy = copyin_start(pipeline->conn, set->statement->table, binary ? COPY_BINARY : 0);

@@ -30,7 +30,8 @@ static const char columns_sql[] =
     "     WHERE indexrelid = objid AND (indisunique OR indexprs IS NOT NULL))"
     "    WHEN 'pg_attrdef'::regclass THEN deptype = 'n' END),"
     "  EXISTS (SELECT FROM pg_cast WHERE castsource = 'text'::regtype AND casttarget = base.oid"
-    "   AND castmethod = 'f' AND (base.oid >= 10000 OR base.oid = 'regclass'::regtype))"
+    "   AND castmethod = 'f' AND (base.oid >= 10000 OR base.oid = 'regclass'::regtype)),"
+    "  (SELECT typreceive <> 0 FROM pg_type WHERE oid = atttypid)"
     " FROM pg_attribute, LATERAL (WITH RECURSIVE chain (oid, typmod, depth) AS ("
     "   SELECT atttypid, atttypmod, 0 UNION ALL"
     "   SELECT typbasetype, typtypmod, depth + 1 FROM pg_type t JOIN chain ON t.oid = chain.oid"
@@ -122,12 +123,13 @@ static void read_columns(Table *table, Conn *conn, const char *oid)
     const bool converts =
         strcmp(PQparameterStatus(conn->pg, "client_encoding"), conn_server_encoding(conn)) != 0;
 
-    target->casts_from_text = true;
+    target->casts_from_text = target->takes_binary = true;
     for (int row = 0; row < PQntuples(result); row++) {
         const int32_t at = relation_column(table->relation, PQgetvalue(result, row, 0));
         const bool generated = result_bool(result, row, 5);
         Buf name = {0};
 
+        target->takes_binary &= result_bool(result, row, 10);
         sql_put_name(&name, PQgetvalue(result, row, 0));
         if (at >= 0) {
             const Column *source = &table->relation->columns[at];

@@ -40,6 +40,7 @@ typedef struct {
     size_t lax_count;
     bool partitioned;
     bool freezable;
+    bool takes_binary;          /* see table_takes_binary() */
     bool known_large;           /* to the planner */
     bool has_triggers;          /* or rules, that fire in a replica's session */
     bool has_deferred_triggers; /* of that kind */

@@ -115,8 +115,13 @@ static Lsn inside_a_page(Lsn position)
     return position - position % SMALLEST_PAGE + SMALLEST_PAGE + SMALLEST_PAGE / 2;
 }
 
+/*
+ * Consuming the copy lets its restart position follow. Its last chunk may have ended in a record
+ * that runs on past this one's start. But a new copy that is ahead shows a gap, and must fail.
+ */
 static void request_chunk(Backlog *backlog, Lane *lane)
 {
+    const char *least = lane->end != LSN_NONE ? "confirmed_flush_lsn" : "NULL";
     Buf sql = {0};
 
     lane->start = backlog->next;
@@ -126,10 +131,11 @@ static void request_chunk(Backlog *backlog, Lane *lane)
         return;
 
     buf_printf(&sql,
-               "SELECT FROM pg_replication_slot_advance('%s', '%s');"
+               "SELECT pg_replication_slot_advance(slot_name, greatest('%s'::pg_lsn, %s))"
+               " FROM pg_replication_slots WHERE slot_name = '%s';"
                "COPY (SELECT lsn, data FROM pg_logical_slot_get_binary_changes('%s', '%s', NULL,"
                " 'proto_version', '1', 'messages', 'true', 'publication_names', quote_ident(",
-               lane->slot, lsn_text(lane->start).text, lane->slot, lsn_text(lane->end).text);
+               lsn_text(lane->start).text, least, lane->slot, lane->slot, lsn_text(lane->end).text);
     sql_put_literal(&sql, backlog->header->publication);
     buf_puts(&sql, "))) TO STDOUT (FORMAT binary)");
     if (!PQsendQuery(lane->conn->pg, buf_str(&sql)))

@@ -7,6 +7,7 @@ enum {
     BURST_BYTES = 64 * 1024,
     END_OF_BURST_MS = 2,
     LONGEST_PAUSE_MS = 8,
+    TOO_FEW_BYTES = 2 * 1024, /* for the longest pause to be worth its delay */
     ENOUGH_BYTES = 16 * 1024, /* a pause that gathers much more may be holding the server up */
 };
 
@@ -17,8 +18,12 @@ int64_t pace_after_read(Pace *pace, size_t bytes)
         (pace->pause_ms == 0 && pace->gathered < BURST_BYTES))
         return 0;
 
-    pace->pause_ms = pace->gathered < ENOUGH_BYTES ? MIN(pace->pause_ms + 1, LONGEST_PAUSE_MS)
-                                                   : MAX(pace->pause_ms / 2, 1);
+    if (pace->gathered >= ENOUGH_BYTES)
+        pace->pause_ms = MAX(pace->pause_ms / 2, 1);
+    else if (pace->pause_ms < LONGEST_PAUSE_MS)
+        pace->pause_ms++;
+    else if (pace->gathered < TOO_FEW_BYTES)
+        pace->pause_ms = 0;
     pace->gathered = 0;
     return pace->pause_ms;
 }

@@ -43,8 +43,8 @@ static int tend(Errand *errand)
         char *variable = setting_variable(SET_FAILURE);
 
         setenv(variable, errand->failure ? errand->failure : "", 1);
-        errand->pid = process_start((char *[]){program, NULL}, -1, -1);
-        errand->due_ms = NEVER;
+        errand->pid = process_try_start((char *[]){program, NULL});
+        errand->due_ms = errand->pid != 0 ? NEVER : clock_ms() + CHECK_MS;
         unsetenv(variable);
         free(variable);
     }

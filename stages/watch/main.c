@@ -69,17 +69,18 @@ static ExitCode record(const char *failure)
         for (char *c = message; *c; c++)
             *c = (char) (*c & 0x80 ? '?' : *c);
     }
-    job_note_failure(target, code, message, LSN_NONE);
+
+    const bool noted = job_note_failure(target, code, message, LSN_NONE);
     free(message);
     conn_close(target);
-    return PGS_EXIT_OK;
+    return noted ? PGS_EXIT_OK : PGS_EXIT_TRANSIENT;
 }
 
-/* Trouble here is not the job's. */
+/* Trouble here is not the job's, and only means that the supervisor should try again. */
 static bool keep_quiet(const Failure *failure)
 {
     log_debug("%s", failure->message);
-    return true;
+    exit(PGS_EXIT_TRANSIENT);
 }
 
 /* It is no stage of the attempt, so it does not join the supervision. */
