@@ -1,7 +1,7 @@
 /*
  * A client that takes each message as it comes makes the walsender wake it for each, and send a
  * packet for each. So in a burst, pgs-stream pauses whenever it has emptied the socket. That halves
- * what steady heavy traffic costs the source. Light traffic does not wait.
+ * the walsender's processor time in steady heavy traffic. Light traffic does not wait.
  */
 #ifndef PGS_STREAM_PACE_H
 #define PGS_STREAM_PACE_H
