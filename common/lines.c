@@ -6,30 +6,42 @@
 
 #include "log.h"
 
+enum {
+    READ_SIZE = 1024
+};
+
 bool lines_fill(Lines *lines)
 {
-    memmove(lines->text, lines->text + lines->start, lines->end - lines->start);
-    lines->end -= lines->start;
+    buf_consume(&lines->text, lines->start);
     lines->start = 0;
-    if (lines->end == sizeof lines->text)
+    if (!lines->any_length && lines->text.len >= READ_SIZE)
         die(PGS_EXIT_DAMAGED, "%s holds a line that is too long to be a position", lines->name);
 
-    const ssize_t got = read(lines->fd, lines->text + lines->end, sizeof lines->text - lines->end);
+    const ssize_t got = read(lines->fd, buf_reserve(&lines->text, READ_SIZE), READ_SIZE);
     if (got < 0 && errno != EAGAIN && errno != EINTR)
         die_errno("could not read %s", lines->name);
     if (got > 0)
-        lines->end += (size_t) got;
+        lines->text.len += (size_t) got;
     return got != 0;
 }
 
 const char *lines_next(Lines *lines)
 {
-    char *line = lines->text + lines->start;
-    char *newline = memchr(line, '\n', lines->end - lines->start);
+    if (lines->start == lines->text.len)
+        return NULL;
+
+    char *line = (char *) lines->text.data + lines->start;
+    char *newline = memchr(line, '\n', lines->text.len - lines->start);
 
     if (!newline)
         return NULL;
     *newline = '\0';
     lines->start += (size_t) (newline - line) + 1;
     return line;
+}
+
+void lines_free(Lines *lines)
+{
+    buf_free(&lines->text);
+    lines->start = 0;
 }

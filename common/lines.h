@@ -1,16 +1,18 @@
-/* Short lines of text from a descriptor that poll() watches. */
+/* Lines of text from a descriptor that poll() watches. */
 #ifndef PGS_LINES_H
 #define PGS_LINES_H
 
 #include <stdbool.h>
-#include <stddef.h>
 
+#include "buf.h"
+
+/* Zero but for the first three at first. */
 typedef struct {
     int fd;
     const char *name; /* for messages */
-    size_t start;
-    size_t end;
-    char text[1024];
+    bool any_length;  /* or else a line is a position, and a long one is damage */
+    Buf text;
+    size_t start; /* of what has not been returned */
 } Lines;
 
 /* Reads once. False at the end of the input. */
@@ -18,5 +20,7 @@ bool lines_fill(Lines *lines);
 
 /* The next whole line without its newline, valid until lines_fill(); NULL if there is none. */
 const char *lines_next(Lines *lines);
+
+void lines_free(Lines *lines);
 
 #endif

@@ -134,3 +134,9 @@ int process_capture(char *const *argv, Buf *out, Buf *errors)
     }
     return process_wait(pid);
 }
+
+uint64_t process_count_cores(void)
+{
+    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (uint64_t) online : 1;
+}

@@ -30,4 +30,7 @@ int process_wait(pid_t pid);
 /* Runs a program to its end, collecting what it writes. Returns the exit code. */
 int process_capture(char *const *argv, Buf *out, Buf *errors);
 
+/* Of this machine. */
+uint64_t process_count_cores(void);
+
 #endif

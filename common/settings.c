@@ -245,18 +245,22 @@ void settings_adopt(const char *job_file)
     read_job_file(job_file, true);
 }
 
+void setting_export_as(Setting setting, const char *text)
+{
+    char *variable = setting_variable(setting);
+
+    if (text)
+        setenv(variable, text, 1);
+    else
+        unsetenv(variable);
+    free(variable);
+}
+
 void settings_export(void)
 {
-    for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {
-        char *variable = setting_variable(s);
-
-        /* The job file has been read, and may have been a pipe. */
-        if (values[s].text && s != SET_CONFIG)
-            setenv(variable, values[s].text, 1);
-        else
-            unsetenv(variable);
-        free(variable);
-    }
+    /* The job file has been read, and may have been a pipe. */
+    for (Setting s = SET_END + 1; s < SETTING_COUNT; s++)
+        setting_export_as(s, s != SET_CONFIG ? values[s].text : NULL);
 }
 
 void settings_forget(void)

@@ -113,6 +113,9 @@ void settings_adopt(const char *job_file);
 /* Puts every given setting into the environment, for child processes. */
 void settings_export(void);
 
+/* Gives child processes this value, or none for NULL, whatever this process has. */
+void setting_export_as(Setting setting, const char *text);
+
 /* Unsets every setting, in the environment too. */
 void settings_forget(void);
 

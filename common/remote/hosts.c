@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "mem.h"
+#include "process.h"
 #include "settings.h"
 #include "textfile.h"
 
@@ -24,11 +25,6 @@ _Noreturn static void reject(size_t line, const char *reason, const char *hint)
 {
     die_hint(PGS_EXIT_USAGE, hint, "invalid host at line %zu of \"%s\": %s", line,
              setting_text(SET_HOSTS), reason);
-}
-
-static uint64_t local_cores(void)
-{
-    return (uint64_t) MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 }
 
 static bool consists_of(const char *text, const char *characters)
@@ -77,7 +73,7 @@ static void read_host(char *text, size_t line)
     if (*text == '@' && strchr(text, '/'))
         text = strchr(text, '/') + 1; /* groups mean nothing here */
 
-    host->cores = local_cores();
+    host->cores = process_count_cores();
     if (isdigit((unsigned char) *text) && text[strspn(text, DIGITS)] == '/') {
         host->cores = strtoull(text, &text, 10);
         text += 1 + strspn(text + 1, BLANKS);
@@ -152,7 +148,7 @@ uint64_t hosts_count_cores(void)
 
     for (size_t i = 0; i < all->count; i++)
         cores += all->items[i].cores;
-    return cores > 0 ? cores : local_cores();
+    return cores > 0 ? cores : process_count_cores();
 }
 
 size_t hosts_index_of_turn(uint64_t turn)

@@ -29,28 +29,6 @@ int64_t protocol_beat_ms(void)
     return MAX(MIN(setting_number(SET_TIMEOUT) / BEATS_A_TIMEOUT, LONGEST_BEAT_MS), 1);
 }
 
-bool protocol_fill(int fd, Buf *pending)
-{
-    const ssize_t got = read(fd, buf_reserve(pending, BUFSIZ), BUFSIZ);
-
-    if (got > 0)
-        pending->len += (size_t) got;
-    return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
-}
-
-char *protocol_next_line(Buf *pending)
-{
-    const char *start = buf_str(pending);
-    const char *newline = memchr(start, '\n', pending->len);
-
-    if (!newline)
-        return NULL;
-
-    char *line = xstrndup(start, (size_t) (newline - start));
-    buf_consume(pending, (size_t) (newline - start) + 1);
-    return line;
-}
-
 /* Takes the object. */
 static void put_line(Buf *out, json_t *object)
 {

@@ -30,12 +30,6 @@ typedef struct {
 /* The time between beats. */
 int64_t protocol_beat_ms(void);
 
-/* Reads once into `pending`. False at the end of the input. */
-bool protocol_fill(int fd, Buf *pending);
-
-/* Removes the first whole line and returns it, newly allocated; NULL if there is none. */
-char *protocol_next_line(Buf *pending);
-
 /* Appends an order: the settings, the other PG* variables, and the files that a job reads. */
 void order_put(Buf *out);
 

@@ -45,6 +45,7 @@ static void read_receipts(Sink *sink)
         if (!sink->finished)
             die_secondary(PGS_EXIT_DAMAGED, "a sink has gone without finishing its receipts");
         sink->lines.fd = -1;
+        lines_free(&sink->lines);
     }
 
     for (const char *line = NULL; (line = lines_next(&sink->lines));) {

@@ -1,10 +1,13 @@
 /* pgs-agent: the far end of pgs-dispatch. It runs the job, or part of a copy, that it is sent. */
+#include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "clock.h"
 #include "io.h"
+#include "lines.h"
 #include "mem.h"
 #include "process.h"
 #include "remote/protocol.h"
@@ -38,15 +41,14 @@ static void send_reply(const Reply *reply)
 
 static void take_order(void)
 {
-    Buf pending = {0};
-    char *line = NULL;
+    Lines input = {.fd = STDIN_FILENO, .name = "the order", .any_length = true};
+    const char *line = NULL;
 
-    while (!isatty(STDIN_FILENO) && !line && protocol_fill(STDIN_FILENO, &pending))
-        line = protocol_next_line(&pending);
+    while (!isatty(STDIN_FILENO) && !line && lines_fill(&input))
+        line = lines_next(&input);
     order_adopt(line ? line : "", getenv(RUN_DIR_VARIABLE));
     program_configure_log();
-    free(line);
-    buf_free(&pending);
+    lines_free(&input);
 }
 
 /* A job has a supervisor of its own. For a part, this program stands in for the distant one. */
@@ -91,11 +93,10 @@ static void pass_reports(const Task *task)
 /* False at the end of the input. */
 static bool discard(int fd)
 {
-    Buf bytes = {0};
-    const bool more = protocol_fill(fd, &bytes);
+    char bytes[BUFSIZ];
+    const ssize_t got = read(fd, bytes, sizeof bytes);
 
-    buf_free(&bytes);
-    return more;
+    return got > 0 || (got < 0 && errno == EINTR);
 }
 
 static void watch(Task *task)

@@ -119,7 +119,7 @@ static pid_t start_command(Operands command, const char *phase, const Export *sn
     settings_export();
     if (snapshot) {
         char *token = export_token(snapshot);
-        setenv("PGS_EXPORTED", token, 1);
+        setting_export_as(SET_EXPORTED, token);
         free(token);
     }
 

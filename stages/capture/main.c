@@ -200,7 +200,7 @@ int main(int argc, char **argv)
     archive_close(&archive);
     settings_export();
     if (!started)
-        unsetenv("PGS_START");
+        setting_export_as(SET_START, NULL);
     supervision_leave();
     process_exec(operands.items + 1);
 }

@@ -7,6 +7,7 @@
 
 #include "clock.h"
 #include "io.h"
+#include "lines.h"
 #include "mem.h"
 #include "process.h"
 #include "remote/protocol.h"
@@ -20,9 +21,8 @@ typedef struct {
     const Host *host;
     pid_t pid;
     int to_fd; /* -1 once the agent has been asked to stop */
-    int from_fd;
     Buf outbox;
-    Buf inbox;
+    Lines inbox;
     int64_t heard_ms;
     Outcome outcome;
 } Visit;
@@ -40,7 +40,7 @@ static void start_agent(Visit *session)
 
     session->pid =
         process_start_piped((char *[]){shell, flag, script, shell, host->login, host->port, NULL},
-                            &session->to_fd, &session->from_fd);
+                            &session->to_fd, &session->inbox.fd);
     fcntl(session->to_fd, F_SETFL, O_NONBLOCK);
     free(script);
 }
@@ -72,7 +72,7 @@ static void pass_report(const Host *host, const Report *report)
 
 static void take_replies(Visit *session)
 {
-    for (char *line = NULL; (line = protocol_next_line(&session->inbox)); free(line)) {
+    for (const char *line = NULL; (line = lines_next(&session->inbox));) {
         const Reply reply = reply_parse(line);
 
         if (reply.kind == REPLY_NONE)
@@ -108,7 +108,7 @@ static bool converse(Visit *session)
         }
 
         struct pollfd fds[] = {
-            {.fd = session->from_fd, .events = POLLIN},
+            {.fd = session->inbox.fd, .events = POLLIN},
             {.fd = session->outbox.len > 0 ? session->to_fd : -1, .events = POLLOUT},
         };
         io_poll(fds, LENGTH(fds), MAX(next_beat_ms - clock_ms(), 0));
@@ -116,7 +116,7 @@ static bool converse(Visit *session)
             hang_up(session);
         else if (fds[1].revents)
             send_some(session);
-        if (fds[0].revents && !protocol_fill(session->from_fd, &session->inbox))
+        if (fds[0].revents && !lines_fill(&session->inbox))
             return true;
         take_replies(session);
     }
@@ -138,7 +138,11 @@ static const char *trouble_of(const Visit *session, bool ended, int code)
 
 Outcome visit(const Host *host, Bytes order)
 {
-    Visit session = {.host = host, .heard_ms = clock_ms()};
+    Visit session = {
+        .host = host,
+        .inbox = {.name = "the agent's replies", .any_length = true},
+        .heard_ms = clock_ms(),
+    };
 
     buf_put(&session.outbox, order.data, order.len);
     start_agent(&session);
@@ -149,8 +153,8 @@ Outcome visit(const Host *host, Bytes order)
         kill(session.pid, SIGKILL);
 
     session.outcome.trouble = trouble_of(&session, ended, process_wait(session.pid));
-    close(session.from_fd);
+    close(session.inbox.fd);
     buf_free(&session.outbox);
-    buf_free(&session.inbox);
+    lines_free(&session.inbox);
     return session.outcome;
 }

@@ -76,11 +76,8 @@ static void prepare_command(Output *output)
 
     unsetenv(RUN_DIR_VARIABLE);
     unsetenv(KEY_VARIABLE);
-    for (Setting setting = SET_END + 1; setting < SETTING_COUNT; setting++) {
-        char *variable = setting_variable(setting);
-        unsetenv(variable);
-        free(variable);
-    }
+    for (Setting setting = SET_END + 1; setting < SETTING_COUNT; setting++)
+        setting_export_as(setting, NULL);
 }
 
 Output *output_open(void)

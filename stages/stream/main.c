@@ -148,6 +148,7 @@ int main(int argc, char **argv)
     dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
 
     session_drain(&session);
+    lines_free(&session.feedback);
     walsender_finish(&session.walsender);
     conn_close(session.walsender.conn);
     header_free(&header);

@@ -40,13 +40,10 @@ static int tend(Errand *errand)
         return process_exit_code(status);
     }
     if (errand->pid == 0 && clock_ms() >= errand->due_ms) {
-        char *variable = setting_variable(SET_FAILURE);
-
-        setenv(variable, errand->failure ? errand->failure : "", 1);
+        setting_export_as(SET_FAILURE, errand->failure);
         errand->pid = process_try_start((char *[]){program, NULL});
         errand->due_ms = errand->pid != 0 ? NEVER : clock_ms() + CHECK_MS;
-        unsetenv(variable);
-        free(variable);
+        setting_export_as(SET_FAILURE, NULL);
     }
     return STILL_RUNNING;
 }

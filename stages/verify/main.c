@@ -8,6 +8,7 @@
 #include "pg/query.h"
 #include "pg/scope.h"
 #include "pg/worklist.h"
+#include "process.h"
 #include "show.h"
 #include "stage.h"
 
@@ -125,7 +126,7 @@ static void compare_all(const Context *context, Comparison *comparison)
 int main(int argc, char **argv)
 {
     const Operands patterns = stage_init(&program, argc, argv);
-    const int64_t default_jobs = MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_JOBS_BY_DEFAULT);
+    const int64_t default_jobs = MIN((int64_t) process_count_cores(), MOST_JOBS_BY_DEFAULT);
     Context context = {.source = conn_open(CONN_SOURCE)};
 
     context.target = conn_open(CONN_TARGET);
