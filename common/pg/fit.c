@@ -3,17 +3,11 @@
 #include <stdlib.h>
 
 #include "filter/rules.h"
+#include "format/builtin.h"
 #include "mem.h"
 #include "pg/dumper.h"
 #include "pg/publication.h"
 #include "pg/target.h"
-
-/* Built-in types, and arrays of them, whose binary form depends on no setting and no OID. */
-static const uint32_t portable_types[] = {
-    16,   17,   18,   19,   20,   21,   23,   25,   26,   114,  199,  650,  700,  701,  829,
-    869,  1000, 1001, 1005, 1007, 1009, 1014, 1015, 1016, 1021, 1022, 1042, 1043, 1082, 1083,
-    1114, 1115, 1182, 1184, 1185, 1186, 1231, 1266, 1560, 1562, 1700, 2950, 2951, 3802, 3807,
-};
 
 /* What keeps the role from changing table $2 of schema $1, which messages call $3. */
 static const char access_sql[] =
@@ -33,36 +27,37 @@ static const char access_sql[] =
 
 static bool is_portable(const Relation *relation)
 {
-    size_t portable = 0;
-
     for (size_t i = 0; i < relation->column_count; i++) {
-        if (rules_for_column(relation->schema, relation->name, relation->columns[i].name))
-            return false; /* masks work on text */
-        for (size_t k = 0; k < LENGTH(portable_types); k++)
-            portable += relation->columns[i].type_oid == portable_types[k];
+        const Column *column = &relation->columns[i];
+
+        /* Masks work on text. */
+        if (!type_is_portable(column->type_oid) ||
+            rules_for_column(relation->schema, relation->name, column->name))
+            return false;
     }
-    return portable == relation->column_count;
+    return true;
 }
 
-/* Returns true if every column has the source's type. */
+/* Returns true if the table can take the source's values in binary. */
 static bool check_columns(Conn *target, const Relation *relation, const char *name,
                           const char *label, Findings *findings)
 {
     PGresult *result =
         query(target,
               "SELECT attname, atttypid, atttypmod, format_type(atttypid, atttypmod),"
-              "  attnotnull AND NOT atthasdef AND attidentity = ''"
+              "  attnotnull AND NOT atthasdef AND attidentity = '', " SQL_COLUMN_TAKES_BINARY
               " FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0"
               "  AND NOT attisdropped",
               PARAMS(name));
     bool *found = xcalloc(relation->column_count, sizeof *found);
-    bool same_types = true;
+    bool takes_binary = true;
 
     findings_on(findings, TOPIC_COLUMNS);
     for (int row = 0; row < PQntuples(result); row++) {
         const char *column = PQgetvalue(result, row, 0);
         const int32_t at = relation_column(relation, column);
 
+        takes_binary &= result_bool(result, row, 5);
         if (at < 0 && result_bool(result, row, 4))
             findings_add(findings, GRADE_FAIL,
                          xsprintf("column \"%s\" of table \"%s\" must have a value on the target, "
@@ -76,7 +71,7 @@ static bool check_columns(Conn *target, const Relation *relation, const char *na
         const int32_t typmod = (int32_t) result_oid(result, row, 2);
         const bool same = sent->type_oid == result_oid(result, row, 1);
         found[at] = true;
-        same_types &= same;
+        takes_binary &= same;
         if (sent->type_oid < FIRST_USER_OID && (!same || (typmod >= 0 && typmod != sent->typmod)))
             findings_add(
                 findings, GRADE_WARN,
@@ -95,16 +90,16 @@ static bool check_columns(Conn *target, const Relation *relation, const char *na
     }
     free(found);
     PQclear(result);
-    return same_types;
+    return takes_binary;
 }
 
-/* Returns true if every column has the source's type. */
+/* Returns true if the table can take the source's values in binary. */
 static bool check_existing(Conn *target, const Relation *relation, bool ours, Findings *findings)
 {
     char *name = sql_table_name(relation->schema, relation->name);
     char *label = xsprintf("%s.%s", relation->schema, relation->name);
     const size_t earlier = findings->count;
-    bool same_types = false;
+    bool takes_binary = false;
 
     findings_on(findings, TOPIC_TARGET_PRIVILEGES);
     findings_query(findings, GRADE_FAIL, target, access_sql,
@@ -116,7 +111,7 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
                                 " FROM pg_class WHERE oid = $1::text::regclass",
                                 PARAMS(name));
 
-        same_types = check_columns(target, relation, name, label, findings);
+        takes_binary = check_columns(target, relation, name, label, findings);
         findings_on(findings, TOPIC_EMPTY);
         if (!ours && !setting_is_on(SET_REPLACE) && target_has_rows(target, scan))
             findings_add(findings, GRADE_FAIL,
@@ -126,7 +121,7 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
     }
     free(label);
     free(name);
-    return same_types;
+    return takes_binary;
 }
 
 /* A renamed table's indexes and sequences keep their names, which a namesake would have taken. */
@@ -170,15 +165,15 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
         Relation *relation = rules_landed_relation(table->relation);
         char *filled = job_started ? earlier_copy(target, work->oid) : NULL;
         const bool missing = !target_has_table(target, relation->schema, relation->name);
-        const bool same_types = missing || check_existing(target, relation, filled, findings);
+        const bool takes_binary =
+            missing ? table_takes_binary(source, table->relation->schema, table->relation->name)
+                    : check_existing(target, relation, filled, findings);
 
         if (missing)
             check_old_name(target, table->relation, relation, findings);
         any_missing |= missing;
-        if (!for_file && same_types && is_portable(table->relation) &&
-            target->version / 10000 >= source->version / 10000 &&
-            (missing ? table_takes_binary(source, table->relation->schema, table->relation->name)
-                     : table_takes_binary(target, relation->schema, relation->name)))
+        if (!for_file && takes_binary && is_portable(table->relation) &&
+            target->version / 10000 >= source->version / 10000)
             work->flags |= WORK_BINARY;
         if (!for_file && !(filled && *filled == 't'))
             work->flags |= WORK_SPLIT;

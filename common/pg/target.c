@@ -32,7 +32,7 @@ bool table_takes_binary(Conn *conn, const char *schema, const char *name)
         conn,
         "SELECT FROM pg_attribute WHERE attrelid = (SELECT oid FROM pg_class"
         "  WHERE relname = $2 AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1))"
-        " AND (SELECT typreceive = 0 FROM pg_type WHERE oid = atttypid)",
+        " AND NOT " SQL_COLUMN_TAKES_BINARY,
         PARAMS(schema, name));
     const bool takes = PQntuples(result) == 0;
 

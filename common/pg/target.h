@@ -14,4 +14,7 @@ bool target_has_rows(Conn *target, const char *scan);
 /* Binary COPY wants an input function for each of a table's columns, even one that it omits. */
 bool table_takes_binary(Conn *conn, const char *schema, const char *name);
 
+/* The same of one row of pg_attribute. */
+#define SQL_COLUMN_TAKES_BINARY "(SELECT typreceive <> 0 FROM pg_type WHERE oid = atttypid)"
+
 #endif
