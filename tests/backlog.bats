@@ -111,3 +111,15 @@ frames() { # FILE
     assert_source "SELECT confirmed_flush_lsn < '$before_loss'::pg_lsn + 1024
         FROM pg_replication_slots WHERE slot_name = '$PGS_JOB'" t
 }
+
+@test "a backlog of a few megabytes is read through SQL in one chunk, and a trifle is not" {
+    make_job
+    write_transactions 1 10
+    run -0 pgs run --until now --log-level debug
+    assert_lacks "$output" "$THROUGH_SQL"
+
+    source_sql "INSERT INTO notes SELECT n, repeat('x', 100) FROM generate_series(1000, 25000) n"
+    run -0 pgs run --until now --log-level debug
+    assert_equal "$(grep -c "$THROUGH_SQL" <<<"$output")" 1
+    assert_same
+}

@@ -13,6 +13,7 @@
  */
 enum {
     FIRST_CHUNK_DIVISOR = 32,
+    LEAST_BACKLOG_DIVISOR = 256,
     CHUNK_GROWTH = 2,
     LEAST_YIELD_DIVISOR = 16, /* less is a long transaction, or mostly unpublished work */
     LONGEST_REREAD = 1 << 30,
@@ -41,22 +42,33 @@ static uint64_t largest_chunk(void)
     return (uint64_t) setting_number(SET_CHUNK_SIZE);
 }
 
+/* A small backlog pays only if it is longer than what must be decoded again to reach it. */
+static uint64_t least_backlog(uint64_t reread)
+{
+    return MIN(largest_chunk() / LEAST_BACKLOG_DIVISOR + reread,
+               LANES * largest_chunk() / FIRST_CHUNK_DIVISOR);
+}
+
 /* A copy of a failover slot would not wait for the standbys, as the slot itself does. */
 Lsn backlog_find_end(Conn *source, Lsn from, Lsn until)
 {
     if (setting_is_on(SET_WALSENDER_ONLY))
         return from;
 
-    const Lsn head = query_lsn(
-        source,
-        "SELECT pg_current_wal_flush_lsn() FROM pg_replication_slots s WHERE slot_name = $1"
-        " AND NOT pg_is_in_recovery() AND to_jsonb(s)->>'failover' IS DISTINCT FROM 'true'"
-        " AND current_setting('max_replication_slots')::int"
-        "  >= (SELECT count(*) FROM pg_replication_slots) + $2",
-        PARAMS(setting_text(SET_JOB), number_text(LANES + SLOTS_TO_LEAVE_FREE).text));
-    const Lsn end = MIN(head, until);
+    PGresult *result =
+        query(source,
+              "SELECT pg_current_wal_flush_lsn(), restart_lsn FROM pg_replication_slots s"
+              " WHERE slot_name = $1"
+              " AND NOT pg_is_in_recovery() AND to_jsonb(s)->>'failover' IS DISTINCT FROM 'true'"
+              " AND current_setting('max_replication_slots')::int"
+              "  >= (SELECT count(*) FROM pg_replication_slots) + $2",
+              PARAMS(setting_text(SET_JOB), number_text(LANES + SLOTS_TO_LEAVE_FREE).text));
+    const bool possible = PQntuples(result) > 0;
+    const Lsn end = possible ? MIN(result_lsn(result, 0, 0), until) : from;
+    const Lsn restart = possible ? MIN(result_lsn(result, 0, 1), from) : from;
 
-    return end > from + LANES * largest_chunk() / FIRST_CHUNK_DIVISOR ? end : from;
+    PQclear(result);
+    return end > from + least_backlog(from - restart) ? end : from;
 }
 
 /* An error that the walsender would meet too is left for it to report. */
@@ -242,7 +254,7 @@ bool backlog_read(Session *session, Lsn end)
     Lane lanes[LANES] = {0};
     bool going = true;
 
-    for (size_t i = 0; i < LANES && going; i++) {
+    for (size_t i = 0; i < LANES && going && backlog.next < end; i++) {
         going = lane_open(&lanes[i], session->header);
         if (going)
             request_chunk(&backlog, &lanes[i]);
