@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "fold.h"
 #include "format/batcher.h"
 #include "format/header.h"
@@ -24,7 +25,9 @@ static const Program program = {
 };
 
 enum {
-    LONGEST_RECHECK_MS = 16
+    LONGEST_RECHECK_MS = 16,
+    LONGEST_REFILL_MS = 200,
+    REFILL_GAP_MS = 10,
 };
 
 typedef struct {
@@ -33,6 +36,7 @@ typedef struct {
     Batcher batcher;
     Fold *fold;
     bool batching;      /* the current stream holds changes, not a snapshot */
+    int64_t full_at_ms; /* when a full batch last left */
     int64_t recheck_ms; /* no event tells when a pipe has emptied */
 } Stage;
 
@@ -76,8 +80,10 @@ static void take(Stage *stage, const Frame *frame)
     } else if (frame->kind != FRAME_PLAN) {
         batcher_add(&stage->batcher, frame);
         reader_release(stage->in);
-        while (batcher_is_full(&stage->batcher))
+        while (batcher_is_full(&stage->batcher)) {
             send_batch(stage);
+            stage->full_at_ms = clock_ms();
+        }
     }
 }
 
@@ -87,10 +93,24 @@ static bool output_is_idle(void)
     return !io_is_pipe(STDOUT_FILENO) || ioctl(STDOUT_FILENO, FIONREAD, &unread) != 0 || !unread;
 }
 
+/*
+ * The pipe is empty as soon as the next stage has read a full batch, long before it is done with
+ * it. So for a while, a short gap in the input is only the earlier stages getting going again.
+ */
+static bool is_refilling(Stage *stage)
+{
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+
+    writer_flush(stage->out);
+    return clock_ms() - stage->full_at_ms < LONGEST_REFILL_MS && io_poll(&input, 1, REFILL_GAP_MS);
+}
+
 static void wait_for_input(Stage *stage)
 {
     struct pollfd fds[] = {{.fd = STDIN_FILENO, .events = POLLIN}, {.fd = STDOUT_FILENO}};
 
+    if (is_refilling(stage))
+        return;
     if (stage->batcher.whole > 0 && output_is_idle())
         send_batch(stage);
     writer_flush(stage->out);
