@@ -42,5 +42,6 @@ def run() -> Iterator[Row]:
             runs = peaks(source, targets)
             label = f"First copy memory, {megabytes:,} MB"
             yield Row(label, "MB", [run["pgs"] for run in runs], goal=at_most(16))
+            yield Row(f"{label}: of that, private", "MB", [run["private"] for run in runs])
             yield Row(f"{label}: GNU parallel", "MB", [run["parallel"] for run in runs])
             yield Row(f"{label}: pg_dump, pg_restore", "MB", [run["dump"] for run in runs])

@@ -32,14 +32,16 @@ def family(*commands: Process) -> Iterator[Path]:
 
 
 def megabytes(*commands: Process) -> dict[str, float]:
-    """Summed PSS under the keys "pgs", "parallel" and "dump"."""
+    """Summed PSS by owner, and under "private" the part of pgs's that no file backs."""
     kilobytes: Counter[str] = Counter()
     for member in family(*commands):
         with suppress(FileNotFoundError, ProcessLookupError):
             owner = OTHER_PROGRAMS.get((member / "comm").read_text().strip(), "pgs")
-            if pss := re.search(r"^Pss: +(\d+)", (member / "smaps_rollup").read_text(), re.M):
-                kilobytes[owner] += int(pss[1])
-    return {owner: kilobytes[owner] * 1024 / 1e6 for owner in ("pgs", "parallel", "dump")}
+            sizes = dict(re.findall(r"^(\w+): +(\d+)", (member / "smaps_rollup").read_text(), re.M))
+            kilobytes[owner] += int(sizes.get("Pss", 0))
+            if owner == "pgs":
+                kilobytes["private"] += int(sizes.get("Pss_Anon", 0))
+    return {key: kilobytes[key] * 1024 / 1e6 for key in ("pgs", "private", "parallel", "dump")}
 
 
 def descriptors(command: Process) -> int:

@@ -28,11 +28,12 @@ if [[ ${1-} == part ]]; then
     "$filtered" pgs-snapshot | pgs-apply
 elif [[ ${1-} == parts ]]; then
     # Under the snapshot that pgs-snapshot holds. A part is a few numbers, never a name.
-    worker="\"\$PGS_PIPELINES/lib/copy.sh\" part"
-    [[ -z ${PGS_HOSTS-} ]] || worker='pgs-dispatch --turn {%}'
+    # No shell stays to wait for the pipe: pgs-apply fails unless pgs-snapshot ends the stream.
+    worker="exec pgs-apply < <(exec \"\$PGS_PIPELINES/lib/filtered.sh\" pgs-snapshot)"
+    [[ -z ${PGS_HOSTS-} ]] || worker='exec pgs-dispatch --turn {%}'
     PGS_PART=schema "$0" part >/dev/null
     pgs-snapshot --part list >"$PGS_RUN_DIR/parts"
-    in_parallel "PGS_PART={} $worker" <"$PGS_RUN_DIR/parts"
+    in_parallel "export PGS_PART={}; $worker" <"$PGS_RUN_DIR/parts"
 elif [[ ${1-} == level ]]; then
     # The tables must have the shape that they have in the snapshot, which the stream gives them.
     "$PGS_PIPELINES/run.sh" level
