@@ -17,7 +17,8 @@ typedef struct {
     char text[48];
 } TimestampText;
 
-/* Milliseconds since an arbitrary moment; never steps back. */
+/* The time since an arbitrary moment; it never steps back. */
+int64_t clock_us(void);
 int64_t clock_ms(void);
 
 /* Returns early if a signal arrives. */

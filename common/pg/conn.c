@@ -130,14 +130,21 @@ static void pin_settings(Conn *conn, const Options *options)
     if (strcmp(conn_server_encoding(conn), "SQL_ASCII") != 0 &&
         strcmp(conn_server_encoding(conn), "MULE_INTERNAL") != 0)
         buf_puts(&sql, "SET client_encoding = 'UTF8';");
-    query_run(conn, buf_str(&sql), NO_PARAMS);
+
+    const size_t portable = sql.len; /* not every platform has the next */
+    buf_puts(&sql, "SET client_connection_check_interval = '1s'");
+
+    PGresult *result = query_try(conn, buf_str(&sql), NO_PARAMS);
+    sql.len = portable;
+    if (error_is(result, "22023"))
+        query_run(conn, buf_str(&sql), NO_PARAMS);
+    else if (!result_is_ok(result))
+        error_die(conn, result, "set up the session");
+    PQclear(result);
     buf_free(&sql);
 
     if (conn->kind != CONN_TARGET && setting_given(SET_TIME_ZONE))
         set_time_zone(conn, setting_text(SET_TIME_ZONE));
-
-    /* Not every platform has this. */
-    PQclear(query_try(conn, "SET client_connection_check_interval = '1s'", NO_PARAMS));
 }
 
 Conn *conn_try_open(ConnKind kind, Failure *why)
@@ -149,6 +156,7 @@ Conn *conn_try_open(ConnKind kind, Failure *why)
 
     Conn *conn = xcalloc(1, sizeof *conn);
     conn->kind = kind;
+    conn->round_trip_us = INT64_MAX;
     conn->pg = PQconnectdbParams(options.keywords, options.values, true);
 
     /* Only a verbose message has the SQLSTATE, and verbosity can only be set for a second try. */

@@ -20,6 +20,7 @@ typedef struct {
     PGconn *pg;
     ConnKind kind;
     int version;           /* as 150004 */
+    int64_t round_trip_us; /* the time of the quickest query so far */
     const char **prepared; /* see query_often() */
     size_t prepared_count;
 } Conn;

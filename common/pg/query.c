@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "clock.h"
 #include "mem.h"
 #include "pg/error.h"
 
@@ -16,27 +17,43 @@ NumberText number_text(uint64_t number)
 
 PGresult *query_try(Conn *conn, const char *sql, Params params)
 {
-    if (params.count == 0)
-        return PQexec(conn->pg, sql);
-    return PQexecParams(conn->pg, sql, params.count, NULL, params.values, NULL, NULL, 0);
+    const int64_t start = clock_us();
+    PGresult *result = params.count == 0 ? PQexec(conn->pg, sql)
+                                         : PQexecParams(conn->pg, sql, params.count, NULL,
+                                                        params.values, NULL, NULL, 0);
+    const int64_t took = clock_us() - start;
+
+    conn->round_trip_us = MIN(conn->round_trip_us, took);
+    return result;
 }
 
-PGresult *query_try_often(Conn *conn, const char *sql, Params params)
+/* A statement's name is its place in the list. Returns NULL, or else why it was refused. */
+static PGresult *prepare_once(Conn *conn, const char *sql, NumberText *name)
 {
     size_t index = 0;
 
     while (index < conn->prepared_count && conn->prepared[index] != sql)
         index++;
+    *name = number_text(index);
+    if (index < conn->prepared_count)
+        return NULL;
 
-    const NumberText name = number_text(index);
-    if (index == conn->prepared_count) {
-        PGresult *result = PQprepare(conn->pg, name.text, sql, 0, NULL);
-        if (!result_is_ok(result))
-            return result;
-        PQclear(result);
-        *APPEND(conn->prepared, conn->prepared_count) = sql;
-    }
-    return PQexecPrepared(conn->pg, name.text, params.count, params.values, NULL, NULL, 0);
+    PGresult *result = PQprepare(conn->pg, name->text, sql, 0, NULL);
+    if (!result_is_ok(result))
+        return result ? result : PQmakeEmptyPGresult(conn->pg, PGRES_FATAL_ERROR);
+    PQclear(result);
+    *APPEND(conn->prepared, conn->prepared_count) = sql;
+    return NULL;
+}
+
+PGresult *query_try_often(Conn *conn, const char *sql, Params params)
+{
+    NumberText name;
+    PGresult *refusal = prepare_once(conn, sql, &name);
+
+    return refusal
+               ? refusal
+               : PQexecPrepared(conn->pg, name.text, params.count, params.values, NULL, NULL, 0);
 }
 
 static PGresult *require_ok(const Conn *conn, const char *sql, PGresult *result)
@@ -56,6 +73,34 @@ PGresult *query(Conn *conn, const char *sql, Params params)
 PGresult *query_often(Conn *conn, const char *sql, Params params)
 {
     return require_ok(conn, sql, query_try_often(conn, sql, params));
+}
+
+void query_together(Conn *conn, const char *const *sqls, PGresult **results, size_t count,
+                    Params params)
+{
+    NumberText *names = xcalloc(count, sizeof *names);
+
+    for (size_t i = 0; i < count; i++) {
+        PGresult *refusal = prepare_once(conn, sqls[i], &names[i]);
+        if (refusal)
+            require_ok(conn, sqls[i], refusal);
+    }
+
+    bool sent = PQenterPipelineMode(conn->pg);
+    for (size_t i = 0; i < count && sent; i++)
+        sent = PQsendQueryPrepared(conn->pg, names[i].text, params.count, params.values, NULL, NULL,
+                                   0);
+    if (!sent || !PQpipelineSync(conn->pg))
+        error_die(conn, NULL, "run a query");
+
+    for (size_t i = 0; i < count; i++) {
+        results[i] = require_ok(conn, sqls[i], PQgetResult(conn->pg));
+        PQclear(PQgetResult(conn->pg)); /* the NULL after each statement's result */
+    }
+    PQclear(PQgetResult(conn->pg)); /* the sync's */
+    if (!PQexitPipelineMode(conn->pg))
+        error_die(conn, NULL, "run a query");
+    free(names);
 }
 
 void query_deallocate(Conn *conn)

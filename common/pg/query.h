@@ -39,6 +39,10 @@ char *query_text(Conn *conn, const char *sql, Params params); /* newly allocated
 PGresult *query_try_often(Conn *conn, const char *sql, Params params);
 PGresult *query_often(Conn *conn, const char *sql, Params params);
 
+/* As query_often() for each of these in turn, all with the same parameters, in one round trip. */
+void query_together(Conn *conn, const char *const *sqls, PGresult **results, size_t count,
+                    Params params);
+
 /* Drops all of the session's prepared statements. */
 void query_deallocate(Conn *conn);
 

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "clock.h"
 #include "follow.h"
 #include "mem.h"
 #include "objects.h"
@@ -144,17 +143,12 @@ void applier_start_stream(Applier *applier, const Frame *header)
     if (!setting_given(SET_JOB))
         setting_assign(SET_JOB, applier->header.job, "in the stream");
 
-    if (!applier->target)
+    if (applier->target)
+        query_deallocate(applier->target);
+    else
         connect_to_target(applier);
 
-    /* Each of these is one round trip, and the quicker says more about the link. */
-    const Timestamp start = clock_timestamp();
     conn_set_encoding(applier->target, applier->header.encoding);
-    const Timestamp between = clock_timestamp();
-    query_deallocate(applier->target);
-    const Timestamp end = clock_timestamp();
-    applier->round_trip_us = MAX(MIN(between - start, end - between), 0);
-
     query_run(applier->target, "SET lock_timeout = 0; LISTEN " JOB_CHANNEL, NO_PARAMS);
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->homes, free);

@@ -8,7 +8,6 @@
 
 typedef struct {
     Conn *target;
-    int64_t round_trip_us;
     Header header; /* of the current stream */
     Job job;
     bool outdated_timeline; /* nothing new may be taken from this stream */

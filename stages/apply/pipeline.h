@@ -21,10 +21,9 @@ typedef struct {
     Lsn receipt;    /* to write once this succeeds, or LSN_NONE */
 } Expectation;
 
-/* Zero but for the first two at first. */
+/* Zero but for `conn` at first. */
 typedef struct {
     Conn *conn;
-    int64_t round_trip_us;
     Expectation *queue;
     size_t queued;
     size_t queued_bytes;

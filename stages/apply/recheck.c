@@ -6,7 +6,8 @@
 #include "ordered.h"
 #include "sqlgen.h"
 
-static char fingerprint_sql[] = "SELECT WHERE " FINGERPRINT_SQL " = $3";
+static char fingerprint_sql[] =
+    "SELECT FROM (VALUES ($2::oid[])) f (family) WHERE " FINGERPRINT_SQL " = $3";
 
 Rechecks rechecks_new(void)
 {

@@ -121,7 +121,7 @@ static size_t list_operations(const Item *items, const Plan *plan, Operation *op
 /* COPY saves about a microsecond a row, but cannot be pipelined: it costs three round trips. */
 static bool copy_pays(const Pipeline *pipeline, size_t rows)
 {
-    return rows >= FEWEST_FOR_COPY + 3 * (size_t) pipeline->round_trip_us;
+    return rows >= FEWEST_FOR_COPY + 3 * (size_t) pipeline->conn->round_trip_us;
 }
 
 /* False if some value must stay text, and with it all the others. */

@@ -4,8 +4,10 @@
 
 #include "mem.h"
 #include "pg/query.h"
+#include "pg/target.h"
 #include "statement.h"
 
+/* In each of these, $1 is the table's name. */
 static const char table_sql[] =
     "SELECT c.oid, c.relkind = 'p', family,"
     "  EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (family) AND tgenabled IN ('A', 'R'))"
@@ -13,7 +15,7 @@ static const char table_sql[] =
     "  EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (family) AND tgenabled IN ('A', 'R')"
     "          AND tgdeferrable),"
     "  c.relkind = 'r' AND has_table_privilege(c.oid, 'TRUNCATE') AND NOT EXISTS ("
-    "   SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgconstrrelid <> 0)"
+    "   SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgconstrrelid <> 0)," FINGERPRINT_SQL
     " FROM pg_class c, LATERAL (SELECT CASE WHEN c.relkind = 'p'"
     "   THEN ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)) ELSE ARRAY[c.oid] END)"
     "   AS f (family)"
@@ -31,12 +33,12 @@ static const char columns_sql[] =
     "    WHEN 'pg_attrdef'::regclass THEN deptype = 'n' END),"
     "  EXISTS (SELECT FROM pg_cast WHERE castsource = 'text'::regtype AND casttarget = base.oid"
     "   AND castmethod = 'f' AND (base.oid >= 10000 OR base.oid = 'regclass'::regtype)),"
-    "  (SELECT typreceive <> 0 FROM pg_type WHERE oid = atttypid)"
+    "  " SQL_COLUMN_TAKES_BINARY
     " FROM pg_attribute, LATERAL (WITH RECURSIVE chain (oid, typmod, depth) AS ("
     "   SELECT atttypid, atttypmod, 0 UNION ALL"
     "   SELECT typbasetype, typtypmod, depth + 1 FROM pg_type t JOIN chain ON t.oid = chain.oid"
     "    WHERE typtype = 'd') SELECT * FROM chain ORDER BY depth DESC LIMIT 1) base"
-    " WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
+    " WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
 
 /* A row for each key column of each plain B-tree index, the most selective indexes first. */
 static const char indexes_sql[] =
@@ -44,7 +46,7 @@ static const char indexes_sql[] =
     "  format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname)"
     " FROM pg_index, generate_series(0, indnkeyatts - 1) n"
     "  , pg_attribute, pg_opclass class, pg_amop, pg_operator op"
-    " WHERE indrelid = $1 AND indisvalid AND indpred IS NULL"
+    " WHERE indrelid = to_regclass($1) AND indisvalid AND indpred IS NULL"
     "  AND attrelid = indrelid AND attnum = indkey[n] AND indcollation[n] = attcollation"
     "  AND class.oid = indclass[n] AND opcmethod = (SELECT oid FROM pg_am WHERE amname = 'btree')"
     "  AND amopfamily = opcfamily AND amopstrategy = 3 AND amoplefttype = opcintype"
@@ -116,10 +118,9 @@ void table_free(void *table)
     free(doomed);
 }
 
-static void read_columns(Table *table, Conn *conn, const char *oid)
+static void read_columns(Table *table, const Conn *conn, const PGresult *result)
 {
     TargetTable *target = table->target;
-    PGresult *result = query_often(conn, columns_sql, PARAMS(oid));
     const bool converts =
         strcmp(PQparameterStatus(conn->pg, "client_encoding"), conn_server_encoding(conn)) != 0;
 
@@ -154,7 +155,6 @@ static void read_columns(Table *table, Conn *conn, const char *oid)
         }
         buf_free(&name);
     }
-    PQclear(result);
 }
 
 /* Notes the index in rows `first` to `first + count` as the one that finds rows, if it can. */
@@ -199,10 +199,8 @@ static void add_lax_constraint(Table *table, const PGresult *rows, int first, in
     }
 }
 
-static void read_indexes(Table *table, Conn *conn, const char *oid)
+static void read_indexes(Table *table, const PGresult *rows)
 {
-    PGresult *rows = query_often(conn, indexes_sql, PARAMS(oid));
-
     for (int first = 0, end = 0; first < PQntuples(rows); first = end) {
         int streamed = 0;
 
@@ -218,17 +216,18 @@ static void read_indexes(Table *table, Conn *conn, const char *oid)
         if (result_bool(rows, first, 2) && !result_bool(rows, first, 3))
             add_lax_constraint(table, rows, first, streamed);
     }
-    PQclear(rows);
 }
 
-static void read_fingerprint(TargetTable *target, Conn *conn)
+static void read_table(TargetTable *target, const PGresult *result)
 {
-    PGresult *result =
-        query_often(conn, "SELECT " FINGERPRINT_SQL, PARAMS(target->name, target->family));
-
-    target->fingerprint = result_copy(result, 0, 0);
+    target->partitioned = result_bool(result, 0, 1);
+    target->family = result_copy(result, 0, 2);
+    target->has_triggers = result_bool(result, 0, 3);
+    target->has_deferred_triggers = result_bool(result, 0, 4);
+    target->freezable = result_bool(result, 0, 5) && !target->has_triggers;
+    target->fingerprint = result_copy(result, 0, 6);
     target->known_large = target->fingerprint[0] == 't';
-    PQclear(result);
+    target->scan = xsprintf("%s%s", target->partitioned ? "" : "ONLY ", target->name);
 }
 
 static bool has_all_columns(const Table *table, Problem *problem)
@@ -266,20 +265,24 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
     found->name = sql_table_name(table->relation->schema, table->relation->name);
     found->columns = xcalloc(table->relation->column_count, sizeof *found->columns);
 
-    PGresult *result = query_often(target, table_sql, PARAMS(found->name));
-    bool usable =
-        PQntuples(result) > 0 && (!table->home || table->home == result_oid(result, 0, 0));
+    /* The fingerprint comes first, so that it is outdated by any change to what follows. */
+    enum {
+        TABLE,
+        COLUMNS,
+        INDEXES,
+        PARTS
+    };
+    const char *const sqls[PARTS] = {table_sql, columns_sql, indexes_sql};
+    PGresult *results[PARTS];
+    query_together(target, sqls, results, PARTS, PARAMS(found->name));
+
+    const bool exists = PQntuples(results[TABLE]) > 0;
+    bool usable = exists && (!table->home || table->home == result_oid(results[TABLE], 0, 0));
     if (usable) {
-        found->partitioned = result_bool(result, 0, 1);
-        found->family = result_copy(result, 0, 2);
-        found->has_triggers = result_bool(result, 0, 3);
-        found->has_deferred_triggers = result_bool(result, 0, 4);
-        found->freezable = result_bool(result, 0, 5) && !found->has_triggers;
-        found->scan = xsprintf("%s%s", found->partitioned ? "" : "ONLY ", found->name);
-        read_fingerprint(found, target);
-        read_columns(table, target, PQgetvalue(result, 0, 0));
+        read_table(found, results[TABLE]);
+        read_columns(table, target, results[COLUMNS]);
         usable = has_all_columns(table, problem);
-    } else if (PQntuples(result) > 0) {
+    } else if (exists) {
         problem_set(problem, xsprintf("table \"%s\" is another table on the target", table->label),
                     "Rename the target's tables as the source's were, then run again.");
     } else {
@@ -289,11 +292,12 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
     }
 
     if (usable) {
-        read_indexes(table, target, PQgetvalue(result, 0, 0));
+        read_indexes(table, results[INDEXES]);
     } else {
         problem->misshapen = table->relation->oid;
         table_forget_target(table);
     }
-    PQclear(result);
+    for (size_t i = 0; i < PARTS; i++)
+        PQclear(results[i]);
     return usable;
 }

@@ -68,15 +68,15 @@ typedef struct {
     uint32_t misshapen; /* the OID of a table that is missing or lacks a column; or 0 */
 } Problem;
 
-/* $1 is a table's name and $2 its `family`. The first word tells whether it is `known_large`. */
+/* Of table $1, whose `family` is a column. The first word tells whether it is `known_large`. */
 #define FINGERPRINT_SQL                                                                            \
     "(SELECT concat_ws(' ',"                                                                       \
-    "  (SELECT sum(reltuples) >= 10000 FROM pg_class WHERE oid = ANY ($2::oid[])), t,"             \
+    "  (SELECT sum(reltuples) >= 10000 FROM pg_class WHERE oid = ANY (family)), t,"                \
     "  (SELECT sum(xmin::text::int8) FROM pg_attribute WHERE attrelid = t),"                       \
     "  (SELECT sum(xmin::text::int8) FROM pg_index WHERE indrelid = t),"                           \
     "  (SELECT sum(xmin::text::int8) FROM pg_constraint WHERE conrelid = t),"                      \
     "  (SELECT sum(xmin::text::int8) FROM pg_rewrite WHERE ev_class = t),"                         \
-    "  (SELECT sum(xmin::text::int8) FROM pg_trigger WHERE tgrelid = ANY ($2::oid[])))"            \
+    "  (SELECT sum(xmin::text::int8) FROM pg_trigger WHERE tgrelid = ANY (family)))"               \
     " FROM CAST(to_regclass($1) AS oid) t)"
 
 /* Takes the relation. */

@@ -46,7 +46,6 @@ Transactor *transactor_new(Applier *applier)
 
     t->applier = applier;
     t->pipeline.conn = applier->target;
-    t->pipeline.round_trip_us = applier->round_trip_us;
     t->store_position.sql = store_position_sql;
     t->rechecks = rechecks_new();
     return t;

@@ -26,11 +26,15 @@ static const Program program = {
     .settings =
         SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_WORK, SET_UNTIL,
                  SET_LOOK, SET_DDL, SET_FILTER, SET_REPLACE, SET_FAILOVER, SET_JOBS, SET_HOSTS,
-                 SET_SPLIT_SIZE, SET_ENCODING, SET_PG_DUMP, SET_TIMEOUT),
+                 SET_SPLIT_SIZE, SET_BATCH_SIZE, SET_ENCODING, SET_PG_DUMP, SET_TIMEOUT),
 };
+
+/* Each batch costs a round trip, in which the target is idle. */
+#define DISTANT_BATCH_SIZE "4MB"
 
 enum {
     CLAIM_WAIT_MS = 2000, /* for the session of a run that has just been killed */
+    DISTANT_US = 5000,
 };
 
 static Job claim_job(Conn *target)
@@ -137,6 +141,8 @@ int main(int argc, char **argv)
 
     if (!setting_given(SET_JOBS))
         setting_assign(SET_JOBS, number_text(default_jobs(&list)).text, "");
+    if (!setting_given(SET_BATCH_SIZE) && target->round_trip_us >= DISTANT_US)
+        setting_assign(SET_BATCH_SIZE, DISTANT_BATCH_SIZE, "");
     settings_export();
     conn_bequeath(target);
     supervision_leave();

@@ -1,0 +1,35 @@
+#!/usr/bin/env bats
+# A target that is a long way off.
+
+load lib/harness
+
+go_far() {
+    local port
+    port=$(cluster_port "$TARGET_DIR")
+    background "$PROJECT/tests/lib/slow-link" "$port" >link.log
+    wait_until test -s link.log
+    PGS_TARGET=${TARGET_URL/:$port/:$(head -n 1 link.log)}
+}
+
+@test "a distant target gets larger batches, unless their size is given" {
+    source_sql 'CREATE TABLE notes (id int PRIMARY KEY)'
+    sync_job
+    go_far
+    assert_equal "$(pgs-prepare --work work -- printenv PGS_BATCH_SIZE)" 4MB
+    assert_equal "$(pgs-prepare --work work --batch-size 1MB -- printenv PGS_BATCH_SIZE)" 1MB
+}
+
+@test "the first change to each table costs less than two round trips" {
+    source_sql "SELECT format('CREATE TABLE t%s (id int PRIMARY KEY)', n)
+        FROM generate_series(1, 100) n \gexec"
+    sync_job
+    source_sql "BEGIN; SELECT format('INSERT INTO t%s VALUES (1)', n)
+        FROM generate_series(1, 100) n \gexec
+        COMMIT"
+    go_far
+    sync_job
+    assert_same
+
+    trips=$(grep -c 'round trip' link.log)
+    ((trips > 100 && trips < 200)) || fail "$trips round trips"
+}
