@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "format/builtin.h"
 #include "mem.h"
 
 enum {
@@ -133,27 +134,28 @@ static const Builtin *find_builtin(uint32_t oid)
     return NULL;
 }
 
-static bool is(const Builtin *type, const char *name)
-{
-    return strcmp(type->name, name) == 0;
-}
-
 TypeClass type_class(uint32_t oid)
 {
-    const Builtin *type = find_builtin(oid);
-
-    if (!type || type->oid != oid)
-        return CLASS_TEXT;
-    if (is(type, "int2") || is(type, "int4") || is(type, "oid") || is(type, "float4") ||
-        is(type, "float8"))
+    switch (oid) {
+    case INT2_OID:
+    case INT4_OID:
+    case OID_OID:
+    case FLOAT4_OID:
+    case FLOAT8_OID:
         return CLASS_NUMBER;
-    if (is(type, "int8") || is(type, "numeric"))
+    case INT8_OID:
+    case NUMERIC_OID:
         return CLASS_WIDE_NUMBER;
-    if (is(type, "json") || is(type, "jsonb"))
+    case JSON_OID:
+    case JSONB_OID:
         return CLASS_JSON;
-    if (is(type, "bytea"))
+    case BYTEA_OID:
         return CLASS_BYTEA;
-    return is(type, "bool") ? CLASS_BOOLEAN : CLASS_TEXT;
+    case BOOL_OID:
+        return CLASS_BOOLEAN;
+    default:
+        return CLASS_TEXT;
+    }
 }
 
 uint32_t type_base_oid(const Column *column)
@@ -163,7 +165,7 @@ uint32_t type_base_oid(const Column *column)
     if (strcmp(column->type_schema, "pg_catalog") != 0)
         return column->type_oid;
     for (size_t i = 0; i < LENGTH(builtins); i++) {
-        if (is(&builtins[i], column->type_name + array))
+        if (strcmp(builtins[i].name, column->type_name + array) == 0)
             return array ? builtins[i].array_oid : builtins[i].oid;
     }
     return column->type_oid;
@@ -202,16 +204,17 @@ static void put_builtin(Buf *out, const Builtin *type, int32_t typmod)
 
     /* In SQL, "character" and "bit" alone would mean a length of one. */
     if (typmod < 0)
-        buf_puts(out, is(type, "bpchar") ? "bpchar" : is(type, "bit") ? "\"bit\"" : name);
-    else if (is(type, "interval"))
+        buf_puts(out, type->oid == BPCHAR_OID ? "bpchar" : type->oid == BIT_OID ? "\"bit\"" : name);
+    else if (type->oid == INTERVAL_OID)
         put_interval(out, typmod);
-    else if (is(type, "numeric"))
+    else if (type->oid == NUMERIC_OID)
         put_numeric(out, typmod - TYPMOD_OFFSET);
     else if (zone)
         buf_printf(out, "%.*s(%d)%s", (int) (zone - name), name, typmod, zone);
     else
         buf_printf(out, "%s(%d)", name,
-                   is(type, "bpchar") || is(type, "varchar") ? typmod - TYPMOD_OFFSET : typmod);
+                   type->oid == BPCHAR_OID || type->oid == VARCHAR_OID ? typmod - TYPMOD_OFFSET
+                                                                       : typmod);
 }
 
 static void put_identifier(Buf *out, const char *name)
