@@ -59,5 +59,13 @@ if [ "$1" = configure ] && command -v systemd-sysusers >/dev/null; then
     systemd-sysusers pgs.conf
 fi
 END
+install -m 755 /dev/stdin "$root/DEBIAN/prerm" <<'END'
+#!/bin/sh
+# Let the units' jobs drain while their programs are still there.
+set -e
+if [ "$1" = remove ] && [ -d /run/systemd/system ]; then
+    systemctl stop 'pgs@*.service'
+fi
+END
 (cd "$root" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
 dpkg-deb --root-owner-group --build "$root" "$directory"
