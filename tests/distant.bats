@@ -8,6 +8,7 @@ go_far() {
     port=$(cluster_port "$TARGET_DIR")
     background "$PROJECT/tests/lib/slow-link" "$port" >link.log
     wait_until test -s link.log
+    export PGS_TARGET
     PGS_TARGET=${TARGET_URL/:$port/:$(head -n 1 link.log)}
 }
 
