@@ -252,16 +252,19 @@ bool backlog_read(Session *session, Lsn end)
         .chunk_size = largest_chunk() / FIRST_CHUNK_DIVISOR,
     };
     Lane lanes[LANES] = {0};
-    bool going = true;
+    size_t count = 0;
+    bool going = false;
 
-    for (size_t i = 0; i < LANES && going && backlog.next < end; i++) {
-        going = lane_open(&lanes[i], session->header);
+    do {
+        Lane *lane = &lanes[count++];
+
+        going = lane_open(lane, session->header);
         if (going)
-            request_chunk(&backlog, &lanes[i]);
-    }
+            request_chunk(&backlog, lane);
+    } while (going && count < LANES && backlog.next < end);
 
     for (size_t turn = 0; going && session->relay.reached < end; turn++) {
-        Lane *lane = &lanes[turn % LANES];
+        Lane *lane = &lanes[turn % count];
         const int64_t yield = read_chunk(session, lane);
 
         going = yield >= 0;
@@ -275,7 +278,7 @@ bool backlog_read(Session *session, Lsn end)
             request_chunk(&backlog, lane);
     }
 
-    for (size_t i = 0; i < LANES; i++)
+    for (size_t i = 0; i < count; i++)
         lane_close(&lanes[i]);
     return session->relay.reached >= end;
 }
