@@ -45,7 +45,11 @@ def megabytes(*commands: Process) -> dict[str, float]:
 
 
 def descriptors(command: Process) -> int:
-    return sum(len(os.listdir(member / "fd")) for member in family(command))
+    count = 0
+    for member in family(command):
+        with suppress(FileNotFoundError, ProcessLookupError):  # pgs-watch comes and goes
+            count += len(os.listdir(member / "fd"))
+    return count
 
 
 def peak_megabytes(*commands: Process, during: Callable[[], bool]) -> dict[str, float]:
