@@ -1,6 +1,5 @@
 #include "remote/protocol.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

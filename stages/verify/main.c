@@ -1,6 +1,5 @@
 /* pgs-verify: compares the tables' contents at one position on both sides, while writes go on. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "compare.h"
 #include "pg/control.h"
