@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #endif
 
+#include "clock.h"
 #include "io.h"
 #include "mem.h"
 
@@ -99,6 +100,31 @@ int process_wait(pid_t pid)
             die_errno("could not wait for a child process");
     }
     return process_exit_code(status);
+}
+
+bool process_wait_for(pid_t pid, int64_t timeout_ms, int *exit_code)
+{
+    const int64_t deadline = clock_ms() + timeout_ms;
+    siginfo_t ended = {0};
+    sigset_t child;
+    sigset_t before;
+
+    /* While it is blocked, a signal that comes between the look and the wait is not lost. */
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, &before);
+    for (int64_t left = timeout_ms; left > 0; left = deadline - clock_ms()) {
+        if (waitid(P_PID, (id_t) pid, &ended, WEXITED | WNOHANG | WNOWAIT) != 0)
+            die_errno("could not wait for a child process");
+        if (ended.si_pid != 0)
+            break;
+        sigtimedwait(&child, NULL, &(struct timespec){left / 1000, left % 1000 * 1000000});
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+
+    if (ended.si_pid != 0)
+        *exit_code = process_wait(pid);
+    return ended.si_pid != 0;
 }
 
 int process_capture(char *const *argv, Buf *out, Buf *errors)

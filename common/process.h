@@ -27,6 +27,9 @@ int process_exit_code(int wait_status);
 /* Returns the exit code. */
 int process_wait(pid_t pid);
 
+/* The same, but false if the child is still running after that long. */
+bool process_wait_for(pid_t pid, int64_t timeout_ms, int *exit_code);
+
 /* Runs a program to its end, collecting what it writes. Returns the exit code. */
 int process_capture(char *const *argv, Buf *out, Buf *errors);
 

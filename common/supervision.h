@@ -19,6 +19,10 @@
 #define REPORT_FIFO "reports"
 #define LIFELINE_FIFO "lifeline"
 
+enum {
+    RETENTION_REPORT_MS = 10000
+};
+
 typedef enum {
     REPORT_STARTED,
     REPORT_ENDED,       /* a stage that started and never ended was killed */
@@ -28,6 +32,7 @@ typedef enum {
     REPORT_PIN,         /* a: a setting that later attempts must keep; text: its value */
     REPORT_COPY_TOTAL,  /* a: tables; b: bytes */
     REPORT_COPY_DONE,   /* a: tables; b: bytes; both since this stage's last report */
+    REPORT_RETAINED,    /* a: the bytes of WAL that the slot retains */
 } ReportKind;
 
 /* Smaller than PIPE_BUF, so that reports from several stages never mix. */

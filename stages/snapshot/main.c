@@ -12,6 +12,7 @@
 #include "pg/checks.h"
 #include "pg/dumper.h"
 #include "pg/look.h"
+#include "pg/retention.h"
 #include "pg/source.h"
 #include "pg/trigger.h"
 #include "process.h"
@@ -142,7 +143,7 @@ static void write_stream(Writer *out, Conn *source, const Export *export, const 
     oidmap_clear(&tables, published_table_free);
 }
 
-static int hold_for(char *const *command, const Export *export)
+static int hold_for(char *const *command, Conn *source, const Export *export)
 {
     char *token = export_token(export);
 
@@ -151,7 +152,11 @@ static int hold_for(char *const *command, const Export *export)
     settings_export();
     free(token);
 
-    const int status = process_wait(process_start(command, -1, -1));
+    const pid_t child = process_start(command, -1, -1);
+    int status = 0;
+
+    while (!process_wait_for(child, RETENTION_REPORT_MS, &status))
+        retention_report(source);
     return status > KILLED_BY_SIGNAL ? PGS_EXIT_TRANSIENT : status;
 }
 
@@ -188,9 +193,9 @@ int main(int argc, char **argv)
         look_require_same_columns(look, source);
     if (out)
         write_stream(out, source, &export, &list);
+    else
+        status = hold_for(command.items, source, &export);
     conn_close(source);
-    if (!out)
-        status = hold_for(command.items, &export);
 
     finished = status == PGS_EXIT_OK && !stage_stop_requested();
     export_close(&export);

@@ -5,11 +5,13 @@
 #include "mem.h"
 #include "pg/look.h"
 #include "pg/query.h"
+#include "pg/retention.h"
 #include "pg/source.h"
 #include "pg/stamps.h"
+#include "supervision.h"
 
 enum {
-    CHECK_INTERVAL_MS = 10000,
+    CHECK_INTERVAL_MS = RETENTION_REPORT_MS,
     IDLE_FACTOR = 100, /* checks of a large catalog take no more than this part of the time */
 
     /* Stamps that have merely aged could one day make a harmless change look like a rewrite. */
@@ -126,4 +128,5 @@ void guard_tick(Guard *guard)
     const int64_t end = clock_ms();
     guard->rested_ms = end + (end - start) * IDLE_FACTOR;
     guard->due_ms = MAX(end + CHECK_INTERVAL_MS, guard->rested_ms);
+    retention_report(source);
 }

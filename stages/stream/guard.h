@@ -46,7 +46,7 @@ void guard_hurry(Guard *guard, Lsn position);
 /* The same for DDL, but only once the source has rested: a migration may have thousands. */
 void guard_note_ddl(Guard *guard, Lsn position);
 
-/* Between transactions: checks all stamps if that is due. */
+/* Between transactions: checks all stamps if that is due, and reports the retained WAL. */
 void guard_tick(Guard *guard);
 
 #endif

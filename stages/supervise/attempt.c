@@ -118,6 +118,9 @@ static void take_report(Attempt *attempt, const Report *report)
     case REPORT_COPY_DONE:
         progress_add(report->a, report->b);
         break;
+    case REPORT_RETAINED:
+        watcher_hear(report->a);
+        break;
     }
 }
 

@@ -12,7 +12,8 @@
 #define NEVER INT64_MAX
 
 enum {
-    CHECK_MS = 10000,
+    CHECK_MS = RETENTION_REPORT_MS * 3 / 2, /* so that a stage's report comes first */
+    RETRY_MS = 10000,
     REMINDER_MS = 600000,
     LAST_WORD_MS = 2000,
     POLL_MS = 5,
@@ -42,7 +43,7 @@ static int tend(Errand *errand)
     if (errand->pid == 0 && clock_ms() >= errand->due_ms) {
         setting_export_as(SET_FAILURE, errand->failure);
         errand->pid = process_try_start((char *[]){program, NULL});
-        errand->due_ms = errand->pid != 0 ? NEVER : clock_ms() + CHECK_MS;
+        errand->due_ms = errand->pid != 0 ? NEVER : clock_ms() + RETRY_MS;
         setting_export_as(SET_FAILURE, NULL);
     }
     return STILL_RUNNING;
@@ -68,8 +69,14 @@ int64_t watcher_tick(void)
     if (retention_code != STILL_RUNNING)
         retention.due_ms = now + (retention_code == PGS_EXIT_FAILURE ? REMINDER_MS : CHECK_MS);
     if (record_code > PGS_EXIT_OK)
-        record.due_ms = MIN(record.due_ms, now + CHECK_MS);
+        record.due_ms = MIN(record.due_ms, now + RETRY_MS);
     return MAX(MIN(next_start(&retention), next_start(&record)) - now, 0);
+}
+
+void watcher_hear(int64_t retained)
+{
+    if (started && retained <= setting_number(SET_WARN_RETAINED))
+        retention.due_ms = MAX(retention.due_ms, clock_ms() + CHECK_MS);
 }
 
 /* A run that never got the job, such as a second one, has nothing to say about it. */

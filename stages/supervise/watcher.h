@@ -1,6 +1,6 @@
 /*
- * Runs pgs-watch beside a job, across its attempts: from time to time for the retained WAL, and
- * after each failure until that is on the target. It is not kept running, since libpq and its
+ * Runs pgs-watch beside a job, across its attempts: for the retained WAL while no stage reports it,
+ * and after each failure until that is on the target. It is not kept running, since libpq and its
  * libraries cost a process more memory than most stages use. Without watcher_start(), the rest
  * does nothing.
  */
@@ -13,6 +13,9 @@ void watcher_start(void);
 
 /* Call it after SIGCHLD too. Returns the milliseconds until it is due again. */
 int64_t watcher_tick(void);
+
+/* A stage has seen how much WAL is retained. If that is little, pgs-watch need not look. */
+void watcher_hear(int64_t retained);
 
 /* Has a failure recorded on the target. */
 void watcher_tell(const Verdict *verdict);

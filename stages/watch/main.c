@@ -7,8 +7,7 @@
 #include "encoding.h"
 #include "mem.h"
 #include "pg/control.h"
-#include "pg/query.h"
-#include "pg/source.h"
+#include "pg/retention.h"
 #include "program.h"
 #include "supervision.h"
 #include "units.h"
@@ -29,26 +28,20 @@ static ExitCode check_retained(void)
     if (!source)
         return PGS_EXIT_TRANSIENT;
 
-    PGresult *slot = query_try(source,
-                               "SELECT " SQL_END_OF_LOG " - restart_lsn, safe_wal_size"
-                               " FROM pg_replication_slots WHERE slot_name = $1",
-                               PARAMS(setting_text(SET_JOB)));
-    const int64_t retained = PQntuples(slot) > 0 ? (int64_t) result_number(slot, 0, 0) : 0;
-    const bool too_much = retained > setting_number(SET_WARN_RETAINED);
+    const Retention retention = retention_read(source);
+    const bool too_much = retention.bytes > setting_number(SET_WARN_RETAINED);
 
     if (too_much) {
-        char *detail = PQgetisnull(slot, 0, 1)
-                           ? xstrdup("Nothing limits it but the source's disk.")
-                           : xsprintf("The slot will be lost after another %s.",
-                                      size_text(MAX((int64_t) result_number(slot, 0, 1), 0)).text);
+        char *detail = retention.limited ? xsprintf("The slot will be lost after another %s.",
+                                                    size_text(retention.room).text)
+                                         : xstrdup("Nothing limits it but the source's disk.");
 
         log_full(LOG_WARNING, detail,
                  "See \"pgs status\", and look for long transactions on the source.",
                  "slot \"%s\" retains %s of WAL on the source, which is over --warn-retained",
-                 setting_text(SET_JOB), size_text(retained).text);
+                 setting_text(SET_JOB), size_text(retention.bytes).text);
         free(detail);
     }
-    PQclear(slot);
     conn_close(source);
     return too_much ? PGS_EXIT_FAILURE : PGS_EXIT_OK;
 }

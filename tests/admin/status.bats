@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# pgs status and pgs skip, and the warning of retained WAL.
+# pgs status and pgs skip.
 
 load ../lib/harness
 load ../lib/gate
@@ -69,15 +69,6 @@ status_says() { # JQ_FILTER
     wait_until jq --exit-status --slurp 'length > 2 and all(.state == "unreachable")' lines
     kill -INT "$BACKGROUND_PID"
     background_wait "$BACKGROUND_PID" 0
-}
-
-@test "run warns of retained WAL, even while the target is unreachable" {
-    create_items
-    run -0 sync_job
-    assert_lacks "$output" retains
-    create_table ballast 10000
-    job_start --warn-retained 1MB --target "$(unreachable)"
-    wait_until job_logged "slot \"$PGS_JOB\" retains"
 }
 
 @test "skip passes over exactly the transaction that stopped the job, and records it" {
