@@ -129,6 +129,24 @@ finished_tables() {
     assert_same
 }
 
+@test "a copy that is killed with part of its schema committed creates the rest" {
+    source_sql "SELECT format('CREATE TABLE t%s (id int PRIMARY KEY); INSERT INTO t%1\$s VALUES (1)', n)
+                FROM generate_series(101, 350) n \gexec"
+    target_sql "CREATE FUNCTION gate() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN
+                    PERFORM pg_advisory_xact_lock_shared(1) FROM pg_class WHERE relname = ''t350''; END';
+                CREATE EVENT TRIGGER gate ON ddl_command_end EXECUTE FUNCTION gate();
+                ALTER EVENT TRIGGER gate ENABLE ALWAYS"
+    gate_close
+    job_start --jobs 2
+    wait_until waiting_at_gate 1
+    job_kill
+    assert_target "SELECT to_regclass('t101'), to_regclass('t350')" "t101|"
+    gate_open
+    sync_job --jobs 2
+    assert_same
+    assert_same "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1"
+}
+
 @test "a copy that is killed while it builds indexes finishes them" {
     create_table notes 1000
     source_sql "CREATE FUNCTION gated(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql
