@@ -37,8 +37,9 @@ static const SettingInfo table[SETTING_COUNT] = {
                       "make a slot that standbys can keep in sync (PostgreSQL 17 and later)"},
     [SET_PG_DUMP] = {"pg-dump", TYPE_TEXT, "PROGRAM", NULL,
                      "the pg_dump to use; by default, that of the source's version, or later"},
-    [SET_BATCH_SIZE] = {"batch-size", TYPE_SIZE, "SIZE", "2MB",
-                        "how much to apply or deliver at a time"},
+    [SET_BATCH_SIZE] =
+        {"batch-size", TYPE_SIZE, "SIZE", "2MB",
+         "how much to apply or deliver at a time; run doubles the default for a distant target"},
     [SET_CHUNK_SIZE] = {"chunk-size", TYPE_SIZE, "SIZE", "256MB",
                         "the most WAL to decode at a time when reading a backlog through SQL"},
     [SET_WALSENDER_ONLY] = {"walsender-only", TYPE_SWITCH, NULL, NULL,

@@ -136,10 +136,10 @@ static void pin_settings(Conn *conn, const Options *options)
 
     PGresult *result = query_try(conn, buf_str(&sql), NO_PARAMS);
     sql.len = portable;
-    if (error_is(result, "22023"))
-        query_run(conn, buf_str(&sql), NO_PARAMS);
-    else if (!result_is_ok(result))
+    if (!result_is_ok(result) && error_is_transient(conn, result))
         error_die(conn, result, "set up the session");
+    if (!result_is_ok(result))
+        query_run(conn, buf_str(&sql), NO_PARAMS);
     PQclear(result);
     buf_free(&sql);
 

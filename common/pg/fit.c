@@ -165,15 +165,15 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
         Relation *relation = rules_landed_relation(table->relation);
         char *filled = job_started ? earlier_copy(target, work->oid) : NULL;
         const bool missing = !target_has_table(target, relation->schema, relation->name);
-        const bool takes_binary =
-            missing ? table_takes_binary(source, table->relation->schema, table->relation->name)
-                    : check_existing(target, relation, filled, findings);
+        const bool may_take_binary = missing || check_existing(target, relation, filled, findings);
 
         if (missing)
             check_old_name(target, table->relation, relation, findings);
         any_missing |= missing;
-        if (!for_file && takes_binary && is_portable(table->relation) &&
-            target->version / 10000 >= source->version / 10000)
+        if (!for_file && may_take_binary && is_portable(table->relation) &&
+            target->version / 10000 >= source->version / 10000 &&
+            (!missing ||
+             table_takes_binary(source, table->relation->schema, table->relation->name)))
             work->flags |= WORK_BINARY;
         if (!for_file && !(filled && *filled == 't'))
             work->flags |= WORK_SPLIT;

@@ -101,8 +101,10 @@ static bool is_refilling(Stage *stage)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
 
+    if (clock_ms() - stage->full_at_ms >= LONGEST_REFILL_MS)
+        return false;
     writer_flush(stage->out);
-    return clock_ms() - stage->full_at_ms < LONGEST_REFILL_MS && io_poll(&input, 1, REFILL_GAP_MS);
+    return io_poll(&input, 1, REFILL_GAP_MS);
 }
 
 static void wait_for_input(Stage *stage)
