@@ -119,6 +119,14 @@ finished_tables() {
     assert_source "SELECT count(*) FROM pg_replication_slots" 0
 }
 
+@test "no child of GNU parallel can keep the job's claim after a kill" {
+    create_gated_table gated 5
+    gate_close
+    job_start --jobs 2
+    wait_until waiting_at_gate 1
+    assert_lacks "$(readlink "/proc/$(stage_pid parallel)"/fd/*)" socket:
+}
+
 @test "a copy that fails says the same, and goes on once the cause is mended" {
     create_table notes 1000
     target_sql "CREATE TABLE notes (id int PRIMARY KEY, n int, pad varchar(3))"

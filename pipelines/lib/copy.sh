@@ -12,6 +12,10 @@ in_parallel() {
     # This is where version 20221122 keeps the answer; if another does not, only that time is lost.
     local cache=$PGS_RUN_DIR/tmp/sshlogin/$HOSTNAME
     mkdir -p "$cache" && echo 65536 >"$cache/linelen"
+
+    # If it is killed as it starts, it leaves children asleep. They must not keep the job's claim.
+    [[ -z ${PGS_SESSION_FD-} ]] || exec {PGS_SESSION_FD}>&-
+    unset PGS_SESSION_FD
     PARALLEL='' PARALLEL_SHELL=$BASH PARALLEL_HOME=$PGS_RUN_DIR \
         exec parallel --plain --will-cite --ungroup --jobs "$PGS_JOBS" "$@"
 }
