@@ -85,3 +85,17 @@ setup() {
     assert_contains "$output" absent
     assert_target "SELECT count(*) FROM shops" 1501
 }
+
+@test "a trigger that keeps the old rows stops the copy, which would double them" {
+    source_sql "CREATE TABLE log (n int); ALTER TABLE log REPLICA IDENTITY FULL; INSERT INTO log VALUES (1);
+        CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+        CREATE TRIGGER refuse BEFORE DELETE ON log FOR EACH ROW EXECUTE FUNCTION refuse();
+        ALTER TABLE log ENABLE ALWAYS TRIGGER refuse"
+    sync_job
+    run -5 pgs resync log
+    assert_contains "$output" '"public.log"' "has kept old rows"
+    assert_target "TABLE log" 1
+    target_sql "ALTER TABLE log DISABLE TRIGGER refuse"
+    sync_job
+    assert_target "TABLE log" 1
+}

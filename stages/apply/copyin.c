@@ -5,6 +5,7 @@
 #include "mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "pg/target.h"
 #include "sqlgen.h"
 
 enum {
@@ -145,6 +146,20 @@ PGresult *copyin_finish(CopyIn *copy)
     return result;
 }
 
+PGresult *delete_rows(Conn *conn, const Table *table)
+{
+    char *sql = xsprintf("DELETE FROM %s", table->target->scan);
+    PGresult *result = query_try(conn, sql, NO_PARAMS);
+
+    if (result_is_ok(result) && table->target->has_triggers &&
+        target_has_rows(conn, table->target->scan))
+        die_hint(PGS_EXIT_CONFLICT, "Disable it on the target, then run again.",
+                 "could not empty table \"%s\": a trigger or a rule has kept old rows",
+                 table->label);
+    free(sql);
+    return result;
+}
+
 PGresult *empty_tables(Conn *conn, Table *const *tables, size_t count)
 {
     Buf sql = {0};
@@ -157,11 +172,11 @@ PGresult *empty_tables(Conn *conn, Table *const *tables, size_t count)
     PGresult *result = query_try(conn, buf_str(&sql), NO_PARAMS);
     if (error_is(result, "0A000") || error_is(result, "42501")) {
         PQclear(result);
-        sql.len = 0;
-        buf_puts(&sql, "ROLLBACK TO emptying; RELEASE emptying");
-        for (size_t i = 0; i < count; i++)
-            buf_printf(&sql, "; DELETE FROM %s", tables[i]->target->scan);
-        result = query_try(conn, buf_str(&sql), NO_PARAMS);
+        result = query_try(conn, "ROLLBACK TO emptying; RELEASE emptying", NO_PARAMS);
+        for (size_t i = 0; i < count && result_is_ok(result); i++) {
+            PQclear(result);
+            result = delete_rows(conn, tables[i]);
+        }
     }
     buf_free(&sql);
     return result;

@@ -31,6 +31,9 @@ void copyin_tuples(CopyIn *copy, Bytes tuples);
 /* Returns the server's result, with its count of rows. */
 PGresult *copyin_finish(CopyIn *copy);
 
+/* Deletes all rows of a described table. Exits if a trigger or a rule keeps any. */
+PGresult *delete_rows(Conn *conn, const Table *table);
+
 /*
  * Empties described tables together, in the open transaction, and returns the last result. Where a
  * foreign key from elsewhere or a missing privilege forbids TRUNCATE, it deletes the rows.

@@ -20,13 +20,22 @@ enum {
 #define PIECE_IS_WANTED                                                                            \
     "job = $1 AND source_oid = $2 AND copying_at = $3 AND $4 <> ALL (pieces_done)"
 
+static const char *advice_for(const PGresult *result)
+{
+    if (error_is(result, "42501"))
+        return "Grant the job's role that right on the target, then run again.";
+    if (error_is(result, "42883") || error_is(result, "42P01") || error_is(result, "42704"))
+        return "The job's search_path is empty. If the table uses a function that needs one, give "
+               "it that on the target with ALTER FUNCTION ... SET search_path, then run again.";
+    return "Alter the table on the target so that it takes the source's rows, then run again.";
+}
+
 static void require_ok(Conn *target, PGresult *result, const Table *table)
 {
     if (!result_is_ok(result))
-        die_hint(
-            error_exit_code(target, result, PGS_EXIT_CONFLICT),
-            "Alter the table on the target so that it takes the source's rows, then run again.",
-            "could not copy into table \"%s\": %s", table->label, error_message(target, result));
+        die_hint(error_exit_code(target, result, PGS_EXIT_CONFLICT), advice_for(result),
+                 "could not copy into table \"%s\": %s", table->label,
+                 error_message(target, result));
 }
 
 /*
@@ -36,8 +45,8 @@ static void require_ok(Conn *target, PGresult *result, const Table *table)
 static bool make_way(Conn *target, const Table *table, bool filled, uint64_t size)
 {
     const bool freeze = table->target->freezable && !filled && size >= SMALLEST_TO_FREEZE;
-    char *sql = xsprintf("%s %s", freeze ? "TRUNCATE" : "DELETE FROM", table->target->scan);
-    PGresult *result = query_try(target, sql, NO_PARAMS);
+    char *sql = xsprintf("TRUNCATE %s", table->target->scan);
+    PGresult *result = freeze ? query_try(target, sql, NO_PARAMS) : delete_rows(target, table);
 
     require_ok(target, result, table);
     PQclear(result);
