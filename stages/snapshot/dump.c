@@ -12,6 +12,9 @@
 #include "pg/trigger.h"
 #include "process.h"
 
+/* Those of our pinned settings that shape a constant, and that pg_dump does not set itself. */
+#define LITERAL_SETTINGS "-c standard_conforming_strings=on -c lc_monetary=C"
+
 /* In pg_dump's messages, what a lost connection or concurrent DDL leaves. */
 static const char *const passing_faults[] = {
     "connection",
@@ -72,6 +75,7 @@ static char *connection_argument(const Conn *source)
 {
     static const char *const left_out[] = {"service", "hostaddr", "replication", "client_encoding"};
     PQconninfoOption *options = PQconninfo(source->pg);
+    char *settings = xsprintf("%s " LITERAL_SETTINGS, PQoptions(source->pg));
     Buf conninfo = {0};
 
     buf_puts(&conninfo, "--dbname=");
@@ -86,10 +90,12 @@ static char *connection_argument(const Conn *source)
         else if (wanted)
             put_option(&conninfo, option->keyword, option->val);
     }
+    put_option(&conninfo, "options", settings);
     put_option(&conninfo, "host", PQhost(source->pg));
     put_option(&conninfo, "hostaddr", PQhostaddr(source->pg));
     put_option(&conninfo, "port", PQport(source->pg));
     PQconninfoFree(options);
+    free(settings);
     return buf_str(&conninfo);
 }
 
