@@ -25,6 +25,13 @@ static const char access_sql[] =
     "   format('Run ALTER ROLE %I BYPASSRLS.', current_user))) v (applies, problem, remedy)"
     " WHERE nspname = $1 AND relname = $2 AND applies";
 
+/* A copy that is given up leaves its tables so. $1 is the table, which messages call $2. */
+static const char keyless_sql[] =
+    "SELECT format('table \"%s\" has a key on the source, and no index on the target', $2::text),"
+    " 'It is used as it is. Drop it first if the job is to create it with its indexes and "
+    "constraints.'"
+    " WHERE NOT EXISTS (SELECT FROM pg_index WHERE indrelid = $1::regclass)";
+
 static bool is_portable(const Relation *relation)
 {
     for (size_t i = 0; i < relation->column_count; i++) {
@@ -112,6 +119,8 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
                                 PARAMS(name));
 
         takes_binary = check_columns(target, relation, name, label, findings);
+        if (!ours && relation->identity != IDENTITY_FULL && relation_has_key(relation))
+            findings_query(findings, GRADE_WARN, target, keyless_sql, PARAMS(name, label));
         findings_on(findings, TOPIC_EMPTY);
         if (!ours && !setting_is_on(SET_REPLACE) && target_has_rows(target, scan))
             findings_add(findings, GRADE_FAIL,
@@ -136,6 +145,23 @@ static void check_old_name(Conn *target, const Relation *relation, const Relatio
                      "same names",
                      landed->schema, landed->name, relation->name),
             xstrdup("Create it on the target yourself, or rename it into another schema."));
+}
+
+static bool has_ancestor_on_target(Conn *source, Conn *target, uint32_t oid)
+{
+    PGresult *above = query_often(source,
+                                  "SELECT nspname, relname FROM pg_partition_ancestors($1::oid)"
+                                  " JOIN pg_class c ON c.oid = relid AND c.oid <> $1"
+                                  " JOIN pg_namespace n ON n.oid = relnamespace",
+                                  PARAMS(number_text(oid).text));
+    bool found = false;
+
+    for (int row = 0; row < PQntuples(above) && !found; row++) {
+        const Landing landing = rules_landing(PQgetvalue(above, row, 0), PQgetvalue(above, row, 1));
+        found = target_has_table(target, landing.schema, landing.table);
+    }
+    PQclear(above);
+    return found;
 }
 
 /* "t" if the job has filled the table before, "f" if it has only begun to, or else NULL. */
@@ -169,6 +195,8 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
 
         if (missing)
             check_old_name(target, table->relation, relation, findings);
+        if (missing && has_ancestor_on_target(source, target, work->oid))
+            work->flags |= WORK_JOINS;
         any_missing |= missing;
         if (!for_file && may_take_binary && is_portable(table->relation) &&
             target->version / 10000 >= source->version / 10000 &&

@@ -90,8 +90,10 @@ static void execute(Conn *target, const PGresult *step, ExitCode failure)
             die_hint(error_exit_code(target, result, failure),
                      failure == PGS_EXIT_PREREQUISITE
                          ? "Mend that on the target, or create the tables there yourself."
-                         : "Mend that and run again; or, to do without it, delete its row from "
-                           "pgs.step on the target.",
+                         : xsprintf("Mend that and run again. Its SQL is in pgs.step on the "
+                                    "target, under id %s: correct that if the source's schema has "
+                                    "changed since, or delete the row to do without it.",
+                                    PQgetvalue(step, 0, 0)),
                      "could not create %s on the target: %s", object,
                      error_message(target, result));
         if (exists)
@@ -158,6 +160,14 @@ void steps_define(Conn *target, ExitCode first_failure)
 {
     if (run_some(target, PHASE_DEFINE, first_failure))
         run_phase(target, PHASE_DEFINE);
+}
+
+uint64_t steps_count_missing(Conn *target)
+{
+    return (uint64_t) query_run(target,
+                                "SELECT FROM pgs.step WHERE job = $1 AND NOT optional"
+                                " AND phase > $2",
+                                PARAMS(setting_text(SET_JOB), number_text(PHASE_DEFINE).text));
 }
 
 void steps_hasten(Conn *target)

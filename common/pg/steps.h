@@ -23,6 +23,9 @@ void steps_leave_out(Conn *target, uint64_t id);
  */
 void steps_define(Conn *target, ExitCode first_failure);
 
+/* How many indexes, constraints, triggers and the like are still to be made. */
+uint64_t steps_count_missing(Conn *target);
+
 /* Runs all but the foreign keys in the caller's transaction, before DDL outdates their names. */
 void steps_hasten(Conn *target);
 

@@ -11,6 +11,7 @@ typedef enum {
     WORK_CREATE = 1, /* the target may lack the table */
     WORK_BINARY = 2, /* its columns have the same types there, and safe ones */
     WORK_SPLIT = 4,  /* it may be copied in pieces */
+    WORK_JOINS = 8,  /* it is missing there, and the table of which it is a partition is not */
 } WorkFlag;
 
 enum {

@@ -6,6 +6,7 @@
 #include "pg/query.h"
 #include "pg/source.h"
 #include "pg/state.h"
+#include "pg/steps.h"
 #include "pg/trigger.h"
 #include "stage.h"
 #include "supervision.h"
@@ -102,6 +103,20 @@ static void clean_source(Conn *source, const Conn *target, const Job *job)
     }
 }
 
+static void warn_of_unfinished_schema(Conn *target)
+{
+    const uint64_t missing = steps_count_missing(target);
+
+    if (missing > 0)
+        log_full(
+            LOG_WARNING, NULL,
+            "Drop the tables that it has created before you copy again: a new job uses a table "
+            "that exists as it is.",
+            "the job's copy is not finished, and %s of its indexes, constraints and triggers "
+            "have not been made",
+            number_text(missing).text);
+}
+
 static void print_objects(bool complete)
 {
     static const char *const columns[] = {"action", "kind", "name", "side", "reason"};
@@ -146,6 +161,8 @@ int main(int argc, char **argv)
 
     if (source)
         clean_source(source, target, &job);
+    if (job.exists && !setting_is_on(SET_UNSTARTED))
+        warn_of_unfinished_schema(target);
     if (job.exists && acting)
         job_forget(target);
     if (job.exists)

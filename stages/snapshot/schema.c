@@ -43,7 +43,7 @@ typedef struct {
     Writer *out;
     const Dump *dump;
     const Choice *choices;
-    const OidMap *tables;
+    OidMap listed; /* of PublishedTable: those with column lists, under their relatives' OIDs too */
     bool partial_rows; /* a row filter, or an operation that is not published, leaves rows out */
     Step *steps;       /* the main step of each entry, once it is written */
     uint32_t last_id;
@@ -126,9 +126,9 @@ static void put_grants(StepWriter *w, const Step *step, const char *sql)
 /* A column that is not published stays NULL on the target. */
 static void put_relaxed_columns(StepWriter *w, Conn *source, const Step *main)
 {
-    const PublishedTable *table = oidmap_get(w->tables, main->relation);
+    const PublishedTable *table = oidmap_get(&w->listed, main->relation);
 
-    if (!table || !table->has_column_list)
+    if (!table)
         return;
 
     PGresult *result =
@@ -221,6 +221,24 @@ static OidMap with_relatives(Conn *source, const char *tables)
     return set;
 }
 
+static OidMap with_column_lists(Conn *source, const OidMap *tables)
+{
+    OidMap listed = {0};
+
+    for (size_t i = 0; i < tables->count; i++) {
+        PublishedTable *table = tables->entries[i].value;
+
+        if (!table->has_column_list)
+            continue;
+
+        OidMap relatives = with_relatives(source, number_text(table->relation->oid).text);
+        for (size_t k = 0; k < relatives.count; k++)
+            oidmap_put(&listed, relatives.entries[k].oid, table);
+        oidmap_clear(&relatives, NULL);
+    }
+    return listed;
+}
+
 static bool covers_database(Conn *source, const OidMap *tables)
 {
     PGresult *result = query(source,
@@ -280,20 +298,20 @@ static void add_exclusion_needs(Conn *source, const Dump *dump)
 }
 
 /*
- * A partition that joins a running job meets a parent whose indexes exist. Attaching it would make
- * its own under other names, so they come first.
+ * A partition may meet a parent whose indexes exist. Attaching it would make its own under other
+ * names, so then they come first.
  */
-static void put_entries(StepWriter *w, Conn *source, bool job_has_begun)
+static void put_entries(StepWriter *w, Conn *source, bool parents_may_exist)
 {
     const Dump *dump = w->dump;
 
-    for (size_t i = 0; i < dump->count && job_has_begun; i++) {
+    for (size_t i = 0; i < dump->count && parents_may_exist; i++) {
         if (entry_is(&dump->entries[i], "TABLE ATTACH") && w->choices[i].parent)
             oidmap_put(&w->late_partitions, w->choices[i].parent->oid, w);
     }
     for (int turn = 0; turn < 2; turn++) {
         for (size_t i = 0; i < dump->count; i++) {
-            const bool is_late = job_has_begun && entry_is(&dump->entries[i], "TABLE ATTACH");
+            const bool is_late = parents_may_exist && entry_is(&dump->entries[i], "TABLE ATTACH");
 
             if (w->choices[i].chosen && is_late == (turn == 1))
                 put_entry(w, source, i);
@@ -303,7 +321,7 @@ static void put_entries(StepWriter *w, Conn *source, bool job_has_begun)
 }
 
 static void write_steps(Writer *out, Conn *source, const Export *export, const char *to_create,
-                        const OidMap *tables)
+                        const OidMap *tables, bool parents_may_exist)
 {
     Dump dump = dump_take(source, export);
 
@@ -317,13 +335,14 @@ static void write_steps(Writer *out, Conn *source, const Export *export, const c
     StepWriter writer = {.out = out,
                          .dump = &dump,
                          .choices = choices,
-                         .tables = tables,
+                         .listed = with_column_lists(source, tables),
                          .partial_rows = has_partial_rows(source, export, tables),
                          .steps = xcalloc(dump.count, sizeof(Step))};
 
-    put_entries(&writer, source, export->header.start != export->lsn);
+    put_entries(&writer, source, parents_may_exist);
     query_run(source, "ROLLBACK", NO_PARAMS);
 
+    oidmap_clear(&writer.listed, NULL);
     free(writer.steps);
     free(choices);
     oidmap_clear(&wanted, NULL);
@@ -336,6 +355,7 @@ void schema_write(Writer *out, Conn *source, const Export *export, const WorkLis
                   const OidMap *tables, json_t *look)
 {
     char *to_create = worklist_oids(list, 0, list->count, WORK_CREATE);
+    bool parents_may_exist = export->header.start != export->lsn; /* the job has begun */
 
     schema_begin_put(writer_buf(out), export->lsn);
     if (look)
@@ -344,6 +364,7 @@ void schema_write(Writer *out, Conn *source, const Export *export, const WorkLis
         const Work *work = &list->items[i];
         const PublishedTable *table = oidmap_get(tables, work->oid);
 
+        parents_may_exist |= (work->flags & WORK_JOINS) != 0;
         if (table) {
             relation_put(writer_buf(out), table->relation);
             table_notice_put(writer_buf(out),
@@ -351,7 +372,7 @@ void schema_write(Writer *out, Conn *source, const Export *export, const WorkLis
         }
     }
     if (*to_create)
-        write_steps(out, source, export, to_create, tables);
+        write_steps(out, source, export, to_create, tables, parents_may_exist);
     frame_put_empty(writer_buf(out), FRAME_SCHEMA_END);
     writer_flush(out);
     free(to_create);
