@@ -115,8 +115,43 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
     free(oidmap_put(&definer->notices, notice.relation, kept));
 }
 
-static void take_step(Definer *definer, Conn *target, const Frame *frame)
+/*
+ * An object that exists already is taken to be the source's, but a new table can have no index yet.
+ * Nor can it share a sequence, unless that stands alone.
+ */
+static void require_free_name(const Definer *definer, const Applier *applier, const Step *step)
 {
+    static const char sql[] =
+        "SELECT relname, coalesce(indrelid, refobjid, c.oid)::regclass FROM pg_class c"
+        " LEFT JOIN pg_index ON indexrelid = c.oid"
+        " LEFT JOIN pg_depend ON (classid, objid, refclassid) = (c.tableoid, c.oid, c.tableoid)"
+        "  AND deptype IN ('a', 'i')"
+        " WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $2)"
+        "  AND relname = (SELECT CASE WHEN $1 <> 'CONSTRAINT' THEN $3 ELSE (parse_ident("
+        "   substring($4 FROM 'ADD CONSTRAINT ((?:\"[^\"]*\")+|\\S+)')))[1] END::name)"
+        "  AND NOT (relkind = 'S' AND refobjid IS NULL AND $4 ^@ 'CREATE SEQUENCE')";
+
+    if (strcmp(step->kind, "INDEX") != 0 && strcmp(step->kind, "CONSTRAINT") != 0 &&
+        strcmp(step->kind, "SEQUENCE") != 0)
+        return;
+
+    PGresult *holder =
+        query_often(applier->target, sql, PARAMS(step->kind, step->schema, step->name, step->sql));
+
+    if (PQntuples(holder) > 0)
+        die_hint(refusal_code(definer),
+                 follow_advice(
+                     applier,
+                     &(Problem){.hint = xstrdup(
+                                    "Rename that one on the target, or drop it, then run again.")}),
+                 "a new table needs the name \"%s.%s\", which on the target belongs to %s",
+                 step->schema, PQgetvalue(holder, 0, 0), PQgetvalue(holder, 0, 1));
+    PQclear(holder);
+}
+
+static void take_step(Definer *definer, const Applier *applier, const Frame *frame)
+{
+    Conn *target = applier->target;
     const Step step = step_parse(frame);
     const TableNotice *notice = oidmap_get(&definer->notices, step.relation);
 
@@ -124,8 +159,14 @@ static void take_step(Definer *definer, Conn *target, const Frame *frame)
         return;
     steps_add(target, &step, definer->base, notice ? notice->size : 0);
     definer->last_id = MAX(definer->last_id, step.id);
-    if (strcmp(step.kind, "TABLE") == 0 && target_has_table(target, step.schema, step.name))
+    if (strcmp(step.kind, "TABLE") != 0) {
+        if (oidmap_get(&definer->missing, step.relation))
+            require_free_name(definer, applier, &step);
+    } else if (target_has_table(target, step.schema, step.name)) {
         *APPEND(definer->existing, definer->existing_count) = definer->base + step.id;
+    } else {
+        oidmap_put(&definer->missing, step.relation, definer);
+    }
 }
 
 static void add_analyze_steps(Definer *definer, const Applier *applier)
@@ -194,7 +235,7 @@ void definer_take(Definer *definer, Applier *applier, const Frame *frame)
     } else if (frame->kind == FRAME_TABLE) {
         take_table(definer, applier, frame);
     } else if (frame->kind == FRAME_STEP) {
-        take_step(definer, applier->target, frame);
+        take_step(definer, applier, frame);
     } else if (frame->kind == FRAME_SCHEMA_END || frame->kind == FRAME_ABORT) {
         if (frame->kind == FRAME_SCHEMA_END)
             end(definer, applier);
@@ -202,6 +243,7 @@ void definer_take(Definer *definer, Applier *applier, const Frame *frame)
             query_run(applier->target, "ROLLBACK", NO_PARAMS);
         applier_read_look(applier);
         oidmap_clear(&definer->notices, free);
+        oidmap_clear(&definer->missing, NULL);
         free(definer->to_empty);
         free(definer->existing);
         *definer = (Definer){0};

@@ -17,6 +17,7 @@ typedef struct {
     uint64_t base;    /* of the steps' ids */
     uint32_t last_id; /* of the stream's steps */
     OidMap notices;   /* of TableNotice, for the tables that will be copied */
+    OidMap missing;   /* the set of tables that steps will create */
     Table **to_empty;
     size_t to_empty_count;
     uint64_t *existing; /* the steps whose tables are there already */
