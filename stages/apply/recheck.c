@@ -54,6 +54,29 @@ static void send_duplicate_checks(Pipeline *pipeline, const Range *range)
     }
 }
 
+/* The table must be locked, so that if its description holds it will until the commit. */
+static void send_fingerprint(Rechecks *rechecks, Pipeline *pipeline, const TargetTable *target)
+{
+    pipeline_send_form(pipeline, &rechecks->fingerprint,
+                       PARAMS(target->name, target->family, target->fingerprint), NULL,
+                       (Expectation){.rows = 1});
+}
+
+void rechecks_send_early(Rechecks *rechecks, Pipeline *pipeline, const Range *range)
+{
+    for (size_t i = 0; i < range->table_count; i++) {
+        const TargetTable *target = range->tables[i]->target;
+
+        if (!range->tables[i]->truncated)
+            continue;
+
+        char *lock = xsprintf("LOCK %s IN ROW EXCLUSIVE MODE", target->scan);
+        pipeline_send(pipeline, lock, NO_PARAMS, ANY_COUNT);
+        send_fingerprint(rechecks, pipeline, target);
+        free(lock);
+    }
+}
+
 void rechecks_send(Rechecks *rechecks, Pipeline *pipeline, const Range *range)
 {
     const bool whole = range_is_whole(range);
@@ -67,11 +90,8 @@ void rechecks_send(Rechecks *rechecks, Pipeline *pipeline, const Range *range)
         /* These hold only between transactions, and by then a piece's rows are not at hand. */
         for (size_t k = 0; k < target->lax_count && !whole; k++)
             keep_for_the_end(rechecks, range->tables[i], &target->lax[k]);
-
-        /* The table is locked by now, so if its description holds it will until the commit. */
-        pipeline_send_form(pipeline, &rechecks->fingerprint,
-                           PARAMS(target->name, target->family, target->fingerprint), NULL,
-                           (Expectation){.rows = 1});
+        if (!range->tables[i]->truncated)
+            send_fingerprint(rechecks, pipeline, target);
     }
 }
 

@@ -22,6 +22,9 @@ typedef struct {
 
 Rechecks rechecks_new(void);
 
+/* Precedes the range's changes, for the tables whose descriptions its truncates may outdate. */
+void rechecks_send_early(Rechecks *rechecks, Pipeline *pipeline, const Range *range);
+
 /* Follows the range's changes into the pipeline. What a piece cannot settle is kept for the end. */
 void rechecks_send(Rechecks *rechecks, Pipeline *pipeline, const Range *range);
 

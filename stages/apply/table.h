@@ -59,6 +59,7 @@ typedef struct {
     uint32_t home; /* the OID that the target's table must have; 0 for any */
     TargetTable *target; /* NULL until it is described */
     uint64_t last_attempt;
+    bool truncated; /* by that attempt */
 } Table;
 
 /* Why a change cannot be applied. The strings are allocated. */

@@ -110,8 +110,11 @@ static bool list_tables(Transactor *t, Range *range)
 
         for (size_t i = 0; i < item->table_count; i++) {
             Table *table = item_table(item, i);
-            if (table->last_attempt != t->attempt_serial)
+            if (table->last_attempt != t->attempt_serial) {
                 *APPEND(range->tables, range->table_count) = table;
+                table->truncated = false;
+            }
+            table->truncated |= !item->table;
             table->last_attempt = t->attempt_serial;
             t->may_refuse_commit |= table->target->has_deferred_triggers;
         }
@@ -216,6 +219,7 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
     const bool whole = range_is_whole(range);
 
     pipeline_send(pipeline, t->open ? "SAVEPOINT piece" : "BEGIN", NO_PARAMS, ANY_COUNT);
+    rechecks_send_early(&t->rechecks, pipeline, range);
     if (plan)
         setwise_send(pipeline, range->items, plan);
     else
