@@ -101,6 +101,11 @@ static void explain_row(const Pipeline *pipeline, const Item *item, Problem *pro
     } else if (action == ACTION_FIND_DUPLICATE) {
         reason = "duplicate key value violates a deferrable unique constraint";
         hint = "Remove the row that is in the way on the target" OR_RESYNC;
+    } else if (pipeline->rows > 1) {
+        reason = "the target has more than one such row";
+        hint =
+            "If the source has too, give all its partitions a replica identity that includes the "
+            "partition key. Then copy the table again with \"pgs resync\" and its name.";
     }
     problem_set(
         problem,

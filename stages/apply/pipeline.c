@@ -105,6 +105,7 @@ void pipeline_check(Pipeline *pipeline, PGresult *result, Expectation expectatio
 
     pipeline->failed = true;
     pipeline->unmet = expectation;
+    pipeline->rows = ok ? result_count(result) : 0;
     if (ok)
         PQclear(result);
     else

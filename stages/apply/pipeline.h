@@ -29,6 +29,7 @@ typedef struct {
     size_t queued_bytes;
     bool failed;
     Expectation unmet;
+    int64_t rows;    /* that it touched instead */
     PGresult *error; /* NULL if it was the count that was wrong */
 } Pipeline;
 

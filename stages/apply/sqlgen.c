@@ -75,6 +75,12 @@ static void put_image(Builder *b, bool of_change)
     buf_puts(&b->sql, ")::text COLLATE \"C\"");
 }
 
+/* The server finds no operator between a domain over an enum and the enum. */
+static void put_comparison(Builder *b, const TargetColumn *column, const char *equals)
+{
+    buf_printf(&b->sql, "t.%s::%s %s ", column->name, column->type, equals);
+}
+
 static void put_match(Builder *b)
 {
     for (size_t i = 0; i < b->relation->column_count; i++) {
@@ -82,11 +88,11 @@ static void put_match(Builder *b)
 
         if (!column->equals)
             continue;
-        buf_printf(&b->sql, "(t.%s %s ", column->name, column->equals);
+        buf_puts(&b->sql, "(");
+        put_comparison(b, column, column->equals);
         put_value(b, true, i);
-        if (!column->same_type)
-            buf_printf(&b->sql, "::%s",
-                       b->target->index_is_whole_key ? column->type : column->exact_type);
+        if (!b->target->index_is_whole_key)
+            buf_printf(&b->sql, "::%s", column->exact_type);
         if (!column->not_null && b->relation->identity == IDENTITY_FULL) {
             buf_printf(&b->sql, " OR t.%s IS NULL AND ", column->name);
             put_value(b, true, i);
@@ -116,7 +122,23 @@ static void put_identity_stays(Builder *b)
     buf_puts(&b->sql, "true");
 }
 
+/*
+ * Under FULL, any one of several equal rows will do. Otherwise a second match must spoil the count:
+ * the keys of a root's partitions need not be unique across it.
+ */
+static bool may_choose(const Builder *b)
+{
+    return b->relation->identity == IDENTITY_FULL;
+}
+
+static void put_limited_match(Builder *b)
+{
+    put_match(b);
+    buf_puts(&b->sql, may_choose(b) ? " LIMIT 1" : " LIMIT 2");
+}
+
 #define AT_ADDRESS " WHERE t.ctid = m.tid AND t.tableoid = m.part"
+#define NUMBER_EQUALS "row_number() OVER (PARTITION BY image)"
 
 /*
  * One scan serves all the changes. Equal rows are numbered on both sides, and paired by number. A
@@ -129,10 +151,10 @@ static void put_pairing(Builder *b)
     put_image(b, true);
     buf_puts(&b->sql, " AS image FROM ");
     put_unpacked(b);
-    buf_puts(&b->sql,
-             ") SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY image) AS n FROM u)"
-             " u FULL JOIN (SELECT *, row_number() OVER (PARTITION BY image) AS n FROM"
-             " (SELECT t.tableoid AS part, t.ctid AS tid, ");
+    buf_printf(&b->sql,
+               ") SELECT * FROM (SELECT *, " NUMBER_EQUALS " AS n FROM u) u FULL JOIN"
+               " (SELECT *, %s AS n FROM (SELECT t.tableoid AS part, t.ctid AS tid, ",
+               may_choose(b) ? NUMBER_EQUALS : "1");
     put_image(b, false);
     buf_printf(&b->sql,
                " AS image FROM %s t) t WHERE (image IN (SELECT image FROM u)) IS TRUE) m"
@@ -166,8 +188,8 @@ static void put_selection(Builder *b, const char *joiner)
     }
     buf_printf(&b->sql, "%s(SELECT t.tableoid AS part, t.ctid AS tid FROM %s t WHERE ",
                b->many ? ", LATERAL " : "", b->target->scan);
-    put_match(b);
-    buf_puts(&b->sql, " LIMIT 1) m" AT_ADDRESS);
+    put_limited_match(b);
+    buf_puts(&b->sql, ") m" AT_ADDRESS);
 }
 
 /* Starts an UPDATE or, if there is nothing to set, a SELECT. Returns its joiner. */
@@ -235,9 +257,9 @@ static void put_update_or_move(Builder *b)
     buf_puts(&b->sql, "WITH m AS (SELECT t.tableoid AS part, t.ctid AS tid, ");
     put_identity_stays(b);
     buf_printf(&b->sql, " AS stays FROM %s t WHERE ", b->target->scan);
-    put_match(b);
+    put_limited_match(b);
     buf_printf(&b->sql,
-               " LIMIT 1), gone AS (DELETE FROM %s t USING m" AT_ADDRESS
+               "), gone AS (DELETE FROM %s t USING m" AT_ADDRESS
                " AND NOT m.stays RETURNING t.*), moved AS (",
                b->target->scan);
     put_insert(b, other_columns);
@@ -261,8 +283,8 @@ static void put_find_duplicate(Builder *b)
                 buf_puts(&b->sql, " AND false");
                 continue;
             }
-            buf_printf(&b->sql, " AND t.%s %s ", b->target->columns[lax->columns[k]].name,
-                       lax->equals[k]);
+            buf_puts(&b->sql, " AND ");
+            put_comparison(b, &b->target->columns[lax->columns[k]], lax->equals[k]);
             put_value(b, false, lax->columns[k]);
         }
         buf_puts(&b->sql, " OFFSET 1)");
