@@ -128,11 +128,17 @@ static void adopt_identity(Relation *root, const Relation *partition)
         relation_has_key(root))
         return;
 
-    root->identity = partition->identity;
-    for (size_t i = 0; i < root->column_count; i++) {
-        const int32_t same = relation_column(partition, root->columns[i].name);
-        root->columns[i].is_key = same >= 0 && partition->columns[same].is_key;
+    for (Column *column = root->columns; column < root->columns + root->column_count; column++) {
+        const int32_t same = relation_column(partition, column->name);
+
+        /* The server applies the root's column list to the partition by number, and may miss some.
+         */
+        if (same >= 0)
+            column->is_key = partition->columns[same].is_key;
+        else if (partition->identity == IDENTITY_FULL || root->identity == IDENTITY_FULL)
+            column->is_key = partition->identity == IDENTITY_FULL;
     }
+    root->identity = partition->identity;
 }
 
 Table *catalog_use(Catalog *catalog, uint32_t oid)

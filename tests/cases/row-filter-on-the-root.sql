@@ -12,6 +12,10 @@ CREATE PUBLICATION pub FOR TABLE "it's" (id, kind) WHERE (kind IN ('o''k\', '%s'
 -- @source
 INSERT INTO "it's" VALUES (3, '%s', 's'), (13, 'no', 's');
 UPDATE "it's" SET id = 14 WHERE id = 1;
+INSERT INTO "it's" VALUES (4, '%s', 's');
+-- @sync
+-- @source
+DELETE FROM "it's" WHERE id = 4;
 -- @sync
 -- @query
 SELECT id, kind FROM "it's" ORDER BY id;
