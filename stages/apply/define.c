@@ -130,6 +130,7 @@ static void require_free_name(const Definer *definer, const Applier *applier, co
         "  AND relname = (SELECT CASE WHEN $1 <> 'CONSTRAINT' THEN $3 ELSE (parse_ident("
         "   substring($4 FROM 'ADD CONSTRAINT ((?:\"[^\"]*\")+|\\S+)')))[1] END::name)"
         "  AND NOT (relkind = 'S' AND refobjid IS NULL AND $4 ^@ 'CREATE SEQUENCE')";
+    static char hint[] = "Rename that one on the target, or drop it, then run again.";
 
     if (strcmp(step->kind, "INDEX") != 0 && strcmp(step->kind, "CONSTRAINT") != 0 &&
         strcmp(step->kind, "SEQUENCE") != 0)
@@ -139,11 +140,7 @@ static void require_free_name(const Definer *definer, const Applier *applier, co
         query_often(applier->target, sql, PARAMS(step->kind, step->schema, step->name, step->sql));
 
     if (PQntuples(holder) > 0)
-        die_hint(refusal_code(definer),
-                 follow_advice(
-                     applier,
-                     &(Problem){.hint = xstrdup(
-                                    "Rename that one on the target, or drop it, then run again.")}),
+        die_hint(refusal_code(definer), follow_advice(applier, &(Problem){.hint = hint}),
                  "a new table needs the name \"%s.%s\", which on the target belongs to %s",
                  step->schema, PQgetvalue(holder, 0, 0), PQgetvalue(holder, 0, 1));
     PQclear(holder);
