@@ -124,17 +124,20 @@ static void put_identity_stays(Builder *b)
 
 /*
  * Under FULL, any one of several equal rows will do. Otherwise a second match must spoil the count:
- * the keys of a root's partitions need not be unique across it.
+ * the keys of a root's partitions need not be unique across it. A lone change then touches two
+ * rows. In a set it touches none, or it could make up for a row that is missing.
  */
-static bool may_choose(const Builder *b)
+static bool must_be_alone(const Builder *b)
 {
-    return b->relation->identity == IDENTITY_FULL;
+    return b->relation->identity != IDENTITY_FULL && !b->target->index_is_unique;
 }
 
 static void put_limited_match(Builder *b)
 {
     put_match(b);
-    buf_puts(&b->sql, may_choose(b) ? " LIMIT 1" : " LIMIT 2");
+    buf_puts(&b->sql, !must_be_alone(b) ? " LIMIT 1"
+                      : b->many         ? " HAVING count(*) = 1"
+                                        : " LIMIT 2");
 }
 
 #define AT_ADDRESS " WHERE t.ctid = m.tid AND t.tableoid = m.part"
@@ -154,7 +157,8 @@ static void put_pairing(Builder *b)
     buf_printf(&b->sql,
                ") SELECT * FROM (SELECT *, " NUMBER_EQUALS " AS n FROM u) u FULL JOIN"
                " (SELECT *, %s AS n FROM (SELECT t.tableoid AS part, t.ctid AS tid, ",
-               may_choose(b) ? NUMBER_EQUALS : "1");
+               must_be_alone(b) ? "nullif(count(*) OVER (PARTITION BY image) = 1, false)::int"
+                                : NUMBER_EQUALS);
     put_image(b, false);
     buf_printf(&b->sql,
                " AS image FROM %s t) t WHERE (image IN (SELECT image FROM u)) IS TRUE) m"
@@ -186,8 +190,10 @@ static void put_selection(Builder *b, const char *joiner)
         put_match(b);
         return;
     }
-    buf_printf(&b->sql, "%s(SELECT t.tableoid AS part, t.ctid AS tid FROM %s t WHERE ",
-               b->many ? ", LATERAL " : "", b->target->scan);
+    buf_printf(&b->sql, "%s(SELECT %s FROM %s t WHERE ", b->many ? ", LATERAL " : "",
+               b->many && must_be_alone(b) ? "min(t.tableoid) AS part, min(t.ctid) AS tid"
+                                           : "t.tableoid AS part, t.ctid AS tid",
+               b->target->scan);
     put_limited_match(b);
     buf_puts(&b->sql, ") m" AT_ADDRESS);
 }

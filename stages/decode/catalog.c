@@ -128,11 +128,11 @@ static void adopt_identity(Relation *root, const Relation *partition)
         relation_has_key(root))
         return;
 
-    for (Column *column = root->columns; column < root->columns + root->column_count; column++) {
+    for (size_t i = 0; i < root->column_count; i++) {
+        Column *column = &root->columns[i];
         const int32_t same = relation_column(partition, column->name);
 
-        /* The server applies the root's column list to the partition by number, and may miss some.
-         */
+        /* The server may leave some out, as it applies the root's column list by number. */
         if (same >= 0)
             column->is_key = partition->columns[same].is_key;
         else if (partition->identity == IDENTITY_FULL || root->identity == IDENTITY_FULL)
