@@ -126,9 +126,39 @@ static void compare(json_t *look, const OidMap *then, const OidMap *now)
         const Stamp *before = then->entries[i].value;
         const Stamp *stamp = oidmap_get(now, before->oid);
 
-        if (before->root != 0 && (!stamp || stamp->root == 0))
-            list_table(look, "changed", before->oid);
+        if (before->root == 0 || (stamp && stamp->root != 0))
+            continue;
+        list_table(look, "changed", before->oid);
+        if (!following && before->root != before->oid && oidmap_get(now, before->root))
+            json_array_append_new(
+                json_object_get(look, "left"),
+                json_pack("[II]", (json_int_t) before->oid, (json_int_t) before->root));
     }
+}
+
+bool look_copy_misrouted(json_t *look, Conn *source)
+{
+    if (json_array_size(json_object_get(look, "left")) == 0)
+        return false;
+
+    char *left = description_text(json_object_get(look, "left"));
+    PGresult *roots =
+        query(source,
+              "SELECT root FROM (SELECT DISTINCT (pair->>1)::oid FROM jsonb_array_elements($1) pair"
+              "  JOIN pg_class ON oid = (pair->>0)::oid) AS thinned (root)"
+              " WHERE EXISTS (SELECT FROM pg_partition_tree(root) t"
+              "  JOIN pg_partitioned_table ON partrelid = t.relid, pg_partition_tree(partdefid) d"
+              "  WHERE pg_relation_size(d.relid) > 0)",
+              PARAMS(left));
+    bool any = false;
+
+    for (int row = 0; row < PQntuples(roots); row++) {
+        any |= !look_lists_table(look, "copied", result_oid(roots, row, 0));
+        list_table(look, "copied", result_oid(roots, row, 0));
+    }
+    PQclear(roots);
+    free(left);
+    return any;
 }
 
 static OidMap take_stamps(json_t *look, Conn *source)
@@ -157,9 +187,9 @@ static json_t *new_look(Conn *source, const json_t *last, bool own)
         trigger_release(source, setting_text(SET_JOB));
 
     json_t *look =
-        json_pack("{ss sb sb sb s[] s[] s[]}", "ddl", setting_text(SET_DDL), "own", own, "whole",
-                  whole, "thorough", !last || installed || (following && !was_following), "changed",
-                  "copied", "new");
+        json_pack("{ss sb sb sb s[] s[] s[] s[]}", "ddl", setting_text(SET_DDL), "own", own,
+                  "whole", whole, "thorough", !last || installed || (following && !was_following),
+                  "changed", "copied", "new", "left");
     field_set(look, "tables", patterns);
     field_set(look, "position", lsn_text(source_mark_now(source)).text);
     return look;
@@ -178,6 +208,7 @@ static json_t *take(Conn *source, const json_t *last, bool own)
     }
     if (last)
         compare(look, &then, &now);
+    look_copy_misrouted(look, source);
     json_object_set_new(
         look, "news",
         json_boolean(field_flag(look, "thorough") ||

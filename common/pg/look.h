@@ -11,6 +11,7 @@
  *   thorough      everything is to be described
  *   copied        the ids of the tables whose rows the stream cannot supply
  *   new           the same, unless the sink has seen them created
+ *   left          the partitions that are no longer under a root: pairs of their OID and its
  *   news          the sink should have this look, even with nothing to copy
  */
 #ifndef PGS_PG_LOOK_H
@@ -36,6 +37,13 @@ bool look_is_outdated(const json_t *look, Conn *source, bool at_all);
  * held to the filter's rules. `look` may be NULL.
  */
 void look_require_same_columns(const json_t *look, Conn *source);
+
+/*
+ * A partition that has left its root stays there on the target until that is level, and would take
+ * with it what the source has put in a default partition. This lists each root whose default
+ * partitions hold anything as `copied`, and returns true if one was not listed before.
+ */
+bool look_copy_misrouted(json_t *look, Conn *source);
 
 /* True while the stream runs up to a held snapshot, which starting afresh would lose. */
 bool look_must_wait(void);

@@ -178,6 +178,15 @@ void steps_hasten(Conn *target)
     }
 }
 
+/* A foreign key may refer to its rows. */
+static bool partition_stands_alone(Conn *target)
+{
+    return query_run(target,
+                     "SELECT FROM pgs.object WHERE job = $1 AND NOT settled AND applied IS NULL"
+                     " AND wanted->>'kind' = 'PARENT' LIMIT 1",
+                     PARAMS(setting_text(SET_JOB))) > 0;
+}
+
 Lsn steps_run_due(Conn *target)
 {
     PGresult *result = query(target,
@@ -195,7 +204,8 @@ Lsn steps_run_due(Conn *target)
     if (!any)
         return LSN_NEVER;
 
-    const Phase last = copying ? PHASE_DEFINE : level ? PHASE_LAST : PHASE_REFERENCE - 1;
+    const bool whole = level && !partition_stands_alone(target);
+    const Phase last = copying ? PHASE_DEFINE : whole ? PHASE_LAST : PHASE_REFERENCE - 1;
     for (Phase phase = PHASE_DEFINE; phase <= last; phase++)
         run_phase(target, phase);
     return copying || level ? LSN_NEVER : level_at;

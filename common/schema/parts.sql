@@ -111,14 +111,18 @@ SELECT part.* FROM rel c, LATERAL (
             AND (indisvalid OR c.relkind = 'p')) x ON indexrelid = own_index
         LEFT JOIN LATERAL (SELECT * FROM rel WHERE oid = indexrelid OFFSET 0) i ON true
 
-    UNION ALL SELECT concat('pg_inherits/', c.oid, '/', p.oid), 'PARENT', '', 11, inhseqno, NULL,
+    -- Attached anew it is another object: its bounds may differ, and did not hold meanwhile.
+    UNION ALL SELECT concat_ws('/', 'pg_inherits', c.oid, p.oid,
+            CASE WHEN c.relispartition THEN i.xmin END),
+        'PARENT', '', 11, inhseqno, NULL,
         CASE WHEN c.relispartition THEN jsonb_build_object(
             'create', format('ALTER TABLE %s ATTACH PARTITION %s %s', p.handle, c.handle,
                 pg_get_expr(c.relpartbound, c.oid)),
-            'drop', format('ALTER TABLE %s DETACH PARTITION %s', p.handle, c.handle))
+            'drop', format('ALTER TABLE %s DETACH PARTITION %s', p.handle, c.handle),
+            'above', (SELECT jsonb_agg('pg_class/' || a::oid) FROM pg_partition_ancestors(p.oid) a))
         ELSE jsonb_build_object('create', format('ALTER TABLE %s INHERIT %s', c.handle, p.handle),
             'drop', format('ALTER TABLE %s NO INHERIT %s', c.handle, p.handle)) END, NULL
-    FROM pg_inherits JOIN rel p ON p.oid = inhparent WHERE inhrelid = c.oid
+    FROM pg_inherits i JOIN rel p ON p.oid = inhparent WHERE inhrelid = c.oid
 
     UNION ALL SELECT 'pg_trigger/' || oid, 'TRIGGER', tgname, 14, oid::int8, 'TRIGGER ' || what,
         jsonb_build_object('create', pg_get_triggerdef(oid), 'drop', 'DROP TRIGGER ' || what,

@@ -21,25 +21,29 @@ line (id, text) AS (
         CASE WHEN root IS NULL THEN format('0 %s',
             hashtext(concat(nspname, '.', c.relname, ' ', c.relispartition))::int8 & 4294967295)
         ELSE (SELECT concat_ws(' ', c.relfilenode,
-                hashtext(concat(nspname, '.', c.relname, ' ', c.relispartition,
+                hashtext(concat(nspname, '.', c.relname, ' ', c.relispartition, way.ties,
                     string_agg(a.xmin::text, ' ' ORDER BY attnum)))::int8 & 4294967295,
                 string_agg(CASE WHEN attisdropped THEN 0 ELSE hashtext(attname::text)::int8
                     & 4294967295 END::text, ' ' ORDER BY attnum))
             FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0) END)
     FROM pub, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
-        -- The table and its ancestors, each with whatever makes it a member.
+        -- The table and its ancestors, each with whatever makes it a member and its tie to the next.
         LATERAL (SELECT (array_agg(a.id ORDER BY depth DESC) FILTER (WHERE reason <> ''))[1],
-                string_agg(reason || CASE WHEN depth > 1 AND NOT puballtables AND reason <> '' THEN
-                    (SELECT xmin::text FROM pg_inherits WHERE inhrelid = c.oid) ELSE '' END, ''
-                    ORDER BY depth) FILTER (WHERE depth = 1 OR NOT puballtables)
-            FROM (SELECT c.oid, 1 UNION SELECT * FROM pg_partition_ancestors(c.oid) WITH ORDINALITY
-                    WHERE c.relispartition) AS a (id, depth),
+                string_agg(reason || CASE WHEN reason <> '' THEN coalesce(below, '') ELSE '' END, ''
+                    ORDER BY depth) FILTER (WHERE depth = 1 OR NOT puballtables),
+                string_agg(tie, ' ' ORDER BY depth)
+            FROM (SELECT *, string_agg(tie, ' ') OVER (ORDER BY depth
+                        ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS below
+                    FROM (SELECT c.oid, 1 UNION SELECT * FROM pg_partition_ancestors(c.oid)
+                            WITH ORDINALITY WHERE c.relispartition) AS a (id, depth),
+                        LATERAL (SELECT (SELECT xmin::text FROM pg_inherits
+                            WHERE inhrelid = a.id AND c.relispartition)) AS t (tie)) AS a,
                 LATERAL (SELECT CASE WHEN puballtables THEN 'all' ELSE concat(
                     (SELECT oid FROM pg_publication_rel WHERE prrelid = a.id AND prpubid = pub.oid),
                     (SELECT membership || ' ' || d.xmin FROM pg_depend d
                         JOIN published_schema s ON s.id = refobjid
                         WHERE classid = 'pg_class'::regclass AND objid = a.id)) END) AS r (reason)
-        ) AS way (top, membership),
+        ) AS way (top, membership, ties),
         LATERAL (SELECT CASE WHEN pubviaroot THEN way.top
             WHEN way.top IS NOT NULL AND c.relkind = 'r' THEN c.oid END) AS published (root)
     WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND c.oid BETWEEN $2 AND $3

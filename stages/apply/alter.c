@@ -387,15 +387,18 @@ static void block_misplaced(const Objects *objects)
 
 static void explain(const Object *failed, Problem *problem)
 {
-    const json_t *description = object_description(failed);
-    const json_t *named = object_is(failed, "PARENT") ? failed->root->wanted : description;
+    const bool ties = object_is(failed, "PARENT");
+    const json_t *description = object_description(ties ? failed->root : failed);
     char *hint =
-        xsprintf("Mend that there or do the same by hand, then run again: %s;", failed->failed_sql);
+        ties && error_is(failed->failure, OVERLAPPING_BOUNDS)
+            ? xstrdup("Detach the partition that is in its way there, or drop it, then run again.")
+            : xsprintf("Mend that there or do the same by hand, then run again: %s;",
+                       failed->failed_sql);
 
     problem_set(problem,
                 xsprintf("could not follow the change to %s \"%s\" on the target: %s",
-                         field_text(description, "kind"), field_text(named, "name"),
-                         error_text(failed->failure)),
+                         ties ? "the parent of" : field_text(description, "kind"),
+                         field_text(description, "name"), error_text(failed->failure)),
                 hint);
     free(hint);
 }

@@ -111,8 +111,11 @@ void applier_read_look(Applier *applier)
 void applier_do_due_work(Applier *applier)
 {
     const Lsn steps_due_at = steps_run_due(applier->target);
+    const bool was_unsettled = applier->look.unsettled;
     const Lsn schema_due_at = follow_settle(applier);
 
+    if (was_unsettled)
+        steps_run_due(applier->target); /* those that waited for a partition to be attached */
     applier->work_due_at = MIN(steps_due_at, schema_due_at);
     if (applier->homes.count > 0 && applier->job.bookmark.position >= applier->look.position)
         applier_read_copies(applier);

@@ -146,13 +146,25 @@ static void require_free_name(const Definer *definer, const Applier *applier, co
     PQclear(holder);
 }
 
+/*
+ * Earlier changes may put rows of a new partition's range into the default one. So it stands alone
+ * until the target is level, and is then attached from its description.
+ */
+static bool attaches_too_soon(const Definer *definer, const Applier *applier, const Step *step)
+{
+    return !definer->starts_job && applier->look.mode == DDL_ADD &&
+           (strcmp(step->kind, "TABLE ATTACH") == 0 || strcmp(step->kind, "INDEX ATTACH") == 0) &&
+           oidmap_get(&definer->missing, step->relation) &&
+           object_is_unrouted(applier->target, step->relation);
+}
+
 static void take_step(Definer *definer, const Applier *applier, const Frame *frame)
 {
     Conn *target = applier->target;
     const Step step = step_parse(frame);
     const TableNotice *notice = oidmap_get(&definer->notices, step.relation);
 
-    if (!definer->creates)
+    if (!definer->creates || attaches_too_soon(definer, applier, &step))
         return;
     steps_add(target, &step, definer->base, notice ? notice->size : 0);
     definer->last_id = MAX(definer->last_id, step.id);

@@ -12,6 +12,7 @@
 #define INVALID_PARAMETER "22023"
 #define CONSTRAINT_VIOLATIONS "23"
 #define FOREIGN_KEY_VIOLATION "23503"
+#define CHECK_VIOLATION "23514"
 #define WRONG_OBJECT_TYPE "42809"
 #define INVALID_TABLE_DEFINITION "42P16"
 #define WRONG_OBJECT_STATE "55000"
@@ -100,8 +101,9 @@ PGresult *edit_try(Conn *target, const char *sql, Params params)
     return result;
 }
 
-void edit_empty_stale(Conn *target, const char *handle)
+void edit_empty_stale(Conn *target, const char *handle, const json_t *above)
 {
+    char *roots = description_text(above);
     PGresult *tables = query(
         target,
         "WITH RECURSIVE below (t) AS (SELECT to_regclass($2)::oid"
@@ -110,9 +112,11 @@ void edit_empty_stale(Conn *target, const char *handle)
         " FROM below JOIN pg_class c ON c.oid = t WHERE relkind = 'r' AND EXISTS ("
         "  SELECT FROM pgs.relation, to_regclass(format('%I.%I', schema_name, table_name)) stale"
         "  WHERE job = $1 AND " SQL_AWAITS_COPY
-        "   AND (stale = t OR stale IN (SELECT pg_partition_ancestors(t))))",
-        PARAMS(setting_text(SET_JOB), handle));
+        "   AND (stale = t OR stale IN (SELECT pg_partition_ancestors(t))"
+        "    OR $3::jsonb ? ('pg_class/' || source_oid)))",
+        PARAMS(setting_text(SET_JOB), handle, roots));
 
+    free(roots);
     for (int row = 0; row < PQntuples(tables); row++) {
         PGresult *result = edit_try(target, PQgetvalue(tables, row, 0), NO_PARAMS);
 
@@ -123,24 +127,47 @@ void edit_empty_stale(Conn *target, const char *handle)
     PQclear(tables);
 }
 
+static bool rows_are_at_fault(const PGresult *result)
+{
+    return error_is(result, DATA_EXCEPTIONS) || error_is_any(result, UNCASTABLE_LIST) ||
+           (error_is(result, CONSTRAINT_VIOLATIONS) && !error_is(result, FOREIGN_KEY_VIOLATION));
+}
+
+/* That may be another than the statement's: attaching a partition checks the default one. */
+static bool empty_table_at_fault(Conn *target, const PGresult *result)
+{
+    const char *schema = PQresultErrorField(result, PG_DIAG_SCHEMA_NAME);
+    const char *table = PQresultErrorField(result, PG_DIAG_TABLE_NAME);
+
+    if (!error_is(result, CHECK_VIOLATION) || !schema || !table)
+        return false;
+
+    char *handle = sql_table_name(schema, table);
+    const bool had_rows = target_has_rows(target, handle);
+    edit_empty_stale(target, handle, NULL);
+
+    const bool emptied = had_rows && !target_has_rows(target, handle);
+    free(handle);
+    return emptied;
+}
+
 /* Rows that are about to be replaced need not stand in the way. */
 static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, const char *sql)
 {
     PGresult *result = edit_try(target, sql, NO_PARAMS);
-    const bool rows_at_fault =
-        error_is(result, DATA_EXCEPTIONS) || error_is_any(result, UNCASTABLE_LIST) ||
-        (error_is(result, CONSTRAINT_VIOLATIONS) && !error_is(result, FOREIGN_KEY_VIOLATION));
     const char *table = field_text(object->root->applied, "handle");
 
-    if (!rows_at_fault || !object_is(object->root, "TABLE") || !*table)
+    if (!rows_are_at_fault(result) || !object_is(object->root, "TABLE") || !*table)
         return result;
-    edit_empty_stale(target, table);
+    edit_empty_stale(target, table, json_object_get(object->wanted, "above"));
     if (edit == EDIT_RETYPE && target_has_rows(target, table))
         return result;
 
     char *again = xsprintf("%s%s", sql, edit == EDIT_RETYPE ? " USING NULL" : "");
-    PQclear(result);
-    result = edit_try(target, again, NO_PARAMS);
+    do {
+        PQclear(result);
+        result = edit_try(target, again, NO_PARAMS);
+    } while (object_is(object, "PARENT") && empty_table_at_fault(target, result));
     free(again);
     return result;
 }
@@ -166,11 +193,19 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
         return done ? OUTCOME_DONE : OUTCOME_MOOT;
     }
 
+    /* The root would put the partition's rows into another meanwhile, so it needs a copy. */
+    const bool has_no_room = object->routed && (error_is(result, CHECK_VIOLATION) ||
+                                                error_is(result, OVERLAPPING_BOUNDS));
+    if (has_no_room && !object->at_once) {
+        object_mark_stale(editor->target, object->root->id);
+        editor->level = false;
+    }
+
     /* A foreign key may hold once its tables are level, and a new label once it is committed. */
-    object->waits =
-        error_is(result, UNCOMMITTED_LABEL) ||
-        (!editor->level && (error_is(result, FOREIGN_KEY_VIOLATION) || editor->mode == DDL_ADD) &&
-         (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
+    object->waits = error_is(result, UNCOMMITTED_LABEL) ||
+                    (!editor->level && !(has_no_room && object->at_once) &&
+                     (error_is(result, FOREIGN_KEY_VIOLATION) || editor->mode == DDL_ADD) &&
+                     (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
     object->may_fail =
         optional || error_is(result, FOREIGN_KEY_VIOLATION) ||
         (!editor->whole && field_flag(object->wanted, "refers") && is_undefined(result));

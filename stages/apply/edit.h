@@ -5,6 +5,8 @@
 #include "pg/query.h"
 #include "policy.h"
 
+#define OVERLAPPING_BOUNDS "42P17" /* an SQLSTATE code */
+
 typedef struct {
     Conn *target;
     DdlMode mode;
@@ -27,7 +29,10 @@ Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, boo
 /* As query_try(), but an error leaves the transaction usable, and a passing fault exits. */
 PGresult *edit_try(Conn *target, const char *sql, Params params);
 
-/* Deletes the rows of the table with this name and of its descendants, if they await a copy. */
-void edit_empty_stale(Conn *target, const char *handle);
+/*
+ * Deletes the rows of the table with this name and of its descendants, if they await a copy. They
+ * do if any table does that it is to come under, whose ids are in `above` unless that is NULL.
+ */
+void edit_empty_stale(Conn *target, const char *handle, const json_t *above);
 
 #endif

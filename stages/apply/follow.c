@@ -4,6 +4,7 @@
 
 #include "alter.h"
 #include "mem.h"
+#include "partitions.h"
 #include "pg/control.h"
 #include "pg/error.h"
 #include "pg/look.h"
@@ -49,17 +50,6 @@ static void rebind_columns(Conn *target, const Objects *objects)
     }
 }
 
-static void add_table(Conn *target, const Object *table, Lsn copied_at)
-{
-    query_run(
-        target,
-        "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, copied_at, filled)"
-        " VALUES ($1, $2, $3, $4, $5, true) ON CONFLICT DO NOTHING",
-        PARAMS(setting_text(SET_JOB), number_text(id_oid(table->id)).text,
-               field_text(table->wanted, "schema"), field_text(table->wanted, "name"),
-               lsn_text(copied_at).text));
-}
-
 static void update_table(Conn *target, const Object *table, bool following)
 {
     const NumberText oid = number_text(id_oid(table->id));
@@ -73,37 +63,6 @@ static void update_table(Conn *target, const Object *table, bool following)
     else if (!table->applied && !table->wanted && following)
         query_run(target, "DELETE FROM pgs.relation WHERE job = $1 AND source_oid = $2",
                   PARAMS(setting_text(SET_JOB), oid.text));
-}
-
-static bool has_ancestor_in_job(const Applier *applier, const json_t *table)
-{
-    const json_t *above = json_object_get(table, "above");
-    bool found = false;
-
-    for (size_t i = 0; i < json_array_size(above); i++)
-        found |= oidmap_get(&applier->copies,
-                            id_oid(json_string_value(json_array_get(above, i)))) != NULL;
-    return found;
-}
-
-/* Where changes are published through a root, rows come and go with its partitions. */
-static void move_rows(const Applier *applier, const Objects *objects, bool following,
-                      const json_t *cause)
-{
-    for (Object *o = objects->items; o < objects->items + objects->count; o++) {
-        const Object *table = o->root;
-
-        if (!o->touched || !object_is(o, "PARENT") || !table->wanted || !table->applied)
-            continue;
-        if (following && !o->applied && has_ancestor_in_job(applier, table->wanted))
-            object_mark_stale(applier->target, table->id);
-
-        /* A look has its old root copied too. */
-        o->at_once =
-            field_lists(cause, "copied", table->id) && has_ancestor_in_job(applier, table->applied);
-        if (!o->wanted && (following || o->at_once) && has_ancestor_in_job(applier, table->applied))
-            add_table(applier->target, table, LSN_NEVER);
-    }
 }
 
 static bool lists_oid(const json_t *list, uint32_t oid)
@@ -146,9 +105,11 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
                                        json_object_get(cause, "copied"));
 
     blank_unlisted(&objects, applier->header.publication_oid);
-    move_rows(applier, &objects, mode == DDL_FOLLOW, cause);
+    partitions_move_rows(applier, &objects, mode, cause);
     if (mode != DDL_FOLLOW)
         rebind_columns(target, &objects);
+    if (mode == DDL_ADD)
+        partitions_schedule(applier, &objects);
 
     query_run(target, "SET LOCAL check_function_bodies = off; SET LOCAL enable_seqscan = on",
               NO_PARAMS);
@@ -158,11 +119,13 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     applier->look.unsettled = false;
     for (const Object *o = objects.items; o < objects.items + objects.count; o++) {
         applier->look.unsettled |= !o->settled;
+        if (o->routed && o->created)
+            partitions_absorb(applier, o->root);
         if (o != o->root || !o->touched || !id_is_relation(o->id))
             continue;
         if (o->created && lists_oid(json_object_get(json_object_get(cause, "born"), o->id),
                                     applier->header.publication_oid))
-            add_table(target, o, position);
+            object_add_table(target, o, position);
         update_table(target, o, mode == DDL_FOLLOW);
     }
     objects_save(target, &objects);
@@ -173,12 +136,36 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     return done;
 }
 
+static bool may_restart(void)
+{
+    return setting_is_on(SET_MAY_RESTART) && !look_must_wait();
+}
+
+/* The position of the look that this attempt began with, or LSN_NONE. */
+static Lsn attempt_looked_at(void)
+{
+    json_t *look = look_read();
+    const Lsn position = field_lsn(look, "position");
+
+    json_decref(look);
+    return position;
+}
+
 static void reconcile_or_die(Applier *applier, const json_t *cause)
 {
     Problem problem = {0};
 
-    if (!reconcile(applier, applier->look.mode, cause, applier->job.bookmark.position, &problem))
-        die_hint(PGS_EXIT_CONFLICT, problem.hint, "%s", problem.message);
+    if (reconcile(applier, applier->look.mode, cause, applier->job.bookmark.position, &problem))
+        return;
+
+    /*
+     * Descriptions are read after the stamps, and may show a change that calls for a copy. So a
+     * look that is stored gets a successor, which has a later position.
+     */
+    const Lsn looked_at = !cause && may_restart() ? attempt_looked_at() : LSN_NONE;
+    if (looked_at != LSN_NONE && looked_at <= applier->look.position)
+        supervision_restart(problem.message);
+    die_hint(PGS_EXIT_CONFLICT, problem.hint, "%s", problem.message);
 }
 
 void follow_look(Applier *applier, const Frame *frame, Lsn snapshot, bool starts_job)
@@ -265,7 +252,7 @@ static void take_rewrite(Conn *target, const json_t *ddl)
 
     object_mark_stale(target, id);
     if (handle && field_flag(ddl, "values_changed"))
-        edit_empty_stale(target, handle);
+        edit_empty_stale(target, handle, NULL);
     free(handle);
 }
 
@@ -329,19 +316,12 @@ Lsn follow_settle(Applier *applier)
     return LSN_NEVER;
 }
 
-static bool may_restart(void)
-{
-    return setting_is_on(SET_MAY_RESTART) && !look_must_wait();
-}
-
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
 {
     if (!may_restart())
         return;
 
-    json_t *look = look_read();
-    const Lsn looked_at = field_lsn(look, "position");
-    json_decref(look);
+    const Lsn looked_at = attempt_looked_at();
     if (looked_at != LSN_NONE && commit_lsn >= looked_at)
         supervision_restart("a change does not fit, and the source's schema may have changed");
 

@@ -58,7 +58,12 @@ static const char adopt_sql[] =
     "    WHERE enumtypid = to_regtype(handle) AND enumlabel = o.wanted->>'name')"
     "   WHEN o.wanted->>'kind' = 'COLUMN' THEN NOT EXISTS (SELECT FROM pg_partitioned_table"
     "    WHERE partrelid = to_regclass(handle) AND NOT EXISTS (SELECT FROM pg_attribute"
-    "     WHERE attrelid = partrelid AND attname = o.wanted->>'name')) ELSE true END"
+    "     WHERE attrelid = partrelid AND attname = o.wanted->>'name'))"
+    "   WHEN o.wanted->>'kind' = 'PARENT' THEN NOT EXISTS (SELECT FROM pgs.object p"
+    "    JOIN pg_partitioned_table ON partrelid = to_regclass(p.wanted->>'handle')"
+    "    WHERE p.id = 'pg_class/' || split_part(o.id, '/', 3) AND p.job = o.job"
+    "     AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = to_regclass(handle)))"
+    "   ELSE true END"
     "   FROM (SELECT r.wanted->>'handle' FROM pgs.object r WHERE r.id = o.family"
     "    AND r.job = o.job) AS root (handle)) AS probe (there))"
     " WHERE " OF_THE_JOB
@@ -231,6 +236,27 @@ char *object_on_target(Conn *target, const json_t *root, const json_t *descripti
                    PARAMS(text, setting_text(SET_JOB)));
     free(text);
     return found;
+}
+
+bool object_is_unrouted(Conn *target, uint32_t table)
+{
+    return query_run(target,
+                     "SELECT FROM pgs.object WHERE id = 'pg_class/' || $2 AND job = $1"
+                     " AND wanted ? 'above' AND NOT EXISTS (SELECT FROM pgs.relation WHERE job = $1"
+                     "  AND source_oid = ANY (ARRAY(SELECT split_part(above, '/', 2)::oid"
+                     "   FROM jsonb_array_elements_text(wanted->'above') above)))",
+                     PARAMS(setting_text(SET_JOB), number_text(table).text)) > 0;
+}
+
+void object_add_table(Conn *target, const Object *table, Lsn copied_at)
+{
+    query_run(
+        target,
+        "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, copied_at, filled)"
+        " VALUES ($1, $2, $3, $4, $5, true) ON CONFLICT DO NOTHING",
+        PARAMS(setting_text(SET_JOB), number_text(id_oid(table->id)).text,
+               field_text(table->wanted, "schema"), field_text(table->wanted, "name"),
+               lsn_text(copied_at).text));
 }
 
 void object_mark_stale(Conn *target, const char *id)

@@ -24,6 +24,7 @@ struct Object {
     bool touched;     /* it was not settled when it was read */
     bool created;     /* just now, and so it is empty */
     bool at_once;     /* it need not wait for the tables to be level */
+    bool routed;      /* it attaches a partition whose changes come through a root */
     bool blocked;     /* it has yet to be given its new name */
     json_t *given_up; /* a set of statements */
 
@@ -66,6 +67,12 @@ void objects_save(Conn *target, Objects *objects);
 
 /* NULL if the target has no such root, column or label. For a column it is the type, allocated. */
 char *object_on_target(Conn *target, const json_t *root, const json_t *description);
+
+/* True if the source's table is a partition whose changes do not come through a root. */
+bool object_is_unrouted(Conn *target, uint32_t table);
+
+/* Makes it one of the job's tables, unless it is. */
+void object_add_table(Conn *target, const Object *table, Lsn copied_at);
 
 /* Marks the table with this id as stale, and those that it is a partition of. */
 void object_mark_stale(Conn *target, const char *id);

@@ -25,6 +25,8 @@ static Policy when_adding(const Object *object, Edit edit)
 
     switch (edit) {
     case EDIT_CREATE:
+        if (object_is(object, "PARENT"))
+            return object->at_once || (is_new && object->routed) ? POLICY_DO : POLICY_DO_WHEN_LEVEL;
         return restricts && !is_new ? POLICY_DO_WHEN_LEVEL : POLICY_DO;
     case EDIT_DROP:
         if (!object_is(object, "PARENT"))

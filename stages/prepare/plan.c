@@ -10,6 +10,7 @@
 #include "pg/look.h"
 #include "pg/publication.h"
 #include "pg/source.h"
+#include "pg/stamps.h"
 #include "pg/steps.h"
 #include "pg/target.h"
 
@@ -54,16 +55,24 @@ static void require_tables_on_target(Conn *source, Conn *target, const char *oid
 }
 
 /* A table that left the publication while it waited gets no copy, and none of its changes. */
-static void release_unpublished(Conn *source, Conn *target, const char *published)
+static void release_unpublished(Conn *source, Conn *target, const char *published,
+                                const json_t *look)
 {
     static const char condition[] = " WHERE job = $1 AND " SQL_AWAITS_COPY
                                     " AND source_oid <> ALL (string_to_array($2, ',')::oid[])";
-    char *sql = xsprintf("SELECT schema_name || '.' || table_name FROM pgs.relation%s", condition);
+    char *sql = xsprintf("SELECT schema_name || '.' || table_name, source_oid FROM pgs.relation%s",
+                         condition);
     PGresult *result = query(target, sql, PARAMS(setting_text(SET_JOB), published));
 
-    for (int row = 0; row < PQntuples(result); row++)
-        log_warning("table \"%s\" is no longer published, and was not copied",
-                    PQgetvalue(result, row, 0));
+    OidMap stamps = stamps_parse(PQntuples(result) > 0 ? field_text(look, "stamps") : "");
+    for (int row = 0; row < PQntuples(result); row++) {
+        const Stamp *stamp = oidmap_get(&stamps, result_oid(result, row, 1));
+
+        if (!stamp || stamp->root == 0) /* or else it has come under a root */
+            log_warning("table \"%s\" is no longer published, and was not copied",
+                        PQgetvalue(result, row, 0));
+    }
+    oidmap_clear(&stamps, free);
     free(sql);
     if (PQntuples(result) > 0) {
         sql = xsprintf("UPDATE pgs.relation SET copied_at = $3%s", condition);
@@ -120,7 +129,7 @@ WorkList plan_known_job(Conn *source, Conn *target, const json_t *look, Lsn last
     }
     if (mode == DDL_STOP)
         require_tables_on_target(source, target, buf_str(&unknown));
-    release_unpublished(source, target, published);
+    release_unpublished(source, target, published, look);
 
     /* The other tables' changes are applied first, up to the copy's snapshot. */
     if (mode == DDL_FOLLOW && due.len > 0)

@@ -4,6 +4,7 @@
 
 #include "mem.h"
 #include "pg/error.h"
+#include "pg/look.h"
 #include "pg/query.h"
 #include "pg/stamps.h"
 #include "schema/sql.h"
@@ -140,6 +141,9 @@ void describe_look(Writer *out, Conn *source, const Export *export, json_t *look
 
     export_begin(export, source);
     query_run(source, "SET LOCAL plan_cache_mode = force_generic_plan", NO_PARAMS);
+    if (look_copy_misrouted(look, source))
+        die(PGS_EXIT_TRANSIENT, "a default partition took rows while the schema was being read");
+    json_object_del(look, "left");
     enqueue_all(&d, json_object_get(look, "changed"));
     for (size_t i = 0; i < list->count; i++) {
         enqueue_table(&d, list->items[i].oid);

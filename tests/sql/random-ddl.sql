@@ -1,14 +1,5 @@
--- Runs :steps random statements, seeded by :seed; those that the server refuses are passed over.
--- With :additive, only such DDL as --ddl add follows.
-CREATE FUNCTION pg_temp.any_of(VARIADIC text[]) RETURNS text LANGUAGE sql AS
-    'SELECT $1[1 + floor(random() * cardinality($1))]';
-
-CREATE FUNCTION pg_temp.pick(query text) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE choices text[];
-BEGIN
-    EXECUTE format('SELECT array_agg(v::text ORDER BY v::text) FROM (%s) AS q (v)', query) INTO choices;
-    RETURN pg_temp.any_of(VARIADIC choices);
-END $$;
+-- Runs :steps random writes and schema changes. With :additive, only such as --ddl add follows.
+\ir random.sql
 
 CREATE FUNCTION pg_temp.value_for(type oid) RETURNS text LANGUAGE sql AS $$
     SELECT coalesce(
@@ -115,23 +106,4 @@ BEGIN
             format('DROP SCHEMA %s CASCADE', s)) END);
 END $$;
 
-CREATE PROCEDURE pg_temp.run(steps int, additive bool) LANGUAGE plpgsql AS $$
-DECLARE sql text;
-BEGIN
-    FOR step IN 1 .. steps LOOP
-        BEGIN
-            sql := pg_temp.statement(additive);
-            EXECUTE sql;
-            SET CONSTRAINTS ALL IMMEDIATE;
-            RAISE INFO '%;', sql;
-        EXCEPTION WHEN OTHERS THEN
-        END;
-        IF random() < 0.6 THEN
-            COMMIT;
-        END IF;
-    END LOOP;
-END $$;
-
-SET client_min_messages = warning;
-SELECT FROM setseed(:seed / 2147483647.0);
-CALL pg_temp.run(:steps, :additive);
+CALL pg_temp.run(:steps, format('SELECT pg_temp.statement(%L)', :additive));
