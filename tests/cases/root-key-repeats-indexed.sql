@@ -1,4 +1,4 @@
--- about: under a root whose leaves have their own keys, a key that two leaves hold stops the job and touches neither row
+-- about: as root-key-repeats-unindexed, with an index on that key which is not unique
 -- @source
 CREATE TABLE stock (id int NOT NULL, shop int, n int) PARTITION BY LIST (shop);
 CREATE TABLE stock_1 PARTITION OF stock (PRIMARY KEY (id)) FOR VALUES IN (1);
