@@ -106,6 +106,35 @@ finished_tables() {
     assert_same
 }
 
+@test "follow: a column whose name passes to another during the copy keeps its values" {
+    create_gated_table first 30000
+    source_sql "CREATE TABLE prices (id int PRIMARY KEY, price int); INSERT INTO prices VALUES (1, 100)"
+    gate_close
+    job_start --until now --jobs 1 --ddl follow
+    wait_until waiting_at_gate 1
+    source_sql "ALTER TABLE prices RENAME price TO old_price; ALTER TABLE prices ADD price int"
+    gate_open
+    job_wait
+    sync_job
+    assert_target "SELECT old_price, price FROM prices" "100|"
+}
+
+@test "a partition that is made under its root during the copy gets the root's indexes" {
+    create_gated_table first 30000
+    source_sql "CREATE TABLE root (id int PRIMARY KEY) PARTITION BY LIST (id);
+                CREATE TABLE one PARTITION OF root FOR VALUES IN (1);
+                CREATE PUBLICATION pub FOR ALL TABLES WITH (publish_via_partition_root)"
+    gate_close
+    job_start --until now --jobs 1 --publication pub
+    wait_until waiting_at_gate 1
+    source_sql "CREATE TABLE two PARTITION OF root FOR VALUES IN (2); INSERT INTO root VALUES (2)"
+    gate_open
+    job_wait
+    assert_same
+    assert_target "SELECT count(*), bool_and(indisvalid) FROM pg_index
+                   WHERE indrelid IN (SELECT relid FROM pg_partition_tree('root'))" "3|t"
+}
+
 @test "a copy that is stopped says that its slot retains WAL, and cleanup frees it" {
     create_gated_table notes 1000
     gate_close

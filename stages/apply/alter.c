@@ -179,6 +179,11 @@ static int by_order(const void *left, const void *right)
     return a != b ? (a < b ? -1 : 1) : *(Object *const *) left < *(Object *const *) right ? -1 : 1;
 }
 
+static const char *not_null_sql(const Object *column)
+{
+    return field_text(json_object_get(facets_of(column->wanted), "not null"), "set");
+}
+
 /* A table or a type is created with its columns or labels. */
 static bool create_root(const Alterer *a, Object *root)
 {
@@ -205,6 +210,9 @@ static bool create_root(const Alterer *a, Object *root)
     for (const Object *o = root; o < a->objects->items + a->objects->count; o++) {
         if (a->editor->mode == DDL_STOP && o->root == root && field_is(o->wanted, "kind", "PARENT"))
             buf_printf(&sql, "; %s", field_text(o->wanted, "create"));
+        if (a->editor->mode == DDL_STOP && o->root == root &&
+            json_object_get(root->wanted, "above") && *not_null_sql(o))
+            buf_printf(&sql, "; %s", not_null_sql(o));
     }
 
     const Outcome outcome = edit_run(a->editor, root, EDIT_CREATE, buf_str(&sql), false);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "mem.h"
+#include "partitions.h"
 #include "pg/error.h"
 #include "pg/state.h"
 #include "pg/target.h"
@@ -156,8 +157,11 @@ static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, 
 {
     PGresult *result = edit_try(target, sql, NO_PARAMS);
     const char *table = field_text(object->root->applied, "handle");
+    const bool held_by_key = object->routed && error_is(result, FOREIGN_KEY_VIOLATION);
 
-    if (!rows_are_at_fault(result) || !object_is(object->root, "TABLE") || !*table)
+    /* Under a root that is merely due for a copy, a replay may never bring one. */
+    if (!(rows_are_at_fault(result) || held_by_key) || !object_is(object->root, "TABLE") ||
+        !*table || (object->routed && !object->at_once))
         return result;
     edit_empty_stale(target, table, json_object_get(object->wanted, "above"));
     if (edit == EDIT_RETYPE && target_has_rows(target, table))
@@ -176,15 +180,36 @@ static Outcome ask(Editor *editor, Object *object, Edit edit, const char *sql)
 {
     if (target_shows(editor->target, object, edit))
         return OUTCOME_MOOT;
-    if (!strstr(buf_str(&editor->asked), sql))
+
+    /* Renaming a parent's column renames it in the children. */
+    const char *action = strstr(sql, " RENAME COLUMN ");
+    if (!strstr(buf_str(&editor->asked),
+                action && field_flag(object->wanted, "inherited") ? action : sql))
         buf_printf(&editor->asked, "%s%s;", editor->asked.len > 0 ? " " : "", sql);
     editor->urgent |= edit == EDIT_RETYPE || edit == EDIT_EXPRESSION;
     object->waits = true;
     return OUTCOME_OPEN;
 }
 
+/* False if the target has no use for this partition's tie to its parent. */
+static bool prepare_to_attach(Conn *target, const Object *tie)
+{
+    if (partitions_lack_parent(target, tie))
+        return false;
+
+    char *sql = partitions_conforming_sql(target, tie);
+    if (sql)
+        PQclear(edit_try(target, sql, NO_PARAMS));
+    free(sql);
+    return true;
+}
+
 static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sql, bool optional)
 {
+    if (editor->mode == DDL_ADD && edit == EDIT_CREATE && object_is(object, "PARENT") &&
+        !prepare_to_attach(editor->target, object))
+        return OUTCOME_MOOT;
+
     PGresult *result = try_on_any_rows(editor->target, object, edit, sql);
     const bool done = result_is_ok(result);
 
@@ -203,11 +228,11 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
 
     /* A foreign key may hold once its tables are level, and a new label once it is committed. */
     object->waits = error_is(result, UNCOMMITTED_LABEL) ||
-                    (!editor->level && !(has_no_room && object->at_once) &&
+                    (!editor->level && !(object->routed && object->at_once) &&
                      (error_is(result, FOREIGN_KEY_VIOLATION) || editor->mode == DDL_ADD) &&
                      (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
     object->may_fail =
-        optional || error_is(result, FOREIGN_KEY_VIOLATION) ||
+        optional || (error_is(result, FOREIGN_KEY_VIOLATION) && !object_is(object, "PARENT")) ||
         (!editor->whole && field_flag(object->wanted, "refers") && is_undefined(result));
     free(object->failed_sql);
     PQclear(object->failure);

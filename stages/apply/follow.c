@@ -109,7 +109,7 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     if (mode != DDL_FOLLOW)
         rebind_columns(target, &objects);
     if (mode == DDL_ADD)
-        partitions_schedule(applier, &objects);
+        partitions_schedule(applier, &objects, cause);
 
     query_run(target, "SET LOCAL check_function_bodies = off; SET LOCAL enable_seqscan = on",
               NO_PARAMS);

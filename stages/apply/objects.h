@@ -24,7 +24,7 @@ struct Object {
     bool touched;     /* it was not settled when it was read */
     bool created;     /* just now, and so it is empty */
     bool at_once;     /* it need not wait for the tables to be level */
-    bool routed;      /* it attaches a partition whose changes come through a root */
+    bool routed;      /* it ties a partition to a root that its changes come through */
     bool blocked;     /* it has yet to be given its new name */
     json_t *given_up; /* a set of statements */
 

@@ -1,6 +1,9 @@
 #include "partitions.h"
 
+#include <stdlib.h>
+
 #include "pg/query.h"
+#include "pg/steps.h"
 
 /* The position of the copy of the root that its changes come through; NULL if there is none. */
 static const Lsn *root_copy(const Applier *applier, const json_t *partition)
@@ -34,17 +37,38 @@ void partitions_move_rows(const Applier *applier, const Objects *objects, DdlMod
     }
 }
 
-void partitions_schedule(Applier *applier, const Objects *objects)
+static bool root_is_copied(const json_t *partition, const json_t *cause)
 {
-    applier_read_copies(applier);
+    const json_t *above = json_object_get(partition, "above");
+    bool copied = false;
+
+    for (size_t i = 0; i < json_array_size(above); i++)
+        copied |= field_lists(cause, "copied", json_string_value(json_array_get(above, i)));
+    return copied;
+}
+
+void partitions_schedule(const Applier *applier, const Objects *objects, const json_t *cause)
+{
+    bool any = false;
+
     for (Object *o = objects->items; o < objects->items + objects->count; o++) {
-        if (!o->touched || !object_is(o, "PARENT"))
+        if (!o->touched || !object_is(o, "PARENT") || (o->wanted && o->applied))
             continue;
 
-        const Lsn *copy = root_copy(applier, object_description(o));
-        o->routed = copy && o->wanted;
-        o->at_once = copy ? *copy == LSN_NEVER || *copy == LSN_NONE : !o->wanted;
+        any = true;
+        o->routed = root_copy(applier, object_description(o)) != NULL;
+        o->at_once = o->routed ? root_is_copied(object_description(o), cause) : !o->wanted;
+        if (o->routed && o->at_once && !o->wanted && o->root->wanted &&
+            !json_object_get(o->root->wanted, "above") &&
+            !field_lists(cause, "copied", o->root->id))
+            log_warning(
+                "table %s is detached as its root is copied, and may lack rows on the target",
+                field_text(o->root->wanted, "handle"));
     }
+
+    /* An unfinished copy's indexes are for the partitions that there were then. */
+    if (any && cause)
+        steps_hasten(applier->target);
 }
 
 void partitions_absorb(const Applier *applier, const Object *table)
@@ -53,4 +77,47 @@ void partitions_absorb(const Applier *applier, const Object *table)
               "UPDATE pgs.relation SET copied_at = $3 WHERE job = $1 AND source_oid = $2",
               PARAMS(setting_text(SET_JOB), number_text(id_oid(table->id)).text,
                      lsn_text(applier->look.position).text));
+}
+
+/* NULL unless it is partitioned on the target. */
+static char *parent_on_target(Conn *target, const Object *tie)
+{
+    return query_text(target,
+                      "SELECT partrelid FROM pgs.object JOIN pg_partitioned_table"
+                      " ON partrelid = to_regclass(wanted->>'handle')"
+                      " WHERE id = 'pg_class/' || split_part($2, '/', 3) AND job = $1",
+                      PARAMS(setting_text(SET_JOB), tie->id));
+}
+
+bool partitions_lack_parent(Conn *target, const Object *tie)
+{
+    char *parent = parent_on_target(target, tie);
+    const bool lacks = !parent && json_object_get(tie->wanted, "above");
+
+    free(parent);
+    return lacks;
+}
+
+char *partitions_conforming_sql(Conn *target, const Object *tie)
+{
+    static const char sql[] =
+        "SELECT 'ALTER TABLE ' || $2 || string_agg(clause, ',') FROM ("
+        " SELECT concat(format(' ADD %I ', attname), format_type(atttypid, atttypmod),"
+        "   ' COLLATE ' || nullif(attcollation, 0)::regcollation,"
+        "   CASE WHEN attgenerated = '' THEN ' DEFAULT ' || pg_get_expr(adbin, adrelid) END,"
+        "   CASE WHEN attnotnull THEN ' NOT NULL' END)"
+        "  FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)"
+        "  WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped"
+        "   AND attname NOT IN (SELECT attname FROM pg_attribute WHERE attrelid = to_regclass($2))"
+        " UNION ALL SELECT format(' ADD CONSTRAINT %I %s', conname, pg_get_constraintdef(oid))"
+        "  FROM pg_constraint WHERE conrelid = $1 AND contype = 'c'"
+        "   AND conname NOT IN (SELECT conname FROM pg_constraint WHERE conrelid = to_regclass($2))"
+        ") AS missing (clause)";
+    char *parent = parent_on_target(target, tie);
+    char *conforming =
+        parent ? query_text(target, sql, PARAMS(parent, field_text(tie->root->applied, "handle")))
+               : NULL;
+
+    free(parent);
+    return conforming;
 }

@@ -17,9 +17,18 @@ void partitions_move_rows(const Applier *applier, const Objects *objects, DdlMod
  * alone, so it leaves at once and comes when the target is level. Under a root it stays for the
  * earlier changes, unless a copy is to take their place.
  */
-void partitions_schedule(Applier *applier, const Objects *objects);
+void partitions_schedule(const Applier *applier, const Objects *objects, const json_t *cause);
 
 /* The root's copy has the rows of a table that has come under it, which needs none of its own. */
 void partitions_absorb(const Applier *applier, const Object *table);
+
+/* True if the target does not partition the table that this PARENT object is to attach one to. */
+bool partitions_lack_parent(Conn *target, const Object *tie);
+
+/*
+ * The target's parent keeps the columns and checks that the source has dropped, and a partition
+ * must have them too. Returns the SQL for that, newly allocated, or NULL if it lacks none.
+ */
+char *partitions_conforming_sql(Conn *target, const Object *tie);
 
 #endif

@@ -26,7 +26,9 @@
     "   LEFT JOIN LATERAL (SELECT format(' value %L', enumlabel) FROM pg_enum"                     \
     "    WHERE enumtypid = id AND class = 'pg_type'::regclass) AS e (label) ON true,"              \
     "   pg_identify_object(class, id, 0) i WHERE " SQL_IS_USER_SCHEMA " AND NOT EXISTS ("          \
-    "    SELECT FROM pg_depend WHERE (classid, objid, deptype) = (class, id, 'e'))) "
+    "    SELECT FROM pg_depend WHERE (classid, objid, deptype) = (class, id, 'e'))"                \
+    "  UNION ALL SELECT format('partition %s in %s', inhrelid::regclass, inhparent::regclass)"     \
+    "   FROM pg_inherits JOIN pg_partitioned_table ON partrelid = inhparent) "
 
 static void report_absent(Cutover *cutover, const Relation *relation, const char *problem)
 {
@@ -101,6 +103,12 @@ static void compare_inventories(Cutover *cutover)
                    "  'Create it there if it is needed; pg_dump --schema-only has the SQL.'"
                    " FROM (SELECT unnest($1::text[]) EXCEPT TABLE inventory) AS lacking (name)"
                    " ORDER BY 1",
+                   PARAMS(names));
+    findings_query(&cutover->findings, GRADE_WARN, cutover->target,
+                   INVENTORY
+                   "SELECT 'the target has a ' || name || ', which the source has not',"
+                   "  'Its rows show in the parent. Detach or drop it there unless they should.'"
+                   " FROM inventory WHERE name ^@ 'partition ' AND name <> ALL ($1) ORDER BY 1",
                    PARAMS(names));
     free(names);
 }

@@ -21,7 +21,10 @@ enum {
 static const char unchanged_sql[] =
     "WITH RECURSIVE tree (oid) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits"
     "  JOIN tree ON inhparent = tree.oid WHERE $3)"
-    "SELECT to_regclass($2) = $1::oid"
+    "SELECT to_regclass($2) = $1::oid AND NOT EXISTS (SELECT FROM pg_attribute,"
+    "   pg_identify_object_as_address('pg_class'::regclass, attrelid, attnum) AS now"
+    "   WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped"
+    "    AND now.object_names[3] IS DISTINCT FROM attname::text)"
     "  AND bool_and(relfilenode = coalesce(pg_relation_filenode(oid), 0))"
     "  AND (NOT $3 OR count(*) = (SELECT count(*) FROM pg_partition_tree($1::oid)"
     "                             WHERE relid IN (TABLE tree))"

@@ -2,56 +2,11 @@
 # Partitions that come, go and take over each other's rows, published by themselves or through a root.
 
 load ../lib/harness
-load churn
-
-ROWS='SELECT tableoid::regclass::text, * FROM parted ORDER BY id'
-PLACES="$ROWS; SELECT relname, parentrelid, pg_get_expr(relpartbound, oid)
-    FROM pg_partition_tree('parted') JOIN pg_class ON oid = relid ORDER BY 1"
-VIA_ROOT='WITH (publish_via_partition_root)'
+load parted
 
 setup() {
     test_begin
-    seed_random
-    source_sql "CREATE TABLE parted (id int PRIMARY KEY, a text) PARTITION BY RANGE (id);
-        CREATE TABLE part_0 PARTITION OF parted FOR VALUES FROM (0) TO (10);
-        CREATE TABLE part_d PARTITION OF parted DEFAULT;
-        INSERT INTO parted SELECT generate_series(1, 90, 4)"
-}
-
-shuffle() { # [WHAT TO PUBLISH] [FLAG...]
-    local flags=("${@:2}") round
-    if (($# > 0)); then
-        source_sql "CREATE PUBLICATION pub FOR $1"
-        flags+=(--publication pub)
-    fi
-    sync_job "${flags[@]}"
-    for ((round = 0; round < ROUNDS; round++)); do
-        churn_once partitions "$round" "${flags[@]}"
-        sync_job "${flags[@]}"
-        assert_same "$PLACES"
-        [[ ${1:-} == TABLE* ]] || assert_same
-    done
-    assert_churned
-}
-
-@test "at random, with the job's own publication" {
-    shuffle
-}
-
-@test "at random, with the table published" {
-    shuffle 'TABLE parted'
-}
-
-@test "at random, with the table published as a root" {
-    shuffle "TABLE parted $VIA_ROOT"
-}
-
-@test "at random, with every root published" {
-    shuffle "ALL TABLES $VIA_ROOT"
-}
-
-@test "follow: at random, with every root published" {
-    shuffle "ALL TABLES $VIA_ROOT" --ddl follow
+    create_parted
 }
 
 @test "rows move from the default partition to a new one, and only that is copied" {
@@ -102,4 +57,79 @@ replace_first_partition() {
     source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
     sync_job --publication pub
     replace_first_partition
+}
+
+@test "under a root, a foreign key does not keep a partition attached while the root is copied" {
+    source_sql "CREATE TABLE k (id int PRIMARY KEY REFERENCES parted); INSERT INTO k VALUES (1);
+        CREATE PUBLICATION pub FOR TABLE parted, k $VIA_ROOT"
+    sync_job --publication pub
+    source_sql 'DELETE FROM k; ALTER TABLE parted DETACH PARTITION part_0; INSERT INTO parted VALUES (2)'
+    run -0 sync_job
+    assert_contains "$output" 'part_0 is detached as its root is copied'
+    assert_same "$PLACES"
+}
+
+@test "a new partition gets the columns and checks that only the target's parent still has" {
+    source_sql 'ALTER TABLE parted ADD b int, ADD CONSTRAINT positive CHECK (id > 0)'
+    sync_job
+    source_sql "ALTER TABLE parted DROP b, DROP CONSTRAINT positive;
+        CREATE TABLE part_x PARTITION OF parted FOR VALUES FROM (100) TO (110); INSERT INTO parted VALUES (101)"
+    sync_job
+    assert_target 'SELECT tableoid::regclass FROM parted WHERE id = 101' part_x
+}
+
+@test "under a root, a target that is not partitioned takes a new partition's rows" {
+    source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
+    target_sql 'CREATE TABLE parted (id int PRIMARY KEY, a text)'
+    sync_job --publication pub
+    source_sql 'CREATE TABLE part_x PARTITION OF parted FOR VALUES FROM (100) TO (110); INSERT INTO parted VALUES (101)'
+    run -0 sync_job
+    assert_lacks "$output" copying
+    assert_same 'TABLE parted ORDER BY id'
+}
+
+@test "stop: the SQL for a new partition runs" {
+    source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
+    sync_job --publication pub --ddl stop
+    source_sql 'CREATE TABLE part_x PARTITION OF parted FOR VALUES FROM (100) TO (110)'
+    run -5 sync_job
+    target_sql "${output##*then run again: }"
+    sync_job
+    assert_same "$PLACES"
+}
+
+@test "a replay that lacks a root's copy stops with the default partition's rows in place" {
+    source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
+    pgs capture archive --until now --publication pub
+    source_sql 'DELETE FROM parted WHERE id / 10 = 5; CREATE TABLE part_5 PARTITION OF parted FOR VALUES FROM (50) TO (60)'
+    pgs capture archive --until now
+    run -5 pgs replay archive
+    assert_target 'SELECT id FROM parted WHERE id = 89' 89
+}
+
+@test "a foreign key that only the target still has stops a detach" {
+    source_sql 'CREATE TABLE k (id int PRIMARY KEY CONSTRAINT refers REFERENCES parted); INSERT INTO k VALUES (1)'
+    sync_job
+    source_sql 'ALTER TABLE k DROP CONSTRAINT refers; ALTER TABLE parted DETACH PARTITION part_0'
+    run -5 sync_job
+    assert_contains "$output" 'the parent of "part_0"' 'foreign key'
+    target_sql 'ALTER TABLE k DROP CONSTRAINT refers'
+    sync_job
+    assert_same "$PLACES"
+}
+
+@test "the SQL for a renamed column names only the parent" {
+    sync_job
+    source_sql 'ALTER TABLE parted RENAME a TO b'
+    run -5 sync_job
+    assert_equal "${output##*then run again: }" 'ALTER TABLE public.parted RENAME COLUMN a TO "b";'
+}
+
+@test "cutover warns of partitions that only one side has attached" {
+    sync_job
+    source_sql 'DROP TABLE part_0'
+    target_sql 'ALTER TABLE parted DETACH PARTITION part_d'
+    run -0 pgs cutover --quiet-time 10ms
+    assert_contains "$output" 'the target has no partition public.part_d in public.parted' \
+        'the target has a partition public.part_0 in public.parted'
 }
