@@ -11,7 +11,7 @@
  *   thorough      everything is to be described
  *   copied        the ids of the tables whose rows the stream cannot supply
  *   new           the same, unless the sink has seen them created
- *   left          the partitions that are no longer under a root: pairs of their OID and its
+ *   left          pairs of OIDs: a partition that has left the publication, and its old root
  *   news          the sink should have this look, even with nothing to copy
  */
 #ifndef PGS_PG_LOOK_H

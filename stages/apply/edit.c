@@ -191,26 +191,20 @@ static Outcome ask(Editor *editor, Object *object, Edit edit, const char *sql)
     return OUTCOME_OPEN;
 }
 
-/* False if the target has no use for this partition's tie to its parent. */
-static bool prepare_to_attach(Conn *target, const Object *tie)
-{
-    if (partitions_lack_parent(target, tie))
-        return false;
-
-    char *sql = partitions_conforming_sql(target, tie);
-    if (sql)
-        PQclear(edit_try(target, sql, NO_PARAMS));
-    free(sql);
-    return true;
-}
-
 static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sql, bool optional)
 {
-    if (editor->mode == DDL_ADD && edit == EDIT_CREATE && object_is(object, "PARENT") &&
-        !prepare_to_attach(editor->target, object))
+    const bool attaches =
+        editor->mode == DDL_ADD && edit == EDIT_CREATE && object_is(object, "PARENT");
+
+    if (attaches && partitions_lack_parent(editor->target, object))
         return OUTCOME_MOOT;
 
-    PGresult *result = try_on_any_rows(editor->target, object, edit, sql);
+    char *first = attaches ? partitions_conforming_sql(editor->target, object) : NULL;
+    char *script = first ? xsprintf("%s; %s", first, sql) : xstrdup(sql);
+    PGresult *result = try_on_any_rows(editor->target, object, edit, script);
+    free(script);
+    free(first);
+
     const bool done = result_is_ok(result);
 
     if (done || is_so_already(editor->target, object, edit, result)) {
@@ -226,9 +220,13 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
         editor->level = false;
     }
 
-    /* A foreign key may hold once its tables are level, and a new label once it is committed. */
+    /*
+     * A foreign key may hold once its tables are level, and a new label once it is committed. A
+     * parent may be about to get its new names from the user. But a root's copy cannot wait.
+     */
+    const bool may_wait = !editor->level || (attaches && editor->asked.len > 0);
     object->waits = error_is(result, UNCOMMITTED_LABEL) ||
-                    (!editor->level && !(object->routed && object->at_once) &&
+                    (may_wait && !(object->routed && object->at_once) &&
                      (error_is(result, FOREIGN_KEY_VIOLATION) || editor->mode == DDL_ADD) &&
                      (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
     object->may_fail =

@@ -118,13 +118,6 @@ replace_first_partition() {
     assert_same "$PLACES"
 }
 
-@test "the SQL for a renamed column names only the parent" {
-    sync_job
-    source_sql 'ALTER TABLE parted RENAME a TO b'
-    run -5 sync_job
-    assert_equal "${output##*then run again: }" 'ALTER TABLE public.parted RENAME COLUMN a TO "b";'
-}
-
 @test "cutover warns of partitions that only one side has attached" {
     sync_job
     source_sql 'DROP TABLE part_0'
@@ -132,4 +125,26 @@ replace_first_partition() {
     run -0 pgs cutover --quiet-time 10ms
     assert_contains "$output" 'the target has no partition public.part_d in public.parted' \
         'the target has a partition public.part_0 in public.parted'
+}
+
+rename_beside_new_partition() {
+    source_sql "ALTER TABLE parted RENAME a TO b;
+        CREATE TABLE part_x PARTITION OF parted FOR VALUES FROM (100) TO (110); INSERT INTO parted VALUES (101)"
+    run -5 sync_job
+    assert_equal "$(grep -o 'ALTER TABLE .*;' <<<"$output")" \
+        'ALTER TABLE public.parted RENAME COLUMN a TO "b";'
+    target_sql 'ALTER TABLE parted RENAME a TO b'
+    sync_job
+    assert_same "$PLACES"
+}
+
+@test "a new partition waits for a rename, whose SQL names only the parent" {
+    sync_job
+    rename_beside_new_partition
+}
+
+@test "under a root, a new partition waits for a rename" {
+    source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
+    sync_job --publication pub
+    rename_beside_new_partition
 }
