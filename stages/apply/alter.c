@@ -208,10 +208,11 @@ static bool create_root(const Alterer *a, Object *root)
 
     /* The user is to run it, and once the table is there it counts as complete. */
     for (const Object *o = root; o < a->objects->items + a->objects->count; o++) {
-        if (a->editor->mode == DDL_STOP && o->root == root && field_is(o->wanted, "kind", "PARENT"))
+        if (a->editor->mode != DDL_STOP || o->root != root)
+            continue;
+        if (field_is(o->wanted, "kind", "PARENT"))
             buf_printf(&sql, "; %s", field_text(o->wanted, "create"));
-        if (a->editor->mode == DDL_STOP && o->root == root &&
-            json_object_get(root->wanted, "above") && *not_null_sql(o))
+        if (json_object_get(root->wanted, "above") && *not_null_sql(o))
             buf_printf(&sql, "; %s", not_null_sql(o));
     }
 

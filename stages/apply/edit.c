@@ -195,15 +195,17 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
 {
     const bool attaches =
         editor->mode == DDL_ADD && edit == EDIT_CREATE && object_is(object, "PARENT");
+    char *parent = attaches ? partitions_find_parent(editor->target, object) : NULL;
 
-    if (attaches && partitions_lack_parent(editor->target, object))
+    if (attaches && !parent && json_object_get(object->wanted, "above"))
         return OUTCOME_MOOT;
 
-    char *first = attaches ? partitions_conforming_sql(editor->target, object) : NULL;
+    char *first = parent ? partitions_conforming_sql(editor->target, object, parent) : NULL;
     char *script = first ? xsprintf("%s; %s", first, sql) : xstrdup(sql);
     PGresult *result = try_on_any_rows(editor->target, object, edit, script);
     free(script);
     free(first);
+    free(parent);
 
     const bool done = result_is_ok(result);
 

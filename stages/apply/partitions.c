@@ -1,19 +1,17 @@
 #include "partitions.h"
 
-#include <stdlib.h>
-
 #include "pg/query.h"
 #include "pg/steps.h"
 
-/* The position of the copy of the root that its changes come through; NULL if there is none. */
-static const Lsn *root_copy(const Applier *applier, const json_t *partition)
+static bool has_ancestor_in_job(const Applier *applier, const json_t *partition)
 {
     const json_t *above = json_object_get(partition, "above");
-    const Lsn *copy = NULL;
+    bool found = false;
 
-    for (size_t i = 0; i < json_array_size(above) && !copy; i++)
-        copy = oidmap_get(&applier->copies, id_oid(json_string_value(json_array_get(above, i))));
-    return copy;
+    for (size_t i = 0; i < json_array_size(above); i++)
+        found |= oidmap_get(&applier->copies,
+                            id_oid(json_string_value(json_array_get(above, i)))) != NULL;
+    return found;
 }
 
 void partitions_move_rows(const Applier *applier, const Objects *objects, DdlMode mode,
@@ -27,10 +25,10 @@ void partitions_move_rows(const Applier *applier, const Objects *objects, DdlMod
         if (!o->touched || !object_is(o, "PARENT") || !table->wanted || !table->applied)
             continue;
         if ((following || (mode == DDL_ADD && cause)) && !o->applied &&
-            root_copy(applier, table->wanted))
+            has_ancestor_in_job(applier, table->wanted))
             object_mark_stale(applier->target, table->id);
         if (!o->wanted && (following || field_lists(cause, "copied", table->id)) &&
-            root_copy(applier, table->applied)) {
+            has_ancestor_in_job(applier, table->applied)) {
             object_add_table(applier->target, table, LSN_NEVER);
             job_mark_stale(applier->target, number_text(id_oid(table->id)).text);
         }
@@ -56,7 +54,7 @@ void partitions_schedule(const Applier *applier, const Objects *objects, const j
             continue;
 
         any = true;
-        o->routed = root_copy(applier, object_description(o)) != NULL;
+        o->routed = has_ancestor_in_job(applier, object_description(o));
         o->at_once = o->routed ? root_is_copied(object_description(o), cause) : !o->wanted;
         if (o->routed && o->at_once && !o->wanted && o->root->wanted &&
             !json_object_get(o->root->wanted, "above") &&
@@ -79,8 +77,7 @@ void partitions_absorb(const Applier *applier, const Object *table)
                      lsn_text(applier->look.position).text));
 }
 
-/* NULL unless it is partitioned on the target. */
-static char *parent_on_target(Conn *target, const Object *tie)
+char *partitions_find_parent(Conn *target, const Object *tie)
 {
     return query_text(target,
                       "SELECT partrelid FROM pgs.object JOIN pg_partitioned_table"
@@ -89,16 +86,7 @@ static char *parent_on_target(Conn *target, const Object *tie)
                       PARAMS(setting_text(SET_JOB), tie->id));
 }
 
-bool partitions_lack_parent(Conn *target, const Object *tie)
-{
-    char *parent = parent_on_target(target, tie);
-    const bool lacks = !parent && json_object_get(tie->wanted, "above");
-
-    free(parent);
-    return lacks;
-}
-
-char *partitions_conforming_sql(Conn *target, const Object *tie)
+char *partitions_conforming_sql(Conn *target, const Object *tie, const char *parent)
 {
     static const char sql[] =
         "SELECT 'ALTER TABLE ' || $2 || string_agg(clause, ',') FROM ("
@@ -113,11 +101,6 @@ char *partitions_conforming_sql(Conn *target, const Object *tie)
         "  FROM pg_constraint WHERE conrelid = $1 AND contype = 'c'"
         "   AND conname NOT IN (SELECT conname FROM pg_constraint WHERE conrelid = to_regclass($2))"
         ") AS missing (clause)";
-    char *parent = parent_on_target(target, tie);
-    char *conforming =
-        parent ? query_text(target, sql, PARAMS(parent, field_text(tie->root->applied, "handle")))
-               : NULL;
 
-    free(parent);
-    return conforming;
+    return query_text(target, sql, PARAMS(parent, field_text(tie->root->applied, "handle")));
 }

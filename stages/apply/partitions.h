@@ -22,13 +22,14 @@ void partitions_schedule(const Applier *applier, const Objects *objects, const j
 /* The root's copy has the rows of a table that has come under it, which needs none of its own. */
 void partitions_absorb(const Applier *applier, const Object *table);
 
-/* True if the target does not partition the table that this PARENT object is to attach one to. */
-bool partitions_lack_parent(Conn *target, const Object *tie);
+/* The target's OID of the parent in this PARENT object, allocated; NULL unless it is partitioned.
+ */
+char *partitions_find_parent(Conn *target, const Object *tie);
 
 /*
  * The target's parent keeps the columns and checks that the source has dropped, and a partition
  * must have them too. Returns the SQL for that, newly allocated, or NULL if it lacks none.
  */
-char *partitions_conforming_sql(Conn *target, const Object *tie);
+char *partitions_conforming_sql(Conn *target, const Object *tie, const char *parent);
 
 #endif

@@ -34,13 +34,13 @@ churn() { # KIND FLAG...
     for ((round = 0; round < ROUNDS; round++)); do
         churn_once "$1" "$round" "${@:2}"
     done
-    assert_churned
+    assert_job_had_no_error
     sync_job "${@:2}"
+    (($(grep -cE 'INFO: +(CREATE|ALTER|DROP)' statements) > 20))
 }
 
-assert_churned() {
+assert_job_had_no_error() {
     assert_equal "$(grep -s -m 1 -A 2 '^pgs[a-z-]*: error:' "$JOB_LOG")" ''
-    (($(grep -cE '(CREATE|ALTER|DROP) ' statements) > 2 * ROUNDS))
 }
 
 slot_is_active_or_job_is_over() {

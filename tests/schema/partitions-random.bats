@@ -24,7 +24,8 @@ shuffle() { # [WHAT TO PUBLISH] [FLAG...]
         assert_same "$PLACES"
         [[ ${1:-} == TABLE* ]] || assert_same
     done
-    assert_churned
+    assert_job_had_no_error
+    (($(grep -cE '(CREATE|ALTER|DROP) ' statements) > 2 * ROUNDS))
 }
 
 @test "with the job's own publication" {
