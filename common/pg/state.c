@@ -6,16 +6,17 @@
 #include "pg/error.h"
 #include "pg/query.h"
 
-#define STATE_VERSION "1"
-
 /* Advisory locks: one for creating and dropping the schema, and one for each job. */
 #define SCHEMA_LOCK "hashtextextended('pgs schema', 0)"
 #define JOB_LOCK "hashtextextended('pgs job ' || $1, 0)"
 
-/* Every table has a key, in case a publication of all tables takes this database as its source. */
+/*
+ * Version 1. Every table has a key, in case a publication of all tables takes this database as its
+ * source.
+ */
 static const char create_tables[] =
     "CREATE TABLE pgs.version (version int PRIMARY KEY);"
-    "INSERT INTO pgs.version VALUES (" STATE_VERSION ");"
+    "INSERT INTO pgs.version VALUES (1);"
 
     "CREATE TABLE pgs.job ("
     "  name text PRIMARY KEY,"
@@ -104,25 +105,63 @@ static const char create_tables[] =
     "CREATE INDEX ON pgs.step (job, phase, weight DESC, id);"
     "CREATE INDEX ON pgs.step (parent);";
 
-static bool schema_exists(Conn *target)
+/*
+ * Each leads to the next version, and a new schema takes them all. Commands that only read leave
+ * the schema as it is, so they must do without what these add.
+ */
+static const char *const migrations[] = {
+    "ALTER TABLE pgs.job ADD commit_lsn pg_lsn",
+};
+
+enum {
+    STATE_VERSION = 1 + LENGTH(migrations)
+};
+
+/* 0 if there is no schema. */
+static uint64_t schema_version(Conn *target)
 {
     if (!query_is_true(target,
                        "SELECT true FROM pg_class WHERE relname = 'version' AND relnamespace ="
                        " (SELECT oid FROM pg_namespace WHERE nspname = 'pgs')",
                        NO_PARAMS))
-        return false;
+        return 0;
 
-    if (!query_is_true(target, "SELECT version = " STATE_VERSION " FROM pgs.version", NO_PARAMS))
+    PGresult *result = query(target, "SELECT max(version) FROM pgs.version", NO_PARAMS);
+    const uint64_t version = result_number(result, 0, 0);
+
+    PQclear(result);
+    if (version < 1 || version > STATE_VERSION)
         die_hint(PGS_EXIT_PREREQUISITE, "Use the newer pgs that wrote it.",
-                 "cannot read schema \"pgs\" on the target: its version is not " STATE_VERSION);
-    return true;
+                 "cannot read schema \"pgs\" on the target: its version is not 1 to %d",
+                 STATE_VERSION);
+    return version;
+}
+
+/* In a transaction that holds SCHEMA_LOCK. */
+static void migrate(Conn *target)
+{
+    for (uint64_t version = schema_version(target); version < STATE_VERSION; version++) {
+        query_run(target, migrations[version - 1], NO_PARAMS);
+        query_run(target, "UPDATE pgs.version SET version = version + 1", NO_PARAMS);
+    }
+}
+
+void job_migrate(Conn *target)
+{
+    const uint64_t version = schema_version(target);
+
+    if (version == 0 || version == STATE_VERSION)
+        return;
+    query_run(target, "BEGIN; SELECT pg_advisory_xact_lock(" SCHEMA_LOCK ")", NO_PARAMS);
+    migrate(target);
+    query_run(target, "COMMIT", NO_PARAMS);
 }
 
 Job job_read(Conn *target)
 {
     Job job = {0};
 
-    if (!schema_exists(target))
+    if (schema_version(target) == 0)
         return job;
 
     PGresult *result =
@@ -160,12 +199,13 @@ void job_free(Job *job)
 void job_register(Conn *target, const Header *header)
 {
     query_run(target, "BEGIN; SELECT pg_advisory_xact_lock(" SCHEMA_LOCK ")", NO_PARAMS);
-    if (!schema_exists(target)) {
+    if (schema_version(target) == 0) {
         if (!query_is_true(target, "SELECT true FROM pg_namespace WHERE nspname = 'pgs'",
                            NO_PARAMS))
             query_run(target, "CREATE SCHEMA pgs", NO_PARAMS);
         query_run(target, create_tables, NO_PARAMS);
     }
+    migrate(target);
     query_run(target, "DELETE FROM pgs.job WHERE name = $1 AND position IS NULL",
               PARAMS(setting_text(SET_JOB)));
     query_run(target,
@@ -228,6 +268,8 @@ bool job_lock(Conn *target, int64_t wait_ms)
     if (!locked && !error_is(result, "55P03"))
         error_die(target, result, "lock the job");
     PQclear(result);
+    if (locked)
+        job_migrate(target);
     return locked;
 }
 

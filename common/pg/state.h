@@ -36,6 +36,9 @@ typedef struct {
 Job job_read(Conn *target);
 void job_free(Job *job);
 
+/* Brings the schema, if there is one, to this version. Whoever writes to it calls this first. */
+void job_migrate(Conn *target);
+
 /* Records a job that has no position yet, creating the schema if need be. */
 void job_register(Conn *target, const Header *header);
 
@@ -48,7 +51,7 @@ void job_interrupt(Conn *target);
 /* Removes the job's state, and the schema with the last job. */
 void job_forget(Conn *target);
 
-/* Takes the session-long lock that one `run` of a job holds; false if that took over `wait_ms`. */
+/* Takes the lock that one `run` of a job holds, and migrates; false if that took over `wait_ms`. */
 bool job_lock(Conn *target, int64_t wait_ms);
 
 bool job_is_locked(Conn *target);

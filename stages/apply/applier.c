@@ -39,6 +39,7 @@ static void find_job(Applier *applier)
     const Header *header = &applier->header;
 
     job_free(&applier->job);
+    job_migrate(applier->target);
     applier->job = job_read(applier->target);
     if (applier->job.bookmark.position != LSN_NONE) {
         applier->outdated_timeline = !header_check_continues(header, &applier->job.bookmark);
