@@ -2,185 +2,322 @@
 
 #include <stdlib.h>
 
+#include "filter/lineage.h"
+#include "filter/roster.h"
 #include "filter/vet.h"
 #include "mem.h"
 #include "pg/patterns.h"
+#include "pg/publication.h"
 #include "pg/query.h"
 #include "pg/source.h"
 #include "pg/stamps.h"
 #include "schema/description.h"
 
-#define DOUBT_MARK '@'
-
-/* A row for each table, with number 0, and then for each column that it ever had. */
-static const char names_sql[] =
-    "SELECT c.oid, number, concat_ws('/', 'pg_class', c.oid, nullif(number, 0)), nspname, relname,"
-    "  attname, dropped FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,"
-    "  LATERAL (SELECT 0, '', false UNION ALL SELECT attnum, attname, attisdropped"
-    "   FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0) AS a (number, attname, dropped)"
-    " WHERE " SQL_IS_USER_TABLE " ORDER BY 1, 2";
-
-/* One of those rows. */
-typedef struct {
-    uint32_t oid;
-    uint64_t number;
-    const char *id;
-    const char *schema;
-    const char *table;
-    const char *column;
-    bool dropped;
-} Name;
+/* A row for each column of each table, and one for a table that has none. */
+static const char columns_sql[] =
+    "SELECT c.oid, nspname, relname, attname, attnum"
+    " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+    "  LEFT JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
+    " WHERE c.relkind IN ('r', 'p') AND " SQL_IS_USER_SCHEMA " ORDER BY 1, 5";
 
 typedef struct {
-    json_t *look;
-    const json_t *last;
-    Conn *source;
-    PGresult *names;
-    bool has_rules; /* for the old columns of the table in hand */
+    json_t *look;   /* NULL for a trial */
+    json_t *before; /* the last roster */
+    json_t *roster;
+    bool takes_all; /* the job is new */
+    bool knows;     /* false if the job has lost its roster, or could not keep one */
+    OidMap numbers; /* for each table of the source, JSON with each column's number */
 } Review;
 
-static Name name_at(const PGresult *names, int row)
+/* A table in review. One that is not `published` has no rows of its own in the stream. */
+typedef struct {
+    const Relation *relation;
+    bool published;
+    const json_t *was;
+    json_t *entry;
+    bool moved; /* it has another name or other ancestors than it had */
+} Subject;
+
+static void free_json(void *value)
 {
-    return (Name){result_oid(names, row, 0), result_number(names, row, 1),
-                  PQgetvalue(names, row, 2), PQgetvalue(names, row, 3),
-                  PQgetvalue(names, row, 4), PQgetvalue(names, row, 5),
-                  result_bool(names, row, 6)};
+    json_decref(value);
 }
 
-static bool find_table(const PGresult *names, uint32_t oid, Name *found)
+/*
+ * A look of the first version lists the ids of what had rules, and its stamps count the columns.
+ * `row` is one of columns_sql.
+ */
+static void convert_column(json_t *roster, const json_t *last, const OidMap *stamps,
+                           const PGresult *columns, int row)
 {
-    for (int row = 0; row < PQntuples(names); row++) {
-        if (result_oid(names, row, 0) == oid) {
-            *found = name_at(names, row);
-            return true;
-        }
+    const Relation table = {.oid = result_oid(columns, row, 0),
+                            .schema = PQgetvalue(columns, row, 1),
+                            .name = PQgetvalue(columns, row, 2),
+                            .columns = &(Column){.name = PQgetvalue(columns, row, 3)},
+                            .column_count = 1};
+    const uint32_t number = result_oid(columns, row, 4);
+    const Stamp *stamp = oidmap_get(stamps, table.oid);
+    char *id = xsprintf("pg_class/%s", number_text(table.oid).text);
+    char *column_id = xsprintf("%s/%s", id, number_text(number).text);
+
+    if (field_lists(last, "ruled", id)) {
+        roster_enter_former(roster, table.oid, NULL, 0, SOME_RULE);
+    } else if (stamp && stamp->root != 0 && number <= stamp->columns) {
+        roster_enter_above(roster, &table);
+        roster_enter_former(roster, table.oid, table.columns->name, number,
+                            field_lists(last, "ruled", column_id) ? SOME_RULE : "");
     }
-    return false;
+    free(column_id);
+    free(id);
 }
 
-/* The rule for a column of a table that is not left out; or NULL. */
-static const Rule *rule_for(const Name *name)
+static Review review_begin(json_t *look, const json_t *last, Conn *source)
 {
-    return name->dropped || rules_omit_table(name->schema, name->table)
-               ? NULL
-               : rules_for_column(name->schema, name->table, name->column);
+    PGresult *columns = query(source, columns_sql, NO_PARAMS);
+    const bool converting = json_is_array(json_object_get(last, "ruled"));
+    const bool strict = setting_is_on(SET_STRICT);
+    OidMap stamps = stamps_parse(converting ? field_text(last, "stamps") : "");
+    Review review = {.look = look,
+                     .before = roster_of(last) ? json_incref(roster_of(last)) : roster_new(NULL),
+                     .takes_all = !last && !strict,
+                     .knows = last ? converting || roster_of(last) : !strict};
+
+    lineage_read(source);
+    for (int row = 0; row < PQntuples(columns); row++) {
+        const uint32_t oid = result_oid(columns, row, 0);
+
+        if (!oidmap_get(&review.numbers, oid))
+            oidmap_put(&review.numbers, oid, json_object());
+        json_object_set_new_nocheck(oidmap_get(&review.numbers, oid), PQgetvalue(columns, row, 3),
+                                    json_integer(result_oid(columns, row, 4)));
+        if (converting)
+            convert_column(review.before, last, &stamps, columns, row);
+    }
+    review.roster = roster_new(review.before);
+    oidmap_clear(&stamps, free);
+    PQclear(columns);
+    return review;
 }
 
-static bool is_covered(const Name *table, const char *column)
+static void review_end(Review *review)
 {
-    return rules_omit_table(table->schema, table->table) ||
-           rules_cover_column(table->schema, table->table, column);
+    oidmap_clear(&review->numbers, free_json);
+    json_decref(review->roster);
+    json_decref(review->before);
 }
 
-/* A partition's rows come under the rules of whichever table they are published as. */
-static void review_move(const PGresult *names, const char *column, uint32_t old_root,
-                        uint32_t new_root)
+static void copy_again(const Review *review, const Subject *subject)
 {
-    Name was = {0};
-    Name is = {0};
+    static const char *const lists[] = {"changed", "copied"};
+    json_t *id = table_id(subject->relation->oid);
 
-    if (!find_table(names, old_root, &was) || !find_table(names, new_root, &is))
-        return;
-    if ((rules_omit_table(was.schema, was.table) ||
-         rules_for_column(was.schema, was.table, column)) &&
-        !is_covered(&is, column))
-        die_hint(PGS_EXIT_CONFLICT, "Give it a rule there too, then run again.",
-                 "rows of table \"%s.%s\" are now in \"%s.%s\", where no rule covers column \"%s\"",
-                 was.schema, was.table, is.schema, is.table, column);
-}
-
-static void add_doubt(const Review *review, uint32_t table)
-{
-    json_t *id = table_id(table);
-
-    json_array_append_new(json_object_get(review->look, "ruled"),
-                          json_sprintf("%s%c%s", json_string_value(id), DOUBT_MARK,
-                                       lsn_text(source_mark_now(review->source)).text));
+    for (size_t i = 0; i < LENGTH(lists) && review->look; i++) {
+        if (!field_lists(review->look, lists[i], json_string_value(id)))
+            json_array_append(json_object_get(review->look, lists[i]), id);
+    }
     json_decref(id);
 }
 
-/* For a table that has changed, and then for each of its columns in order. */
-static void review_name(Review *review, const Name *name, const Stamp *before, const Stamp *stamp)
+/* With `column` NULL, the whole table. */
+static void withdraw(const Review *review, const Subject *subject, const char *column)
 {
-    const bool was_ruled = field_lists(review->last, "ruled", name->id);
-    const bool is_new = name->number > before->columns && before->root == stamp->oid;
+    const Landing landing = rules_landing(subject->relation->schema, subject->relation->name);
+    json_t *item = json_object();
 
-    if (name->dropped) {
-        if (was_ruled || (is_new && review->has_rules))
-            add_doubt(review, name->oid);
-        review->has_rules |= was_ruled;
+    field_set(item, "schema", landing.schema);
+    field_set(item, "table", landing.table);
+    field_set(item, "column", column ? column : "");
+    json_array_append_new(json_object_get(review->look, "withdrawn"), item);
+}
+
+static void follow_verdict(const Review *review, const Subject *subject, const char *column,
+                           const char *verdict)
+{
+    const Rule *rule = rules_for_column(subject->relation->schema, subject->relation->name, column);
+
+    if (verdict ? rule_has_effect_of(rule, verdict) : !rule || rule->action == RULE_OMIT)
+        return;
+    if (rule && rule->action == RULE_OMIT)
+        withdraw(review, subject, column);
+    else
+        copy_again(review, subject);
+}
+
+static void review_column(const Review *review, const Subject *subject, const char *column)
+{
+    const Relation *table = subject->relation;
+    const uint32_t number = (uint32_t) json_integer_value(
+        json_object_get(oidmap_get(&review->numbers, table->oid), column));
+    const bool is_new_table = !subject->was;
+    const bool renamed = !roster_has_same_name(subject->was, column, number);
+    const char *verdict =
+        is_new_table ? roster_verdict_above(review->before, table->schema, table->name, column)
+                     : roster_verdict_by_number(subject->was, column, number);
+
+    /* A rule that is merely taken out of the file uncovers its column, as is meant. */
+    const bool uncovered = (verdict_hides(verdict) && (renamed || subject->moved)) ||
+                           (renamed && verdict_hides(roster_verdict(subject->was, column)));
+    const bool unknown =
+        !verdict && !review->takes_all &&
+        !rules_admit_column(table->schema, table->name, column, is_new_table && review->knows);
+
+    if ((uncovered || unknown) && !rules_name_column(table->schema, table->name, column)) {
+        if (!subject->published)
+            return;
+        if (uncovered)
+            roster_refuse_uncovered(table->schema, table->name, column);
+        if (!review->knows)
+            roster_refuse_unnamed(table->schema, table->name, column);
+        roster_refuse_new(table->schema, table->name, is_new_table ? NULL : column);
+    }
+    roster_enter_column(subject->entry, table, column, number);
+    if (subject->published && !is_new_table)
+        follow_verdict(review, subject, column, verdict);
+}
+
+static void review_table(const Review *review, const Relation *table, bool published)
+{
+    const json_t *was = roster_entry(review->before, table->oid);
+    const bool was_omitted = json_object_get(was, "omitted") != NULL;
+    const bool omitted = rules_omit_table(table->schema, table->name);
+
+    if (was_omitted && !omitted && !published)
+        return;
+
+    json_t *entry = roster_enter(review->roster, table->oid, table->schema, table->name);
+    const Subject subject = {table, published, json_object_get(was, "columns") ? was : NULL, entry,
+                             !field_is(was, "name", field_text(entry, "name"))};
+
+    if (omitted) {
+        if (json_object_get(was, "columns"))
+            withdraw(review, &subject, NULL);
         return;
     }
-
-    const Rule *rule = rule_for(name);
-    const bool covered = is_covered(name, name->column);
-
-    if (name->number > 0 && before->root != stamp->root)
-        review_move(review->names, name->column, before->root, stamp->root);
-    if (was_ruled && !covered)
-        die_hint(PGS_EXIT_CONFLICT, "Give the rule the new name, then run again.",
-                 "\"%s.%s%s%s\" was filtered under another name, and no rule covers it now",
-                 name->schema, name->table, name->number > 0 ? "." : "", name->column);
-    if (!is_new)
-        review->has_rules |= rule != NULL;
-    else if (review->has_rules && !covered)
-        vet_refuse_new_column(name->schema, name->table, name->column);
-    else if (rule && rule->action != RULE_OMIT)
-        json_array_append_new(json_object_get(review->look, "copied"), table_id(name->oid));
+    if (was_omitted && subject.moved && !rules_name_table(table->schema, table->name))
+        roster_refuse_uncovered(table->schema, table->name, NULL);
+    if (was_omitted)
+        copy_again(review, &subject);
+    for (size_t i = 0; i < table->column_count; i++)
+        review_column(review, &subject, table->columns[i].name);
+    if (published)
+        roster_enter_above(review->roster, table);
 }
 
-/* LSN_NONE for an entry that is only an id. */
-static Lsn doubted_until(const json_t *entry)
+/* With `publication` NULL, as the job's own would have them. */
+static void review_tables(const Review *review, Conn *source, const char *publication,
+                          const char *oids, bool published)
 {
-    const char *mark = json_is_string(entry) ? strchr(json_string_value(entry), DOUBT_MARK) : NULL;
-    Lsn until = LSN_NONE;
+    OidMap tables = publication_describe(source, publication, oids);
 
-    return mark && lsn_parse(mark + 1, &until) ? until : LSN_NONE;
+    for (size_t i = 0; i < tables.count; i++)
+        review_table(review, ((PublishedTable *) tables.entries[i].value)->relation, published);
+    oidmap_clear(&tables, published_table_free);
 }
 
-void ruled_review(json_t *look, const json_t *last, Conn *source, const OidMap *then,
-                  const OidMap *now)
+/* A dropped table's changes may still be on their way. */
+static void forget_dropped(const Review *review, Conn *source)
 {
-    const json_t *earlier = json_object_get(last, "ruled");
-    json_t *ruled = json_array();
+    json_t *tables = json_object_get(review->roster, "tables");
+    const Lsn confirmed = slot_read(source, setting_text(SET_JOB)).confirmed;
+    const char *oid = NULL;
+    json_t *entry = NULL;
+    void *spare = NULL;
 
-    json_object_set_new(look, "ruled", ruled);
+    json_object_foreach_safe(tables, spare, oid, entry)
+    {
+        if (oidmap_get(&review->numbers, (uint32_t) strtoul(oid, NULL, 10)))
+            continue;
+        if (field_lsn(entry, "gone") == LSN_NONE)
+            field_set(entry, "gone", lsn_text(source_mark_now(source)).text);
+        else if (field_lsn(entry, "gone") < confirmed)
+            json_object_del(tables, oid);
+    }
+}
+
+void ruled_review(json_t *look, const json_t *last, Conn *source, const OidMap *stamps)
+{
+    json_object_set_new(look, "ruled", json_array());
     if (rules_all()->count == 0)
         return;
 
-    Review review = {look, last, source, query(source, names_sql, NO_PARAMS), false};
-    for (int row = 0; row < PQntuples(review.names); row++) {
-        const Name name = name_at(review.names, row);
+    Review review = review_begin(look, last, source);
+    char *tables = publication_tables(source, publication_name());
+    char *bystanders = vet_list_bystanders(source, publication_name());
+    Buf others = {0};
 
-        if (name.number == 0 ? rules_omit_table(name.schema, name.table) : rule_for(&name) != NULL)
-            json_array_append_new(ruled, json_string(name.id));
-    }
-    for (size_t i = 0; i < json_array_size(earlier); i++) {
-        if (doubted_until(json_array_get(earlier, i)) != LSN_NONE)
-            json_array_append(ruled, json_array_get(earlier, i));
+    buf_puts(&others, bystanders);
+    for (size_t i = 0; i < stamps->count; i++) {
+        const Stamp *stamp = stamps->entries[i].value;
+
+        if (stamp->root != 0 && stamp->root != stamp->oid)
+            sql_list_oid(&others, stamp->oid);
     }
 
-    for (int row = 0; row < PQntuples(review.names); row++) {
-        const Name name = name_at(review.names, row);
-        const Stamp *before = oidmap_get(then, name.oid);
-        const Stamp *stamp = oidmap_get(now, name.oid);
+    json_object_set_new(look, "withdrawn", json_array());
+    review_tables(&review, source, publication_name(), tables, true);
+    review_tables(&review, source, NULL, buf_str(&others), false);
+    forget_dropped(&review, source);
+    if (last)
+        vet_excuse_rules(roster_of(last));
+    vet_rules_on_source(source, publication_name(), tables);
+    json_object_set(look, "ruled", review.roster);
 
-        review.has_rules &= name.number > 0;
-        if (before && stamp && stamp_has_changed(before, stamp))
-            review_name(&review, &name, before, stamp);
-    }
-    PQclear(review.names);
+    buf_free(&others);
+    free(bystanders);
+    free(tables);
+    review_end(&review);
 }
 
-bool ruled_doubts(const json_t *look, uint32_t table, Lsn commit_lsn)
+void ruled_review_newcomer(const json_t *last, Conn *source, uint32_t oid)
 {
-    const json_t *ruled = json_object_get(look, "ruled");
+    if (rules_all()->count == 0)
+        return;
 
-    for (size_t i = 0; i < json_array_size(ruled); i++) {
-        const json_t *entry = json_array_get(ruled, i);
+    Review review = review_begin(NULL, last, source);
+    review_tables(&review, source, NULL, number_text(oid).text, true);
+    review_end(&review);
+}
 
-        if (commit_lsn < doubted_until(entry) && id_oid(json_string_value(entry)) == table)
-            return true;
+bool ruled_was_omitted(const json_t *last, uint32_t oid)
+{
+    return json_object_get(roster_entry(roster_of(last), oid), "omitted") != NULL;
+}
+
+/* The SQL that takes the item off the target, newly allocated; NULL if it has no values there. */
+static char *find_purge(Conn *target, const json_t *item)
+{
+    PGresult *found = query(
+        target,
+        "SELECT format('SELECT FROM %s WHERE %s LIMIT 1', t, coalesce("
+        "   'num_nonnulls(' || quote_ident(attname) || ') > 0', 'true')),"
+        "  CASE $3 WHEN '' THEN format('DROP TABLE %s', t)"
+        "   ELSE format('ALTER TABLE %s DROP COLUMN %I', coalesce(pg_partition_root(t), t), $3) END"
+        " FROM to_regclass(format('%I.%I', $1::text, $2::text)) t"
+        "  LEFT JOIN pg_attribute ON attrelid = t AND attname::text = $3"
+        " WHERE t IS NOT NULL AND ($3 = '' OR attname IS NOT NULL)",
+        PARAMS(field_text(item, "schema"), field_text(item, "table"), field_text(item, "column")));
+    char *sql = PQntuples(found) > 0 && query_run(target, PQgetvalue(found, 0, 0), NO_PARAMS) > 0
+                    ? result_copy(found, 0, 1)
+                    : NULL;
+
+    PQclear(found);
+    return sql;
+}
+
+void ruled_require_purged(const json_t *look, Conn *target)
+{
+    const json_t *withdrawn = json_object_get(look, "withdrawn");
+
+    for (size_t i = 0; i < json_array_size(withdrawn); i++) {
+        const json_t *item = json_array_get(withdrawn, i);
+        const char *column = field_text(item, "column");
+        const char *sql = find_purge(target, item);
+
+        if (sql)
+            die_hint(PGS_EXIT_CONFLICT,
+                     xsprintf("Run %s on the target, or remove the values; then run again.", sql),
+                     "the rules now leave out \"%s.%s%s%s\", and the target still has its values",
+                     field_text(item, "schema"), field_text(item, "table"), *column ? "." : "",
+                     column);
     }
-    return false;
 }

@@ -1,28 +1,29 @@
 /*
- * Rules go by name, so a change of the source's schema could uncover what they hide. A look lists
- * the ids of the tables and columns that have rules, and the next holds the schema to that list.
- *
- * Changes that are still on their way may have a column that the source has dropped since. If that
- * had a rule, or no look ever saw it, the list gains a doubt: the table's id, "@" and a position.
+ * Holds the source's schema to the rules at each look. Rules go by name, and the roster by OID and
+ * column number, so between them they tell what is new, what a rename would uncover, and whose
+ * rules have changed. `last` is the last look, or NULL for a new job, which takes what it finds.
  */
 #ifndef PGS_FILTER_RULED_H
 #define PGS_FILTER_RULED_H
 
 #include <jansson.h>
 
-#include "lsn.h"
 #include "oidmap.h"
 #include "pg/conn.h"
 
 /*
- * Fills in the look's `ruled`, and adds to its `copied` each table with a new column to mask. Exits
- * with PGS_EXIT_CONFLICT if a table has changed, between the two maps of stamps, and now has
- * something uncovered: a new column beside ruled ones, or what had a rule under another name.
+ * Gives the look its roster, and lists as `copied` the tables whose older rows no longer fit the
+ * rules. Exits with PGS_EXIT_CONFLICT if anything would pass that neither a rule nor the last
+ * roster allows, and otherwise as vet_rules() does. `stamps` are the look's.
  */
-void ruled_review(json_t *look, const json_t *last, Conn *source, const OidMap *then,
-                  const OidMap *now);
+void ruled_review(json_t *look, const json_t *last, Conn *source, const OidMap *stamps);
 
-/* True if a transaction that commits there may have such a column. `look` may be NULL. */
-bool ruled_doubts(const json_t *look, uint32_t table, Lsn commit_lsn);
+/* Exits as that review would, were the table published. */
+void ruled_review_newcomer(const json_t *last, Conn *source, uint32_t oid);
+
+bool ruled_was_omitted(const json_t *last, uint32_t oid);
+
+/* Exits with PGS_EXIT_CONFLICT while the target holds what the rules have come to leave out. */
+void ruled_require_purged(const json_t *look, Conn *target);
 
 #endif

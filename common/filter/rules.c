@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "filter/keyed.h"
+#include "filter/lineage.h"
 #include "jsonfile.h"
 #include "mem.h"
 #include "pattern.h"
@@ -12,7 +14,8 @@ enum {
 };
 
 #define HINT_OMIT "Write it as \"omit\": [\"schema.table\", \"schema.table.column\"]."
-#define HINT_KEEP "Write it as \"keep\": [\"schema.table.column\"]."
+#define HINT_KEEP "Write it as \"keep\": [\"schema.table\", \"schema.table.column\"]."
+#define HINT_LATER "Write it as \"later\": [\"schema.table\", \"schema.table.column\"]."
 #define HINT_RENAME                                                                                \
     "Write it as \"rename\": {\"schema\": \"other\", \"schema.table\": \"other\"}, without "       \
     "wildcards."
@@ -43,6 +46,15 @@ static size_t split_name(const char *text, char *parts[SCOPE_COLUMN])
     return 0;
 }
 
+static bool is_plain(const char *like)
+{
+    char *name = like ? pattern_only_match(like) : NULL;
+    const bool plain = name || !like;
+
+    free(name);
+    return plain;
+}
+
 static Rule *add_rule(RuleAction action, const char *text, RuleScope widest, RuleScope narrowest,
                       const char *hint)
 {
@@ -60,10 +72,12 @@ static Rule *add_rule(RuleAction action, const char *text, RuleScope widest, Rul
                    .scope = (RuleScope) count,
                    .text = xstrdup(text),
                    .schema = parts[0],
-                   .table = parts[1]};
-    if (parts[2] && !(rule->column = pattern_only_match(parts[2])))
-        reject(text, "a column's name cannot have wildcards", "Give each column a rule.");
-    free(parts[2]);
+                   .table = parts[1],
+                   .column = parts[2],
+                   .is_exact = is_plain(parts[0]) && is_plain(parts[1]) && is_plain(parts[2])};
+    if (action != RULE_KEEP && !is_plain(rule->column))
+        reject(text, "a column's name can have wildcards only under \"keep\"",
+               "Give each column a rule.");
     return rule;
 }
 
@@ -93,13 +107,8 @@ static void read_rename(const char *text, const json_t *value)
     if (moves &&
         (strcmp(rule->new_schema, STATE_SCHEMA) == 0 || strncmp(rule->new_schema, "pg_", 3) == 0))
         reject(text, "that schema is reserved", "Choose another name.");
-
-    for (size_t i = 0; i < rule->scope; i++) {
-        char *name = pattern_only_match(i == 0 ? rule->schema : rule->table);
-        if (!name)
-            reject(text, "only one name can be renamed at a time", HINT_RENAME);
-        free(name);
-    }
+    if (!rule->is_exact)
+        reject(text, "only one name can be renamed at a time", HINT_RENAME);
 }
 
 static bool is_word(const json_t *value, const char *word)
@@ -125,8 +134,7 @@ static void read_mask(const char *text, const json_t *value)
         reject(text, "its mask is unknown", HINT_MASK);
 }
 
-static void read_list(const char *section, const json_t *list, RuleAction action, RuleScope widest,
-                      const char *hint)
+static void read_list(const char *section, const json_t *list, RuleAction action, const char *hint)
 {
     if (!json_is_array(list))
         reject(section, "it is not a list", hint);
@@ -135,7 +143,7 @@ static void read_list(const char *section, const json_t *list, RuleAction action
 
         if (!text)
             reject(section, "it holds something other than names", hint);
-        add_rule(action, text, widest, SCOPE_COLUMN, hint);
+        add_rule(action, text, SCOPE_TABLE, SCOPE_COLUMN, hint);
     }
 }
 
@@ -150,6 +158,28 @@ static void read_pairs(const char *section, json_t *pairs,
     json_object_foreach(pairs, text, value) read_rule(text, value);
 }
 
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+/* Jobs store these ids. */
+static void identify(Rule *rule)
+{
+    static const char *const actions[] = {
+        [RULE_OMIT] = "omit",         [RULE_RENAME] = "rename", [RULE_NULL] = "null",
+        [RULE_CONSTANT] = "constant", [RULE_HASH] = "hash",     [RULE_KEEP] = "keep",
+        [RULE_LATER] = "later"};
+    char *effect = xsprintf("%s\n%s\n%s\n%s", actions[rule->action], or_empty(rule->constant),
+                            or_empty(rule->new_schema), or_empty(rule->new_table));
+    char *name =
+        xsprintf("%s\n%s\n%s", rule->schema, or_empty(rule->table), or_empty(rule->column));
+
+    rule->id = xsprintf("%s/%s", digest_of(effect).text, digest_of(name).text);
+    free(name);
+    free(effect);
+}
+
 const Rules *rules_all(void)
 {
     if (rules.count > 0 || !setting_given(SET_FILTER))
@@ -162,28 +192,71 @@ const Rules *rules_all(void)
     json_object_foreach(root, section, value)
     {
         if (strcmp(section, "omit") == 0)
-            read_list(section, value, RULE_OMIT, SCOPE_TABLE, HINT_OMIT);
+            read_list(section, value, RULE_OMIT, HINT_OMIT);
         else if (strcmp(section, "keep") == 0)
-            read_list(section, value, RULE_KEEP, SCOPE_COLUMN, HINT_KEEP);
+            read_list(section, value, RULE_KEEP, HINT_KEEP);
+        else if (strcmp(section, "later") == 0)
+            read_list(section, value, RULE_LATER, HINT_LATER);
         else if (strcmp(section, "rename") == 0)
             read_pairs(section, value, read_rename, HINT_RENAME);
         else if (strcmp(section, "mask") == 0)
             read_pairs(section, value, read_mask, HINT_MASK);
         else
             reject(section, "there is no such kind of rule",
-                   "The file's keys are \"omit\", \"rename\", \"mask\" and \"keep\".");
+                   "The file's keys are \"omit\", \"rename\", \"mask\", \"keep\" and \"later\".");
     }
     json_decref(root);
     if (rules.count == 0)
         die_hint(PGS_EXIT_USAGE, "Add one, or leave out --filter.", "rule file \"%s\" has no rule",
                  setting_text(SET_FILTER));
+    for (Rule *rule = rules.items; rule < rules.items + rules.count; rule++) {
+        identify(rule);
+        rules.hide_columns |= rule->column && rule_hides(rule);
+    }
     return &rules;
+}
+
+const Rule *rules_find(const char *id)
+{
+    const Rules *all = rules_all();
+
+    for (size_t i = 0; i < all->count && id; i++) {
+        if (strcmp(all->items[i].id, id) == 0)
+            return &all->items[i];
+    }
+    return NULL;
+}
+
+bool rule_hides(const Rule *rule)
+{
+    return rule->action != RULE_RENAME && rule->action != RULE_KEEP && rule->action != RULE_LATER;
+}
+
+bool rule_has_effect_of(const Rule *rule, const char *id)
+{
+    if (!rule || !*id)
+        return !rule && !*id;
+    return strcmp(id, SOME_RULE) == 0 || strncmp(rule->id, id, strcspn(rule->id, "/")) == 0;
+}
+
+static bool names(const Rule *rule, const char *schema, const char *table)
+{
+    return pattern_matches(rule->schema, schema) &&
+           (!rule->table || (table && pattern_matches(rule->table, table)));
 }
 
 bool rule_reaches(const Rule *rule, const char *schema, const char *table)
 {
-    return pattern_matches(rule->schema, schema) &&
-           (!rule->table || (table && pattern_matches(rule->table, table)));
+    bool reaches = names(rule, schema, table);
+
+    if (reaches || rule->action == RULE_RENAME)
+        return reaches;
+
+    const Ancestors above = lineage_above(schema, table);
+    for (size_t i = 0; i < above.count && !reaches; i++)
+        reaches = names(rule, above.items[i]->schema, above.items[i]->name);
+    free((void *) above.items);
+    return reaches;
 }
 
 static bool same_text(const char *a, const char *b)
@@ -197,9 +270,25 @@ static bool agree(const Rule *a, const Rule *b)
            same_text(a->new_schema, b->new_schema) && same_text(a->new_table, b->new_table);
 }
 
-/* No rule takes precedence over another, so their order in the file means nothing. */
-static const Rule *find(RuleScope scope, bool renames, const char *schema, const char *table,
-                        const char *column)
+static bool is_rename(const Rule *rule)
+{
+    return rule->action == RULE_RENAME;
+}
+
+static bool is_keep(const Rule *rule)
+{
+    return rule->action == RULE_KEEP;
+}
+
+/* A rule that keeps by a wildcard gives way to one that hides. */
+static bool is_firm(const Rule *rule)
+{
+    return rule_hides(rule) || (is_keep(rule) && rule->is_exact);
+}
+
+/* Among those of one kind no rule takes precedence, so their order in the file means nothing. */
+static const Rule *find(RuleScope scope, bool (*is_of_kind)(const Rule *), const char *schema,
+                        const char *table, const char *column)
 {
     const Rules *all = rules_all();
     const Rule *found = NULL;
@@ -207,8 +296,9 @@ static const Rule *find(RuleScope scope, bool renames, const char *schema, const
     for (size_t i = 0; i < all->count; i++) {
         const Rule *rule = &all->items[i];
 
-        if (rule->scope != scope || (rule->action == RULE_RENAME) != renames ||
-            !same_text(rule->column, column) || !rule_reaches(rule, schema, table))
+        if (rule->scope != scope || !is_of_kind(rule) ||
+            (column && !pattern_matches(rule->column, column)) ||
+            !rule_reaches(rule, schema, table))
             continue;
         if (found && !agree(found, rule))
             die_hint(PGS_EXIT_USAGE, "Narrow or remove one of them.",
@@ -218,35 +308,44 @@ static const Rule *find(RuleScope scope, bool renames, const char *schema, const
     return found;
 }
 
+const Rule *rules_for_table(const char *schema, const char *table)
+{
+    return find(SCOPE_TABLE, rule_hides, schema, table, NULL);
+}
+
 bool rules_omit_table(const char *schema, const char *table)
 {
-    return find(SCOPE_TABLE, false, schema, table, NULL) != NULL;
+    return rules_for_table(schema, table) != NULL;
 }
 
 const Rule *rules_for_column(const char *schema, const char *table, const char *column)
 {
-    const Rule *rule = find(SCOPE_COLUMN, false, schema, table, column);
-    return rule && rule->action != RULE_KEEP ? rule : NULL;
+    const Rule *rule = find(SCOPE_COLUMN, is_firm, schema, table, column);
+    return rule && rule_hides(rule) ? rule : NULL;
 }
 
-bool rules_cover_column(const char *schema, const char *table, const char *column)
+bool rules_name_table(const char *schema, const char *table)
 {
-    return find(SCOPE_COLUMN, false, schema, table, column) != NULL;
+    return rules_omit_table(schema, table) || find(SCOPE_TABLE, is_firm, schema, table, NULL);
 }
 
-size_t rules_count_covered(const Relation *relation)
+bool rules_name_column(const char *schema, const char *table, const char *column)
 {
-    size_t count = 0;
+    return find(SCOPE_COLUMN, is_firm, schema, table, column) != NULL;
+}
 
-    for (size_t i = 0; i < relation->column_count; i++)
-        count += rules_cover_column(relation->schema, relation->name, relation->columns[i].name);
-    return count;
+bool rules_admit_column(const char *schema, const char *table, const char *column,
+                        bool table_is_new)
+{
+    return !rules_all()->hide_columns || rules_for_column(schema, table, column) ||
+           find(SCOPE_COLUMN, is_keep, schema, table, column) ||
+           (table_is_new && find(SCOPE_TABLE, is_keep, schema, table, NULL));
 }
 
 Landing rules_landing(const char *schema, const char *table)
 {
-    const Rule *of_schema = find(SCOPE_SCHEMA, true, schema, NULL, NULL);
-    const Rule *of_table = find(SCOPE_TABLE, true, schema, table, NULL);
+    const Rule *of_schema = find(SCOPE_SCHEMA, is_rename, schema, NULL, NULL);
+    const Rule *of_table = find(SCOPE_TABLE, is_rename, schema, table, NULL);
     const Rule *mover = of_table && of_table->new_schema ? of_table : of_schema;
 
     return (Landing){mover ? mover->new_schema : schema, of_table ? of_table->new_table : table};

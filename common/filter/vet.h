@@ -6,25 +6,35 @@
 #ifndef PGS_FILTER_VET_H
 #define PGS_FILTER_VET_H
 
+#include <jansson.h>
+
 #include "filter/rules.h"
 #include "pg/conn.h"
 
-/* The first rule that nothing in the catalog matches, or NULL. */
+/*
+ * For a job that has begun. The rules in the roster, which may be NULL, have matched before and
+ * need not again; nor need any under "keep", where a typo uncovers nothing.
+ */
+void vet_excuse_rules(const json_t *roster);
+
+/* The first rule that has no excuse and that nothing in the catalog matches, or NULL. */
 const Rule *vet_find_idle_rule(const OidMap *catalog);
 
-/* Under the strict setting it may also exit as vet_refuse_unnamed_column() does. */
+/* Excuses the rules that match what the next changes in the job's slot have. */
+void vet_excuse_for_waiting_changes(Conn *source, const char *publication);
+
+/* Exits if a rule misses the table, or a column of it, by letter case alone. */
+void vet_spelling(const Relation *relation);
+
 void vet_rules(const OidMap *catalog);
+
+/* OIDs of tables that rules may be about, though they send no rows. It is newly allocated. */
+char *vet_list_bystanders(Conn *source, const char *publication);
 
 /* For `publication` and `tables`, see publication_describe(). Free it with relation_free(). */
 OidMap vet_read_catalog(Conn *source, const char *publication, const char *tables);
 
-/* The two above in turn, if there are rules. */
+/* Reads the catalog and vets the rules, if there are any. */
 void vet_rules_on_source(Conn *source, const char *publication, const char *tables);
-
-/* A table that has rules for its columns may not gain one unnoticed. */
-_Noreturn void vet_refuse_new_column(const char *schema, const char *table, const char *column);
-
-/* The same where nothing shows which columns are new, as under the strict setting. */
-_Noreturn void vet_refuse_unnamed_column(const char *schema, const char *table, const char *column);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "filter/lineage.h"
 #include "filter/ruled.h"
 #include "filter/rules.h"
 #include "mem.h"
@@ -38,12 +39,12 @@ static void join(Conn *source, const char *name, const char *sql)
 }
 
 /*
- * A table gets its chance when it is new, renamed or given an identity, so one that the user has
- * taken out of the publication stays out. Returns true if any had one.
+ * A table gets its chance when it is new, renamed, given an identity or no longer left out by the
+ * filter, so one that the user has taken out of the publication stays out. Returns true if any had.
  */
-static bool join_new_tables(Conn *source, const char *patterns, const OidMap *then,
-                            const OidMap *now)
+static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then, const OidMap *now)
 {
+    const char *patterns = field_text(last, "tables");
     Buf newcomers = {0};
 
     for (size_t i = 0; i < now->count; i++) {
@@ -51,7 +52,7 @@ static bool join_new_tables(Conn *source, const char *patterns, const OidMap *th
         const Stamp *before = oidmap_get(then, stamp->oid);
 
         if (stamp->oid != ENUMS_STAMP && stamp->root == 0 && (!before || before->root == 0) &&
-            stamp_has_changed(before, stamp))
+            (stamp_has_changed(before, stamp) || ruled_was_omitted(last, stamp->oid)))
             sql_list_oid(&newcomers, stamp->oid);
     }
     if (newcomers.len == 0)
@@ -67,18 +68,21 @@ static bool join_new_tables(Conn *source, const char *patterns, const OidMap *th
               "  AND c.oid = ANY (string_to_array(coalesce($2, $1), ',')::oid[]) ORDER BY 1",
               PARAMS(buf_str(&newcomers), matches, setting_text(SET_JOB)));
 
+    lineage_read(source);
     for (int row = 0; row < PQntuples(tables); row++) {
         const Stamp *stamp = oidmap_get(now, result_oid(tables, row, 0));
 
         if (rules_omit_table(PQgetvalue(tables, row, 1), PQgetvalue(tables, row, 2)))
             continue;
-        if (stamp->membership)
+        if (stamp->membership) {
+            ruled_review_newcomer(last, source, stamp->oid);
             join(source, PQgetvalue(tables, row, 3), PQgetvalue(tables, row, 4));
-        else
+        } else {
             log_full(LOG_WARNING, NULL,
                      "It joins once it has a primary key or REPLICA IDENTITY FULL.",
                      "table %s has no replica identity, and is not part of the job",
                      PQgetvalue(tables, row, 3));
+        }
     }
     PQclear(tables);
     free(matches);
@@ -201,13 +205,13 @@ static json_t *take(Conn *source, const json_t *last, bool own)
     OidMap then = stamps_parse(field_text(last, "stamps"));
     OidMap now = take_stamps(look, source);
 
-    ruled_review(look, last, source, &then, &now);
-    if (last && own && join_new_tables(source, field_text(look, "tables"), &then, &now)) {
+    if (last && own && join_new_tables(source, last, &then, &now)) {
         oidmap_clear(&now, free);
         now = take_stamps(look, source);
     }
     if (last)
         compare(look, &then, &now);
+    ruled_review(look, last, source, &now);
     look_copy_misrouted(look, source);
     json_object_set_new(
         look, "news",

@@ -6,7 +6,8 @@
  *   own, whole    new tables may join the publication; it is meant to have every table
  *   position      the look has seen all that committed before this
  *   stamps        see stamps.h
- *   ruled         see filter/ruled.h
+ *   ruled         see filter/roster.h
+ *   withdrawn     the target's names of what the filter has only now come to leave out
  *   changed       the ids of the tables to describe; with `enums`, those too
  *   thorough      everything is to be described
  *   copied        the ids of the tables whose rows the stream cannot supply

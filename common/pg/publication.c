@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "filter/lineage.h"
 #include "filter/rules.h"
 #include "mem.h"
 #include "pg/error.h"
@@ -41,6 +42,7 @@ char *publication_unless_omitted(PGresult *tables)
 
 char *publication_tables(Conn *source, const char *name)
 {
+    lineage_read(source);
     return publication_unless_omitted(
         query(source,
               "SELECT DISTINCT c.oid, nspname, relname"
@@ -60,6 +62,8 @@ char *publication_planned_tables(Conn *source)
                  "cannot use --tables together with --publication");
     if (setting_given(SET_PUBLICATION))
         return publication_tables(source, publication_name());
+
+    lineage_read(source);
 
     char *matches = patterns ? patterns_match(source, patterns, PGS_EXIT_PREREQUISITE) : NULL;
     char *tables = publication_unless_omitted(
@@ -182,6 +186,8 @@ OidMap publication_describe(Conn *source, const char *name, const char *tables)
 
     if (!*tables)
         return described; /* perhaps for want of the publication */
+
+    lineage_read(source);
 
     PGresult *result = query_columns(source, name, tables);
     PublishedTable *table = NULL;

@@ -1,26 +1,28 @@
 /*
- * Decides whether a column that no rule covers may pass. Beside masked columns it may only if it is
- * known to be old, and the stream, which has names and no numbers, cannot always show that.
+ * Decides what becomes of each table and column in the stream. Only what a rule names or the roster
+ * knows may pass, and a rule holds on to what it has once covered, under any other name.
  */
 #ifndef PGS_FILTER_ADMIT_H
 #define PGS_FILTER_ADMIT_H
 
-#include <jansson.h>
+#include "filter/roster.h"
 
-#include "lsn.h"
-#include "sieve.h"
-
-/* What is known besides the stream's own descriptions. */
 typedef struct {
-    json_t *look;   /* or NULL; whoever took it has held the source's columns to the rules */
-    Lsn commit_lsn; /* of the latest transaction to begin */
-} Evidence;
+    json_t *roster;
+    OidMap catalog; /* each table as the filter first met it */
+} Gate;
+
+/* For a filter that has no look's roster: all that is in the catalog counts as known. */
+void admit_catalog(Gate *gate);
 
 /*
- * Exits with PGS_EXIT_CONFLICT unless every column may pass. `previous` is the table's last sieve
- * in this stream, or NULL; `vetted` is as for sieve_new().
+ * False if the table is left out. Otherwise it fills in each column's rule, or NULL. Exits with
+ * PGS_EXIT_CONFLICT if something may not pass.
  */
-void admit_columns(const Sieve *sieve, const Sieve *previous, const Relation *vetted,
-                   const Evidence *evidence);
+bool admit_table(Gate *gate, const Relation *relation, const Rule **rules);
+
+/* Exits likewise if a known table is described with such a column, and so with its old rows' value.
+ */
+void admit_family(const Gate *gate, const json_t *family);
 
 #endif

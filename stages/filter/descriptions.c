@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "filter/lineage.h"
 #include "filter/rules.h"
 #include "mem.h"
 #include "schema/description.h"
@@ -87,24 +88,37 @@ static void rename_object(json_t *object, Names names)
         json_object_set_new(object, "optional", json_true());
 }
 
+static size_t find_root(const Tokens *sql, const Names *names)
+{
+    size_t at = 0;
+
+    while (at < sql->count &&
+           !(token_starts_pair(sql, at) && strcmp(sql->items[at].name, names->schema) == 0 &&
+             strcmp(sql->items[at + 2].name, names->root) == 0))
+        at++;
+    return at;
+}
+
 /* Whether it could not hold on the filtered rows, or lacks a column altogether. */
 static bool is_left_out(const json_t *part, const Names *names)
 {
-    const char *create = field_text(part, "create");
-    const bool checks = strstr(create, " CHECK (") != NULL;
-    const bool constrains = field_is(part, "kind", "CONSTRAINT") || strstr(create, " UNIQUE ");
-    Tokens sql = tokens_read(create);
+    if (field_is(part, "kind", "PARENT"))
+        return false;
+
+    Tokens sql = tokens_read(field_text(part, "create"));
+    const bool is_constraint = field_is(part, "kind", "CONSTRAINT");
+    const bool checks = is_constraint && token_find(&sql, 0, "CHECK") < sql.count;
+    const bool constrains = is_constraint || token_is(&sql, 1, "UNIQUE");
+    const size_t root = find_root(&sql, names);
     bool left_out = false;
 
     for (size_t i = 0; i < sql.count && !left_out; i++) {
-        const char *name = sql.items[i].name;
-        const Rule *rule = name ? rules_for_column(names->schema, names->root, name) : NULL;
+        const Rule *rule = token_may_be_column(&sql, i, root)
+                               ? rules_for_column(names->schema, names->root, sql.items[i].name)
+                               : NULL;
 
-        if (token_starts_pair(&sql, i))
-            i += 2;
-        else if (rule)
-            left_out =
-                rule->action == RULE_OMIT || checks || (constrains && rule->action != RULE_HASH);
+        left_out = rule && (rule->action == RULE_OMIT || checks ||
+                            (constrains && rule->action != RULE_HASH));
     }
     tokens_free(&sql);
     return left_out;
@@ -159,11 +173,14 @@ static void forget_id(json_t *ids, const json_t *id)
     }
 }
 
-void descriptions_filter(const Frame *frame, Buf *out)
+void descriptions_filter(const Frame *frame, Gate *gate, Buf *out)
 {
     json_t *message = description_parse(frame->payload);
     json_t *families = json_object_get(message, "families");
 
+    lineage_learn(message);
+    if (json_object_get(message, "stamps"))
+        json_object_set(message, "ruled", gate->roster);
     for (size_t i = json_array_size(families); i-- > 0;) {
         json_t *family = json_array_get(families, i);
         const json_t *root = json_array_get(family, 0);
@@ -173,6 +190,7 @@ void descriptions_filter(const Frame *frame, Buf *out)
             forget_id(json_object_get(message, "ids"), json_object_get(root, "id"));
             json_array_remove(families, i);
         } else {
+            admit_family(gate, family);
             filter_family(family);
         }
     }

@@ -2,9 +2,10 @@
 #ifndef PGS_FILTER_DESCRIPTIONS_H
 #define PGS_FILTER_DESCRIPTIONS_H
 
+#include "admit.h"
 #include "format/frame.h"
 
-/* Appends the frame as the target is to have it. */
-void descriptions_filter(const Frame *frame, Buf *out);
+/* Appends the frame as the target is to have it. A look gets the roster. */
+void descriptions_filter(const Frame *frame, Gate *gate, Buf *out);
 
 #endif

@@ -10,6 +10,7 @@
 #include "admit.h"
 #include "descriptions.h"
 #include "filter/keyed.h"
+#include "filter/lineage.h"
 #include "filter/vet.h"
 #include "format/changes.h"
 #include "format/header.h"
@@ -22,6 +23,7 @@
 #include "schema.h"
 #include "sieve.h"
 #include "stage.h"
+#include "supervision.h"
 
 static const Program program = {
     .name = "pgs-filter",
@@ -34,11 +36,9 @@ static const Program program = {
 typedef struct {
     Writer *out;
     Header header;
-    bool vetted;
-    Evidence evidence;
-    OidMap catalog; /* each table as the rules first met it */
-    OidMap sieves;  /* for the tables that the current stream has described */
-    Buf schema;     /* the open schema unit's frames */
+    Gate gate;     /* it has no roster until the rules have been vetted */
+    OidMap sieves; /* for the tables that the current stream has described */
+    Buf schema;    /* the open schema unit's frames */
     uint32_t copying;
     Buf rows;
 } Filter;
@@ -54,24 +54,49 @@ static void read_catalog(Filter *filter)
         die_hint(PGS_EXIT_USAGE, "Check --source.", "the stream is not from the source database");
 
     char *tables = publication_tables(source, header->publication);
-    oidmap_clear(&filter->catalog, relation_free);
-    filter->catalog = vet_read_catalog(source, header->publication, tables);
+    oidmap_clear(&filter->gate.catalog, relation_free);
+    filter->gate.catalog = vet_read_catalog(source, header->publication, tables);
+    setting_assign(SET_JOB, header->job, "in the stream");
+    if (vet_find_idle_rule(&filter->gate.catalog))
+        vet_excuse_for_waiting_changes(source, header->publication);
     free(tables);
     conn_close(source);
 }
 
-/* A stream names only the tables that it uses. Unless a schema has them all, ask the source. */
-static void vet(Filter *filter)
+/*
+ * Whoever took a look has vetted the rules, and made a roster. Without one, the filter takes what
+ * it finds: in a schema that has all tables, or else on the source.
+ */
+static void open_gate(Filter *filter, const json_t *look_in_stream)
 {
-    if (filter->vetted)
+    Gate *gate = &filter->gate;
+
+    if (gate->roster)
         return;
-    if (vet_find_idle_rule(&filter->catalog) && setting_given(SET_SOURCE))
+
+    json_t *look = look_read();
+    json_t *roster = roster_of(look ? look : look_in_stream);
+
+    if (!roster_has_current_rules(roster))
+        roster = NULL;
+    vet_excuse_rules(roster);
+    if (setting_given(SET_SOURCE) &&
+        (roster || gate->catalog.count == 0 || vet_find_idle_rule(&gate->catalog)))
         read_catalog(filter);
-    else if (filter->catalog.count == 0)
+    else if (!roster && gate->catalog.count == 0)
         die_hint(PGS_EXIT_USAGE, "Give --source, or put the first copy before the changes.",
                  "cannot check the rules without a list of the tables");
-    vet_rules(&filter->catalog);
-    filter->vetted = true;
+
+    if (roster) {
+        gate->roster = roster_new(roster);
+    } else if (roster_of(look)) {
+        die(getenv(RUN_DIR_VARIABLE) ? PGS_EXIT_TRANSIENT : PGS_EXIT_USAGE,
+            "the look at the schema was taken under other rules");
+    } else {
+        vet_rules(&gate->catalog);
+        admit_catalog(gate);
+    }
+    json_decref(look);
 }
 
 static void start_stream(Filter *filter, const Frame *frame)
@@ -86,11 +111,7 @@ static void start_stream(Filter *filter, const Frame *frame)
         die_hint(PGS_EXIT_USAGE, "Give pgs-snapshot and pgs-stream --encoding UTF8.",
                  "cannot filter a stream in encoding %s", header->encoding);
     if (header->content == CONTENT_CHANGES)
-        vet(filter);
-
-    /* A part of a copy may be on a host that lacks the look's file. */
-    if (header->content == CONTENT_CHANGES && !filter->evidence.look)
-        filter->evidence.look = look_read();
+        open_gate(filter, NULL);
 
     if (mark != FILTER_WITHOUT_KEY || header->filter == FILTER_NONE)
         header->filter = mark;
@@ -102,24 +123,19 @@ static void remember(Filter *filter, const Frame *frame)
 {
     Relation *relation = relation_parse(frame);
 
-    if (oidmap_get(&filter->catalog, relation->oid))
+    if (oidmap_get(&filter->gate.catalog, relation->oid))
         relation_free(relation);
     else
-        oidmap_put(&filter->catalog, relation->oid, relation);
+        oidmap_put(&filter->gate.catalog, relation->oid, relation);
 }
 
 static void describe(Filter *filter, const Frame *frame, Buf *out)
 {
-    vet(filter);
+    open_gate(filter, NULL);
     remember(filter, frame);
 
-    Relation *relation = relation_parse(frame);
-    const Relation *vetted = oidmap_get(&filter->catalog, relation->oid);
-    const Sieve *previous = oidmap_get(&filter->sieves, relation->oid);
-    Sieve *sieve = sieve_new(relation, vetted);
-
-    admit_columns(sieve, previous, vetted, &filter->evidence);
-    sieve_free(oidmap_put(&filter->sieves, relation->oid, sieve));
+    Sieve *sieve = sieve_new(relation_parse(frame), &filter->gate);
+    sieve_free(oidmap_put(&filter->sieves, sieve->relation->oid, sieve));
     buf_put(out, sieve->description.data, sieve->description.len);
 }
 
@@ -130,9 +146,33 @@ static void take_relation(Filter *filter, const Frame *frame)
     describe(filter, frame, writer_buf(filter->out));
 }
 
+static void take_ddl(Filter *filter, const Frame *frame)
+{
+    writer_flush(filter->out);
+    descriptions_filter(frame, &filter->gate, writer_buf(filter->out));
+}
+
 static bool is_omitted(const Filter *filter, uint32_t oid)
 {
     return ((const Sieve *) relation_lookup(&filter->sieves, oid))->omitted;
+}
+
+static void survey_schema(Filter *filter)
+{
+    json_t *look = NULL;
+    Frame frame;
+
+    for (Bytes run = buf_bytes(&filter->schema); frame_next(&run, &frame);) {
+        if (frame.kind == FRAME_RELATION) {
+            remember(filter, &frame);
+        } else if (frame.kind == FRAME_LOOK) {
+            json_decref(look);
+            look = description_parse(frame.payload);
+            lineage_learn(look);
+        }
+    }
+    open_gate(filter, look);
+    json_decref(look);
 }
 
 /* A refusal ends the stream in good order, so that a job that has not begun can be removed. */
@@ -142,16 +182,12 @@ static void filter_schema(Filter *filter)
     Buf unit = {0};
     Frame frame;
 
-    for (Bytes run = buf_bytes(&filter->schema); frame_next(&run, &frame);) {
-        if (frame.kind == FRAME_RELATION)
-            remember(filter, &frame);
-    }
-    vet(filter);
+    survey_schema(filter);
     for (Bytes run = buf_bytes(&filter->schema); frame_next(&run, &frame);) {
         if (frame.kind == FRAME_RELATION)
             describe(filter, &frame, &unit);
         else if (frame.kind == FRAME_LOOK)
-            descriptions_filter(&frame, &unit);
+            descriptions_filter(&frame, &filter->gate, &unit);
         else if (frame.kind == FRAME_SCHEMA_BEGIN ||
                  (frame.kind == FRAME_TABLE &&
                   !is_omitted(filter, table_notice_parse(&frame).relation)))
@@ -238,9 +274,6 @@ static void take(Filter *filter, const Frame *frame, FrameKind unit)
     };
     const FrameKind kind = frame->kind;
 
-    if (kind == FRAME_BEGIN)
-        filter->evidence.commit_lsn = begin_parse(frame).commit_lsn;
-
     if (kind == FRAME_HEADER)
         start_stream(filter, frame);
     else if (kind == FRAME_SCHEMA_BEGIN || unit == FRAME_SCHEMA_BEGIN)
@@ -253,7 +286,7 @@ static void take(Filter *filter, const Frame *frame, FrameKind unit)
     else if (frame_is_row_change(kind))
         take_change(filter, frame);
     else if (kind == FRAME_DDL)
-        descriptions_filter(frame, writer_buf(filter->out));
+        take_ddl(filter, frame);
     else if (kind == FRAME_TRUNCATE)
         take_truncate(filter, frame);
     else if (kind == FRAME_BEGIN || kind == FRAME_ORIGIN || kind == FRAME_COMMIT ||

@@ -4,6 +4,7 @@
 
 #include "mem.h"
 #include "objects.h"
+#include "pattern.h"
 #include "pg/query.h"
 #include "sieve.h"
 
@@ -57,10 +58,8 @@ static const Rule *rule_at(const Editor *e, size_t table, const char *column)
 static size_t find_column(const Editor *e, size_t table, Span span, unsigned actions)
 {
     for (size_t i = span.from; i < span.to; i++) {
-        const bool may_be_column =
-            name_at(e, i) && !token_is(&e->sql, i - 1, ":") && !token_is(&e->sql, i + 1, ".") &&
-            (i < 2 || objects_at(e->objects, &e->sql, i - 2) == OBJECT_UNKNOWN);
-        const Rule *rule = may_be_column ? rule_at(e, table, name_at(e, i)) : NULL;
+        const Rule *rule =
+            token_may_be_column(&e->sql, i, table) ? rule_at(e, table, name_at(e, i)) : NULL;
 
         if (rule && (actions & ACTION(rule->action)))
             return i;
@@ -196,23 +195,24 @@ static void check_partition(Editor *e)
 
     for (size_t i = 0; i < rules->count && part < e->sql.count; i++) {
         const Rule *rule = &rules->items[i];
-        const Rule *above = rule->column ? rule_at(e, root, rule->column) : NULL;
-        const Rule *below = rule->column ? rule_at(e, part, rule->column) : NULL;
+        char *column = rule->column && rule_hides(rule) ? pattern_only_match(rule->column) : NULL;
+        const bool is_lone =
+            column && rule_at(e, part, column) == rule && !rule_at(e, root, column);
 
-        if ((rule == above || rule == below) && (!above || !below) &&
-            (rule->action == RULE_OMIT || oidmap_get(e->sieves, e->step.relation)))
+        free(column);
+        if (is_lone && (rule->action == RULE_OMIT || oidmap_get(e->sieves, e->step.relation)))
             findings_add(e->refusals, GRADE_FAIL,
                          xsprintf("rule \"%s\" covers only one of table \"%s\" and its partition "
                                   "\"%s\"",
                                   rule->text, name_at(e, root + 2), name_at(e, part + 2)),
-                         xstrdup("Cover the table and all its partitions with a wildcard."));
+                         xstrdup("Name the partitioned table, which covers all its partitions."));
     }
 }
 
 /* What may not have been done to a column that this step uses. */
 static unsigned intolerable_actions(const Editor *e)
 {
-    if (step_is(e, "TABLE"))
+    if (step_is(e, "TABLE") || step_is(e, "TABLE ATTACH"))
         return 0;
     if (step_is(e, "CHECK CONSTRAINT"))
         return ALTERING;

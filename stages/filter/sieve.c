@@ -4,45 +4,6 @@
 
 #include "mem.h"
 
-static const Rule *rule_by_name(const Relation *relation, const Relation *vetted,
-                                const char *column)
-{
-    const Rule *rule = rules_for_column(vetted->schema, vetted->name, column);
-    return rule ? rule : rules_for_column(relation->schema, relation->name, column);
-}
-
-/* A column with a rule has gone and an unknown one has come, and the two may be one. */
-static const Rule *inherited_rule(const Relation *relation, const Relation *vetted, size_t index)
-{
-    const Column *column = &relation->columns[index];
-    const Rule *gone = NULL;
-
-    for (size_t i = 0; i < vetted->column_count; i++) {
-        const char *name = vetted->columns[i].name;
-        const Rule *rule = rules_for_column(vetted->schema, vetted->name, name);
-
-        if (!rule || relation_column(relation, name) >= 0)
-            continue;
-        if (i == index) {
-            log_warning("column \"%s\" of table \"%s.%s\" stands in the place of \"%s\", and takes "
-                        "its rule",
-                        column->name, relation->schema, relation->name, name);
-            return rule;
-        }
-        gone = rule;
-    }
-
-    const bool replaces_plain = index < vetted->column_count &&
-                                vetted->column_count == relation->column_count &&
-                                relation_column(relation, vetted->columns[index].name) < 0;
-    if (gone && !replaces_plain)
-        die_hint(PGS_EXIT_USAGE, "Bring the rules up to date, and run again.",
-                 "column \"%s\" of table \"%s.%s\" is new to the filter, and may be what rule "
-                 "\"%s\" was for",
-                 column->name, relation->schema, relation->name, gone->text);
-    return NULL;
-}
-
 static void describe(Sieve *sieve, const Relation *vetted)
 {
     const Relation *relation = sieve->relation;
@@ -65,30 +26,25 @@ static void describe(Sieve *sieve, const Relation *vetted)
     free(landed.schema);
 }
 
-Sieve *sieve_new(Relation *relation, const Relation *vetted)
+Sieve *sieve_new(Relation *relation, Gate *gate)
 {
+    static const Rule *rules[MAX_COLUMNS];
     Sieve *sieve = xcalloc(1, sizeof *sieve);
 
     *sieve = (Sieve){
         .relation = relation,
         .masks = xcalloc(relation->column_count, sizeof(Mask)),
-        .omitted = rules_omit_table(relation->schema, relation->name) ||
-                   rules_omit_table(vetted->schema, vetted->name),
+        .omitted = !admit_table(gate, relation, rules),
         .untouched = true,
     };
     if (sieve->omitted)
         return sieve;
 
     for (size_t i = 0; i < relation->column_count; i++) {
-        const Column *column = &relation->columns[i];
-        const Rule *rule = rule_by_name(relation, vetted, column->name);
-
-        if (!rule && relation_column(vetted, column->name) < 0)
-            rule = inherited_rule(relation, vetted, i);
-        sieve->masks[i] = mask_for(rule, relation, column);
-        sieve->untouched &= !rule;
+        sieve->masks[i] = mask_for(rules[i], relation, &relation->columns[i]);
+        sieve->untouched &= !rules[i];
     }
-    describe(sieve, vetted);
+    describe(sieve, oidmap_get(&gate->catalog, relation->oid));
     return sieve;
 }
 

@@ -2,6 +2,7 @@
 #ifndef PGS_FILTER_SIEVE_H
 #define PGS_FILTER_SIEVE_H
 
+#include "admit.h"
 #include "filter/mask.h"
 
 typedef struct {
@@ -12,11 +13,8 @@ typedef struct {
     Buf description; /* its RELATION frame for the target */
 } Sieve;
 
-/*
- * Takes the relation. `vetted` is the same table as the rules were checked against. They hold on
- * to it and its columns under any other name, so that a rename cannot uncover anything.
- */
-Sieve *sieve_new(Relation *relation, const Relation *vetted);
+/* Takes the relation, which must be in the gate's catalog. Exits as admit_table() does. */
+Sieve *sieve_new(Relation *relation, Gate *gate);
 
 /* Takes a Sieve, or NULL; the type suits oidmap_clear(). */
 void sieve_free(void *sieve);

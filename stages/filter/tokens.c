@@ -85,6 +85,7 @@ Tokens tokens_read(const char *sql)
         *token = (Token){at, (size_t) (end - at), NULL, closing_quote != NULL};
         token->name = name_in(token);
     }
+    tokens.referenced = token_find(&tokens, token_find(&tokens, 0, "FOREIGN"), "REFERENCES");
     return tokens;
 }
 
@@ -113,6 +114,58 @@ bool token_starts_pair(const Tokens *tokens, size_t index)
     return index + 2 < tokens->count && tokens->items[index].name &&
            token_is(tokens, index + 1, ".") && tokens->items[index + 2].name &&
            !token_is(tokens, index - 1, ".");
+}
+
+/* A name of the user's or a type's, and no keyword, number or truth value. */
+static bool is_name(const Tokens *tokens, size_t index)
+{
+    const Token *token = index < tokens->count ? &tokens->items[index] : NULL;
+
+    return token && token->name &&
+           (*token->start == '"' ||
+            !(isupper((unsigned char) *token->start) || isdigit((unsigned char) *token->start) ||
+              token_is(tokens, index, "true") || token_is(tokens, index, "false")));
+}
+
+static bool are_same_name(const Tokens *tokens, size_t a, size_t b)
+{
+    return is_name(tokens, a) && is_name(tokens, b) &&
+           strcmp(tokens->items[a].name, tokens->items[b].name) == 0;
+}
+
+/* A column may come after its table's name or alias, or after a row of a trigger or rule. */
+static bool qualifies(const Tokens *tokens, size_t index, size_t table)
+{
+    return are_same_name(tokens, index, table + 2) || are_same_name(tokens, index, table + 3) ||
+           token_is(tokens, index, "new") || token_is(tokens, index, "old");
+}
+
+bool token_may_be_column(const Tokens *tokens, size_t index, size_t table)
+{
+    /* What follows one of these is a type or some other object. */
+    static const char *const introducers[] = {
+        ":",       ")",    "AS",    "COLLATE",    "CONSTRAINT", "INDEX",   "LANGUAGE", "POLICY",
+        "RETURNS", "RULE", "SETOF", "TABLESPACE", "TO",         "TRIGGER", "USING"};
+
+    if (!is_name(tokens, index) || tokens->items[index].in_literal || index == table + 2 ||
+        token_is(tokens, index + 1, ".") || token_is(tokens, index + 1, "(") ||
+        (index < tokens->referenced) != (table < tokens->referenced))
+        return false;
+    if (token_is(tokens, index - 1, "."))
+        return !token_is(tokens, index - 3, ":") && qualifies(tokens, index - 2, table);
+
+    /* After a name comes its type, its operator class or its alias, or more of a type's name. */
+    if (is_name(tokens, index - 1))
+        return false;
+    for (size_t i = 0; i < LENGTH(introducers); i++) {
+        if (token_is(tokens, index - 1, introducers[i]))
+            return false;
+    }
+
+    /* That leaves an option, as in fillfactor='70', an argument's name and a date's field. */
+    const Token *token = &tokens->items[index];
+    return token->start[token->len] != '=' && strncmp(token->start + token->len, " =>", 3) != 0 &&
+           !token_is(tokens, index - 2, "EXTRACT");
 }
 
 static void put_name(Buf *sql, const Token *token, const char *name)

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     Token *items;
     size_t count;
+    size_t referenced; /* where a foreign key turns to the other table, or else the count */
 } Tokens;
 
 Tokens tokens_read(const char *sql);
@@ -30,6 +31,12 @@ size_t token_find(const Tokens *tokens, size_t index, const char *text);
 
 /* True if "name.name" starts at `index`: a schema and its object, or an alias and its column. */
 bool token_starts_pair(const Tokens *tokens, size_t index);
+
+/*
+ * True if the token may be a column of the table whose schema and name start at token `table`, and
+ * is not, for example, a type, a function or another table's column of the same name.
+ */
+bool token_may_be_column(const Tokens *tokens, size_t index, size_t table);
 
 /*
  * For a copy of the SQL that has come as far as `copied_to`: if the token has another name, appends

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "filter/keyed.h"
+#include "filter/ruled.h"
 #include "mem.h"
 #include "pg/continuity.h"
 #include "pg/look.h"
@@ -131,6 +132,7 @@ int main(int argc, char **argv)
 
     WorkList list = started ? (WorkList){0} : plan_new_job(source, target, &job);
     json_t *look = look_take(source, last);
+    ruled_require_purged(look, target);
     if (started)
         list = plan_known_job(source, target, look, field_lsn(last, "position"));
     supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);

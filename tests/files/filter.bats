@@ -160,9 +160,8 @@ assert_refused() { # STATUS RULES PART...
         CREATE TABLE hits_1 PARTITION OF hits FOR VALUES IN (1);
         CREATE TABLE hits_2 PARTITION OF hits DEFAULT;
         INSERT INTO hits VALUES (1, '192.0.2.1'), (2, '192.0.2.2')"
-    assert_refused 2 '{"mask": {"public.hits.ip": "null"}}' "matches no column" wildcard
     assert_refused 3 '{"mask": {"public.hits_1.ip": "null"}}' "covers only one of"
-    rules '{"mask": {"public.hits*.ip": "null"}, "rename": {"public": "web"}}'
+    rules '{"mask": {"public.hits.ip": "null"}, "rename": {"public": "web"}}'
     sync_job
     assert_target "SELECT count(*), count(ip) FROM web.hits" "2|0"
 }

@@ -57,7 +57,7 @@ new_column_needs_a_rule() { # FLAG...
     assert_lacks "$(<out)" secret
 }
 
-@test "with no last look, every column of a masked table needs a rule" {
+@test "with no last look, every column needs a rule" {
     source_sql 'CREATE PUBLICATION pub FOR ALL TABLES'
     KEEP='id age' rules email
     pgs json --output out --until now
@@ -110,10 +110,10 @@ new_column_needs_a_rule() { # FLAG...
     source_sql 'ALTER TABLE t DROP phone'
     for _ in 1 2; do
         run -5 pgs json --output out --until now
-        assert_contains "$output" 'column "phone" may be new'
+        assert_contains "$output" 'column "phone" is new'
     done
 
-    KEEP='id age' rules email phone
+    rules email phone
     pgs json --output out --until now
     assert_jq out '.new // empty' '{"id":1,"email":null,"age":30,"phone":null}'
 }
@@ -124,8 +124,10 @@ new_column_needs_a_rule() { # FLAG...
     source_sql 'UPDATE t SET age = 31; ALTER TABLE t DROP email'
     rules age
     run -5 pgs json --output out --until now
-    assert_contains "$output" 'column "email"'
-    assert_lacks "$(<out)" secret
+    assert_contains "$output" '"public.t.email" was filtered'
+    rules email age
+    pgs json --output out --until now
+    assert_jq out '.new // empty' '{"id":1,"email":null,"age":null}'
 }
 
 @test "without the event trigger, a changed table has one line, before its new rows" {

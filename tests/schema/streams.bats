@@ -128,7 +128,7 @@ new_column_needs_a_rule() { # MODE
     pgs capture archive --until now --filter rules.json --publication pub
     source_sql 'ALTER TABLE p DETACH PARTITION leaf'
     run -5 pgs capture archive --until now --filter rules.json
-    assert_contains "$output" 'now in "public.leaf"'
+    assert_contains "$output" '"public.leaf.email" was filtered under another name'
 }
 
 @test "an archive has a copy of a table in which a name has passed to another column" {
