@@ -1,13 +1,13 @@
 #include "pg/conn.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "buf.h"
 #include "mem.h"
+#include "pg/dial.h"
 #include "pg/error.h"
+#include "pg/pooler.h"
 #include "pg/query.h"
 
 #define BEQUEST_VARIABLE "PGS_SESSION_FD"
@@ -23,48 +23,9 @@ static const char pinned_settings[] =
     "SET quote_all_identifiers = off; SET transform_null_equals = off; SET row_security = off;"
     "SET client_min_messages = warning; SET jit = off; SET exit_on_error = off;";
 
-enum {
-    KEEPALIVE_PROBES = 4
-};
-
-typedef struct {
-    char seconds[24];
-    char milliseconds[24];
-    char probe_interval[24];
-    const char *keywords[11];
-    const char *values[11];
-} Options;
-
 static Setting conninfo_setting(ConnKind kind)
 {
     return kind == CONN_TARGET ? SET_TARGET : SET_SOURCE;
-}
-
-/* The user's string overrides what comes before it here, but not what comes after. */
-static void fill_options(Options *options, ConnKind kind)
-{
-    const int64_t ms = setting_number(SET_TIMEOUT);
-    const char *const pairs[][2] = {
-        {"fallback_application_name", log_program()},
-        {"connect_timeout", options->seconds},
-        {"tcp_user_timeout", options->milliseconds},
-        {"keepalives_idle", options->probe_interval},
-        {"keepalives_interval", options->probe_interval},
-        {"keepalives_count", "4"},
-        {"dbname", setting_required(conninfo_setting(kind))},
-        {"client_encoding", "SQL_ASCII"},
-        {"replication", kind == CONN_WALSENDER ? "database" : "off"},
-        {NULL, NULL},
-    };
-
-    (void) snprintf(options->seconds, sizeof options->seconds, "%" PRId64, MAX(ms / 1000, 2));
-    (void) snprintf(options->milliseconds, sizeof options->milliseconds, "%" PRId64, ms);
-    (void) snprintf(options->probe_interval, sizeof options->probe_interval, "%" PRId64,
-                    MAX(ms / 1000 / (KEEPALIVE_PROBES + 1), 1));
-    for (size_t i = 0; i < LENGTH(pairs); i++) {
-        options->keywords[i] = pairs[i][0];
-        options->values[i] = pairs[i][1];
-    }
 }
 
 /* libpq's own complaint is not shown, since it quotes the string. */
@@ -108,25 +69,27 @@ static void set_time_zone(Conn *conn, const char *zone)
 }
 
 /* The server must notice a dead client too, or its locks and slot would outlive the job. */
-static void pin_settings(Conn *conn, const Options *options)
+static void pin_settings(Conn *conn)
 {
+    const NumberText interval = number_text((uint64_t) dial_probe_seconds());
+    const NumberText timeout = number_text((uint64_t) setting_number(SET_TIMEOUT));
     Buf sql = {0};
 
     buf_puts(&sql, pinned_settings);
     buf_printf(&sql,
                "SET tcp_keepalives_idle = %s; SET tcp_keepalives_interval = %s;"
                "SET tcp_keepalives_count = %d;",
-               options->probe_interval, options->probe_interval, KEEPALIVE_PROBES);
+               interval.text, interval.text, KEEPALIVE_PROBES);
     if (conn->version >= 170000)
         buf_puts(&sql, "SET transaction_timeout = 0;");
     if (conn->kind == CONN_WALSENDER)
-        buf_printf(&sql, "SET wal_sender_timeout = %s;", options->milliseconds);
+        buf_printf(&sql, "SET wal_sender_timeout = %s;", timeout.text);
     if (conn->kind == CONN_TARGET)
         buf_printf(&sql,
                    "SET tcp_user_timeout = %s;"
                    "SELECT set_config('synchronous_commit', 'on', false)"
                    " WHERE current_setting('synchronous_commit') = 'off';",
-                   options->milliseconds);
+                   timeout.text);
     if (strcmp(conn_server_encoding(conn), "SQL_ASCII") != 0 &&
         strcmp(conn_server_encoding(conn), "MULE_INTERNAL") != 0)
         buf_puts(&sql, "SET client_encoding = 'UTF8';");
@@ -149,26 +112,16 @@ static void pin_settings(Conn *conn, const Options *options)
 
 Conn *conn_try_open(ConnKind kind, Failure *why)
 {
-    Options options;
-
     conn_check_string(kind);
-    fill_options(&options, kind);
 
     Conn *conn = xcalloc(1, sizeof *conn);
     conn->kind = kind;
     conn->round_trip_us = INT64_MAX;
-    conn->pg = PQconnectdbParams(options.keywords, options.values, true);
 
-    /* Only a verbose message has the SQLSTATE, and verbosity can only be set for a second try. */
-    if (PQstatus(conn->pg) != CONNECTION_OK && strstr(PQerrorMessage(conn->pg), "FATAL")) {
-        PQsetErrorVerbosity(conn->pg, PQERRORS_VERBOSE);
-        PQreset(conn->pg);
-    }
+    const bool connected = dial(conn, why);
     conn->version = PQserverVersion(conn->pg);
 
-    if (PQstatus(conn->pg) != CONNECTION_OK) {
-        if (why)
-            *why = error_of_connecting(conn);
+    if (!connected) {
         if (why && why->code == PGS_EXIT_USAGE)
             die_of(why);
     } else if (conn->version < 140000) {
@@ -179,7 +132,8 @@ Conn *conn_try_open(ConnKind kind, Failure *why)
                                           conn_side(conn), conn->version / 10000)};
     } else {
         PQsetNoticeReceiver(conn->pg, log_notice, conn);
-        pin_settings(conn, &options);
+        pooler_refuse(conn);
+        pin_settings(conn);
         return conn;
     }
     conn_close(conn);

@@ -31,7 +31,10 @@ void conn_check_string(ConnKind kind);
 /* The connection speaks UTF-8, or raw bytes to a SQL_ASCII database. */
 Conn *conn_open(ConnKind kind);
 
-/* As conn_open(), but returns NULL, and the reason unless `why` is NULL. Bad usage still exits. */
+/*
+ * As conn_open(), but returns NULL, and the reason unless `why` is NULL. Bad usage still exits, and
+ * so does a pooler that shares its sessions.
+ */
 Conn *conn_try_open(ConnKind kind, Failure *why);
 
 /* Takes NULL too. */

@@ -58,6 +58,8 @@ needs_of() { # PURPOSE
         need zstd command -v zstd
         need jq command -v jq
         need kcat command -v kcat
+        need pgbouncer env PATH="$PATH:/usr/sbin" pgbouncer --version
+        need locales test -f /usr/share/i18n/locales/de_DE
         need_wal2json
         need procps command -v ps
         need bsdutils command -v script

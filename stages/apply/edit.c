@@ -61,7 +61,7 @@ static bool target_shows(Conn *target, const Object *object, Edit edit)
 }
 
 /* Some kinds of object have an error of their own for being made twice. */
-static bool is_duplicate(const Object *object, const PGresult *result)
+static bool is_duplicate(Conn *target, const Object *object, const PGresult *result)
 {
     const char *create = field_text(object->wanted, "create");
 
@@ -72,7 +72,12 @@ static bool is_duplicate(const Object *object, const PGresult *result)
                (error_is(result, WRONG_OBJECT_STATE) && strstr(create, " NOT NULL "));
     if (object_is(object, "PARENT"))
         return error_is(result, WRONG_OBJECT_TYPE);
-    return object_is(object, "IDENTITY") && strstr(error_text(result), "already");
+    return object_is(object, "IDENTITY") && error_is(result, WRONG_OBJECT_STATE) &&
+           query_is_true(target,
+                         "SELECT attidentity <> '' OR atthasdef FROM pg_attribute"
+                         " WHERE attrelid = to_regclass($1) AND attname = $2",
+                         PARAMS(field_text(object->root->applied, "handle"),
+                                field_text(object->wanted, "column")));
 }
 
 /* By the user's hand, or along with a parent or an owner. */
@@ -80,7 +85,7 @@ static bool is_so_already(Conn *target, const Object *object, Edit edit, const P
 {
     if (edit == EDIT_CREATE)
         return object_is(object, "COLUMN") ? target_shows(target, object, edit)
-                                           : is_duplicate(object, result);
+                                           : is_duplicate(target, object, result);
     if (edit == EDIT_RETYPE)
         return field_flag(object->wanted, "inherited") &&
                error_is(result, INVALID_TABLE_DEFINITION);

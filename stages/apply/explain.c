@@ -94,7 +94,7 @@ static void explain_row(const Pipeline *pipeline, const Item *item, Problem *pro
     char *key = describe_key(item);
 
     if (pipeline->error) {
-        reason = error_text(pipeline->error);
+        reason = error_text_of_rows(pipeline->error);
         hint = error_is(pipeline->error, "23505")
                    ? "Remove the row that is in the way on the target" OR_RESYNC
                    : "Alter the target so that it takes this row" OR_RESYNC;
@@ -116,7 +116,8 @@ static void explain_row(const Pipeline *pipeline, const Item *item, Problem *pro
 
 void explain_failure(const Pipeline *pipeline, const Item *items, size_t count, Problem *problem)
 {
-    const char *reason = pipeline->error ? error_text(pipeline->error) : "a row count was wrong";
+    const char *reason =
+        pipeline->error ? error_text_of_rows(pipeline->error) : "a row count was wrong";
     const Statement *statement = pipeline->unmet.statement;
     const Item *item = items;
 

@@ -35,7 +35,7 @@ static void require_ok(Conn *target, PGresult *result, const Table *table)
     if (!result_is_ok(result))
         die_hint(error_exit_code(target, result, PGS_EXIT_CONFLICT), advice_for(result),
                  "could not copy into table \"%s\": %s", table->label,
-                 error_message(target, result));
+                 result ? error_text_of_rows(result) : error_message(target, NULL));
 }
 
 /*

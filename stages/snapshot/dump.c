@@ -8,26 +8,23 @@
 #include "io.h"
 #include "mem.h"
 #include "pg/dumper.h"
-#include "pg/error.h"
 #include "pg/trigger.h"
 #include "process.h"
 
 /* Those of our pinned settings that shape a constant, and that pg_dump does not set itself. */
 #define LITERAL_SETTINGS "-c standard_conforming_strings=on -c lc_monetary=C"
 
-/* In pg_dump's messages, what a lost connection or concurrent DDL leaves. */
-static const char *const passing_faults[] = {
-    "connection",
-    "server closed",
-    "terminating",
-    "canceling",
-    "deadlock",
-    "snapshot",
-    "SSL",
-    "cache lookup",
-    "could not open relation",
-    "does not exist",
-};
+/* Changes with any DDL that could get in pg_dump's way, but not with temporary tables. */
+static const char catalog_digest_sql[] =
+    "WITH schema AS (SELECT oid, xmin FROM pg_namespace WHERE nspname !~ '^pg_'),"
+    " class AS (SELECT oid, xmin FROM pg_class WHERE relnamespace IN (SELECT oid FROM schema))"
+    "SELECT sum(xmin::text::int8) FROM (SELECT xmin FROM schema UNION ALL SELECT xmin FROM class"
+    " UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid IN (SELECT oid FROM class)"
+    " UNION ALL SELECT xmin FROM pg_constraint WHERE connamespace IN (SELECT oid FROM schema)"
+    " UNION ALL SELECT xmin FROM pg_type WHERE typnamespace IN (SELECT oid FROM schema)"
+    " UNION ALL SELECT xmin FROM pg_proc WHERE pronamespace IN (SELECT oid FROM schema)"
+    " UNION ALL SELECT xmin FROM pg_trigger WHERE tgrelid IN (SELECT oid FROM class)"
+    " UNION ALL SELECT xmin FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM class)) AS entry";
 
 typedef struct {
     char **words;
@@ -119,16 +116,46 @@ static void exclude_unreadable(Command *command, Conn *source)
     PQclear(result);
 }
 
-_Noreturn static void die_of_pg_dump(int status, char *errors)
+/* It takes a new connection, as pg_dump did, and exits if that or the snapshot is not to be had. */
+static bool schema_has_changed(const Export *export)
 {
-    bool passing = status > KILLED_BY_SIGNAL;
+    Conn *source = conn_open(CONN_SOURCE);
+    char *now = query_text(source, catalog_digest_sql, NO_PARAMS);
 
-    errors[strcspn(errors, "\n")] = '\0';
-    for (size_t i = 0; i < LENGTH(passing_faults); i++)
-        passing |= strstr(errors, passing_faults[i]) != NULL;
-    die_hint(passing && !error_is_refusal(errors) ? PGS_EXIT_TRANSIENT : PGS_EXIT_PREREQUISITE,
-             "Mend that, or create the tables on the target yourself.",
-             "could not read the source's schema: %s", *errors ? errors : "pg_dump was killed");
+    export_begin(export, source);
+
+    char *then = query_text(source, catalog_digest_sql, NO_PARAMS);
+    const bool changed = strcmp(now, then) != 0;
+
+    free(then);
+    free(now);
+    conn_close(source);
+    return changed;
+}
+
+/* pg_dump gives no SQLSTATE. A failure lasts if it repeats, with the source up and unchanged. */
+static void run_pg_dump(const Command *command, const Export *export, Buf *archive)
+{
+    Buf errors = {0};
+
+    for (int tries = 1;; tries++) {
+        archive->len = errors.len = 0;
+
+        const int status = process_capture(command->words, archive, &errors);
+        if (status == 0)
+            break;
+
+        const bool passing = status > KILLED_BY_SIGNAL || schema_has_changed(export);
+        char *reason = buf_str(&errors);
+
+        reason[strcspn(reason, "\n")] = '\0';
+        if (passing || tries > 1)
+            die_hint(passing ? PGS_EXIT_TRANSIENT : PGS_EXIT_PREREQUISITE,
+                     "Mend that, or create the tables on the target yourself.",
+                     "could not read the source's schema: %s",
+                     *reason ? reason : "pg_dump ended without a word");
+    }
+    buf_free(&errors);
 }
 
 Dump dump_take(Conn *source, const Export *export)
@@ -142,7 +169,6 @@ Dump dump_take(Conn *source, const Export *export)
     Findings findings = {0};
     Command command = {0};
     Buf archive = {0};
-    Buf errors = {0};
 
     add(&command, dumper_find(source, &findings));
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
@@ -154,15 +180,12 @@ Dump dump_take(Conn *source, const Export *export)
     exclude_unreadable(&command, source);
     add(&command, NULL);
 
-    const int status = process_capture(command.words, &archive, &errors);
-    if (status != 0)
-        die_of_pg_dump(status, buf_str(&errors));
+    run_pg_dump(&command, export, &archive);
 
     const Dump dump = dump_parse(buf_bytes(&archive));
     for (size_t i = 0; i < command.count; i++)
         free(command.words[i]);
     free(command.words);
     buf_free(&archive);
-    buf_free(&errors);
     return dump;
 }
