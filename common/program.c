@@ -38,6 +38,9 @@ static int take_flag(const Program *program, char **args)
 
     if (!listed(program->settings, setting) && !listed(program_universal_settings, setting))
         die_hint(PGS_EXIT_USAGE, help_hint(program), "unknown option \"%s\"", flag);
+    if (setting == SET_FILTER && setting_given(setting))
+        die_hint(PGS_EXIT_USAGE, "Put all rules in one file.", "option \"%s\" is given twice",
+                 flag);
     free(flag);
 
     if (info->type == TYPE_SWITCH && !attached) {
@@ -80,11 +83,16 @@ Operands program_parse(const Program *program, int argc, char **argv)
     }
     operands.items[operands.count] = NULL;
 
+    const bool has_interval_flag = setting_given(SET_INTERVAL);
+
     settings_read_environment();
     program_configure_log();
     settings_read_config();
     program_configure_log();
 
+    if (has_interval_flag && !setting_is_on(SET_WATCH))
+        die_hint(PGS_EXIT_USAGE, "Add --watch, or leave it out.",
+                 "cannot use --interval without --watch");
     if (listed(program->settings, SET_UNTIL) && !program->reads_files &&
         setting_time(SET_UNTIL, &(Timestamp){0}))
         die_hint(PGS_EXIT_USAGE, "Give \"now\" or a position. Only files can be cut at a time.",
@@ -97,5 +105,7 @@ Operands program_parse(const Program *program, int argc, char **argv)
         (program->most_operands > 0 && operands.count > program->most_operands))
         die_hint(PGS_EXIT_USAGE, help_hint(program), "too %s arguments: expected %s",
                  operands.count < program->least_operands ? "few" : "many", program->operands);
+    if (program->check_operands)
+        program->check_operands(operands);
     return operands;
 }

@@ -7,6 +7,11 @@
 #include "settings.h"
 
 typedef struct {
+    char **items; /* ends with NULL */
+    size_t count;
+} Operands;
+
+typedef struct {
     const char *name;
     const char *summary;
     const char *remark;   /* sentences on what its flags do not tell; or NULL */
@@ -16,7 +21,8 @@ typedef struct {
     bool drains;             /* on SIGINT or SIGTERM it finishes its stream; see stage.h */
     bool reads_files;        /* so --until may be a time */
     size_t least_operands;
-    size_t most_operands; /* 0 for no limit */
+    size_t most_operands;                      /* 0 for no limit */
+    void (*check_operands)(Operands operands); /* exits if they do not suit the settings; or NULL */
 } Program;
 
 /* The flags that all programs take. */
@@ -27,11 +33,6 @@ extern const Setting program_universal_settings[];
 #define SHORT_SETTING SET_OPTION
 
 #define SETTINGS(...) ((const Setting[]){__VA_ARGS__, SET_END})
-
-typedef struct {
-    char **items; /* ends with NULL */
-    size_t count;
-} Operands;
 
 /* Loads the settings and sets up logging. Connection strings are wiped from `argv`. */
 Operands program_parse(const Program *program, int argc, char **argv);

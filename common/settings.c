@@ -245,6 +245,16 @@ void settings_adopt(const char *job_file)
     read_job_file(job_file, true);
 }
 
+char *setting_in_job_file(Setting setting, const char *job_file)
+{
+    json_t *root = jsonfile_read_object(job_file, "job file");
+    const char *text = json_string_value(json_object_get(root, setting_info(setting)->name));
+    char *found = text ? xstrdup(text) : NULL;
+
+    json_decref(root);
+    return found;
+}
+
 void setting_export_as(Setting setting, const char *text)
 {
     char *variable = setting_variable(setting);

@@ -23,6 +23,7 @@ typedef enum {
     SET_TEE,
     SET_FILTER,
     SET_STRICT,
+    SET_FILTERED,
     SET_SEGMENT_SIZE,
     SET_FOLLOW,
     SET_RESUME,
@@ -109,6 +110,9 @@ void settings_read_config(void);
 
 /* For one of several jobs: what its file says replaces the settings that they have in common. */
 void settings_adopt(const char *job_file);
+
+/* What a job file has for a text setting, newly allocated; NULL if nothing. */
+char *setting_in_job_file(Setting setting, const char *job_file);
 
 /* Puts every given setting into the environment, for child processes. */
 void settings_export(void);

@@ -2,4 +2,4 @@
 # Bring a target up to date from an archive or a file. No source is waiting for the receipts.
 set -euo pipefail
 
-pgs-replay --resume -- "$1" | pgs-batch | pgs-apply >/dev/null
+pgs-replay --resume --filtered -- "$1" | pgs-batch | pgs-apply >/dev/null

@@ -39,6 +39,16 @@ teardown() {
     assert_contains "$output" no-such-flag
 }
 
+@test "a flag that a command would not use exits 2" {
+    for words in 'status --publication=p' 'status --interval=1s' 'cleanup --publication=p' \
+        'skip --publication=p' 'skip --source=dbname=s' 'replay --filter=f' 'fleet --filter=f' \
+        'status --filter=f' 'json --tee=f' 'capture --target=dbname=t' 'run --filter=a --filter=b'; do
+        read -ra arguments <<<"$words"
+        run -2 pgs "${arguments[@]}"
+        assert_contains "$output" "${arguments[1]%%=*}"
+    done
+}
+
 @test "the front door lists its commands, and refuses others" {
     run -0 pgs --help
     assert_contains "$output" run resync cleanup demo

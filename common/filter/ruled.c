@@ -11,6 +11,7 @@
 #include "pg/query.h"
 #include "pg/source.h"
 #include "pg/stamps.h"
+#include "pg/state.h"
 #include "schema/description.h"
 
 /* A row for each column of each table, and one for a table that has none. */
@@ -281,6 +282,17 @@ void ruled_review_newcomer(const json_t *last, Conn *source, uint32_t oid)
 bool ruled_was_omitted(const json_t *last, uint32_t oid)
 {
     return json_object_get(roster_entry(roster_of(last), oid), "omitted") != NULL;
+}
+
+void ruled_require_in_force(Conn *target)
+{
+    json_t *look = setting_given(SET_FILTER) ? job_read_look(target) : NULL;
+
+    if (look && !roster_has_current_rules(roster_of(look)))
+        die_hint(PGS_EXIT_USAGE, "Restart it with this filter, or give the one that it has.",
+                 "job \"%s\" is not running under the rules in \"%s\"", setting_text(SET_JOB),
+                 setting_text(SET_FILTER));
+    json_decref(look);
 }
 
 /* The SQL that takes the item off the target, newly allocated; NULL if it has no values there. */

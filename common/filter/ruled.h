@@ -23,6 +23,9 @@ void ruled_review_newcomer(const json_t *last, Conn *source, uint32_t oid);
 
 bool ruled_was_omitted(const json_t *last, uint32_t oid);
 
+/* Exits with PGS_EXIT_USAGE if there is a filter, and the job on the target has other rules. */
+void ruled_require_in_force(Conn *target);
+
 /* Exits with PGS_EXIT_CONFLICT while the target holds what the rules have come to leave out. */
 void ruled_require_purged(const json_t *look, Conn *target);
 

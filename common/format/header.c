@@ -5,6 +5,7 @@
 
 #include "cursor.h"
 #include "mem.h"
+#include "settings.h"
 
 void header_put(Buf *out, const Header *header)
 {
@@ -103,6 +104,14 @@ void header_check_filter(uint64_t filter, uint64_t began_with)
     if (filter != began_with && MIN(filter, began_with) > FILTER_WITHOUT_KEY)
         die_hint(PGS_EXIT_USAGE, "Put that key in PGS_MASK_KEY, or make the job again.",
                  "the job began with another key, so its hashes would no longer match");
+}
+
+void header_require_filtered(const Header *header)
+{
+    if (setting_given(SET_FILTER) && header->filter == FILTER_NONE)
+        die_hint(PGS_EXIT_USAGE, "Put pgs-filter before this stage, or take the setting away.",
+                 "filter \"%s\" is set, but the stream has not been filtered",
+                 setting_text(SET_FILTER));
 }
 
 static void check_timeline(const Header *header, const Bookmark *bookmark)

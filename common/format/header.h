@@ -67,6 +67,9 @@ Bookmark header_bookmark(const Header *header);
 /* Exits with PGS_EXIT_USAGE if a filter has come or gone, or its key has changed. */
 void header_check_filter(uint64_t filter, uint64_t began_with);
 
+/* For sinks, which apply no filter: exits if they are given one and the stream has had none. */
+void header_require_filtered(const Header *header);
+
 /*
  * Exits with PGS_EXIT_CONTINUITY if the stream is another source's, or leaves a gap. Returns false
  * for a stream from an earlier timeline, of which nothing new may be taken.

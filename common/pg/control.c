@@ -6,6 +6,7 @@
 
 #include "clock.h"
 #include "filter/keyed.h"
+#include "filter/ruled.h"
 #include "mem.h"
 #include "pg/continuity.h"
 #include "pg/look.h"
@@ -61,6 +62,8 @@ Job job_attach(Conn *source, Conn *target)
                  "the copy of table \"%s\" is not finished", waiting);
 
     job_require_source(source, target, &job);
+    if (job_is_locked(target))
+        ruled_require_in_force(target);
     return job;
 }
 

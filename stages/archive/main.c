@@ -149,6 +149,7 @@ static void start_stream(Sink *sink, const Frame *frame)
     sink->has_begun = position != LSN_NONE;
     sink->has_schema = false;
 
+    header_require_filtered(header);
     archive_mend(archive, header->start);
     if (position != LSN_NONE) {
         if (!header_check_continues(header, &archive->bookmark))

@@ -72,6 +72,7 @@ static void start_stream(Renderer *renderer, const Frame *frame)
     Bookmark *bookmark = &renderer->bookmark;
 
     header_require_decoded(&header);
+    header_require_filtered(&header);
     if (bookmark->system_id == 0) {
         *bookmark = header_bookmark(&header);
         if (renderer->resumed_from != LSN_NONE)

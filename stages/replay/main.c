@@ -1,12 +1,18 @@
 /* pgs-replay: an archive or a file in, its streams out, from and until the given points. */
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive/archive.h"
 #include "archive/playback.h"
+#include "filter/roster.h"
 #include "format/cutter.h"
 #include "format/writer.h"
 #include "io.h"
+#include "mem.h"
 #include "pg/query.h"
 #include "pg/state.h"
+#include "schema/description.h"
 #include "stage.h"
 #include "supervision.h"
 
@@ -17,8 +23,8 @@ static const Program program = {
     .least_operands = 1,
     .most_operands = 1,
     .example = "pgs-replay --follow shop | pgs-batch | pgs-apply --target dbname=copy",
-    .settings =
-        SETTINGS(SET_START, SET_UNTIL, SET_FOLLOW, SET_RESUME, SET_TARGET, SET_JOB, SET_TIMEOUT),
+    .settings = SETTINGS(SET_START, SET_UNTIL, SET_FOLLOW, SET_RESUME, SET_TARGET, SET_JOB,
+                         SET_FILTERED, SET_TIMEOUT),
     .drains = true,
     .reads_files = true,
 };
@@ -44,6 +50,55 @@ static void adopt_job_name(const char *path)
         header_free(&header);
     }
     playback_close(playback);
+}
+
+/* An archive that is followed has no end to wait for, so its first snapshot must do. */
+static json_t *search_for_last_look(const char *path)
+{
+    const bool follow = setting_is_on(SET_FOLLOW);
+    Playback *playback = playback_open(path, follow, flush);
+    json_t *look = NULL;
+
+    for (Frame frame; playback_next(playback, &frame);) {
+        if (frame.kind == FRAME_LOOK) {
+            json_decref(look);
+            look = description_parse(frame.payload);
+        } else if (follow && (frame.kind == FRAME_SCHEMA_END || frame.kind == FRAME_END)) {
+            break;
+        }
+    }
+    playback_close(playback);
+    return look;
+}
+
+/* NULL if there is none, and for a pipe, which cannot be read twice. */
+static json_t *find_last_look(const char *path)
+{
+    struct stat file = {0};
+    const bool exists = stat(path, &file) == 0;
+
+    if (strcmp(path, "-") == 0 || (exists && !S_ISDIR(file.st_mode) && !S_ISREG(file.st_mode)))
+        return NULL;
+
+    char *saved = xsprintf("%s/" LOOK_FILE, path);
+    json_t *look = S_ISDIR(file.st_mode) ? description_load(saved) : NULL;
+
+    free(saved);
+    return look ? look : search_for_last_look(path);
+}
+
+static void require_filtered(const char *path)
+{
+    json_t *look = find_last_look(path);
+
+    if (!roster_has_current_rules(roster_of(look)) && !stage_stop_requested())
+        die_hint(
+            PGS_EXIT_USAGE,
+            "To replay it as it is, take the filter out of the job file and PGS_FILTER. To "
+            "filter it, run \"pgs-replay DIR | pgs-filter | pgs-archive COPY\" and replay that.",
+            "a replay applies no filter, and \"%s\" has no record of the rules in \"%s\"", path,
+            setting_text(SET_FILTER));
+    json_decref(look);
 }
 
 /* LSN_NONE while the target still needs the first copy. */
@@ -99,6 +154,8 @@ int main(int argc, char **argv)
     const char *path = operands.items[0];
 
     out = writer_open(STDOUT_FILENO);
+    if (setting_is_on(SET_FILTERED) && setting_given(SET_FILTER))
+        require_filtered(path);
     if (setting_is_on(SET_RESUME) && !setting_given(SET_JOB))
         adopt_job_name(path);
 

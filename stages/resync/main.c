@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "clock.h"
+#include "filter/keyed.h"
+#include "filter/ruled.h"
 #include "mem.h"
 #include "pg/control.h"
 #include "pg/patterns.h"
@@ -21,7 +23,7 @@ static const Program program = {
     .operands = "TABLE...",
     .least_operands = 1,
     .example = "pgs-resync --source dbname=shop --target dbname=copy public.orders",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_TIMEOUT),
 };
 
 enum {
@@ -97,6 +99,8 @@ int main(int argc, char **argv)
     if (source_is_other(source, job.bookmark.system_id, job.bookmark.database_oid))
         die_hint(PGS_EXIT_CONTINUITY, "Check --source.", "job \"%s\" belongs to another source",
                  setting_text(SET_JOB));
+    if (setting_given(SET_FILTER))
+        header_check_filter(keyed_filter_mark(), job.filter);
     conn_pair(source, target);
     for (size_t i = 0; i < patterns.count; i++)
         resolve(&oids, source, &job, patterns.items[i]);
@@ -104,10 +108,12 @@ int main(int argc, char **argv)
     const bool running = job_is_locked(target);
     mark(source, target, &job, buf_str(&oids));
     conn_close(source);
-    if (running && wait_for_copies(target, buf_str(&oids)))
+    if (running && wait_for_copies(target, buf_str(&oids))) {
+        ruled_require_in_force(target); /* only now: the job reads its rules again for the copy */
         log_info("the running job has taken the new copy");
-    else
+    } else {
         puts("unclaimed");
+    }
 
     buf_free(&oids);
     job_free(&job);

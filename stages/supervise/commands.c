@@ -1,16 +1,47 @@
 #include "commands.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "help.h"
+#include "jsonfile.h"
 #include "log.h"
 #include "mem.h"
 
 #define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_HOSTS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
-#define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_JSON, SET_TIMEOUT
+#define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_JSON, SET_TIMEOUT
 #define CAPTURE_SETTINGS                                                                           \
     SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
         SET_DDL, SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT
+
+static bool is_own_filter(const char *path)
+{
+    if (!setting_given(SET_FILTER))
+        return false;
+
+    json_t *own = jsonfile_read_object(setting_text(SET_FILTER), "rule file");
+    json_t *other = jsonfile_read_object(path, "rule file");
+    const bool same = json_equal(own, other);
+
+    json_decref(other);
+    json_decref(own);
+    return same;
+}
+
+/* A fanout has one stream for all of its sinks, and so one filter. */
+static void check_targets(Operands operands)
+{
+    for (size_t i = 1; i < operands.count; i++) {
+        char *filter = setting_in_job_file(SET_FILTER, operands.items[i]);
+
+        if (filter && !is_own_filter(filter))
+            die_hint(PGS_EXIT_USAGE,
+                     "Give the fanout that --filter, for all of its sinks, or feed this target "
+                     "with a \"pgs run\" of its own.",
+                     "target \"%s\" cannot have a filter of its own", operands.items[i]);
+        free(filter);
+    }
+}
 
 static const Command commands[] = {
     {"demo",
@@ -39,8 +70,8 @@ static const Command commands[] = {
      {.name = "pgs check",
       .summary = "report every problem that a job would meet, and change nothing",
       .example = "pgs check --config shop.json",
-      .settings = SETTINGS(JOB_SETTINGS, SET_TABLES, SET_DDL, SET_FILTER, SET_REPLACE, SET_FAILOVER,
-                           SET_PG_DUMP)}},
+      .settings = SETTINGS(JOB_SETTINGS, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_FILTER,
+                           SET_REPLACE, SET_FAILOVER, SET_PG_DUMP)}},
     {"status",
      RUN_DIRECTLY,
      {.name = "pgs status",
@@ -55,21 +86,22 @@ static const Command commands[] = {
       .summary = "compare the tables' contents, and name the rows that differ",
       .operands = "[TABLE...]",
       .example = "pgs verify --config shop.json public.orders 'audit.*'",
-      .settings = SETTINGS(JOB_SETTINGS, SET_FILTER, SET_TEE, SET_JOBS, SET_MAX_KEYS)}},
+      .settings =
+          SETTINGS(JOB_SETTINGS, SET_PUBLICATION, SET_FILTER, SET_TEE, SET_JOBS, SET_MAX_KEYS)}},
     {"cutover",
      RUN_DIRECTLY,
      {.name = "pgs cutover",
       .summary = "make the target ready for the application, and stop the job",
       .example = "pgs cutover --config shop.json --fence",
-      .settings = SETTINGS(JOB_SETTINGS, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE, SET_QUIET_TIME,
-                           SET_REPLACE)}},
+      .settings = SETTINGS(JOB_SETTINGS, SET_PUBLICATION, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE,
+                           SET_QUIET_TIME, SET_REPLACE)}},
     {"skip",
      RUN_DIRECTLY,
      {.name = "pgs skip",
       .summary = "pass over the transaction that has stopped a job",
       .operands = "LSN",
       .example = "pgs skip --config shop.json 16/B374D848",
-      .settings = SETTINGS(JOB_SETTINGS)}},
+      .settings = SETTINGS(SET_TARGET, SET_JOB, SET_JSON, SET_TIMEOUT)}},
     {"resync",
      RUN_RETRYING,
      {.name = "pgs resync",
@@ -114,7 +146,8 @@ static const Command commands[] = {
       .operands = "DIR TARGET_FILE...",
       .least_operands = 2,
       .example = "pgs fanout --source dbname=shop /var/archive/shop east.json west.json",
-      .settings = SETTINGS(CAPTURE_SETTINGS, SET_REPLACE, SET_BATCH_SIZE)}},
+      .settings = SETTINGS(CAPTURE_SETTINGS, SET_REPLACE, SET_BATCH_SIZE),
+      .check_operands = check_targets}},
     {"fleet",
      RUN_RETRYING,
      {.name = "pgs fleet",

@@ -285,3 +285,67 @@ partitions_are_covered() { # FLAG...
     assert_target "SELECT indexname FROM pg_indexes WHERE tablename = 'odd' ORDER BY 1" \
         $'by_name1\nby_name2\nodd_pkey'
 }
+
+@test "a replay takes a filter only if the archive or file was written under its rules" {
+    jq -n '{filter: "rules.json"}' >job.json
+    PGS_FILTER='' capture
+    assert_stops 2 'a replay applies no filter' pgs replay archive
+    PGS_FILTER='' assert_stops 2 'a replay applies no filter' pgs replay --config job.json archive
+    assert_stops 2 --filter pgs replay --filter rules.json archive
+
+    pgs-replay archive | pgs-filter --tee file | pgs-archive masked
+    rules '{mask: {"public.users.note": "null"}}'
+    assert_stops 2 'no record of the rules' pgs replay masked
+    assert_stops 2 'no record of the rules' pgs replay file
+    assert_target "SELECT to_regclass('users') IS NULL" t
+
+    rules
+    pgs replay file
+    pgs replay masked
+    rm masked/.look
+    pgs replay masked
+    assert_target "TABLE users" "1||note"
+}
+
+@test "a sink that is given a filter refuses a stream that has had none" {
+    PGS_FILTER='' capture
+    pgs-replay archive >whole
+    assert_stops 2 'has not been filtered' pgs-apply <whole
+    assert_stops 2 'has not been filtered' pgs-json <whole
+    assert_stops 2 'has not been filtered' pgs-archive second <whole
+    assert_target "SELECT to_regclass('users') IS NULL" t
+}
+
+@test "a fanout's target has the fanout's filter, or is refused" {
+    jq -n '{target: env.PGS_TARGET, filter: "rules.json"}' >target.json
+    echo '{"omit": ["public.plain"]}' >other.json
+    for filter in '' other.json; do
+        PGS_FILTER=$filter assert_stops 2 'cannot have a filter of its own' \
+            pgs fanout --until now archive target.json
+    done
+    assert_no_slot
+    pgs fanout --until now archive target.json
+    assert_target "TABLE users" "1||note"
+}
+
+@test "a command that leaves its work to a running job refuses rules that the job does not have" {
+    jq '.mask["public.users.note"] = "null"' rules.json >other.json
+    sync_job
+    command_start run
+    wait_until slot_is_active
+    for command in verify cutover 'resync users'; do
+        # shellcheck disable=SC2086
+        assert_stops 2 'is not running under the rules' pgs $command --filter other.json
+    done
+    cp other.json rules.json
+    pgs resync users
+    assert_target "TABLE users" "1||"
+    job_stop
+}
+
+@test "a filter file of the first version masks as it did" {
+    source_sql "CREATE SCHEMA audit; CREATE TABLE audit.trail (id int PRIMARY KEY);
+        ALTER TABLE users ADD password text DEFAULT 'secret', ADD nickname text DEFAULT 'nick'"
+    sync_job --filter "$PROJECT/tests/compatibility/version-1/rules.json"
+    assert_target "SELECT *, to_regclass('audit.trail') FROM people" "1||x|nick|"
+}
