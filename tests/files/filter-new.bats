@@ -349,3 +349,11 @@ partitions_are_covered() { # FLAG...
     sync_job --filter "$PROJECT/tests/compatibility/version-1/rules.json"
     assert_target "SELECT *, to_regclass('audit.trail') FROM people" "1||x|nick|"
 }
+
+@test "an archive that has lost its last look takes no column on trust" {
+    capture
+    rm archive/.look
+    source_sql "ALTER TABLE plain ADD ssn text DEFAULT 'secret'"
+    assert_stops 5 'may be new' capture
+    run -1 grep -ra secret archive
+}
