@@ -1,7 +1,10 @@
 #include "io.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,4 +55,15 @@ bool io_is_file(int fd)
 {
     struct stat status;
     return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+void io_sync_directory_of(const char *path)
+{
+    char *copy = xstrdup(path);
+    const int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd < 0 || fsync(fd) != 0)
+        die_errno("could not sync the directory of \"%s\"", path);
+    close(fd);
+    free(copy);
 }

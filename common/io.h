@@ -19,4 +19,7 @@ bool io_ready(int fd, int16_t events);
 bool io_is_pipe(int fd);
 bool io_is_file(int fd);
 
+/* Makes the name of a new or renamed file durable. */
+void io_sync_directory_of(const char *path);
+
 #endif

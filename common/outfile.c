@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -65,17 +64,6 @@ static uint64_t tail_hash(const OutFile *file, uint64_t length)
     return XXH3_64bits(tail, (size_t) got);
 }
 
-static void sync_directory(const char *path)
-{
-    char *copy = xstrdup(path);
-    const int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    if (fd < 0 || fsync(fd) != 0)
-        die_errno("could not sync the directory of \"%s\"", path);
-    close(fd);
-    free(copy);
-}
-
 /* An empty file is a new one, or has been rotated; either way it goes on from the position. */
 static void cut_back(OutFile *file)
 {
@@ -109,7 +97,7 @@ OutFile outfile_open(const char *path)
     cut_back(&file);
     file.checkpoint_fd = open_regular(beside, 0);
     outfile_checkpoint(&file, &file.checkpoint.bookmark);
-    sync_directory(path);
+    io_sync_directory_of(path);
     free(beside);
     return file;
 }

@@ -183,3 +183,15 @@ another_target() { # NAME
     assert_contains "$(<log)" "passed on 2 transactions"
     assert_same
 }
+
+@test "--tee is on disk before the next stage sees it" {
+    source_sql "CREATE TABLE t (id int PRIMARY KEY)"
+    pgs-snapshot >/dev/null
+    source_sql "INSERT INTO t VALUES (1)"
+    pgs-stream --until now >raw.pgs
+    strace -o calls -e trace=write,fdatasync pgs-decode --tee kept.pgs <raw.pgs >passed.pgs
+    cmp kept.pgs passed.pgs
+    assert_equal "$(grep -B 1 '^write(1,' calls | grep -oE '^\w+' | sort | uniq -c | awk '{ print $2 }')" \
+        $'fdatasync\nwrite'
+    assert_equal "$(grep -c '^write(1,' calls)" "$(grep -c '^fdatasync' calls)"
+}

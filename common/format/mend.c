@@ -55,5 +55,6 @@ int mend_open_for_append(const char *path)
     if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         die(PGS_EXIT_TRANSIENT, "could not lock \"%s\": another process is writing to it", path);
     mend(fd, path);
+    io_sync_directory_of(path);
     return fd;
 }

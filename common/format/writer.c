@@ -11,6 +11,7 @@
 
 enum {
     FLUSH_SIZE = 64 * 1024,
+    SYNC_SIZE = 512 * 1024, /* in its place, where each flush waits for a disk */
     PIPE_SIZE = 1024 * 1024,
 };
 
@@ -19,6 +20,8 @@ struct Writer {
     int original_flags; /* of fd; -1 while they are unchanged */
     int tee_fd;
     const char *tee_path;
+    bool syncs;
+    size_t flush_size;
     Buf buffer;
     void (*wait)(void *);
     void *wait_context;
@@ -34,7 +37,7 @@ Writer *writer_open(int fd)
 #endif
 
     Writer *writer = xcalloc(1, sizeof *writer);
-    *writer = (Writer){.fd = fd, .original_flags = -1, .tee_fd = -1};
+    *writer = (Writer){.fd = fd, .original_flags = -1, .tee_fd = -1, .flush_size = FLUSH_SIZE};
     return writer;
 }
 
@@ -43,11 +46,8 @@ void writer_close(Writer *writer)
     writer_flush(writer);
     if (writer->original_flags >= 0)
         fcntl(writer->fd, F_SETFL, writer->original_flags);
-    if (writer->tee_fd >= 0) {
-        if (io_is_file(writer->tee_fd) && fsync(writer->tee_fd) != 0)
-            die_errno("could not sync \"%s\"", writer->tee_path);
+    if (writer->tee_fd >= 0)
         close(writer->tee_fd);
-    }
     buf_free(&writer->buffer);
     free(writer);
 }
@@ -56,6 +56,8 @@ void writer_tee(Writer *writer, const char *path)
 {
     writer->tee_path = path;
     writer->tee_fd = mend_open_for_append(path);
+    writer->syncs = io_is_file(writer->tee_fd);
+    writer->flush_size = SYNC_SIZE;
 }
 
 void writer_on_full(Writer *writer, void (*wait)(void *), void *context)
@@ -70,6 +72,8 @@ static void write_out(Writer *writer, Bytes bytes)
 {
     if (writer->tee_fd >= 0 && !io_write_all(writer->tee_fd, bytes.data, bytes.len))
         die_errno("could not write to \"%s\"", writer->tee_path);
+    if (writer->syncs && bytes.len > 0 && fdatasync(writer->tee_fd) != 0)
+        die_errno("could not sync \"%s\"", writer->tee_path);
 
     for (size_t done = 0; done < bytes.len;) {
         const ssize_t written = write(writer->fd, bytes.data + done, bytes.len - done);
@@ -93,14 +97,14 @@ void writer_flush(Writer *writer)
 
 Buf *writer_buf(Writer *writer)
 {
-    if (writer->buffer.len >= FLUSH_SIZE)
+    if (writer->buffer.len >= writer->flush_size)
         writer_flush(writer);
     return &writer->buffer;
 }
 
 void writer_put(Writer *writer, Bytes frames)
 {
-    if (frames.len < FLUSH_SIZE) {
+    if (frames.len < writer->flush_size) {
         buf_put(writer_buf(writer), frames.data, frames.len);
     } else {
         writer_flush(writer);

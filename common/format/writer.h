@@ -15,7 +15,7 @@ void writer_close(Writer *writer);
 
 /*
  * Also appends everything to a private file, after mending what a kill left of its last stream.
- * The file is written first, so it never lacks what a later stage has seen.
+ * The file is written and synced first, so it never lacks what a later stage has seen.
  */
 void writer_tee(Writer *writer, const char *path);
 

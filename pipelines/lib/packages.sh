@@ -56,6 +56,7 @@ needs_of() { # PURPOSE
         need iproute2 env PATH="$PATH:/usr/sbin" ip -Version
         need nftables env PATH="$PATH:/usr/sbin" nft --version
         need zstd command -v zstd
+        need strace command -v strace
         need jq command -v jq
         need kcat command -v kcat
         need pgbouncer env PATH="$PATH:/usr/sbin" pgbouncer --version
