@@ -1,6 +1,7 @@
 #include "output.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -20,6 +21,8 @@ enum {
     HELD_IN_MEMORY = 1024 * 1024,
     SHORTEST_PAUSE_MS = 100,
     LONGEST_PAUSE_MS = 10000,
+    FIRST_COMPLAINT_MS = 5000,
+    NEXT_COMPLAINT_MS = 30000,
 };
 
 struct Output {
@@ -202,14 +205,41 @@ bool output_is_full(const Output *output)
 }
 
 /* The command's stdout joins stderr, since ours carries the receipts. */
-static void run_until_success(const Output *output)
+static int run_command(const Output *output)
 {
     char *argv[] = {(char[]){"sh"}, (char[]){"-c"}, output->command, NULL};
+    const int64_t start = clock_ms();
+    const pid_t pid = process_start(argv, STDERR_FILENO, -1);
+    int status = 0;
 
+    for (int64_t patience_ms = MIN(FIRST_COMPLAINT_MS, setting_number(SET_TIMEOUT));
+         !process_wait_for(pid, patience_ms, &status); patience_ms = NEXT_COMPLAINT_MS)
+        log_full(LOG_WARNING, NULL, "End it if it hangs; the batch is then given again.",
+                 "still waiting for the command, process %d, after %s", (int) pid,
+                 duration_text(clock_ms() - start).text);
+    return status;
+}
+
+/* The command shares our offset in the file, and a program that stops early leaves that there. */
+static void require_whole_batch_read(const Output *output)
+{
+    const off_t offset = lseek(output->fd, 0, SEEK_CUR);
+
+    if ((uint64_t) offset < output->batched)
+        die_hint(PGS_EXIT_CONFLICT,
+                 "Nothing of the batch was confirmed. Have the command read its standard input to "
+                 "the end; if it opens /dev/stdin by name, put \"cat |\" before it.",
+                 "the command exited with status 0, but read only %jd of its batch's %" PRIu64
+                 " bytes",
+                 (intmax_t) offset, output->batched);
+}
+
+static void run_until_success(const Output *output)
+{
     for (int64_t pause_ms = SHORTEST_PAUSE_MS;; pause_ms = MIN(pause_ms * 2, LONGEST_PAUSE_MS)) {
         rewind_temporary(output->fd, false);
 
-        const int status = process_wait(process_start(argv, STDERR_FILENO, -1));
+        const int status = run_command(output);
         if (status == 0)
             break;
         if (!stage_stop_requested()) {
@@ -220,6 +250,7 @@ static void run_until_success(const Output *output)
         if (stage_stop_requested())
             exit(PGS_EXIT_OK);
     }
+    require_whole_batch_read(output);
     rewind_temporary(output->fd, true);
 }
 

@@ -126,7 +126,7 @@ load lib
     cp good out
 
     items_add 1
-    pgs json --exec true --until now
+    source_sql "SELECT FROM pg_replication_slot_advance('$PGS_JOB', pg_current_wal_lsn())"
     run -4 pgs json --output out --until now
     assert_contains "$output" 'there is a gap'
     slots_drop

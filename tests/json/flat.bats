@@ -114,7 +114,7 @@ SQL
     items_add 1
     pgs-stream --until now | tee raw.pgs | pgs-decode >first.pgs
     items_add 1
-    pgs json --until now --exec true
+    pgs json --until now --exec 'cat >/dev/null'
     pgs-stream --until now | pgs-decode >third.pgs
 
     run -4 pgs-json < <(cat first.pgs third.pgs)

@@ -90,6 +90,27 @@ cut_connections() {
     job_logged thanks
 }
 
+@test "--exec confirms nothing that its command has left unread" {
+    items_create
+    slot_create
+    items_add 3
+    run -5 pgs json --exec 'head -n 1' --until now
+    assert_contains "$output" 'read only'
+    pgs json --exec 'cat >got' --until now
+    assert_jq got .new.id 1 2 3
+}
+
+@test "--exec names a command that hangs, and gives the batch again once that is ended" {
+    items_create
+    slot_create
+    items_add 1
+    json_start --timeout 1s --exec 'test -e hung && exec cat >got; touch hung; exec sleep 600'
+    wait_until job_logged 'still waiting for the command'
+    kill "$(grep -oPm 1 'the command, process \K\d+' "$JOB_LOG")"
+    wait_until has_lines got 1
+    assert_jq got .new.id 1
+}
+
 @test "--exec gets whole transactions, and the rows again until it has had them all" {
     items_create 2
     json_start --snapshot --exec false
