@@ -19,6 +19,9 @@ INSERT INTO others VALUES
      '{dark}');
 INSERT INTO domains VALUES (1, 'abc', 2, true, '{3}');
 UPDATE domains SET id = 2;
+INSERT INTO quoted_key VALUES (1, 'dark', 'q');
+UPDATE quoted_key SET id = 2;
+DELETE FROM quoted_key;
 
 BEGIN;
 INSERT INTO "Odd schema"."a ""b"", c.d" VALUES (1, 'one');

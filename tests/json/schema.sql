@@ -26,6 +26,8 @@ CREATE TABLE others (
     az timestamptz(0)[], aq "char"[], aj jsonb[], e mood, ae mood[], pair other."Pair",
     shade "Shade", shades "Shade"[]);
 CREATE TABLE domains (id positive PRIMARY KEY, c code, t tiny, f flag, ap positive[]);
+CREATE DOMAIN "Serial No" AS int;
+CREATE TABLE quoted_key (id "Serial No", shade "Shade", q "char", PRIMARY KEY (id, shade, q));
 
 CREATE TABLE "Odd schema"."a ""b"", c.d" ("x\y" int, gone int, "é" text, PRIMARY KEY ("é", "x\y"));
 ALTER TABLE "Odd schema"."a ""b"", c.d" DROP gone;

@@ -93,9 +93,10 @@ EVERYTHING=(include-xids include-timestamp include-lsn include-type-oids include
 
 @test "a file gives the same bytes with no source at hand, but for the names of domains" {
     pgs-stream --until "$END" --time-zone Asia/Kolkata | pgs-decode >changes.pgs
+    domains=filter-tables=public.domains,public.quoted_key
     for option in format-version=1 format-version=2 include-typmod=0; do
-        plugin "$option" filter-tables=public.domains >theirs
-        PGS_SOURCE='' pgs-json -o "$option" -o filter-tables=public.domains <changes.pgs >ours
+        plugin "$option" "$domains" >theirs
+        PGS_SOURCE='' pgs-json -o "$option" -o "$domains" <changes.pgs >ours
         assert_ours_is_theirs
     done
 
