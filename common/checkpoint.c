@@ -22,17 +22,22 @@ char *checkpoint_path(const char *file)
 static void format_line(const Checkpoint *checkpoint, char *line)
 {
     const Bookmark *bookmark = &checkpoint->bookmark;
-    char *text = xsprintf("position=%s length=%" PRIu64 " tail=%" PRIu64 " system=%" PRIu64
-                          " timeline=%" PRIu32 " database=%" PRIu32 " publication=%" PRIu32
-                          " filter=%" PRIu64,
-                          lsn_text(bookmark->position).text, checkpoint->length,
-                          checkpoint->tail_hash, bookmark->system_id, bookmark->timeline,
-                          bookmark->database_oid, bookmark->publication_oid, checkpoint->filter);
+    Buf text = {0};
+
+    buf_printf(&text,
+               "position=%s length=%" PRIu64 " tail=%" PRIu64 " system=%" PRIu64
+               " timeline=%" PRIu32 " database=%" PRIu32 " publication=%" PRIu32 " filter=%" PRIu64,
+               lsn_text(bookmark->position).text, checkpoint->length, checkpoint->tail_hash,
+               bookmark->system_id, bookmark->timeline, bookmark->database_oid,
+               bookmark->publication_oid, checkpoint->filter);
+    if (bookmark->last_commit != LSN_NONE)
+        buf_printf(&text, " commit=%" PRIX64 "@%" PRId64, bookmark->last_commit,
+                   bookmark->last_time);
 
     memset(line, ' ', LINE_SIZE - 1);
-    memcpy(line, text, strnlen(text, LINE_SIZE));
+    memcpy(line, text.data, MIN(text.len, LINE_SIZE));
     line[LINE_SIZE - 1] = '\n';
-    free(text);
+    buf_free(&text);
 }
 
 /* The number after the next `mark`. */
@@ -58,6 +63,8 @@ static bool parse_line(char *line, Checkpoint *checkpoint)
     bookmark->database_oid = (uint32_t) next_number(&at, '=', 10);
     bookmark->publication_oid = (uint32_t) next_number(&at, '=', 10);
     checkpoint->filter = next_number(&at, '=', 10);
+    bookmark->last_commit = next_number(&at, '=', 16);
+    bookmark->last_time = (Timestamp) next_number(&at, '@', 10);
 
     format_line(checkpoint, again);
     return memcmp(line, again, LINE_SIZE) == 0;

@@ -50,11 +50,35 @@ static int open_directory(const char *path)
     return fd;
 }
 
+/* Moves the bookmark's last commit back through a segment. False if it may go further still. */
+static bool find_last_commit(Bookmark *bookmark, const Segment *segment)
+{
+    ReadStatus status = READ_FRAME;
+    Commit commit = {0};
+    Input input;
+
+    if (!input_open(&input, segment->path))
+        return true;
+    for (Frame frame; (status = input_next(&input, &frame, NULL)) == READ_FRAME &&
+                      frame.kind != FRAME_SCHEMA_BEGIN;) {
+        if (frame.kind == FRAME_COMMIT)
+            commit = commit_parse(&frame);
+    }
+    input_close(&input);
+    if (status == READ_TRUNCATED || status == READ_DAMAGED)
+        return true;
+
+    bookmark->last_commit = commit.time ? commit.commit_lsn : segment->start - 1;
+    bookmark->last_time = commit.time;
+    return commit.time != 0;
+}
+
 /* Moves the archive's end to the segment's last position. False if it is partial and has none. */
 static bool scan(Archive *archive, const Segment *segment)
 {
     Header header = {0};
     Lsn position = LSN_NONE;
+    Commit commit = {0};
     ReadStatus status = READ_FRAME;
     Input input;
 
@@ -66,8 +90,9 @@ static bool scan(Archive *archive, const Segment *segment)
             header_free(&header);
             header = header_parse(&frame);
         } else if (frame.kind == FRAME_COMMIT || frame.kind == FRAME_POSITION) {
-            position =
-                frame.kind == FRAME_COMMIT ? commit_parse(&frame).end_lsn : position_parse(&frame);
+            if (frame.kind == FRAME_COMMIT)
+                commit = commit_parse(&frame);
+            position = frame.kind == FRAME_COMMIT ? commit.end_lsn : position_parse(&frame);
             if (segment->partial)
                 archive->sound_length = reader_offset(input.reader);
         }
@@ -86,6 +111,10 @@ static bool scan(Archive *archive, const Segment *segment)
     archive->last = header;
     archive->bookmark = header_bookmark(&header);
     archive->bookmark.position = MAX(header.start, position);
+    if (commit.time) {
+        archive->bookmark.last_commit = commit.commit_lsn;
+        archive->bookmark.last_time = commit.time;
+    }
     archive->next_number = segment->number + 1;
     return true;
 }
@@ -107,6 +136,19 @@ Archive archive_open(const char *path)
     }
     segments_free(&segments);
     return archive;
+}
+
+void archive_find_last_commit(Archive *archive, Lsn since)
+{
+    Segments segments = segments_list(archive->path);
+    Bookmark *bookmark = &archive->bookmark;
+    bool found = bookmark->last_time != 0;
+
+    for (size_t i = segments.count; i-- > 0 && !found && bookmark->last_commit >= since;) {
+        if (segments.items[i].start <= bookmark->last_commit)
+            found = find_last_commit(bookmark, &segments.items[i]);
+    }
+    segments_free(&segments);
 }
 
 void archive_close(Archive *archive)

@@ -30,6 +30,10 @@ typedef struct {
 Archive archive_open(const char *path);
 void archive_close(Archive *archive);
 
+/* The last segment may have no transaction. This looks through the earlier ones, back to `since`.
+ */
+void archive_find_last_commit(Archive *archive, Lsn since);
+
 /* Takes the exclusive lock on a descriptor, or exits because the archive is in use. */
 void archive_lock(const char *path, int fd);
 

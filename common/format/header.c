@@ -90,7 +90,28 @@ Bookmark header_bookmark(const Header *header)
         .database_oid = header->database_oid,
         .publication_oid = header->publication_oid,
         .position = header->start,
+        .last_commit = MAX(header->start, 1) - 1,
     };
+}
+
+void bookmark_die_of_restore(const Bookmark *bookmark)
+{
+    die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+             "the source has gone back to before the job's timeline or position %s, as after a "
+             "restore",
+             lsn_text(bookmark->position).text);
+}
+
+void bookmark_check_history(const Bookmark *bookmark, Lsn *from, Lsn commit_lsn, Timestamp time)
+{
+    const Lsn last = bookmark->last_commit;
+    const bool is_stranger = commit_lsn > last && commit_lsn < bookmark->position;
+    const bool lacks_last = *from <= last && commit_lsn >= last && bookmark->last_time != 0 &&
+                            (commit_lsn != last || time != bookmark->last_time);
+
+    if (last != LSN_NONE && (is_stranger || lacks_last))
+        bookmark_die_of_restore(bookmark);
+    *from = commit_lsn + 1;
 }
 
 void header_check_filter(uint64_t filter, uint64_t began_with)

@@ -59,10 +59,23 @@ typedef struct {
     uint32_t database_oid;
     uint32_t publication_oid;
     Lsn position;
+
+    /* No transaction that it has commits after this. LSN_NONE if that is not known. */
+    Lsn last_commit;
+    Timestamp last_time; /* of the one that commits right there; 0 if there may be none */
 } Bookmark;
 
 /* For a sink that has taken nothing of the stream yet. */
 Bookmark header_bookmark(const Header *header);
+
+/*
+ * A source that has been put back to a copy of its files writes other transactions where the sink's
+ * were. This exits if the next one of a stream shows that. The stream has had no other since
+ * `from`, which is moved on.
+ */
+void bookmark_check_history(const Bookmark *bookmark, Lsn *from, Lsn commit_lsn, Timestamp time);
+
+_Noreturn void bookmark_die_of_restore(const Bookmark *bookmark);
 
 /* Exits with PGS_EXIT_USAGE if a filter has come or gone, or its key has changed. */
 void header_check_filter(uint64_t filter, uint64_t began_with);

@@ -164,13 +164,19 @@ Job job_read(Conn *target)
     if (schema_version(target) == 0)
         return job;
 
-    PGresult *result =
-        query(target,
-              "SELECT source_system, timeline, source_database, publication_oid,"
-              " position, publication, generation, cutover_at IS NOT NULL,"
-              " CASE WHEN hold_at IS NULL OR pg_try_advisory_xact_lock_shared(" HOLD_LOCK ")"
-              "  THEN 'FFFFFFFF/FFFFFFFF' ELSE hold_at END, filter FROM pgs.job WHERE name = $1",
-              PARAMS(setting_text(SET_JOB)));
+    PGresult *result = query(
+        target,
+        "SELECT source_system, timeline, source_database, publication_oid,"
+        " position, publication, generation, cutover_at IS NOT NULL,"
+        " CASE WHEN hold_at IS NULL OR pg_try_advisory_xact_lock_shared(" HOLD_LOCK ")"
+        "  THEN 'FFFFFFFF/FFFFFFFF' ELSE hold_at END, filter, greatest(commit, skip),"
+        " CASE WHEN commit > coalesce(skip, '0/0')"
+        "  THEN (1e6 * extract(epoch FROM commit_time - '2000-01-01 Z'))::int8 END"
+        " FROM pgs.job j, LATERAL (SELECT (to_jsonb(j)->>'commit_lsn')::pg_lsn) AS c (commit),"
+        "  LATERAL (SELECT max(s.commit_lsn) FROM pgs.skipped s"
+        "   WHERE job = name AND commit IS NOT NULL) AS s (skip)"
+        " WHERE name = $1",
+        PARAMS(setting_text(SET_JOB)));
     job.exists = PQntuples(result) > 0;
     if (job.exists) {
         job.bookmark = (Bookmark){
@@ -179,6 +185,8 @@ Job job_read(Conn *target)
             .database_oid = result_oid(result, 0, 2),
             .publication_oid = result_oid(result, 0, 3),
             .position = result_lsn(result, 0, 4),
+            .last_commit = result_lsn(result, 0, 10),
+            .last_time = (Timestamp) result_number(result, 0, 11),
         };
         job.filter = result_number(result, 0, 9);
         job.publication = result_copy(result, 0, 5);
@@ -210,12 +218,13 @@ void job_register(Conn *target, const Header *header)
               PARAMS(setting_text(SET_JOB)));
     query_run(target,
               "INSERT INTO pgs.job (name, source_system, source_database, timeline, publication,"
-              " publication_oid, tables, filter) VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON "
-              "CONFLICT DO NOTHING",
+              " publication_oid, tables, filter, commit_lsn)"
+              " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING",
               PARAMS(setting_text(SET_JOB), number_text(header->system_id).text,
                      number_text(header->database_oid).text, number_text(header->timeline).text,
                      header->publication, number_text(header->publication_oid).text,
-                     setting_text(SET_TABLES), number_text(header->filter).text));
+                     setting_text(SET_TABLES), number_text(header->filter).text,
+                     lsn_text(header_bookmark(header).last_commit).text));
     query_run(target, "COMMIT", NO_PARAMS);
 }
 

@@ -144,6 +144,7 @@ void applier_start_stream(Applier *applier, const Frame *header)
     header_free(&applier->header);
     applier->header = header_parse(header);
     header_require_decoded(&applier->header);
+    applier->read_to = applier->header.start;
     header_require_filtered(&applier->header);
     if (!setting_given(SET_JOB))
         setting_assign(SET_JOB, applier->header.job, "in the stream");

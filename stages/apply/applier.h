@@ -9,6 +9,7 @@
 typedef struct {
     Conn *target;
     Header header; /* of the current stream */
+    Lsn read_to;   /* for bookmark_check_history() */
     Job job;
     bool outdated_timeline; /* nothing new may be taken from this stream */
     OidMap tables;          /* of Table, as the stream last described them */

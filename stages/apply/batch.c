@@ -50,6 +50,9 @@ void batch_read(Batch *batch, Applier *applier, Bytes frames)
             read_change(batch, applier, &frame);
         } else if (frame.kind == FRAME_BEGIN) {
             batch->open = begin_parse(&frame);
+            if (!applier->outdated_timeline)
+                bookmark_check_history(&applier->job.bookmark, &applier->read_to,
+                                       batch->open.commit_lsn, batch->open.time);
         } else if (frame.kind == FRAME_COMMIT) {
             const Commit commit = commit_parse(&frame);
             add_transaction(batch, commit.commit_lsn, commit.end_lsn, commit.time);

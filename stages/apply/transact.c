@@ -22,7 +22,7 @@ enum {
 /* The condition makes it impossible for two sessions to apply the same transaction. */
 static char store_position_sql[] =
     "UPDATE pgs.job SET position = $2, timeline = $3, commit_time = coalesce($4, commit_time),"
-    " current_at = coalesce($4, now()), updated_at = now()"
+    " commit_lsn = coalesce($7, commit_lsn), current_at = coalesce($4, now()), updated_at = now()"
     " WHERE name = $1 AND position = $5 AND generation = $6";
 
 struct Transactor {
@@ -125,18 +125,19 @@ static bool list_tables(Transactor *t, Range *range)
 static void send_position(Transactor *t, const Range *range, Lsn position)
 {
     const Applier *applier = t->applier;
-    Timestamp time = 0;
+    const Transaction *last = NULL;
 
     for (size_t i = 0; i < range->transaction_count; i++) {
         if (range->transactions[i].commit_lsn >= applier->job.bookmark.position)
-            time = range->transactions[i].time;
+            last = &range->transactions[i];
     }
     pipeline_send_form(&t->pipeline, &t->store_position,
                        PARAMS(setting_text(SET_JOB), lsn_text(position).text,
                               number_text(applier->header.timeline).text,
-                              time ? timestamp_text(time).text : NULL,
+                              last ? timestamp_text(last->time).text : NULL,
                               lsn_text(applier->job.bookmark.position).text,
-                              number_text(applier->job.generation).text),
+                              number_text(applier->job.generation).text,
+                              last ? lsn_text(last->commit_lsn).text : NULL),
                        NULL, (Expectation){.rows = 1});
 }
 
@@ -182,10 +183,15 @@ static bool commit(Transactor *t, const Range *range, Lsn position)
         receipt_write(position);
     }
 
-    for (size_t i = 0; i < range->transaction_count; i++)
-        applier->applied.transactions +=
-            range->transactions[i].commit_lsn >= applier->job.bookmark.position;
-    applier->job.bookmark.position = position;
+    Bookmark *bookmark = &applier->job.bookmark;
+    for (size_t i = 0; i < range->transaction_count; i++) {
+        if (range->transactions[i].commit_lsn >= bookmark->position) {
+            applier->applied.transactions++;
+            bookmark->last_commit = range->transactions[i].commit_lsn;
+            bookmark->last_time = range->transactions[i].time;
+        }
+    }
+    bookmark->position = position;
     close_transaction(t);
     if (position >= applier->work_due_at) {
         transactor_settle(t);

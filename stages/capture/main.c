@@ -131,6 +131,8 @@ static void resume(Archive *archive, Conn *source)
 
     /* Damage is the likeliest cause of a gap, so it is reported first; but only for this source. */
     const Slot slot = slot_read(source, last->job);
+    archive_find_last_commit(archive, slot.confirmed);
+
     Bookmark reached = archive->bookmark;
     if (archive->damaged)
         reached.position = MAX(reached.position, slot.confirmed);

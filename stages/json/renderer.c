@@ -15,6 +15,7 @@ struct Renderer {
     Tables tables;
     Bookmark bookmark;
     Lsn resumed_from;
+    Lsn read_to;    /* for bookmark_check_history() */
     bool continued; /* a header has shown that the input follows on from the bookmark */
     bool outdated;  /* the stream is from an earlier timeline */
     bool skipping;  /* the open unit has been written before */
@@ -75,12 +76,15 @@ static void start_stream(Renderer *renderer, const Frame *frame)
     header_require_filtered(&header);
     if (bookmark->system_id == 0) {
         *bookmark = header_bookmark(&header);
-        if (renderer->resumed_from != LSN_NONE)
+        if (renderer->resumed_from != LSN_NONE) {
             bookmark->position = renderer->resumed_from;
+            bookmark->last_commit = LSN_NONE;
+        }
     }
     renderer->outdated = !header_check_continues(&header, bookmark);
     output_check_filter(renderer->output, header.filter);
     renderer->continued = true;
+    renderer->read_to = header.start;
     bookmark->timeline = MAX(bookmark->timeline, header.timeline);
 
     renderer->in_snapshot = header.content == CONTENT_SNAPSHOT;
@@ -120,6 +124,9 @@ static void take_begin(Renderer *renderer, const Frame *frame)
     start_transaction(renderer, &begin);
     renderer->in_transaction = true;
     renderer->skipping = renderer->outdated || begin.commit_lsn < renderer->bookmark.position;
+    if (!renderer->outdated)
+        bookmark_check_history(&renderer->bookmark, &renderer->read_to, begin.commit_lsn,
+                               begin.time);
 }
 
 static void take_commit(Renderer *renderer, const Frame *frame)
@@ -132,6 +139,8 @@ static void take_commit(Renderer *renderer, const Frame *frame)
     enclose(renderer, output_unit(renderer->output));
     output_release(renderer->output, buf_bytes(&renderer->opening));
     advance(renderer, renderer->transaction.end_lsn);
+    renderer->bookmark.last_commit = renderer->transaction.commit_lsn;
+    renderer->bookmark.last_time = renderer->transaction.time;
 }
 
 /* False if this action on this table is not to be written. */

@@ -123,3 +123,43 @@ promote_copy() {
     deposit
     assert_refuses 4 source
 }
+
+# The copy has the job's slot and timeline, and its log grows past the job's position.
+restore_and_outgrow() {
+    cluster_launch "$STANDBY_DIR"
+    source_becomes "$STANDBY_DIR"
+    for _ in 1 2 3; do deposit 200; done
+}
+
+@test "a restored source that has written past the stored position is refused by every sink" {
+    sync_job
+    pgs capture --job archive --until now archive
+    pgs json --job feed --output feed --until now
+    server_copy "$SOURCE_DIR" standby
+    deposit 20
+    sync_job
+    pgs capture --job archive --until now archive
+    pgs json --job feed --output feed --until now --log-level error
+
+    restore_and_outgrow
+    assert_refuses 4 restore
+    PGS_JOB=archive run -4 pgs capture --until now archive
+    assert_contains "$output" restore
+    run -4 pgs json --job feed --output feed --until now
+    assert_contains "$output" restore
+    pgs-stream --until now | pgs-decode >changes.pgs
+    run -4 pgs-apply <changes.pgs
+    assert_contains "$output" restore
+}
+
+@test "a source that has only forgotten how far its slot had come is followed" {
+    sync_job
+    source_sql "SELECT FROM pg_copy_logical_replication_slot('$PGS_JOB', 'earlier')"
+    deposit 20
+    sync_job
+    deposit
+    source_sql "SELECT FROM pg_drop_replication_slot('$PGS_JOB');
+        SELECT FROM pg_copy_logical_replication_slot('earlier', '$PGS_JOB')"
+    sync_job
+    assert_same
+}
