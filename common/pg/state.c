@@ -111,6 +111,11 @@ static const char create_tables[] =
  */
 static const char *const migrations[] = {
     "ALTER TABLE pgs.job ADD commit_lsn pg_lsn",
+
+    /* The identity is for a target that publishes all its tables. */
+    ("CREATE TABLE pgs.kept (job text NOT NULL, home regclass NOT NULL, fields text[] NOT NULL,"
+     "  saved_at timestamptz NOT NULL DEFAULT now());"
+     "ALTER TABLE pgs.kept REPLICA IDENTITY FULL"),
 };
 
 enum {
@@ -245,11 +250,13 @@ void job_interrupt(Conn *target)
 
 void job_forget(Conn *target)
 {
+    job_migrate(target);
     query_run(target, "BEGIN; SELECT pg_advisory_xact_lock(" SCHEMA_LOCK ")", NO_PARAMS);
     query_run(target,
               "WITH steps AS (DELETE FROM pgs.step WHERE job = $1),"
               " skips AS (DELETE FROM pgs.skipped WHERE job = $1),"
               " cargo AS (DELETE FROM pgs.carried WHERE job = $1),"
+              " kept AS (DELETE FROM pgs.kept WHERE job = $1),"
               " looks AS (DELETE FROM pgs.look WHERE job = $1),"
               " objects AS (DELETE FROM pgs.object WHERE job = $1),"
               " tables AS (DELETE FROM pgs.relation WHERE job = $1)"
@@ -260,7 +267,7 @@ void job_forget(Conn *target)
     if (query_run(target, "SELECT FROM pgs.job", NO_PARAMS) == 0)
         query_run(target,
                   "DO $$ BEGIN DROP TABLE pgs.step, pgs.relation, pgs.skipped, pgs.carried,"
-                  "  pgs.look, pgs.object, pgs.job, pgs.version; DROP SCHEMA pgs;"
+                  "  pgs.kept, pgs.look, pgs.object, pgs.job, pgs.version; DROP SCHEMA pgs;"
                   "EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN"
                   " END $$",
                   NO_PARAMS);

@@ -14,10 +14,15 @@ enum {
 
 CopyIn copyin_start(Conn *conn, const Table *table, uint32_t flags)
 {
+    return copyin_start_into(conn, table, table->target->name, flags);
+}
+
+CopyIn copyin_start_into(Conn *conn, const Table *table, const char *into, uint32_t flags)
+{
     CopyIn copy = {.conn = conn, .table = table, .binary = flags & COPY_BINARY};
     Buf sql = {0};
 
-    buf_printf(&sql, "COPY %s (", table->target->name);
+    buf_printf(&sql, "COPY %s (", into);
     copy.column_count = sqlgen_insert_columns(&sql, table);
     buf_printf(&sql, ") FROM STDIN (FORMAT %s, FREEZE %s)", copy.binary ? "binary" : "text",
                flags & COPY_FREEZE ? "on" : "off");

@@ -23,6 +23,9 @@ typedef enum {
 /* The table must be described. Any error is held until copyin_finish(). */
 CopyIn copyin_start(Conn *conn, const Table *table, uint32_t flags);
 
+/* The same into another table, which has the columns that take values. */
+CopyIn copyin_start_into(Conn *conn, const Table *table, const char *into, uint32_t flags);
+
 void copyin_row(CopyIn *copy, const Value *values);
 
 /* Takes tuples that lie end to end. */

@@ -4,6 +4,7 @@
 
 #include "copyin.h"
 #include "follow.h"
+#include "keep.h"
 #include "mem.h"
 #include "objects.h"
 #include "pg/error.h"
@@ -34,8 +35,12 @@ static ExitCode refusal_code(const Definer *definer)
     return definer->starts_job ? PGS_EXIT_PREREQUISITE : PGS_EXIT_CONFLICT;
 }
 
-/* Rows are ours to remove if the job has begun on the table before. */
-static void clear_the_way(Definer *definer, const Applier *applier, Table *table, bool ours)
+/*
+ * Rows are ours to remove if the job has begun on the table before. Those of a `partial` copy have
+ * nothing to keep.
+ */
+static void clear_the_way(Definer *definer, const Applier *applier, Table *table, bool ours,
+                          bool partial)
 {
     Conn *target = applier->target;
     Problem problem = {0};
@@ -47,6 +52,8 @@ static void clear_the_way(Definer *definer, const Applier *applier, Table *table
     if (!ours && !setting_is_on(SET_REPLACE))
         die_hint(refusal_code(definer), HINT_NOT_EMPTY, "table \"%s\" is not empty on the target",
                  table->label);
+    if (!partial)
+        keep_table(target, table);
     *APPEND(definer->to_empty, definer->to_empty_count) = table;
 }
 
@@ -84,7 +91,8 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
     const bool known = PQntuples(state) > 0;
     const Lsn copied_at = known ? result_lsn(state, 0, 0) : LSN_NONE;
     const Lsn copying_at = known ? result_lsn(state, 0, 1) : LSN_NONE;
-    const bool replace_at_once = known && result_bool(state, 0, 2) && notice.pieces == 1;
+    const bool partial = known && !result_bool(state, 0, 2);
+    const bool replace_at_once = known && !partial && notice.pieces == 1;
 
     const bool awaits_rename = known && applier->look.asked.len > 0 &&
                                (strcmp(PQgetvalue(state, 0, 3), table->relation->schema) != 0 ||
@@ -107,7 +115,7 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
     if (!target_has_table(target, table->relation->schema, table->relation->name))
         definer->creates = true;
     else if (!replace_at_once)
-        clear_the_way(definer, applier, table, known);
+        clear_the_way(definer, applier, table, known, partial);
     record(definer, target, table->relation, &notice, replace_at_once);
 
     TableNotice *kept = xcalloc(1, sizeof *kept);

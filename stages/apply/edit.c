@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "keep.h"
 #include "mem.h"
 #include "partitions.h"
 #include "pg/error.h"
@@ -114,18 +115,21 @@ void edit_empty_stale(Conn *target, const char *handle, const json_t *above)
         target,
         "WITH RECURSIVE below (t) AS (SELECT to_regclass($2)::oid"
         "  UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = t)"
-        "SELECT 'TRUNCATE ONLY ' || t::regclass, 'DELETE FROM ONLY ' || t::regclass"
-        " FROM below JOIN pg_class c ON c.oid = t WHERE relkind = 'r' AND EXISTS ("
-        "  SELECT FROM pgs.relation, to_regclass(format('%I.%I', schema_name, table_name)) stale"
+        "SELECT 'TRUNCATE ONLY ' || t::regclass, 'DELETE FROM ONLY ' || t::regclass, t::regclass,"
+        "  source_oid FROM below JOIN pg_class c ON c.oid = t, LATERAL ("
+        "  SELECT source_oid"
+        "  FROM pgs.relation, to_regclass(format('%I.%I', schema_name, table_name)) stale"
         "  WHERE job = $1 AND " SQL_AWAITS_COPY
         "   AND (stale = t OR stale IN (SELECT pg_partition_ancestors(t))"
-        "    OR $3::jsonb ? ('pg_class/' || source_oid)))",
+        "    OR $3::jsonb ? ('pg_class/' || source_oid)) ORDER BY stale = t LIMIT 1) copy"
+        " WHERE relkind = 'r'",
         PARAMS(setting_text(SET_JOB), handle, roots));
 
     free(roots);
     for (int row = 0; row < PQntuples(tables); row++) {
-        PGresult *result = edit_try(target, PQgetvalue(tables, row, 0), NO_PARAMS);
+        keep_part(target, PQgetvalue(tables, row, 2), PQgetvalue(tables, row, 3));
 
+        PGresult *result = edit_try(target, PQgetvalue(tables, row, 0), NO_PARAMS);
         if (!result_is_ok(result))
             query_run(target, PQgetvalue(tables, row, 1), NO_PARAMS);
         PQclear(result);

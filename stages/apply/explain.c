@@ -87,7 +87,7 @@ static char *describe_key(const Item *item)
 
 static void explain_row(const Pipeline *pipeline, const Item *item, Problem *problem)
 {
-    static const char *const verbs[] = {"delete from", "update", "insert into", "write to"};
+    static const char *const verbs[] = {"delete from", "update", "insert into", "read", "write to"};
     const Action action = pipeline->unmet.statement->action;
     const char *reason = "the target has no such row";
     const char *hint = "Put the row back on the target" OR_RESYNC;
@@ -98,8 +98,12 @@ static void explain_row(const Pipeline *pipeline, const Item *item, Problem *pro
         hint = error_is(pipeline->error, "23505")
                    ? "Remove the row that is in the way on the target" OR_RESYNC
                    : "Alter the target so that it takes this row" OR_RESYNC;
-    } else if (action == ACTION_FIND_DUPLICATE) {
-        reason = "duplicate key value violates a deferrable unique constraint";
+    } else if (action == ACTION_FIND_CONFLICT) {
+        const TargetTable *target = item->table->target;
+
+        reason = target->lax_count == 1
+                     ? target->lax->breach
+                     : "duplicate or conflicting key value violates a deferrable constraint";
         hint = "Remove the row that is in the way on the target" OR_RESYNC;
     } else if (pipeline->rows > 1) {
         reason = "the target has more than one such row";
@@ -116,8 +120,10 @@ static void explain_row(const Pipeline *pipeline, const Item *item, Problem *pro
 
 void explain_failure(const Pipeline *pipeline, const Item *items, size_t count, Problem *problem)
 {
-    const char *reason =
-        pipeline->error ? error_text_of_rows(pipeline->error) : "a row count was wrong";
+    const LaxConstraint *lax = pipeline->unmet.lax;
+    const char *reason = pipeline->error ? error_text_of_rows(pipeline->error)
+                         : lax           ? lax->breach
+                                         : "a row count was wrong";
     const Statement *statement = pipeline->unmet.statement;
     const Item *item = items;
 

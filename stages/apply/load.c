@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "follow.h"
+#include "keep.h"
+#include "lax.h"
 #include "mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
@@ -44,6 +46,9 @@ static void require_ok(Conn *target, PGresult *result, const Table *table)
  */
 static bool make_way(Conn *target, const Table *table, bool filled, uint64_t size)
 {
+    if (filled)
+        keep_table(target, table);
+
     const bool freeze = table->target->freezable && !filled && size >= SMALLEST_TO_FREEZE;
     char *sql = xsprintf("TRUNCATE %s", table->target->scan);
     PGresult *result = freeze ? query_try(target, sql, NO_PARAMS) : delete_rows(target, table);
@@ -81,11 +86,24 @@ static void begin_piece(Loader *loader, const Frame *frame)
         const bool freeze =
             result_number(state, 0, 0) == 1 &&
             make_way(target, table, result_bool(state, 0, 1), result_number(state, 0, 2));
-        loader->copy =
-            copyin_start(target, table,
-                         (table->relation->binary ? COPY_BINARY : 0) | (freeze ? COPY_FREEZE : 0));
+        loader->stage = keep_open_stage(target, table);
+        loader->copy = copyin_start_into(
+            target, table, loader->stage ? loader->stage : table->target->name,
+            (table->relation->binary ? COPY_BINARY : 0) | (freeze ? COPY_FREEZE : 0));
     }
     PQclear(state);
+}
+
+static void require_no_conflicts(Conn *target, const Table *table)
+{
+    for (size_t i = 0; i < table->target->lax_count; i++) {
+        char *sql = lax_find_any(&table->target->lax[i]);
+
+        if (query_run(target, sql, NO_PARAMS) > 0)
+            die_hint(PGS_EXIT_CONFLICT, advice_for(NULL), "could not copy into table \"%s\": %s",
+                     table->label, table->target->lax[i].breach);
+        free(sql);
+    }
 }
 
 static void end_piece(Loader *loader, uint64_t rows)
@@ -100,6 +118,12 @@ static void end_piece(Loader *loader, uint64_t rows)
             table->label, rows, result_count(result));
     PQclear(result);
 
+    if (loader->stage) {
+        result = keep_close_stage(target, table, loader->stage);
+        require_ok(target, result, table);
+        PQclear(result);
+    }
+
     result = query(target,
                    "UPDATE pgs.relation SET (pieces_done, copied_rows, copied_at, filled) ="
                    " (SELECT pieces_done || $4::int, copied_rows + $5,"
@@ -110,9 +134,15 @@ static void end_piece(Loader *loader, uint64_t rows)
                           lsn_text(loader->piece.snapshot).text,
                           number_text(loader->piece.piece).text, number_text(rows).text));
 
+    const bool complete = PQntuples(result) > 0 && result_bool(result, 0, 0);
+    if (complete) {
+        require_no_conflicts(target, table);
+        keep_release(target, table);
+    }
+
     /* With no row, the table's copy has been called off or begun again meanwhile. */
     query_run(target, PQntuples(result) > 0 ? "COMMIT" : "ROLLBACK", NO_PARAMS);
-    if (PQntuples(result) > 0 && result_bool(result, 0, 0)) {
+    if (complete) {
         log_debug("copied table \"%s\": %s rows", table->label, PQgetvalue(result, 0, 1));
         supervision_report(REPORT_COPY_DONE, 1, 0, NULL);
     }
@@ -128,6 +158,8 @@ static void leave_piece(Loader *loader, const Frame *frame)
         query_run(loader->applier->target, "ROLLBACK", NO_PARAMS);
     }
     table_forget_target(relation_lookup(&loader->applier->tables, loader->piece.relation));
+    free(loader->stage);
+    loader->stage = NULL;
     loader->copying = false;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     CopyBegin piece;
     bool copying; /* false in a piece that the target has already */
     CopyIn copy;
+    char *stage; /* where the rows go first, or NULL; see keep.h */
 } Loader;
 
 /* `unit` is the one that was open before this frame. */

@@ -8,8 +8,10 @@ enum {
 
 static int64_t expected_rows(const Statement *statement)
 {
-    if (statement->action == ACTION_FIND_DUPLICATE)
+    if (statement->action == ACTION_FIND_CONFLICT)
         return 0;
+    if (statement->action == ACTION_FIND_ROW)
+        return COUNT_FOR_NEXT;
     /* A trigger may well route the row elsewhere. */
     return statement->action == ACTION_INSERT && statement->table->target->has_triggers ? ANY_COUNT
                                                                                         : 1;
@@ -53,6 +55,10 @@ void ordered_send(Pipeline *pipeline, const Item *items, size_t count)
             const Change change = item_change(item);
             const Row row = row_of(item->table, &change, &change);
 
+            /* A trigger or a rule may decline the change, so its count says nothing of the row. */
+            if (row.kind != FRAME_INSERT && item->table->target->has_triggers)
+                ordered_send_row(pipeline, statement_for(item->table, ACTION_FIND_ROW, &row), &row,
+                                 item->frame);
             ordered_send_row(pipeline, statement_for(item->table, action_of(row.kind), &row), &row,
                              item->frame);
         } else if (item->table_count > 0 && pipeline_finish(pipeline)) {

@@ -45,6 +45,13 @@ void pipeline_send(Pipeline *pipeline, const char *sql, Params params, int64_t r
                (Expectation){.rows = rows});
 }
 
+void pipeline_send_query(Pipeline *pipeline, const char *sql, Expectation expectation)
+{
+    if (make_room(pipeline))
+        expect(pipeline, PQsendQueryParams(pipeline->conn->pg, sql, 0, NULL, NULL, NULL, NULL, 0),
+               expectation);
+}
+
 void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int *lengths,
                         Expectation expectation)
 {
@@ -90,13 +97,16 @@ void pipeline_flush(Pipeline *pipeline)
 void pipeline_check(Pipeline *pipeline, PGresult *result, Expectation expectation)
 {
     const bool ok = result_is_ok(result);
+    const int64_t rows = pipeline->found > 0 ? pipeline->found : ok ? result_count(result) : 0;
 
+    /* The next statement may have to be prepared first. */
+    if (expectation.rows != ANY_COUNT)
+        pipeline->found = expectation.rows == COUNT_FOR_NEXT ? rows : 0;
     if (expectation.is_commit && (!ok || pipeline->failed))
         error_die(pipeline->conn, result, "commit");
     if (expectation.receipt != LSN_NONE)
         receipt_write(expectation.receipt);
-    if (pipeline->failed ||
-        (ok && (expectation.rows == ANY_COUNT || expectation.rows == result_count(result)))) {
+    if (pipeline->failed || (ok && (expectation.rows < 0 || expectation.rows == rows))) {
         PQclear(result);
         return;
     }
@@ -105,7 +115,7 @@ void pipeline_check(Pipeline *pipeline, PGresult *result, Expectation expectatio
 
     pipeline->failed = true;
     pipeline->unmet = expectation;
-    pipeline->rows = ok ? result_count(result) : 0;
+    pipeline->rows = rows;
     if (ok)
         PQclear(result);
     else
@@ -138,5 +148,6 @@ void pipeline_reset(Pipeline *pipeline)
 {
     PQclear(pipeline->error);
     pipeline->error = NULL;
+    pipeline->found = 0;
     pipeline->failed = false;
 }

@@ -10,13 +10,15 @@
 #include "statement.h"
 
 enum {
-    ANY_COUNT = -1
+    ANY_COUNT = -1,
+    COUNT_FOR_NEXT = -2, /* any rows that it finds count as those that the next one touches */
 };
 
 typedef struct {
     int64_t rows;
-    const Statement *statement; /* these two are for the message, and may be NULL */
+    const Statement *statement; /* these three are for the message, and may be NULL */
     const uint8_t *frame;
+    const LaxConstraint *lax;
     bool is_commit; /* which the caller has taken for granted, so that its failure is fatal */
     Lsn receipt;    /* to write once this succeeds, or LSN_NONE */
 } Expectation;
@@ -27,6 +29,7 @@ typedef struct {
     Expectation *queue;
     size_t queued;
     size_t queued_bytes;
+    int64_t found; /* by the last statement, if it was one with COUNT_FOR_NEXT */
     bool failed;
     Expectation unmet;
     int64_t rows;    /* that it touched instead */
@@ -34,6 +37,9 @@ typedef struct {
 } Pipeline;
 
 void pipeline_send(Pipeline *pipeline, const char *sql, Params params, int64_t rows);
+
+/* As pipeline_send(), without parameters, for a statement that needs more said of it. */
+void pipeline_send_query(Pipeline *pipeline, const char *sql, Expectation expectation);
 
 /* Prepares the form at its first use. `lengths` is NULL for text, or else the values are binary. */
 void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int *lengths,

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "lax.h"
 #include "mem.h"
 #include "ordered.h"
-#include "sqlgen.h"
 
 static char fingerprint_sql[] =
     "SELECT FROM (VALUES ($2::oid[])) f (family) WHERE " FINGERPRINT_SQL " = $3";
@@ -27,7 +27,7 @@ void rechecks_clear(Rechecks *rechecks)
 
 static void keep_for_the_end(Rechecks *rechecks, const Table *table, const LaxConstraint *lax)
 {
-    char *sql = sqlgen_find_any_duplicate(table, lax);
+    char *sql = lax_find_any(lax);
 
     for (size_t i = 0; i < rechecks->final_count; i++) {
         if (strcmp(rechecks->finals[i].sql, sql) == 0) {
@@ -36,22 +36,44 @@ static void keep_for_the_end(Rechecks *rechecks, const Table *table, const LaxCo
         }
     }
     *APPEND(rechecks->finals, rechecks->final_count) = (FinalCheck){
-        sql, xsprintf("could not write to table \"%s\": duplicate key value violates %s",
-                      table->label, lax->name)};
+        sql, xsprintf("could not write to table \"%s\": %s", table->label, lax->breach)};
 }
 
-static void send_duplicate_checks(Pipeline *pipeline, const Range *range)
+/* Without a clue to the changed rows, the whole table has to be read. */
+static void send_clueless_checks(Pipeline *pipeline, const Statement *statement)
 {
+    const TargetTable *target = statement->table->target;
+
+    for (const LaxConstraint *lax = target->lax; lax < target->lax + target->lax_count; lax++) {
+        if (lax->clue_count > 0)
+            continue;
+
+        char *sql = lax_find_any(lax);
+        pipeline_send_query(pipeline, sql,
+                            (Expectation){.rows = 0, .statement = statement, .lax = lax});
+        free(sql);
+    }
+}
+
+static void send_conflict_checks(Pipeline *pipeline, const Range *range)
+{
+    OidMap written = {0};
+
     for (const Item *item = range->items; item < range->items + range->item_count; item++) {
         if (!item->table || item->table->target->lax_count == 0)
             continue;
 
         const Change change = item_change(item);
         const Row row = row_of(item->table, &change, &change);
-        if (change.kind != FRAME_DELETE)
-            ordered_send_row(pipeline, statement_for(item->table, ACTION_FIND_DUPLICATE, &row),
-                             &row, item->frame);
+        if (change.kind == FRAME_DELETE)
+            continue;
+
+        Statement *statement = statement_for(item->table, ACTION_FIND_CONFLICT, &row);
+        ordered_send_row(pipeline, statement, &row, item->frame);
+        if (!oidmap_put(&written, item->table->relation->oid, statement))
+            send_clueless_checks(pipeline, statement);
     }
+    oidmap_clear(&written, NULL);
 }
 
 /* The table must be locked, so that if its description holds it will until the commit. */
@@ -82,7 +104,7 @@ void rechecks_send(Rechecks *rechecks, Pipeline *pipeline, const Range *range)
     const bool whole = range_is_whole(range);
 
     if (whole)
-        send_duplicate_checks(pipeline, range);
+        send_conflict_checks(pipeline, range);
 
     for (size_t i = 0; i < range->table_count; i++) {
         const TargetTable *target = range->tables[i]->target;

@@ -1,6 +1,6 @@
 /*
  * What must hold when a target transaction commits, and the server will not see to: deferrable
- * unique constraints, and the descriptions of the tables that the statements were made from.
+ * constraints, and the descriptions of the tables that the statements were made from.
  */
 #ifndef PGS_APPLY_RECHECK_H
 #define PGS_APPLY_RECHECK_H

@@ -278,39 +278,39 @@ static void put_update_or_move(Builder *b)
     free(other_columns);
 }
 
-static void put_find_duplicate(Builder *b)
+/* A key that has not changed may be omitted from the new row, but is then in the old one. */
+static void put_clue(Builder *b, const Clue *clue)
 {
-    buf_puts(&b->sql, "SELECT WHERE false");
-    for (const LaxConstraint *lax = b->target->lax; lax < b->target->lax + b->target->lax_count;
-         lax++) {
-        buf_printf(&b->sql, " OR EXISTS (SELECT FROM %s t WHERE true", b->target->scan);
-        for (size_t k = 0; k < lax->count; k++) {
-            if (b->statement->omitted[lax->columns[k]]) {
-                buf_puts(&b->sql, " AND false");
-                continue;
-            }
-            buf_puts(&b->sql, " AND ");
-            put_comparison(b, &b->target->columns[lax->columns[k]], lax->equals[k]);
-            put_value(b, false, lax->columns[k]);
-        }
-        buf_puts(&b->sql, " OFFSET 1)");
+    const TargetColumn *column = &b->target->columns[clue->column];
+    const bool omitted = b->statement->omitted[clue->column];
+
+    if (omitted && !b->relation->columns[clue->column].is_key)
+        return;
+    buf_puts(&b->sql, " AND (");
+    put_comparison(b, column, clue->comparison);
+    put_value(b, omitted, clue->column);
+    buf_printf(&b->sql, "::%s", column->exact_type);
+    if (clue->or_null && !column->not_null) {
+        buf_printf(&b->sql, " OR t.%s IS NULL AND ", column->name);
+        put_value(b, omitted, clue->column);
+        buf_puts(&b->sql, " IS NULL");
     }
+    buf_puts(&b->sql, ")");
 }
 
-char *sqlgen_find_any_duplicate(const Table *table, const LaxConstraint *constraint)
+static void put_find_conflict(Builder *b)
 {
-    Buf columns = {0};
+    buf_puts(&b->sql, "SELECT WHERE false");
+    for (size_t i = 0; i < b->target->lax_count; i++) {
+        const LaxConstraint *lax = &b->target->lax[i];
 
-    for (size_t k = 0; k < constraint->count; k++)
-        buf_printf(&columns, "%st.%s", k > 0 ? ", " : "",
-                   table->target->columns[constraint->columns[k]].name);
-
-    const char *list = buf_str(&columns);
-    char *sql = xsprintf("SELECT FROM %s t WHERE num_nulls(%s) = 0 GROUP BY %s"
-                         " HAVING count(*) > 1 LIMIT 1",
-                         table->target->scan, list, list);
-    buf_free(&columns);
-    return sql;
+        if (lax->clue_count == 0)
+            continue;
+        buf_printf(&b->sql, " OR EXISTS (%s", lax->head);
+        for (size_t k = 0; k < lax->clue_count; k++)
+            put_clue(b, &lax->clues[k]);
+        buf_printf(&b->sql, "%s)", lax->tail);
+    }
 }
 
 static void put_statement(Builder *b)
@@ -338,8 +338,12 @@ static void put_statement(Builder *b)
         buf_printf(&b->sql, "DELETE FROM %s t", b->target->scan);
         put_selection(b, " USING ");
         break;
-    case ACTION_FIND_DUPLICATE:
-        put_find_duplicate(b);
+    case ACTION_FIND_ROW:
+        buf_printf(&b->sql, "SELECT FROM %s t", b->target->scan);
+        put_selection(b, ", ");
+        break;
+    case ACTION_FIND_CONFLICT:
+        put_find_conflict(b);
         break;
     }
 }
@@ -375,7 +379,7 @@ void sqlgen_fill(Statement *statement)
     fill_form(statement, &statement->one, false);
 
     const size_t count = statement->one.argument_count;
-    if (statement->action != ACTION_FIND_DUPLICATE && statement->table->target->casts_from_text &&
+    if (statement->action <= ACTION_INSERT && statement->table->target->casts_from_text &&
         count > 0 && count <= MOST_ARRAYS)
         fill_form(statement, &statement->many, true);
 }

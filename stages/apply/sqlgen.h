@@ -10,7 +10,4 @@ void sqlgen_fill(Statement *statement);
 /* Appends the columns that an insert gives values to, between commas, and counts them. */
 size_t sqlgen_insert_columns(Buf *sql, const Table *table);
 
-/* A query that returns a row if any rows at all break the constraint; newly allocated. */
-char *sqlgen_find_any_duplicate(const Table *table, const LaxConstraint *constraint);
-
 #endif

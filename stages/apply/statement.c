@@ -38,7 +38,8 @@ static bool may_change_identity(const Table *table, const Row *row)
 
 static bool is_omitted(Action action, const Row *row, size_t column)
 {
-    return action != ACTION_DELETE && row->new_row[column].len == VALUE_UNCHANGED;
+    return action != ACTION_DELETE && action != ACTION_FIND_ROW &&
+           row->new_row[column].len == VALUE_UNCHANGED;
 }
 
 static bool omits_the_same(const Statement *statement, const Row *row)

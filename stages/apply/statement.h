@@ -24,7 +24,8 @@ typedef enum {
     ACTION_DELETE, /* in the order in which a round applies them */
     ACTION_UPDATE,
     ACTION_INSERT,
-    ACTION_FIND_DUPLICATE, /* returns a row if the new row breaks a LaxConstraint */
+    ACTION_FIND_ROW,      /* returns the rows that an update or a delete is meant for */
+    ACTION_FIND_CONFLICT, /* returns a row if the new row breaks a LaxConstraint */
 } Action;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lax.h"
 #include "mem.h"
 #include "pg/query.h"
 #include "pg/target.h"
@@ -33,11 +34,8 @@ static const char columns_sql[] =
     "    WHEN 'pg_attrdef'::regclass THEN deptype = 'n' END),"
     "  EXISTS (SELECT FROM pg_cast WHERE castsource = 'text'::regtype AND casttarget = base.oid"
     "   AND castmethod = 'f' AND (base.oid >= 10000 OR base.oid = 'regclass'::regtype)),"
-    "  " SQL_COLUMN_TAKES_BINARY
-    " FROM pg_attribute, LATERAL (WITH RECURSIVE chain (oid, typmod, depth) AS ("
-    "   SELECT atttypid, atttypmod, 0 UNION ALL"
-    "   SELECT typbasetype, typtypmod, depth + 1 FROM pg_type t JOIN chain ON t.oid = chain.oid"
-    "    WHERE typtype = 'd') SELECT * FROM chain ORDER BY depth DESC LIMIT 1) base"
+    "  " SQL_COLUMN_TAKES_BINARY ", attnum"
+    " FROM pg_attribute, LATERAL " SQL_BASE_TYPE " base"
     " WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
 
 /* A row for each key column of each plain B-tree index, the most selective indexes first. */
@@ -85,13 +83,8 @@ void table_forget_target(void *table)
         free(target->columns[i].exact_type);
         free(target->columns[i].equals);
     }
-    for (size_t i = 0; i < target->lax_count; i++) {
-        for (size_t k = 0; k < target->lax[i].count; k++)
-            free(target->lax[i].equals[k]);
-        free(target->lax[i].equals);
-        free(target->lax[i].columns);
-        free(target->lax[i].name);
-    }
+    for (size_t i = 0; i < target->lax_count; i++)
+        lax_free(&target->lax[i]);
     for (size_t i = 0; i < target->statement_count; i++)
         statement_free(target->statements[i]);
     buf_free(&target->other_columns);
@@ -141,6 +134,7 @@ static void read_columns(Table *table, const Conn *conn, const PGresult *result)
                 .name = xstrdup(buf_str(&name)),
                 .type = result_copy(result, row, 1),
                 .exact_type = result_copy(result, row, 2),
+                .number = result_oid(result, row, 11),
                 .same_type = same_type,
                 .generated = generated,
                 .always_identity = result_bool(result, row, 6),
@@ -185,20 +179,6 @@ static void consider_for_lookup(Table *table, const PGresult *rows, int first, i
     target->indexed = true;
 }
 
-static void add_lax_constraint(Table *table, const PGresult *rows, int first, int count)
-{
-    LaxConstraint *lax = APPEND(table->target->lax, table->target->lax_count);
-
-    lax->name = result_copy(rows, first, 0);
-    lax->count = (size_t) count;
-    lax->columns = xcalloc(lax->count, sizeof *lax->columns);
-    lax->equals = xcalloc(lax->count, sizeof *lax->equals);
-    for (int i = 0; i < count; i++) {
-        lax->columns[i] = (size_t) relation_column(table->relation, PQgetvalue(rows, first + i, 4));
-        lax->equals[i] = result_copy(rows, first + i, 5);
-    }
-}
-
 static void read_indexes(Table *table, const PGresult *rows)
 {
     for (int first = 0, end = 0; first < PQntuples(rows); first = end) {
@@ -208,13 +188,8 @@ static void read_indexes(Table *table, const PGresult *rows)
                strcmp(PQgetvalue(rows, end, 0), PQgetvalue(rows, first, 0)) == 0;
              end++)
             streamed += relation_column(table->relation, PQgetvalue(rows, end, 4)) >= 0;
-        if ((uint64_t) streamed != result_number(rows, first, 1))
-            continue;
-
-        if (!table->target->indexed)
+        if (!table->target->indexed && (uint64_t) streamed == result_number(rows, first, 1))
             consider_for_lookup(table, rows, first, streamed);
-        if (result_bool(rows, first, 2) && !result_bool(rows, first, 3))
-            add_lax_constraint(table, rows, first, streamed);
     }
 }
 
@@ -270,9 +245,10 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
         TABLE,
         COLUMNS,
         INDEXES,
+        LAX,
         PARTS
     };
-    const char *const sqls[PARTS] = {table_sql, columns_sql, indexes_sql};
+    const char *const sqls[PARTS] = {table_sql, columns_sql, indexes_sql, lax_sql};
     PGresult *results[PARTS];
     query_together(target, sqls, results, PARTS, PARAMS(found->name));
 
@@ -293,6 +269,7 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
 
     if (usable) {
         read_indexes(table, results[INDEXES]);
+        lax_read(table, results[LAX]);
     } else {
         problem->misshapen = table->relation->oid;
         table_forget_target(table);

@@ -12,6 +12,7 @@ typedef struct {
     char *type;       /* never a domain, and with no length: a cast to those would cut values */
     char *exact_type; /* the same with its length and precision, for comparing */
     char *equals;     /* the operator of the index that finds rows; NULL if it is not in it */
+    uint32_t number;  /* its attnum */
     bool same_type;   /* built in, and the same as the source's */
     bool generated;
     bool always_identity;
@@ -19,12 +20,20 @@ typedef struct {
     bool guarded; /* the target might refuse a value that the source took */
 } TargetColumn;
 
-/* A deferrable unique constraint, which the server does not enforce in a replica's session. */
+/* A comparison of one of the stream's columns with the value that a change gives it. */
 typedef struct {
-    char *name;
-    size_t *columns; /* indexes into the stream's columns */
-    char **equals;
-    size_t count;
+    size_t column;
+    char *comparison;
+    bool or_null;
+} Clue;
+
+/* See lax.h. Conditions on a row `t` go between the two halves of the query. */
+typedef struct {
+    char *breach; /* for a message */
+    char *head;
+    char *tail;
+    Clue *clues; /* to the rows that a change may have brought into conflict; perhaps none */
+    size_t clue_count;
 } LaxConstraint;
 
 typedef struct Statement Statement;
@@ -76,9 +85,16 @@ typedef struct {
     "  (SELECT sum(xmin::text::int8) FROM pg_attribute WHERE attrelid = t),"                       \
     "  (SELECT sum(xmin::text::int8) FROM pg_index WHERE indrelid = t),"                           \
     "  (SELECT sum(xmin::text::int8) FROM pg_constraint WHERE conrelid = t),"                      \
+    "  (SELECT sum(xmin::text::int8) FROM pg_inherits WHERE inhparent = ANY (family)),"            \
     "  (SELECT sum(xmin::text::int8) FROM pg_rewrite WHERE ev_class = t),"                         \
     "  (SELECT sum(xmin::text::int8) FROM pg_trigger WHERE tgrelid = ANY (family)))"               \
     " FROM CAST(to_regclass($1) AS oid) t)"
+
+/* A subquery for the `oid` and `typmod` of what lies under the domains of `atttypid`. */
+#define SQL_BASE_TYPE                                                                              \
+    "(WITH RECURSIVE chain (oid, typmod, depth) AS (SELECT atttypid, atttypmod, 0 UNION ALL"       \
+    "  SELECT typbasetype, typtypmod, depth + 1 FROM pg_type t JOIN chain ON t.oid = chain.oid"    \
+    "   WHERE typtype = 'd') SELECT * FROM chain ORDER BY depth DESC LIMIT 1)"
 
 /* Takes the relation. */
 Table *table_new(Relation *relation);
