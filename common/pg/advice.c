@@ -4,8 +4,10 @@
 
 #include "mem.h"
 #include "pg/checks.h"
+#include "pg/error.h"
 #include "pg/patterns.h"
 #include "pg/publication.h"
+#include "pg/trigger.h"
 
 /* One finding for all relations of a kind, naming the first few. */
 #define NOT_CARRIED(condition, what, remedy)                                                       \
@@ -25,6 +27,12 @@ static const Check source_advice[] = {
      "SELECT format('max_slot_wal_keep_size is only %s, so a long copy or stop can lose the slot',"
      "  current_setting(name)), 'Raise it with ALTER SYSTEM to the WAL of several hours.'"
      " FROM pg_settings WHERE name = 'max_slot_wal_keep_size' AND setting::int BETWEEN 0 AND 1023"},
+
+    {TOPIC_WAL_LIMIT, GRADE_ADVICE,
+     "SELECT format('idle_replication_slot_timeout is %s, so a job that is stopped for longer "
+     "loses "
+     "its slot', timeout), 'Set it to the longest stop that the job is to survive, or to 0.'"
+     " FROM current_setting('idle_replication_slot_timeout', true) timeout WHERE timeout <> '0'"},
 
     {TOPIC_TRANSACTIONS, GRADE_ADVICE,
      "SELECT format('process %s has had a transaction open for %s, and a new slot must wait for "
@@ -46,6 +54,12 @@ static const Check source_advice[] = {
     {TOPIC_NOT_CARRIED, GRADE_ADVICE,
      NOT_CARRIED("relkind = 'm'", "the rows of materialized views",
                  "\"pgs cutover\" refreshes them.")},
+
+    {TOPIC_NOT_CARRIED, GRADE_WARN,
+     NOT_CARRIED("c.oid IN (SELECT unnest(extconfig) FROM pg_extension) AND relkind = 'r'"
+                 " AND NOT " SQL_IS_USERS_OWN,
+                 "rows that users have added to tables of extensions",
+                 "If there are any, copy them with pg_dump --data-only --table.")},
 
     {TOPIC_NOT_CARRIED, GRADE_ADVICE,
      "SELECT format('the stream does not carry large objects, of which there are %s', count(*)),"
@@ -109,31 +123,86 @@ static void compare_encodings(Findings *findings, Conn *source, Conn *target)
     free(target_locale);
 }
 
-/* An extension is sure to be needed only if the job is to create the whole schema. */
-static void compare_extensions(Findings *findings, Conn *source, Conn *target, const char *tables)
+/* A managed server's administrator may do more than the catalog says, so this tries. */
+static PGresult *try_creating(Conn *target, const char *sql)
+{
+    char *script = xsprintf("CREATE SCHEMA pgs_trial; %s", sql);
+    PGresult *result = query_rehearse(target, script);
+
+    free(script);
+    if (!result_is_ok(result) && !error_is(result, "25006"))
+        return result;
+    PQclear(result);
+    return NULL;
+}
+
+static void compare_extensions(Findings *findings, Conn *source, Conn *target, Grade grade)
 {
     char *names = query_text(source, "SELECT array_agg(extname) FROM pg_extension", NO_PARAMS);
-    const bool needed =
-        publication_covers_database(source, tables) &&
-        query_run(target,
-                  "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
-                  " WHERE " SQL_IS_USER_TABLE " LIMIT 1",
-                  NO_PARAMS) == 0;
+    PGresult *missing =
+        query(target,
+              "SELECT wanted, wanted IN (SELECT name FROM pg_available_extensions),"
+              "  format('CREATE EXTENSION %I', wanted) FROM unnest($1::text[]) wanted"
+              " WHERE wanted NOT IN (SELECT extname FROM pg_extension)",
+              PARAMS(names));
 
     findings_on(findings, TOPIC_EXTENSIONS);
-    findings_query(
-        findings, needed ? GRADE_FAIL : GRADE_WARN, target,
-        "SELECT format(CASE WHEN a.name IS NULL THEN 'extension \"%s\" is not available on the "
-        "target' ELSE 'only a superuser may create extension \"%s\" on the target' END, wanted),"
-        "  CASE WHEN a.name IS NULL THEN 'Install its package on the target''s host.'"
-        "   ELSE format('Have one run CREATE EXTENSION %I there.', wanted) END"
-        " FROM unnest($1::text[]) wanted LEFT JOIN pg_available_extensions a ON a.name = wanted"
-        "  LEFT JOIN pg_available_extension_versions v"
-        "   ON (v.name, v.version) = (a.name, a.default_version)"
-        " WHERE wanted NOT IN (SELECT extname FROM pg_extension) AND (a.name IS NULL"
-        "  OR superuser AND NOT trusted AND current_setting('is_superuser') = 'off')",
-        PARAMS(names));
+    for (int row = 0; row < PQntuples(missing); row++) {
+        const char *name = PQgetvalue(missing, row, 0);
+        const char *create = PQgetvalue(missing, row, 2);
+
+        if (!result_bool(missing, row, 1)) {
+            findings_add(findings, grade,
+                         xsprintf("extension \"%s\" is not available on the target", name),
+                         xstrdup("Install its package on the target's host."));
+            continue;
+        }
+
+        char *sql = xsprintf("%s SCHEMA pgs_trial CASCADE", create);
+        PGresult *refusal = try_creating(target, sql);
+        if (refusal)
+            findings_add(findings, grade,
+                         xsprintf("cannot create extension \"%s\" on the target: %s", name,
+                                  error_text(refusal)),
+                         xsprintf("Have a superuser run %s there.", create));
+        PQclear(refusal);
+        free(sql);
+    }
+    PQclear(missing);
     free(names);
+}
+
+static void compare_event_triggers(Findings *findings, Conn *source, Conn *target)
+{
+    char *names = query_text(source,
+                             "SELECT string_agg(quote_ident(evtname), ', ' ORDER BY evtname)"
+                             " FROM pg_event_trigger WHERE NOT evtname ^@ '" TRIGGER_SCHEMA "_'"
+                             " AND " SQL_IS_NO_MEMBER("pg_event_trigger"),
+                             NO_PARAMS);
+    PGresult *refusal =
+        names ? try_creating(target, "CREATE FUNCTION pgs_trial.f() RETURNS event_trigger"
+                                     " LANGUAGE plpgsql AS 'BEGIN END'; CREATE EVENT TRIGGER"
+                                     " pgs_trial ON sql_drop EXECUTE FUNCTION pgs_trial.f()")
+              : NULL;
+
+    findings_on(findings, TOPIC_NOT_CARRIED);
+    if (refusal)
+        findings_add(findings, GRADE_WARN,
+                     xsprintf("the target's role may not create event triggers, so these will be "
+                              "left out: %s",
+                              names),
+                     xstrdup("Have a superuser create them there before the cutover."));
+    PQclear(refusal);
+    free(names);
+}
+
+static bool creates_whole_schema(Conn *source, Conn *target, const char *tables)
+{
+    return publication_covers_database(source, tables) &&
+           query_run(target,
+                     "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+                     " WHERE " SQL_IS_USER_TABLE " LIMIT 1",
+                     NO_PARAMS) == 0;
 }
 
 void advise_on_pair(Findings *findings, Conn *source, Conn *target, const char *tables)
@@ -158,6 +227,11 @@ void advise_on_pair(Findings *findings, Conn *source, Conn *target, const char *
         " WHERE wanted NOT IN (SELECT rolname FROM pg_roles)",
         PARAMS(roles));
     compare_encodings(findings, source, target);
-    compare_extensions(findings, source, target, tables);
+
+    /* Only then is an extension sure to be needed. */
+    const bool whole = creates_whole_schema(source, target, tables);
+    compare_extensions(findings, source, target, whole ? GRADE_FAIL : GRADE_WARN);
+    if (whole)
+        compare_event_triggers(findings, source, target);
     free(roles);
 }

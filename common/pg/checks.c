@@ -21,13 +21,6 @@ static const Check source_server_checks[] = {
      " FROM CAST(current_setting('max_wal_senders') AS int) allowed"
      " WHERE allowed <= (SELECT count(*) FROM pg_stat_replication)"},
 
-    {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
-     "SELECT format('role \"%s\" may not replicate from the source', rolname),"
-     "  format('Run ALTER ROLE %I REPLICATION on the source.', rolname)"
-     " FROM pg_roles WHERE rolname = current_user AND NOT rolsuper AND NOT rolreplication"
-     "  AND NOT EXISTS (SELECT FROM pg_roles r WHERE r.rolname = 'rds_replication'"
-     "                  AND pg_has_role(r.oid, 'MEMBER'))"},
-
     {TOPIC_VERSION, GRADE_FAIL,
      "SELECT 'the source is a standby, which can be decoded only from PostgreSQL 16',"
      "  'Use its primary as the source.'"
@@ -145,10 +138,29 @@ void checks_run(Findings *findings, Conn *conn, const Check *checks, size_t coun
     }
 }
 
+/* A managed server gives the right in its own way. Any use of a slot asks for it first of all. */
+static void check_may_replicate(Findings *findings, Conn *source)
+{
+    findings_on(findings, TOPIC_SOURCE_PRIVILEGES);
+    if (query_is_true(
+            source, "SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user",
+            NO_PARAMS))
+        return;
+
+    PGresult *result = query_rehearse(source, "SELECT pg_replication_slot_advance('', '0/0')");
+    if (error_is(result, "42501"))
+        findings_query(
+            findings, GRADE_FAIL, source,
+            "SELECT format('role \"%s\" may not replicate from the source', current_user),"
+            "  format('Run ALTER ROLE %I REPLICATION on the source.', current_user)",
+            NO_PARAMS);
+    PQclear(result);
+}
+
 void check_source_server(Findings *findings, Conn *source)
 {
     checks_run(findings, source, source_server_checks, LENGTH(source_server_checks), NO_PARAMS);
-
+    check_may_replicate(findings, source);
     trigger_check(findings, source);
 
     findings_on(findings, TOPIC_SLOTS);
@@ -199,8 +211,7 @@ bool check_target_server(Findings *findings, Conn *target, Conn *source)
     checks_run(findings, target, target_server_checks, LENGTH(target_server_checks), NO_PARAMS);
 
     findings_on(findings, TOPIC_TARGET_PRIVILEGES);
-    PGresult *result = query_try(
-        target, "SELECT set_config('session_replication_role', 'replica', true)", NO_PARAMS);
+    PGresult *result = query_rehearse(target, "SET session_replication_role = replica");
     if (error_is(result, "42501"))
         findings_query(findings, GRADE_FAIL, target,
                        "SELECT format('role \"%s\" may not set session_replication_role on the "

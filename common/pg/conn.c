@@ -205,9 +205,14 @@ bool conn_server_is_closing(const Conn *conn)
     return PQpingParams(keywords, values, true) == PQPING_REJECT;
 }
 
-void conn_bequeath(const Conn *conn)
+void conn_leave_open(const Conn *conn)
 {
     fcntl(PQsocket(conn->pg), F_SETFD, 0);
+}
+
+void conn_bequeath(const Conn *conn)
+{
+    conn_leave_open(conn);
     setenv(BEQUEST_VARIABLE, number_text((uint64_t) PQsocket(conn->pg)).text, 1);
 }
 

@@ -37,6 +37,9 @@ Conn *conn_open(ConnKind kind);
  */
 Conn *conn_try_open(ConnKind kind, Failure *why);
 
+/* Leaves the session open, though of no further use, in the programs that this one executes. */
+void conn_leave_open(const Conn *conn);
+
 /* Takes NULL too. */
 void conn_close(Conn *conn);
 

@@ -6,6 +6,7 @@
 #include "io.h"
 #include "mem.h"
 #include "pg/error.h"
+#include "pg/idle.h"
 #include "pg/publication.h"
 #include "pg/query.h"
 #include "pg/source.h"
@@ -106,6 +107,8 @@ Export export_create(Conn *source, bool keep_slot)
 
     if (slot.exists)
         slot_require_usable(&slot, job);
+    if (slot.exists || keep_slot)
+        export.keeper = idle_prevent(source);
     if (slot.exists || !keep_slot) {
         command = xsprintf("CREATE_REPLICATION_SLOT pgs_copy_%d TEMPORARY LOGICAL pgoutput"
                            " EXPORT_SNAPSHOT",
@@ -181,6 +184,7 @@ void export_begin(const Export *export, Conn *source)
 
 void export_close(Export *export)
 {
+    conn_close(export->keeper);
     conn_close(export->walsender);
     header_free(&export->header);
     free(export->name);

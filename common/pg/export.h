@@ -11,6 +11,7 @@ typedef struct {
     Lsn lsn;
     Header header;
     Conn *walsender; /* which holds the snapshot; NULL if another process does */
+    Conn *keeper;    /* see idle.h; or NULL */
 } Export;
 
 /* Creates the job's slot or, if that exists or none is to be kept, a temporary one. */

@@ -147,6 +147,37 @@ static void check_old_name(Conn *target, const Relation *relation, const Relatio
             xstrdup("Create it on the target yourself, or rename it into another schema."));
 }
 
+/* The table will be created with its row security, which if it is forced binds its owner too. */
+static void check_forced_security(Conn *source, Conn *target, const Relation *relation,
+                                  Findings *findings)
+{
+    PGresult *forced = query_often(
+        source, "SELECT FROM pg_class WHERE oid = $1 AND relrowsecurity AND relforcerowsecurity",
+        PARAMS(number_text(relation->oid).text));
+
+    findings_on(findings, TOPIC_TARGET_PRIVILEGES);
+    if (PQntuples(forced) > 0)
+        findings_query(
+            findings, GRADE_FAIL, target,
+            "SELECT format('forced row security would guard table \"%s.%s\" on the "
+            "target', $1::text, $2::text), format('Run ALTER ROLE %I BYPASSRLS there.', rolname)"
+            " FROM pg_roles WHERE rolname = current_user AND NOT (rolsuper OR rolbypassrls)",
+            PARAMS(relation->schema, relation->name));
+    PQclear(forced);
+}
+
+/* Such a table's new rows are joined to all its old ones, which is best done once. */
+static bool replaces_beside_own_columns(Conn *target, const Relation *relation)
+{
+    return setting_is_on(SET_REPLACE) &&
+           query_is_true(
+               target,
+               "SELECT count(*) > $3 FROM pg_attribute JOIN pg_class c ON c.oid = attrelid"
+               " JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2"
+               " AND attnum > 0 AND NOT attisdropped AND attgenerated = ''",
+               PARAMS(relation->schema, relation->name, number_text(relation->column_count).text));
+}
+
 static bool has_ancestor_on_target(Conn *source, Conn *target, uint32_t oid)
 {
     PGresult *above = query_often(source,
@@ -193,8 +224,10 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
         const bool missing = !target_has_table(target, relation->schema, relation->name);
         const bool may_take_binary = missing || check_existing(target, relation, filled, findings);
 
-        if (missing)
+        if (missing) {
             check_old_name(target, table->relation, relation, findings);
+            check_forced_security(source, target, table->relation, findings);
+        }
         if (missing && has_ancestor_on_target(source, target, work->oid))
             work->flags |= WORK_JOINS;
         any_missing |= missing;
@@ -203,7 +236,8 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
             (!missing ||
              table_takes_binary(source, table->relation->schema, table->relation->name)))
             work->flags |= WORK_BINARY;
-        if (!for_file && !(filled && *filled == 't'))
+        if (!for_file && !(filled && *filled == 't') &&
+            !replaces_beside_own_columns(target, relation))
             work->flags |= WORK_SPLIT;
         free(filled);
         relation_free(relation);

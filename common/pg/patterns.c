@@ -28,7 +28,8 @@ char *patterns_match(Conn *conn, const char *patterns, ExitCode code)
         else if (code != PGS_EXIT_OK)
             die_hint(code,
                      "Check the spelling; a name with capitals needs double quotes. Unlogged "
-                     "tables and views cannot be replicated.",
+                     "tables and views cannot be replicated, nor an extension's tables unless a "
+                     "publication names them.",
                      "no table on the %s matches %.*s", conn_side(conn), (int) (end - at), at);
         free(found);
         at = end;

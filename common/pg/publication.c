@@ -49,7 +49,7 @@ char *publication_tables(Conn *source, const char *name)
               " FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t"
               "  JOIN pg_class c ON c.oid = t.relid"
               "  JOIN pg_namespace n ON n.oid = c.relnamespace"
-              " WHERE p.pubname = $1 AND n.nspname <> '" STATE_SCHEMA "'",
+              " WHERE p.pubname = $1 AND n.nspname <> '" STATE_SCHEMA "' AND " SQL_IS_USERS_OWN,
               PARAMS(name)));
 }
 
@@ -110,6 +110,22 @@ void publication_create(Conn *source, const char *tables)
         error_die(source, result, "create publication \"%s\"", setting_text(SET_JOB));
     PQclear(result);
     free(sql);
+}
+
+char *publication_adding_sql(Conn *source, const char *name, const char *tables)
+{
+    return query_text(
+        source,
+        "SELECT concat(string_agg(format('ALTER TABLE %s REPLICA IDENTITY FULL; ', "
+        "c.oid::regclass),"
+        "   '' ORDER BY c.oid) FILTER (WHERE relreplident <> 'f' AND NOT EXISTS ("
+        "    SELECT FROM pg_index WHERE indrelid = c.oid AND indimmediate AND indisvalid"
+        "     AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)),"
+        "  format('ALTER PUBLICATION %I ADD TABLE ', $1::text),"
+        "  string_agg(CASE WHEN relhassubclass THEN 'ONLY ' ELSE '' END || c.oid::regclass, ', '"
+        "   ORDER BY c.oid))"
+        " FROM pg_class c WHERE relkind = 'r' AND c.oid = ANY (string_to_array($2, ',')::oid[])",
+        PARAMS(name, tables));
 }
 
 void publication_drop(Conn *source)

@@ -37,6 +37,12 @@ bool publication_covers_database(Conn *source, const char *tables);
 /* Makes the job's own publication, in place of any that an unfinished start has left. */
 void publication_create(Conn *source, const char *tables);
 
+/*
+ * The SQL with which a user can add tables to a publication; newly allocated. It first gives a
+ * replica identity to those that lack one, or else the application's updates would fail.
+ */
+char *publication_adding_sql(Conn *source, const char *name, const char *tables);
+
 /* Drops the publication of the job's name. Ask publication_made_for_job() first. */
 void publication_drop(Conn *source);
 

@@ -65,6 +65,17 @@ static PGresult *require_ok(const Conn *conn, const char *sql, PGresult *result)
     return result;
 }
 
+PGresult *query_rehearse(Conn *conn, const char *sql)
+{
+    query_run(conn, "BEGIN", NO_PARAMS);
+
+    PGresult *result = query_try(conn, sql, NO_PARAMS);
+    if (!result_is_ok(result) && error_is_transient(conn, result) && !error_is(result, "25006"))
+        error_die(conn, result, "try a statement");
+    query_run(conn, "ROLLBACK", NO_PARAMS);
+    return result;
+}
+
 PGresult *query(Conn *conn, const char *sql, Params params)
 {
     return require_ok(conn, sql, query_try(conn, sql, params));

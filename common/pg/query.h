@@ -28,6 +28,9 @@ NumberText number_text(uint64_t number);
 /* Returns whatever the server said, for result_is_ok() and error.h. */
 PGresult *query_try(Conn *conn, const char *sql, Params params);
 
+/* Runs statements and rolls them back, to learn whether they would work. A passing fault exits. */
+PGresult *query_rehearse(Conn *conn, const char *sql);
+
 /* These exit on any error. The last three read the first field, if there is one. */
 PGresult *query(Conn *conn, const char *sql, Params params);
 int64_t query_run(Conn *conn, const char *sql, Params params); /* the count of rows */

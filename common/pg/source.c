@@ -115,6 +115,19 @@ Lsn source_resolve_until(Conn *source)
     return given != LSN_NONE ? given : now;
 }
 
+/* Before 17 there is no `reason`, and the likeliest is given. */
+static const char *explain_loss(const char *reason, bool conflicting)
+{
+    if (strcmp(reason, "idle_timeout") == 0)
+        return "The slot went unused for longer than the source's idle_replication_slot_timeout.";
+    if (strcmp(reason, "wal_level_insufficient") == 0)
+        return "The wal_level of the source's primary is no longer \"logical\".";
+    if (conflicting)
+        return "The source's primary has removed catalog rows that the slot needed, as it does "
+               "without hot_standby_feedback.";
+    return "The source has given up what the slot needed, as it does past max_slot_wal_keep_size.";
+}
+
 /* Columns that some versions lack are read through JSON. */
 Slot slot_read(Conn *source, const char *name)
 {
@@ -123,7 +136,8 @@ Slot slot_read(Conn *source, const char *name)
                              "  wal_status = 'lost' OR j->>'conflicting' = 'true'"
                              "   OR j->>'invalidation_reason' IS NOT NULL,"
                              "  j->>'synced' = 'true' AND pg_is_in_recovery(),"
-                             "  active_pid, confirmed_flush_lsn, restart_lsn"
+                             "  active_pid, confirmed_flush_lsn, restart_lsn,"
+                             "  j->>'invalidation_reason', j->>'conflicting' = 'true'"
                              " FROM pg_replication_slots s, to_jsonb(s) j WHERE slot_name = $1",
                              PARAMS(name));
     Slot slot = {.exists = PQntuples(result) > 0};
@@ -135,6 +149,7 @@ Slot slot_read(Conn *source, const char *name)
         slot.active_pid = result_oid(result, 0, 3);
         slot.confirmed = result_lsn(result, 0, 4);
         slot.restart = result_lsn(result, 0, 5);
+        slot.why_lost = explain_loss(PQgetvalue(result, 0, 6), result_bool(result, 0, 7));
     }
     PQclear(result);
     return slot;
@@ -149,10 +164,8 @@ void slot_require_usable(const Slot *slot, const char *name)
         die_hint(PGS_EXIT_CONTINUITY, "Check --source and --job.",
                  "replication slot \"%s\" belongs to another source database or plug-in", name);
     if (slot->lost)
-        die_full(PGS_EXIT_CONTINUITY,
-                 "The source has given up what the slot needed, as it does past "
-                 "max_slot_wal_keep_size.",
-                 HINT_START_AGAIN, "replication slot \"%s\" has been invalidated", name);
+        die_full(PGS_EXIT_CONTINUITY, slot->why_lost, HINT_START_AGAIN,
+                 "replication slot \"%s\" has been invalidated", name);
     if (slot->syncing)
         die(PGS_EXIT_TRANSIENT,
             "could not use replication slot \"%s\": the source is a standby "

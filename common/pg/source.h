@@ -34,9 +34,10 @@ Lsn source_resolve_until(Conn *source);
 
 typedef struct {
     bool exists;
-    bool ours;    /* logical, on pgoutput, and in this database */
-    bool lost;    /* invalidated */
-    bool syncing; /* a standby's copy, of no use before promotion */
+    bool ours;            /* logical, on pgoutput, and in this database */
+    bool lost;            /* invalidated */
+    bool syncing;         /* a standby's copy, of no use before promotion */
+    const char *why_lost; /* a sentence */
     uint32_t active_pid;
     Lsn confirmed; /* LSN_NONE while it is being created */
     Lsn restart;

@@ -25,20 +25,42 @@ bool trigger_serves_job(Conn *source)
                          NO_PARAMS);
 }
 
+#define TRIGGER_LOCK "SELECT pg_advisory_xact_lock(hashtextextended('pgs trigger', 0))"
+
+/* Managed servers let some roles that are no superusers create event triggers. */
+static void try_installing(Findings *findings, Conn *source)
+{
+    char *sql = xsprintf(TRIGGER_LOCK "; %s", trigger_sql);
+    PGresult *result = query_rehearse(source, sql);
+
+    if (!result_is_ok(result))
+        findings_add(findings, GRADE_FAIL,
+                     xsprintf("role \"%s\" may not install the event trigger that --ddl follow "
+                              "needs: %s",
+                              PQuser(source->pg), error_text(result)),
+                     xstrdup("Connect to the source as a superuser, or as a managed server's "
+                             "administrator; or use --ddl add."));
+    PQclear(result);
+    free(sql);
+}
+
+/* The schema's owner could replace what the trigger runs, and so must have our rights already. */
 static void check(Findings *findings, Conn *source)
 {
+    const size_t earlier = findings->count;
+
     findings_on(findings, TOPIC_SOURCE_PRIVILEGES);
-    findings_query(
-        findings, GRADE_FAIL, source,
-        "SELECT format('role \"%s\" may not install the event trigger that --ddl follow needs',"
-        "  current_user), 'Connect to the source as a superuser, or use --ddl add.'"
-        " WHERE current_setting('is_superuser') = 'off'"
-        " UNION ALL SELECT 'a standby cannot have the event trigger that --ddl follow needs',"
-        "  'Start the job on the primary, or use --ddl add.' WHERE pg_is_in_recovery()"
-        " UNION ALL SELECT 'schema \"" TRIGGER_SCHEMA "\" on the source is not a superuser''s',"
-        "  'Drop or rename it.' FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner"
-        " WHERE nspname = '" TRIGGER_SCHEMA "' AND NOT rolsuper",
-        NO_PARAMS);
+    findings_query(findings, GRADE_FAIL, source,
+                   "SELECT 'a standby cannot have the event trigger that --ddl follow needs',"
+                   "  'Start the job on the primary, or use --ddl add.' WHERE pg_is_in_recovery()"
+                   " UNION ALL SELECT 'schema \"" TRIGGER_SCHEMA
+                   "\" on the source is not a superuser''s',"
+                   "  'Drop or rename it.' FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner"
+                   " WHERE nspname = '" TRIGGER_SCHEMA "' AND NOT rolsuper"
+                   "  AND NOT pg_has_role(nspowner, current_user, 'MEMBER')",
+                   NO_PARAMS);
+    if (findings->count == earlier)
+        try_installing(findings, source);
 }
 
 void trigger_check(Findings *findings, Conn *source)
@@ -63,8 +85,7 @@ void trigger_choose_encoding(const Conn *source)
 
 static void begin_change(Conn *source)
 {
-    query_run(source, "BEGIN; SELECT pg_advisory_xact_lock(hashtextextended('pgs trigger', 0))",
-              NO_PARAMS);
+    query_run(source, "BEGIN; " TRIGGER_LOCK, NO_PARAMS);
 }
 
 /* `edit` is array_append or array_remove. With no job left, the schema goes. */

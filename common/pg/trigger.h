@@ -2,8 +2,8 @@
  * The event trigger that describes each change of the source's schema in a logical message. All the
  * jobs that follow a database share one, and are listed in a comment on its schema.
  *
- * Any role can write a logical message, so the trigger signs its own with a key that only a
- * superuser can read.
+ * Any role can write a logical message, so the trigger signs its own with a key that only its
+ * owner can read.
  */
 #ifndef PGS_PG_TRIGGER_H
 #define PGS_PG_TRIGGER_H

@@ -48,6 +48,9 @@ line (id, text) AS (
             WHEN way.top IS NOT NULL AND c.relkind = 'r' THEN c.oid END) AS published (root)
     WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND c.oid BETWEEN $2 AND $3
         AND n.nspname !~ '^(pg_|information_schema$|pgs$)'
+        -- As SQL_IS_USERS_OWN.
+        AND (NOT EXISTS (SELECT FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid
+            AND objsubid = 0 AND deptype = 'e') OR c.oid IN (SELECT prrelid FROM pg_publication_rel))
         AND (root IS NOT NULL OR ($4 AND c.relkind = 'r'))
     UNION ALL SELECT 0, format('0 0 0 0 %s',
         coalesce(sum(hashtext(oid || enumlabel::text)), 0) & 4294967295)

@@ -38,7 +38,8 @@ void watch_sweep(Conn *source)
     result =
         query(source,
               "SELECT job FROM unnest(" SQL_TRIGGER_JOBS ") job WHERE job ~ '^" PREFIX "[0-9]+$'"
-              " AND current_setting('is_superuser') = 'on' AND NOT pg_is_in_recovery()"
+              " AND NOT pg_is_in_recovery() AND (SELECT pg_has_role(nspowner, 'USAGE')"
+              "  FROM pg_namespace WHERE nspname = '" TRIGGER_SCHEMA "')"
               " EXCEPT SELECT '" PREFIX "' || pid FROM pg_stat_activity",
               NO_PARAMS);
     for (int row = 0; row < PQntuples(result); row++)

@@ -8,6 +8,7 @@
 #include "filter/ruled.h"
 #include "mem.h"
 #include "pg/continuity.h"
+#include "pg/idle.h"
 #include "pg/look.h"
 #include "pg/query.h"
 #include "pg/source.h"
@@ -139,6 +140,10 @@ int main(int argc, char **argv)
     worklist_write(&list, setting_text(SET_WORK));
     look_settle_until(source, look_hand_over(look, &list, started), list.count > 0,
                       latest_copy(target));
+
+    const Conn *keeper = idle_prevent(source);
+    if (keeper)
+        conn_leave_open(keeper);
     conn_close(source);
 
     if (!setting_given(SET_JOBS))

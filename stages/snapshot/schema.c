@@ -155,6 +155,8 @@ static Phase phase_of(const Entry *entry, const Step *parent, bool of_late_parti
         return PHASE_DEFINE;
     if (entry_is(entry, "FK CONSTRAINT"))
         return PHASE_REFERENCE;
+    if (entry_is(entry, "EVENT TRIGGER"))
+        return PHASE_LAST; /* so that it fires for none of the others */
 
     /* A materialized view may itself have to wait for a constraint. */
     const bool builds_index = entry_is(entry, "INDEX") || entry_is(entry, "CONSTRAINT");
@@ -176,6 +178,7 @@ static void put_entry(StepWriter *w, Conn *source, size_t index)
         .phase = phase_of(entry, above ? &parent : NULL,
                           above && oidmap_get(&w->late_partitions, above->oid)),
         .optional = entry->section == SECTION_NONE || entry_is(entry, "DEFAULT ACL") ||
+                    entry_is(entry, "EVENT TRIGGER") ||
                     (entry_is(entry, "FK CONSTRAINT") && w->partial_rows),
         .relation = entry_is(entry, "TABLE") ? entry->oid : parent.relation,
         .kind = entry->kind,
