@@ -53,13 +53,6 @@ static inline void value_put(Buf *out, Value value)
         buf_put(out, value.data, (size_t) value.len);
 }
 
-static inline void tuple_put(Buf *out, const Value *values, size_t count)
-{
-    buf_put_u16(out, (uint16_t) count);
-    for (size_t i = 0; i < count; i++)
-        value_put(out, values[i]);
-}
-
 static inline bool value_equal(Value a, Value b)
 {
     return a.len == b.len && (a.len <= 0 || memcmp(a.data, b.data, (size_t) a.len) == 0);

@@ -88,7 +88,9 @@ static void tuple_tells_empty_from_null_from_unchanged(void)
         {(const uint8_t *) "x", 1}, {NULL, 0}, {NULL, VALUE_NULL}, {NULL, VALUE_UNCHANGED}};
     Value parsed[LENGTH(row)];
 
-    tuple_put(&out, row, LENGTH(row));
+    buf_put_u16(&out, LENGTH(row));
+    for (size_t i = 0; i < LENGTH(row); i++)
+        value_put(&out, row[i]);
     CHECK(bytes_equal(buf_bytes(&out),
                       BYTES("\0\4" U32("\1") "x" U32("\0") "\xff\xff\xff\xff\xff\xff\xff\xfe")));
     tuple_split(buf_bytes(&out), parsed, LENGTH(row));

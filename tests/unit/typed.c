@@ -90,12 +90,12 @@ static void broken_job_files(void)
 {
     static const char *const files[][2] = {
         {" \r\n", "is empty"},
-        {"{\"job\": \"a,}\", // ours\n}", "no comments"},
-        {"{\"tables\": [\"#\",\r\n]}", "Remove the comma"},
-        {"{'job': 'a'}", "straight double quotes"},
-        {"{\u201cjob\u201d: 1}", "straight double quotes"},
-        {"{\"filter\": \"C:\\pgs\"}", "backslash"},
-        {"```json\n{}\n```", "backticks"},
+        {"{\"job\": \"a,}\", // ours\n}", "line 1, column 16"},
+        {"{\"tables\": [\"#\",\r\n]}", "line 2, column 1"},
+        {"{'job': 'a'}", "line 1, column 2"},
+        {"{\u201cjob\u201d: 1}", "line 1, column 2"},
+        {"{\"filter\": \"C:\\pgs\"}", "invalid escape"},
+        {"```json\n{}\n```", "line 1, column 1"},
         {"{\n\"publication\": \"caf\xe9\"}", "line 2 of job file"},
         {"{\"batch-size\": 1, \"batch_size\": 2}", "given twice"},
     };
