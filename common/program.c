@@ -1,11 +1,21 @@
 #include "program.h"
 
+#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "help.h"
 #include "log.h"
 #include "mem.h"
+
+/* What getopt_long() returns, when it is told to keep the order and to print nothing. */
+#define SHORT_OPTIONS "-:o:"
+enum {
+    FOUND_OPERAND = 1,
+    FOUND_NO_VALUE = ':',
+    FOUND_SHORT = 'o',
+    FOUND_SETTING = 256, /* plus the setting */
+};
 
 const Setting program_universal_settings[] = {SET_CONFIG, SET_LOG_FORMAT, SET_LOG_LEVEL,
                                               SET_LOG_TAG, SET_END};
@@ -24,37 +34,57 @@ static const char *help_hint(const Program *program)
     return xsprintf("Try \"%s --help\".", program->name);
 }
 
-/* Handles the flag at `args`, and returns how many arguments it took. */
-static int take_flag(const Program *program, char **args)
+static void list_options(const Program *program, struct option *options)
 {
-    const bool is_short = strncmp(args[0], SHORT_FLAG, strlen(SHORT_FLAG)) == 0;
-    const size_t len = is_short ? strlen(SHORT_FLAG) : strcspn(args[0], "=");
-    char *attached = args[0][len] ? args[0] + len + !is_short : NULL;
-    char *flag = xstrndup(args[0], len);
-    const Setting setting = is_short         ? SHORT_SETTING
-                            : flag[1] == '-' ? setting_named(flag + 2)
-                                             : SET_END;
+    for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {
+        const SettingInfo *info = setting_info(s);
+        const int has_arg = info->type == TYPE_SWITCH ? optional_argument : required_argument;
+
+        if (listed(program->settings, s) || listed(program_universal_settings, s))
+            *options++ = (struct option){info->name, has_arg, NULL, FOUND_SETTING + (int) s};
+    }
+}
+
+/* An underscore may stand for a hyphen in an option's name. */
+static void respell(char *word)
+{
+    for (char *c = word; strncmp(word, "--", 2) == 0 && *c && *c != '='; c++) {
+        if (*c == '_')
+            *c = '-';
+    }
+}
+
+/* SET_END for an unknown option. So it is for an abbreviation, which could be a typo. */
+static Setting setting_found(const Program *program, int found, const char *flag)
+{
+    if (found == FOUND_SHORT && listed(program->settings, SHORT_SETTING))
+        return SHORT_SETTING;
+    if (found < FOUND_SETTING)
+        return SET_END;
+
+    const Setting setting = (Setting) (found - FOUND_SETTING);
+    return strcmp(flag + 2, setting_info(setting)->name) == 0 ? setting : SET_END;
+}
+
+static void take_flag(const Program *program, int found, const char *word)
+{
+    const bool is_short = strncmp(word, SHORT_FLAG, strlen(SHORT_FLAG)) == 0;
+    char *flag = xstrndup(word, is_short ? strlen(SHORT_FLAG) : strcspn(word, "="));
+    const Setting setting = setting_found(program, found == FOUND_NO_VALUE ? optopt : found, flag);
     const SettingInfo *info = setting_info(setting);
 
-    if (!listed(program->settings, setting) && !listed(program_universal_settings, setting))
+    if (setting == SET_END)
         die_hint(PGS_EXIT_USAGE, help_hint(program), "unknown option \"%s\"", flag);
     if (setting == SET_FILTER && setting_given(setting))
         die_hint(PGS_EXIT_USAGE, "Put all rules in one file.", "option \"%s\" is given twice",
                  flag);
+    if (found == FOUND_NO_VALUE)
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "option \"--%s\" needs a value", info->name);
     free(flag);
 
-    if (info->type == TYPE_SWITCH && !attached) {
-        setting_assign(setting, "true", "");
-        return 1;
-    }
-
-    char *value = attached ? attached : args[1];
-    if (!value)
-        die_hint(PGS_EXIT_USAGE, help_hint(program), "option \"--%s\" needs a value", info->name);
-    setting_assign(setting, value, "on the command line");
-    if (info->type == TYPE_SECRET)
-        memset(value, 'x', strlen(value));
-    return attached ? 1 : 2;
+    setting_assign(setting, optarg ? optarg : "true", "on the command line");
+    if (optarg && info->type == TYPE_SECRET)
+        memset(optarg, 'x', strlen(optarg));
 }
 
 void program_configure_log(void)
@@ -63,26 +93,38 @@ void program_configure_log(void)
     log_set_tag(setting_text(SET_LOG_TAG));
 }
 
-Operands program_parse(const Program *program, int argc, char **argv)
+static Operands read_arguments(const Program *program, int argc, char **argv)
 {
     Operands operands = {.items = argv + 1}; /* gathered in place, behind the one being read */
-    bool flags_ended = false;
+    struct option options[SETTING_COUNT] = {0};
 
-    log_set_program(program->name);
-    for (int i = 1; i < argc;) {
-        if (flags_ended || argv[i][0] != '-' || argv[i][1] == '\0') {
-            operands.items[operands.count++] = argv[i++];
-        } else if (strcmp(argv[i], "--") == 0) {
-            flags_ended = true;
-            i++;
-        } else {
-            help_answer(argv[i], program, NULL);
-            i += take_flag(program, argv + i);
-            program_configure_log();
-        }
+    list_options(program, options);
+    while (optind < argc) {
+        char *word = argv[optind];
+
+        help_answer(word, program, NULL);
+        respell(word);
+
+        const int found = getopt_long(argc, argv, SHORT_OPTIONS, options, NULL);
+        if (found == -1)
+            break;
+        if (found == FOUND_OPERAND)
+            operands.items[operands.count++] = word;
+        else
+            take_flag(program, found, word);
+        program_configure_log();
     }
+    while (optind < argc)
+        operands.items[operands.count++] = argv[optind++];
     operands.items[operands.count] = NULL;
+    return operands;
+}
 
+Operands program_parse(const Program *program, int argc, char **argv)
+{
+    log_set_program(program->name);
+
+    const Operands operands = read_arguments(program, argc, argv);
     const bool has_interval_flag = setting_given(SET_INTERVAL);
 
     settings_read_environment();

@@ -20,7 +20,8 @@ static struct {
     int64_t number;
 } values[SETTING_COUNT];
 
-Setting setting_named(const char *name)
+/* SET_END if there is no such setting. An underscore may stand for a hyphen. */
+static Setting setting_named(const char *name)
 {
     char *wanted = xstrdup(name);
     Setting found = SET_END;

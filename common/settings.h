@@ -98,9 +98,6 @@ typedef struct {
 
 const SettingInfo *setting_info(Setting setting);
 
-/* SET_END if there is no such setting. An underscore may stand for a hyphen. */
-Setting setting_named(const char *name);
-
 /* Checks and stores a value. `origin` tells the user where it came from. */
 void setting_assign(Setting setting, const char *text, const char *origin);
 

@@ -39,6 +39,15 @@ teardown() {
     assert_contains "$output" no-such-flag
 }
 
+@test "a flag is spelled out, with hyphens or underscores" {
+    for flag in --repl --publicatio=p --publicatio --t=1s -replace -otarget; do
+        run -2 pgs run "$flag"
+        assert_contains "$output" "unknown option"
+    done
+    run -2 pgs run --batch_size=a_b
+    assert_contains "$output" 'invalid value "a_b" for "batch-size"'
+}
+
 @test "a flag that a command would not use exits 2" {
     for words in 'status --publication=p' 'status --interval=1s' 'cleanup --publication=p' \
         'skip --publication=p' 'skip --source=dbname=s' 'replay --filter=f' 'fleet --filter=f' \
