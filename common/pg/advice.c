@@ -55,11 +55,10 @@ static const Check source_advice[] = {
      NOT_CARRIED("relkind = 'm'", "the rows of materialized views",
                  "\"pgs cutover\" refreshes them.")},
 
-    {TOPIC_NOT_CARRIED, GRADE_WARN,
-     NOT_CARRIED("c.oid IN (SELECT unnest(extconfig) FROM pg_extension) AND relkind = 'r'"
-                 " AND NOT " SQL_IS_USERS_OWN,
-                 "rows that users have added to tables of extensions",
-                 "If there are any, copy them with pg_dump --data-only --table.")},
+    {TOPIC_NOT_CARRIED, GRADE_ADVICE,
+     NOT_CARRIED("relkind = 'r' AND " SQL_IS_EXTENSION_CONFIG,
+                 "rows that users add to tables of extensions",
+                 "\"pgs cutover\" copies them, if the job is of the whole database.")},
 
     {TOPIC_NOT_CARRIED, GRADE_ADVICE,
      "SELECT format('the stream does not carry large objects, of which there are %s', count(*)),"

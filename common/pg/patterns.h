@@ -19,6 +19,10 @@ char *patterns_match(Conn *conn, const char *patterns, ExitCode code);
 #define SQL_IS_USERS_OWN                                                                           \
     "(" SQL_IS_NO_MEMBER("c") " OR c.oid IN (SELECT prrelid FROM pg_publication_rel))"
 
+/* It is not, but the extension lets users add rows to it. */
+#define SQL_IS_EXTENSION_CONFIG                                                                    \
+    "c.oid IN (SELECT unnest(extconfig) FROM pg_extension) AND NOT " SQL_IS_USERS_OWN
+
 /* The schema `n` is a user's own, and so is the logged table `c` in it. */
 #define SQL_IS_USER_SCHEMA "n.nspname !~ '^(pg_|information_schema$|pgs(_ddl)?$)'"
 #define SQL_IS_USER_TABLE                                                                          \

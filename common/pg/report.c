@@ -33,6 +33,7 @@ static const struct {
     [TOPIC_DRAIN] = {"drain", "the target has every transaction"},
     [TOPIC_SEQUENCES] = {"sequences", "none to set"},
     [TOPIC_UNLOGGED] = {"unlogged_tables", "none to copy"},
+    [TOPIC_EXTENSION_TABLES] = {"extension_tables", "none to copy"},
     [TOPIC_LARGE_OBJECTS] = {"large_objects", "none to copy"},
     [TOPIC_VIEWS] = {"materialized_views", "none to refresh"},
     [TOPIC_JOB] = {"job", "it has stopped"},

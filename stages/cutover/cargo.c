@@ -5,7 +5,8 @@
 #include "mem.h"
 #include "output.h"
 
-static const CargoKind *const kinds[CARGO_KINDS] = {&sequences, &unlogged_tables, &large_objects};
+static const CargoKind *const kinds[CARGO_KINDS] = {&sequences, &unlogged_tables, &extension_tables,
+                                                    &large_objects};
 
 static bool stays_behind(const Cutover *cutover, const CargoKind *kind)
 {

@@ -1,5 +1,5 @@
 /*
- * What the stream does not carry: sequences, unlogged tables and large objects.
+ * What the stream does not carry: sequences, unlogged tables, extensions' tables and large objects.
  *
  * Each item has a digest of its contents. Comparing two manifests shows a write that no stream
  * would, and the digests in pgs.carried let a second cutover leave alone what the first has done.
@@ -41,10 +41,11 @@ typedef struct {
 
 extern const CargoKind sequences;
 extern const CargoKind unlogged_tables;
+extern const CargoKind extension_tables;
 extern const CargoKind large_objects;
 
 enum {
-    CARGO_KINDS = 3
+    CARGO_KINDS = 4
 };
 
 typedef struct {

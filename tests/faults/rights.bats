@@ -12,6 +12,7 @@ setup() {
         GRANT CREATE ON SCHEMA public TO $ROLE;
         GRANT SET ON PARAMETER session_replication_role TO $ROLE"
     PGS_TARGET=$(cluster_url "$TARGET_DIR" "$PGS_JOB" "$ROLE")
+    export PGS_TARGET
 }
 
 forbid_ddl() { # URL TAG
