@@ -50,6 +50,8 @@ typedef enum {
     SET_MAX_LAG,
     SET_MAX_KEYS,
     SET_FENCE,
+    SET_ACCEPT_SCHEMA,
+    SET_REOPEN,
     SET_QUIET_TIME,
     SET_UNSTARTED,
     SET_FAILURE,

@@ -2,5 +2,5 @@
 # Copy whatever the target lacks, and no changes. One attempt, as in run.sh.
 set -euo pipefail
 
-# With no end in sight, pgs-prepare would take this for a run that undoes a cutover.
-exec pgs-prepare --until now --work "$PGS_RUN_DIR/work" -- "$PGS_PIPELINES/lib/copy.sh"
+# Only "pgs run" backs out of a cutover, whatever the job file says.
+exec pgs-prepare --until now --reopen=false --work "$PGS_RUN_DIR/work" -- "$PGS_PIPELINES/lib/copy.sh"

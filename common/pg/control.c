@@ -32,6 +32,15 @@ Job job_read_started(Conn *target)
     return job;
 }
 
+void job_require_open(const Job *job)
+{
+    if (job->cut_over)
+        die_hint(PGS_EXIT_CONTINUITY,
+                 "Its tables are the application's now; \"pgs cleanup --yes\" removes the job. To "
+                 "back out of the cutover, use \"pgs run --reopen\".",
+                 "job \"%s\" has been cut over", setting_text(SET_JOB));
+}
+
 void job_require_source(Conn *source, Conn *target, const Job *job)
 {
     const Slot slot = slot_read(source, setting_text(SET_JOB));
@@ -61,9 +70,20 @@ Job job_attach(Conn *source, Conn *target)
                  "Let \"pgs run\" finish it; \"pgs status\" shows how far it is.",
                  "the copy of table \"%s\" is not finished", waiting);
 
-    job_require_source(source, target, &job);
-    if (job_is_locked(target))
-        ruled_require_in_force(target);
+    if (!job.cut_over) {
+        job_require_source(source, target, &job);
+        if (job_is_locked(target))
+            ruled_require_in_force(target);
+        return job;
+    }
+
+    /* It is not to go on, so its slot does not matter. */
+    header_check_filter(keyed_filter_mark(), job.filter);
+    if (!setting_given(SET_PUBLICATION))
+        setting_assign(SET_PUBLICATION, job.publication, "");
+    if (source_is_other(source, job.bookmark.system_id, job.bookmark.database_oid))
+        die_hint(PGS_EXIT_CONTINUITY, "Check --source.", "job \"%s\" belongs to another source",
+                 setting_text(SET_JOB));
     return job;
 }
 
@@ -109,9 +129,12 @@ bool job_note_failure(Conn *target, ExitCode code, const char *message, Lsn comm
 static pid_t start_run(Lsn until)
 {
     const bool quiet = setting_number(SET_LOG_LEVEL) == LOG_INFO;
-    char *words[] = {xstrdup("pgs-supervise"), xstrdup("run"),
+    char *words[] = {xstrdup("pgs-supervise"),
+                     xstrdup("run"),
                      xsprintf("--until=%s", lsn_text(until).text),
-                     quiet ? xstrdup("--log-level=warning") : NULL, NULL};
+                     xstrdup("--reopen=false"),
+                     quiet ? xstrdup("--log-level=warning") : NULL,
+                     NULL};
 
     settings_export();
     const pid_t pid = process_start(words, -1, -1);

@@ -13,10 +13,13 @@
 /* Exits with PGS_EXIT_PREREQUISITE unless the target has the job, and that has a position. */
 Job job_read_started(Conn *target);
 
+/* For whatever would write to the job's tables: exits with PGS_EXIT_CONTINUITY after a cutover. */
+void job_require_open(const Job *job);
+
 /* Exits with PGS_EXIT_CONTINUITY unless the job, running or not, can go on with this source. */
 void job_require_source(Conn *source, Conn *target, const Job *job);
 
-/* Both of those, for a command that needs every table's copy to be finished too. */
+/* For a command that needs every table's copy to be finished, and the job's own source. */
 Job job_attach(Conn *source, Conn *target);
 
 /* Sets or moves the hold, after waiting for any other session's to end. */

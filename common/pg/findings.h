@@ -30,6 +30,7 @@ typedef enum {
 
     TOPIC_TABLES, /* from here on, those of a cutover */
     TOPIC_SCHEMA,
+    TOPIC_DATABASE,
     TOPIC_FENCE,
     TOPIC_WRITES,
     TOPIC_DRAIN,

@@ -6,6 +6,7 @@
 #include "filter/vet.h"
 #include "mem.h"
 #include "pg/advice.h"
+#include "pg/feeders.h"
 #include "pg/fit.h"
 #include "pg/publication.h"
 #include "pg/source.h"
@@ -45,7 +46,11 @@ WorkList check_new_job(Findings *findings, Conn *source, Conn *target, const Job
     }
     if (target && check_target_server(findings, target, source)) {
         advise_on_pair(findings, source, target, tables);
-        fit_tables(&list, source, target, named, false, findings);
+        if (feeders_check(findings, source, target, tables))
+            fit_tables(&list, source, target, named, false, findings);
+        if (setting_is_on(SET_REPLACE) && !setting_is_on(SET_REOPEN) &&
+            !findings_have_failure(findings))
+            feeders_heed_fence(source, target, tables);
     }
 
     findings_on(findings, TOPIC_PUBLICATION);

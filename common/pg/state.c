@@ -116,6 +116,8 @@ static const char *const migrations[] = {
     ("CREATE TABLE pgs.kept (job text NOT NULL, home regclass NOT NULL, fields text[] NOT NULL,"
      "  saved_at timestamptz NOT NULL DEFAULT now());"
      "ALTER TABLE pgs.kept REPLICA IDENTITY FULL"),
+
+    "ALTER TABLE pgs.job ADD cutover_snapshot pg_snapshot, ADD upstream text[]",
 };
 
 enum {

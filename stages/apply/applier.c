@@ -5,6 +5,7 @@
 #include "follow.h"
 #include "mem.h"
 #include "objects.h"
+#include "pg/control.h"
 #include "pg/error.h"
 #include "pg/query.h"
 #include "pg/steps.h"
@@ -41,6 +42,11 @@ static void find_job(Applier *applier)
     job_free(&applier->job);
     job_migrate(applier->target);
     applier->job = job_read(applier->target);
+
+    /* A run that has the claim was there before the cutover, and its next attempt ends it. */
+    if (applier->job.cut_over && conn_inherited_socket() >= 0)
+        die(PGS_EXIT_TRANSIENT, "job \"%s\" was changed by another command", setting_text(SET_JOB));
+    job_require_open(&applier->job);
     if (applier->job.bookmark.position != LSN_NONE) {
         applier->outdated_timeline = !header_check_continues(header, &applier->job.bookmark);
         header_check_filter(header->filter, applier->job.filter);

@@ -8,6 +8,7 @@
 #include "mem.h"
 #include "objects.h"
 #include "pg/error.h"
+#include "pg/feeders.h"
 #include "pg/query.h"
 #include "pg/steps.h"
 #include "pg/target.h"
@@ -112,6 +113,8 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
         die_hint(PGS_EXIT_CONFLICT, follow_advice(applier, &(Problem){0}),
                  "table \"%s\" has been renamed on the source", table->label);
 
+    feeders_require_none(target, table->relation->schema, table->relation->name,
+                         refusal_code(definer));
     if (!target_has_table(target, table->relation->schema, table->relation->name))
         definer->creates = true;
     else if (!replace_at_once)

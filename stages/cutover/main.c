@@ -10,6 +10,7 @@
 #include "cargo.h"
 #include "clock.h"
 #include "pg/control.h"
+#include "pg/pending.h"
 #include "pg/report.h"
 #include "pg/source.h"
 #include "stage.h"
@@ -19,7 +20,7 @@ static const Program program = {
     .summary = "make the target ready for the application, and stop the job",
     .example = "pgs cutover --source dbname=shop --target dbname=copy --fence",
     .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE,
-                         SET_QUIET_TIME, SET_REPLACE, SET_JSON, SET_TIMEOUT),
+                         SET_ACCEPT_SCHEMA, SET_QUIET_TIME, SET_REPLACE, SET_JSON, SET_TIMEOUT),
 };
 
 #define STILL_WRITTEN "the source is still being written to: "
@@ -60,6 +61,21 @@ static void conclude(void)
     output_flush();
 }
 
+/* After a cutover the job applies nothing more, so anything that the source has gained is lost. */
+static void require_nothing_pending(void)
+{
+    job_require_source(cutover.source, cutover.target, &cutover.job);
+
+    OidMap pending = pending_read(cutover.source, &cutover.job, source_mark_now(cutover.source));
+    if (pending.count > 0)
+        die_hint(PGS_EXIT_CONTINUITY,
+                 "\"pgs verify\" shows how the two sides differ. \"pgs run --reopen\" brings those "
+                 "changes over, unless the target has been written to as well.",
+                 "job \"%s\" has been cut over, and the source has been written to since",
+                 setting_text(SET_JOB));
+    drained_to = cutover.job.bookmark.position;
+}
+
 /* Open transactions are looked for first, so one that ends meanwhile is seen in the stream. */
 static bool drain_quiet_source(void)
 {
@@ -71,7 +87,10 @@ static bool drain_quiet_source(void)
         return false;
 
     findings_on(findings, TOPIC_DRAIN);
-    drained_to = job_reach_now(cutover.source, cutover.target);
+    if (cutover.job.cut_over)
+        require_nothing_pending();
+    else
+        drained_to = job_reach_now(cutover.source, cutover.target);
 
     findings_on(findings, TOPIC_WRITES);
     findings_query(findings, GRADE_FAIL, cutover.target,
@@ -117,20 +136,29 @@ static void check_leftovers(void)
                    PARAMS(setting_text(SET_JOB)));
 }
 
-/* A run that is interrupted finds the mark, and ends. */
+/*
+ * A run that is interrupted finds the mark, and ends. It can commit nothing once the job's row is
+ * locked, so whatever the snapshot does not see is someone else's work.
+ */
 static void stop_job(void)
 {
     Conn *target = cutover.target;
+    const char *job = setting_text(SET_JOB);
+
+    job_migrate(target);
+    query_run(target, "BEGIN", NO_PARAMS);
+    job_interrupt(target);
+    query_run(target,
+              "UPDATE pgs.job SET cutover_at = $2, cutover_snapshot = pg_current_snapshot()"
+              " WHERE name = $1 AND cutover_at IS NULL",
+              PARAMS(job, cutover.began_at));
+    query_run(target, "COMMIT", NO_PARAMS);
 
     findings_on(&cutover.findings, TOPIC_JOB);
-    query_run(target, "BEGIN", NO_PARAMS);
-    query_run(target, "UPDATE pgs.job SET cutover_at = $2 WHERE name = $1",
-              PARAMS(setting_text(SET_JOB), cutover.began_at));
-    job_interrupt(target);
-    query_run(target, "COMMIT", NO_PARAMS);
     if (!job_lock(target, setting_number(SET_TIMEOUT)))
-        die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.",
-                 "could not stop job \"%s\": it is still running", setting_text(SET_JOB));
+        findings_add(&cutover.findings, GRADE_WARN,
+                     xstrdup("its run can apply nothing more, but has not ended"),
+                     xstrdup("Stop that run."));
 }
 
 static ExitCode move_the_rest(Conn *frozen, const Manifest *manifest, int64_t quiet_until_ms)
@@ -156,7 +184,8 @@ static ExitCode move_the_rest(Conn *frozen, const Manifest *manifest, int64_t qu
 static ExitCode cut_over(void)
 {
     /* Whatever can be known beforehand is checked while the application is still up. */
-    survey(&cutover);
+    if (!cutover.job.cut_over)
+        survey(&cutover);
 
     const bool target_is_lacking = has_failed();
     cargo_survey(&cutover);
@@ -188,7 +217,7 @@ int main(int argc, char **argv)
     cutover.target = conn_open(CONN_TARGET);
     findings_on(&cutover.findings, TOPIC_CONTINUITY);
     cutover.job = job_attach(cutover.source, cutover.target);
-    if (!job_has_schema(cutover.source, cutover.target, LSN_NEVER))
+    if (!cutover.job.cut_over && !job_has_schema(cutover.source, cutover.target, LSN_NEVER))
         job_reach_now(cutover.source, cutover.target);
     cutover.scope = scope_read(cutover.source, cutover.target, &cutover.job);
 

@@ -9,6 +9,8 @@
 #include "mem.h"
 #include "pg/continuity.h"
 #include "pg/idle.h"
+#include "pg/control.h"
+#include "pg/feeders.h"
 #include "pg/look.h"
 #include "pg/query.h"
 #include "pg/source.h"
@@ -16,6 +18,7 @@
 #include "plan.h"
 #include "process.h"
 #include "remote/hosts.h"
+#include "reopen.h"
 #include "stage.h"
 #include "supervision.h"
 
@@ -27,8 +30,8 @@ static const Program program = {
     .example = "pgs-prepare --work tables -- sh -c 'pgs-snapshot | pgs-apply'",
     .settings =
         SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_WORK, SET_UNTIL,
-                 SET_LOOK, SET_DDL, SET_FILTER, SET_REPLACE, SET_FAILOVER, SET_JOBS, SET_HOSTS,
-                 SET_SPLIT_SIZE, SET_BATCH_SIZE, SET_ENCODING, SET_PG_DUMP, SET_TIMEOUT),
+                 SET_LOOK, SET_DDL, SET_FILTER, SET_REPLACE, SET_REOPEN, SET_FAILOVER, SET_JOBS,
+                 SET_HOSTS, SET_SPLIT_SIZE, SET_BATCH_SIZE, SET_ENCODING, SET_PG_DUMP, SET_TIMEOUT),
 };
 
 /* Each batch costs a round trip, in which the target is idle. */
@@ -56,19 +59,16 @@ static Job claim_job(Conn *target)
     return job;
 }
 
-/* A run that a cutover has interrupted ends. A new one, with no end of its own, undoes the mark. */
-static void heed_cutover(Conn *target)
+/* A run that a cutover has interrupted ends quietly, even if it began by reopening the job. */
+static void heed_cutover(Conn *target, const Job *job)
 {
-    const char *name = setting_text(SET_JOB);
-
     if (getenv(ESTABLISHED_VARIABLE)) {
-        log_info("job \"%s\" has been cut over, so this run ends", name);
+        log_info("job \"%s\" has been cut over, so this run ends", setting_text(SET_JOB));
         exit(PGS_EXIT_OK);
     }
-    if (!setting_given(SET_UNTIL)) {
-        log_warning("job \"%s\" was cut over, and now follows its source again", name);
-        query_run(target, "UPDATE pgs.job SET cutover_at = NULL WHERE name = $1", PARAMS(name));
-    }
+    if (!setting_is_on(SET_REOPEN))
+        job_require_open(job);
+    reopen(target, job);
 }
 
 /* Text is converted only where it must be, and then through the one encoding that all can reach. */
@@ -113,7 +113,7 @@ int main(int argc, char **argv)
     const bool started = job.bookmark.position != LSN_NONE;
 
     if (job.cut_over)
-        heed_cutover(target);
+        heed_cutover(target, &job);
     if (started) {
         supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
         setting_assign(SET_START, lsn_text(job.bookmark.position).text, "");
@@ -137,6 +137,7 @@ int main(int argc, char **argv)
     if (started)
         list = plan_known_job(source, target, look, field_lsn(last, "position"));
     supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
+    feeders_note_upstream(source, target);
     worklist_write(&list, setting_text(SET_WORK));
     look_settle_until(source, look_hand_over(look, &list, started), list.count > 0,
                       latest_copy(target));

@@ -6,6 +6,7 @@
 #include "mem.h"
 #include "pg/checks.h"
 #include "pg/continuity.h"
+#include "pg/feeders.h"
 #include "pg/fit.h"
 #include "pg/look.h"
 #include "pg/publication.h"
@@ -89,6 +90,8 @@ static WorkList fit(Conn *source, Conn *target, const char *oids, bool will_alte
     WorkList list = worklist_measure(source, oids);
     Findings findings = {0};
 
+    feeders_check(&findings, source, target, oids);
+    findings_enforce(&findings, PGS_EXIT_CONFLICT);
     fit_tables(&list, source, target, publication_name(), true, &findings);
     if (will_alter)
         findings_free(&findings);

@@ -10,6 +10,7 @@
 #include "filter/ruled.h"
 #include "mem.h"
 #include "pg/control.h"
+#include "pg/feeders.h"
 #include "pg/patterns.h"
 #include "pg/publication.h"
 #include "pg/query.h"
@@ -56,6 +57,10 @@ static void mark(Conn *source, Conn *target, const Job *job, const char *oids)
 
     query_run(target, "BEGIN", NO_PARAMS);
     job_interrupt(target);
+
+    Job latest = job_read(target); /* a cutover cannot come in between any more */
+    job_require_open(&latest);
+    job_free(&latest);
     for (size_t i = 0; i < tables.count; i++) {
         const Relation *relation = ((const PublishedTable *) tables.entries[i].value)->relation;
 
@@ -94,6 +99,9 @@ int main(int argc, char **argv)
     Conn *target = conn_open(CONN_TARGET);
     Job job = job_read_started(target);
     Buf oids = {0};
+    Findings findings = {0};
+
+    job_require_open(&job);
 
     /* Tables are marked by OID, which means another table or none on another source. */
     if (source_is_other(source, job.bookmark.system_id, job.bookmark.database_oid))
@@ -104,6 +112,8 @@ int main(int argc, char **argv)
     conn_pair(source, target);
     for (size_t i = 0; i < patterns.count; i++)
         resolve(&oids, source, &job, patterns.items[i]);
+    feeders_check(&findings, source, target, buf_str(&oids));
+    findings_enforce(&findings, PGS_EXIT_CONFLICT);
 
     const bool running = job_is_locked(target);
     mark(source, target, &job, buf_str(&oids));

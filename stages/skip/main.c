@@ -68,6 +68,9 @@ int main(int argc, char **argv)
 
     Conn *target = conn_open(CONN_TARGET);
     Job job = job_read_started(target);
+
+    job_require_open(&job);
+
     const bool repeated =
         query_run(target, "SELECT FROM pgs.skipped WHERE job = $1 AND commit_lsn = $2",
                   PARAMS(setting_text(SET_JOB), lsn_text(lsn).text)) > 0;

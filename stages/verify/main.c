@@ -53,7 +53,7 @@ static void add_tables(Buf *oids, const Context *context, const char *pattern)
 
 static Comparison choose_subjects(const Context *context, Operands patterns)
 {
-    Comparison comparison = {0};
+    Comparison comparison = {.cut_over = context->job.cut_over};
     Buf oids = {0};
 
     for (size_t i = 0; i < MAX(patterns.count, 1); i++)
@@ -110,7 +110,9 @@ static void compare_all(const Context *context, Comparison *comparison)
         const size_t width = MIN((size_t) setting_number(SET_JOBS), count_unsettled(comparison));
         Pool pool;
 
-        if (pool_open(&pool, context->source, context->target, width)) {
+        if (comparison->cut_over)
+            pool_open_as_they_stand(&pool, context->source, width);
+        if (comparison->cut_over || pool_open(&pool, context->source, context->target, width)) {
             comparison->position = pool.position;
             comparison->stuck_at = pool.stuck_at;
             compare_unsettled(context, comparison, &pool);

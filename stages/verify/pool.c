@@ -10,6 +10,8 @@
 #include "pg/query.h"
 #include "pg/source.h"
 
+#define SQL_READY "SET timezone = 'UTC'; SAVEPOINT unlocked"
+
 /* Returns the position that the session sees. */
 static Lsn begin(const Lane *lane, const Export *export)
 {
@@ -22,8 +24,30 @@ static Lsn begin(const Lane *lane, const Export *export)
         position = query_lsn(lane->conn, "SELECT position FROM pgs.job WHERE name = $1",
                              PARAMS(setting_text(SET_JOB)));
     }
-    query_run(lane->conn, "SET timezone = 'UTC'; SAVEPOINT unlocked", NO_PARAMS);
+    query_run(lane->conn, SQL_READY, NO_PARAMS);
     return position;
+}
+
+static void open_lanes(Pool *pool, Conn *source, size_t width)
+{
+    *pool = (Pool){0};
+    for (size_t i = 0; i < width * SIDES; i++) {
+        const Side side = (Side) (i % SIDES);
+        Conn *conn = conn_open(side == SOURCE ? CONN_SOURCE : CONN_TARGET);
+
+        if (side == TARGET)
+            conn_pair(source, conn);
+        *APPEND(pool->lanes, pool->count) = (Lane){conn, side, NULL};
+    }
+}
+
+void pool_open_as_they_stand(Pool *pool, Conn *source, size_t width)
+{
+    open_lanes(pool, source, width);
+    pool->position = query_lsn(source, "SELECT " SQL_END_OF_LOG, NO_PARAMS);
+    for (size_t i = 0; i < pool->count; i++)
+        query_run(pool->lanes[i].conn,
+                  "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT;" SQL_READY, NO_PARAMS);
 }
 
 /*
@@ -37,16 +61,7 @@ bool pool_open(Pool *pool, Conn *source, Conn *target, size_t width)
     bool stuck = !job_try_reach(target, source_mark_now(source));
     Lsn astray = LSN_NONE; /* what a session sees in place of the snapshot's position */
 
-    *pool = (Pool){0};
-    for (size_t i = 0; i < width * SIDES; i++) {
-        const Side side = (Side) (i % SIDES);
-        Conn *conn = conn_open(side == SOURCE ? CONN_SOURCE : CONN_TARGET);
-
-        if (side == TARGET)
-            conn_pair(source, conn);
-        *APPEND(pool->lanes, pool->count) = (Lane){conn, side, NULL};
-    }
-
+    open_lanes(pool, source, width);
     job_hold(target, source_mark_now(source));
     Export export = export_create(source, false);
     conn_set_encoding(source, encoding);

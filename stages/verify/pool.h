@@ -36,6 +36,10 @@ typedef struct {
  * be held at the source's snapshot, and is not stuck; close the pool either way.
  */
 bool pool_open(Pool *pool, Conn *source, Conn *target, size_t width);
+
+/* For a job that has been cut over, which must not move: each session sees its server as it is. */
+void pool_open_as_they_stand(Pool *pool, Conn *source, size_t width);
+
 void pool_close(Pool *pool);
 
 /* Starts them in order. A table is locked only while its query runs. */

@@ -66,7 +66,8 @@ static void sort_differences(json_t *list)
     free((void *) items);
 }
 
-static void complete_report(Conn *source, const Subject *subject, const char *strays)
+static void complete_report(Conn *source, const Subject *subject, const char *strays,
+                            bool repairable)
 {
     json_t *report = subject->report;
 
@@ -75,7 +76,7 @@ static void complete_report(Conn *source, const Subject *subject, const char *st
     if (subject->outcome == OUTCOME_UNSETTLED) {
         json_object_set_new(report, "problem",
                             json_string("it kept being truncated, rewritten or altered"));
-    } else if (subject->outcome != OUTCOME_SAME) {
+    } else if (subject->outcome != OUTCOME_SAME && repairable) {
         char *repair = scope_repair(source, subject->oid, strays);
         json_object_set_new(report, "repair", output_text(repair));
         free(repair);
@@ -123,11 +124,12 @@ static void print_differences(const json_t *report)
     }
     if (json_is_true(json_object_get(report, "more_differences")))
         grid_row(&grid, "", "and more; --max-keys says how many to show");
-    grid_row(&grid, "", "repair", output_field(report, "repair"));
+    if (output_field(report, "repair"))
+        grid_row(&grid, "", "repair", output_field(report, "repair"));
     grid_print(&grid);
 }
 
-static void print_text(const json_t *tables, size_t same, const Comparison *comparison)
+static void print_text(const json_t *tables, const size_t *tally, const Comparison *comparison)
 {
     const size_t count = json_array_size(tables);
     Grid grid = {.right_aligned = 1 << 1 | 1 << 2};
@@ -138,15 +140,34 @@ static void print_text(const json_t *tables, size_t same, const Comparison *comp
     grid_print(&grid);
 
     for (size_t i = 0; i < count; i++) {
-        if (output_field(json_array_get(tables, i), "repair"))
-            print_differences(json_array_get(tables, i));
+        const json_t *report = json_array_get(tables, i);
+
+        if (output_field(report, "repair") ||
+            json_array_size(json_object_get(report, "differences")) > 0)
+            print_differences(report);
     }
-    printf("\nThe same on both sides at %s: %zu of %zu table%s.\n",
-           lsn_text(comparison->position).text, same, count, output_plural(count));
-    if (comparison->stuck_at != LSN_NONE)
-        printf("But the job is stuck at %s, before a change that it cannot apply.\n"
-               "The differences include all that the source has committed since.\n",
-               lsn_text(comparison->stuck_at).text);
+
+    const bool stuck = comparison->stuck_at != LSN_NONE;
+    const size_t different = tally[OUTCOME_DIFFERENT] + tally[OUTCOME_MISSING];
+    const LsnText position = lsn_text(comparison->position);
+
+    putchar('\n');
+    if (comparison->cut_over)
+        printf("The job has been cut over, so both sides were compared as they stand.\n");
+    if (different > 0)
+        printf("Different at %s: %zu of %zu table%s.\n", position.text, different, count,
+               output_plural(count));
+    if (tally[OUTCOME_UNSETTLED] > 0)
+        printf("Could not be compared: %zu of %zu table%s.\n", tally[OUTCOME_UNSETTLED], count,
+               output_plural(count));
+    if (tally[OUTCOME_SAME] == count && !stuck)
+        printf("The same on both sides at %s: %zu of %zu table%s.\n", position.text, count, count,
+               output_plural(count));
+    if (stuck)
+        printf(
+            "The target is behind: the job is stuck at %s, before a change that it cannot apply.\n"
+            "The differences include all that the source has committed since.\n",
+            lsn_text(comparison->stuck_at).text);
     output_flush();
 }
 
@@ -160,18 +181,18 @@ ExitCode show_result(Conn *source, const Comparison *comparison, const char *str
     if (count > 0)
         qsort(subjects, count, sizeof *subjects, by_name);
     for (size_t i = 0; i < count; i++) {
-        complete_report(source, &subjects[i], strays);
+        complete_report(source, &subjects[i], strays, !comparison->cut_over);
         json_array_append(tables, subjects[i].report);
         tally[subjects[i].outcome]++;
     }
 
     if (setting_is_on(SET_JSON))
         output_json(json_pack("{ss sb so so sO}", "job", setting_text(SET_JOB), "same",
-                              tally[OUTCOME_SAME] == count, "position",
-                              output_lsn(comparison->position), "stuck_at",
+                              tally[OUTCOME_SAME] == count && comparison->stuck_at == LSN_NONE,
+                              "position", output_lsn(comparison->position), "stuck_at",
                               output_lsn(comparison->stuck_at), "tables", tables));
     else
-        print_text(tables, tally[OUTCOME_SAME], comparison);
+        print_text(tables, tally, comparison);
     json_decref(tables);
 
     if (tally[OUTCOME_DIFFERENT] + tally[OUTCOME_MISSING] > 0 || comparison->stuck_at != LSN_NONE)

@@ -9,6 +9,7 @@ typedef struct {
     size_t count;
     Lsn position; /* these two as in the last Pool */
     Lsn stuck_at;
+    bool cut_over; /* so the target has writes of its own, and nothing is to be repaired */
 } Comparison;
 
 /* Prints it, and returns the exit code. `strays` lists the tables that are not even published. */
