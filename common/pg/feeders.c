@@ -235,5 +235,7 @@ void feeders_note_upstream(Conn *source, Conn *target)
     query_run(target,
               "UPDATE pgs.job SET upstream = $2 WHERE name = $1 AND upstream IS DISTINCT FROM $2",
               PARAMS(setting_text(SET_JOB), origins));
+    if ((origins ? setenv(UPSTREAM_VARIABLE, origins, true) : unsetenv(UPSTREAM_VARIABLE)) != 0)
+        die_errno("could not set a variable");
     free(origins);
 }

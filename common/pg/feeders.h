@@ -28,7 +28,11 @@ void feeders_require_none(Conn *target, const char *schema, const char *table, E
  */
 void feeders_heed_fence(Conn *source, Conn *target, const char *oids);
 
-/* Notes in the job's row which databases feed its source, so that a longer loop can be seen. */
+/*
+ * Notes in the job's row which databases feed its source, so that a longer loop can be seen. A new
+ * job has no row yet, and the stage that makes it finds the note in this variable.
+ */
+#define UPSTREAM_VARIABLE "PGS_JOB_UPSTREAM"
 void feeders_note_upstream(Conn *source, Conn *target);
 
 #endif

@@ -28,12 +28,13 @@ Scope scope_read(Conn *source, Conn *target, const Job *job)
         target,
         "SELECT coalesce(string_agg(source_oid::text, ','), '') FROM pgs.relation WHERE job = $1",
         PARAMS(name));
+    const bool unabridged = (own && !patterns) || publication_covers_database(source, listed);
     const Scope scope = {
         .published = listed,
         .strays = publication_unless_omitted(
             query(source, strays_sql, PARAMS(own ? wanted : "", listed, known))),
-        .whole = rules_all()->count == 0 &&
-                 ((own && !patterns) || publication_covers_database(source, listed)),
+        .unabridged = unabridged,
+        .whole = unabridged && rules_all()->count == 0,
     };
 
     free(known);

@@ -8,7 +8,8 @@
 typedef struct {
     char *published; /* less any that the filter leaves out */
     char *strays;    /* tables that an own publication would list if it were made now */
-    bool whole;      /* the job is of the whole database, unfiltered */
+    bool unabridged; /* the job is of the whole database */
+    bool whole;      /* and has no filter */
 } Scope;
 
 /* `job` comes from job_attach(). */

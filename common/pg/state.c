@@ -4,6 +4,7 @@
 
 #include "mem.h"
 #include "pg/error.h"
+#include "pg/feeders.h"
 #include "pg/query.h"
 
 /* Advisory locks: one for creating and dropping the schema, and one for each job. */
@@ -225,13 +226,14 @@ void job_register(Conn *target, const Header *header)
               PARAMS(setting_text(SET_JOB)));
     query_run(target,
               "INSERT INTO pgs.job (name, source_system, source_database, timeline, publication,"
-              " publication_oid, tables, filter, commit_lsn)"
-              " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING",
+              " publication_oid, tables, filter, commit_lsn, upstream)"
+              " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
               PARAMS(setting_text(SET_JOB), number_text(header->system_id).text,
                      number_text(header->database_oid).text, number_text(header->timeline).text,
                      header->publication, number_text(header->publication_oid).text,
                      setting_text(SET_TABLES), number_text(header->filter).text,
-                     lsn_text(header_bookmark(header).last_commit).text));
+                     lsn_text(header_bookmark(header).last_commit).text,
+                     getenv(UPSTREAM_VARIABLE)));
     query_run(target, "COMMIT", NO_PARAMS);
 }
 

@@ -2,6 +2,7 @@
 #ifndef PGS_SCHEMA_SQL_H
 #define PGS_SCHEMA_SQL_H
 
+extern const char catalog_sql[];
 extern const char describe_sql[];
 extern const char stamps_sql[];
 extern const char trigger_sql[];

@@ -45,6 +45,7 @@ static bool has_failed(void)
 
 static void conclude(void)
 {
+    fence_lift(&cutover);
     if (setting_is_on(SET_JSON)) {
         output_json(json_pack("{ss sb so so so}", "job", setting_text(SET_JOB), "ready",
                               !has_failed(), "position", output_lsn(drained_to), "unfence",
@@ -53,6 +54,9 @@ static void conclude(void)
         return;
     }
     report_print(&cutover.findings);
+    if (cutover.schema_differs)
+        printf("\nRun the SQL under each difference on the target, in that order, or add "
+               "--accept-schema.\n");
     if (cutover.unfence)
         printf("\nThe source is fenced. To undo that, run there:\n  %s\n", cutover.unfence);
     printf("\nThe target is %s.\n",
@@ -104,6 +108,10 @@ static bool is_unchanged(const Manifest *before)
 {
     Manifest after = manifest_read(&cutover, cutover.source);
     char *changed = manifest_difference(before, &after);
+
+    if (!changed && schema_has_changed(&cutover))
+        changed = xstrdup("its schema");
+
     const bool unchanged = !changed;
 
     findings_on(&cutover.findings, TOPIC_WRITES);
@@ -152,6 +160,7 @@ static void stop_job(void)
               "UPDATE pgs.job SET cutover_at = $2, cutover_snapshot = pg_current_snapshot()"
               " WHERE name = $1 AND cutover_at IS NULL",
               PARAMS(job, cutover.began_at));
+    fence_keep(); /* a commit that seems to fail may have happened */
     query_run(target, "COMMIT", NO_PARAMS);
 
     findings_on(&cutover.findings, TOPIC_JOB);
@@ -207,6 +216,20 @@ static ExitCode cut_over(void)
     return code;
 }
 
+/* So that the schemas can be compared, and the downtime has no backlog to wait for. */
+static void catch_up(void)
+{
+    const Lsn now = source_mark_now(cutover.source);
+
+    if (!job_try_reach(cutover.target, now)) {
+        findings_on(&cutover.findings, TOPIC_DRAIN);
+        die_hint(PGS_EXIT_CONFLICT, "\"pgs run\" says what it needs.",
+                 "the job is stuck before a change that it cannot apply");
+    }
+    if (!job_has_schema(cutover.source, cutover.target, now))
+        job_reach_now(cutover.source, cutover.target);
+}
+
 int main(int argc, char **argv)
 {
     stage_init(&program, argc, argv);
@@ -217,8 +240,8 @@ int main(int argc, char **argv)
     cutover.target = conn_open(CONN_TARGET);
     findings_on(&cutover.findings, TOPIC_CONTINUITY);
     cutover.job = job_attach(cutover.source, cutover.target);
-    if (!cutover.job.cut_over && !job_has_schema(cutover.source, cutover.target, LSN_NEVER))
-        job_reach_now(cutover.source, cutover.target);
+    if (!cutover.job.cut_over)
+        catch_up();
     cutover.scope = scope_read(cutover.source, cutover.target, &cutover.job);
 
     const ExitCode code = cut_over();
@@ -227,6 +250,8 @@ int main(int argc, char **argv)
 
     free(cutover.began_at);
     free(cutover.unfence);
+    catalog_free(&cutover.schema);
+    free(cutover.schema_stamp);
     findings_free(&cutover.findings);
     scope_free(&cutover.scope);
     job_free(&cutover.job);

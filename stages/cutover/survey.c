@@ -10,26 +10,6 @@
 #include "pg/publication.h"
 #include "pg/target.h"
 
-/* Every object that an application could miss, as the server describes it. */
-#define INVENTORY                                                                                  \
-    "WITH object (class, id, schema) AS ("                                                         \
-    "  SELECT tableoid, oid, relnamespace FROM pg_class"                                           \
-    "   WHERE relkind IN ('i', 'v', 'm', 'f', 'p')"                                                \
-    "  UNION ALL SELECT tableoid, oid, pronamespace FROM pg_proc"                                  \
-    "  UNION ALL SELECT tableoid, oid, typnamespace FROM pg_type WHERE typtype IN ('d', 'e')"      \
-    "  UNION ALL SELECT tableoid, oid, connamespace FROM pg_constraint"                            \
-    "   WHERE contype <> 'n' AND conparentid = 0"                                                  \
-    "  UNION ALL SELECT t.tableoid, t.oid, relnamespace FROM pg_trigger t"                         \
-    "   JOIN pg_class c ON c.oid = tgrelid WHERE NOT tgisinternal AND tgparentid = 0),"            \
-    " inventory (name) AS (SELECT i.type || ' ' || i.identity || coalesce(label, '')"              \
-    "  FROM object JOIN pg_namespace n ON n.oid = schema"                                          \
-    "   LEFT JOIN LATERAL (SELECT format(' value %L', enumlabel) FROM pg_enum"                     \
-    "    WHERE enumtypid = id AND class = 'pg_type'::regclass) AS e (label) ON true,"              \
-    "   pg_identify_object(class, id, 0) i WHERE " SQL_IS_USER_SCHEMA " AND NOT EXISTS ("          \
-    "    SELECT FROM pg_depend WHERE (classid, objid, deptype) = (class, id, 'e'))"                \
-    "  UNION ALL SELECT format('partition %s in %s', inhrelid::regclass, inhparent::regclass)"     \
-    "   FROM pg_inherits JOIN pg_partitioned_table ON partrelid = inhparent) "
-
 static void report_absent(Cutover *cutover, const Relation *relation, const char *problem)
 {
     char *repair = scope_repair(cutover->source, relation->oid, cutover->scope.strays);
@@ -91,28 +71,6 @@ static void warn_of_left_out(Cutover *cutover)
         PARAMS(cutover->scope.published, cutover->scope.strays));
 }
 
-static void compare_inventories(Cutover *cutover)
-{
-    char *names =
-        query_text(cutover->source, INVENTORY "SELECT array_agg(name) FROM inventory", NO_PARAMS);
-
-    findings_on(&cutover->findings, TOPIC_SCHEMA);
-    findings_query(&cutover->findings, GRADE_WARN, cutover->target,
-                   INVENTORY
-                   "SELECT 'the target has no ' || name,"
-                   "  'Create it there if it is needed; pg_dump --schema-only has the SQL.'"
-                   " FROM (SELECT unnest($1::text[]) EXCEPT TABLE inventory) AS lacking (name)"
-                   " ORDER BY 1",
-                   PARAMS(names));
-    findings_query(&cutover->findings, GRADE_WARN, cutover->target,
-                   INVENTORY
-                   "SELECT 'the target has a ' || name || ', which the source has not',"
-                   "  'Its rows show in the parent. Detach or drop it there unless they should.'"
-                   " FROM inventory WHERE name ^@ 'partition ' AND name <> ALL ($1) ORDER BY 1",
-                   PARAMS(names));
-    free(names);
-}
-
 void survey(Cutover *cutover)
 {
     OidMap copies = job_read_tables(cutover->target);
@@ -127,6 +85,5 @@ void survey(Cutover *cutover)
 
     if (rules_all()->count == 0)
         warn_of_left_out(cutover);
-    if (cutover->scope.whole)
-        compare_inventories(cutover);
+    compare_schemas(cutover);
 }

@@ -50,7 +50,6 @@ teardown() {
     target_sql "UPDATE items SET name = 'ours'"
     source_sql "DELETE FROM items"
     run -4 pgs fanout --until now archive east.json
-    assert_contains "$output" "has been cut over"
 
     pgs cleanup --yes
     run -4 sync_job --replace

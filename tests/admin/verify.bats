@@ -141,7 +141,8 @@ DIFFERENCES='[.tables[].differences[] | .kind + " " + (.key | join(","))] | join
     assert_json "$DIFFERENCES" "missing 2; missing 5; missing 11"
     assert_json .stuck_at "$(target_sql "SELECT position FROM pgs.job")"
     run -5 pgs verify sound
-    assert_contains "$output" "no such row" "1 of 1 table" "the job is stuck"
+    assert_contains "$output" "no such row" "the job is stuck"
+    assert_lacks "$output" "The same on both sides"
 
     pgs resync items
     run_json 0 verify

@@ -118,13 +118,13 @@ replace_first_partition() {
     assert_same "$PLACES"
 }
 
-@test "cutover warns of partitions that only one side has attached" {
+@test "cutover stops at partitions that only one side has attached" {
     sync_job
     source_sql 'DROP TABLE part_0'
     target_sql 'ALTER TABLE parted DETACH PARTITION part_d'
-    run -0 pgs cutover --quiet-time 10ms
-    assert_contains "$output" 'the target has no partition public.part_d in public.parted' \
-        'the target has a partition public.part_0 in public.parted'
+    run -5 pgs cutover --quiet-time 10ms
+    assert_contains "$output" 'ALTER TABLE public.parted ATTACH PARTITION public.part_d DEFAULT;' \
+        'ALTER TABLE public.parted DETACH PARTITION public.part_0;'
 }
 
 rename_beside_new_partition() {

@@ -1,0 +1,251 @@
+#include "schema/catalog.h"
+
+#include <stdlib.h>
+
+#include "mem.h"
+#include "schema/sql.h"
+
+enum {
+    FIELD_KEY,
+    FIELD_FACET,
+    FIELD_VALUE,
+    FIELD_SET,
+    FIELD_UNSET,
+    FIELD_PROBE,
+    FIELD_RANK,
+    FIELD_ID,
+    FIELD_PARENT,
+    FIELD_MADE_WITH,
+    FIELD_SCHEMA,
+    FIELD_NAME,
+    FIELD_RELATION,
+    FIELD_RESTRICTS,
+    FIELD_NEEDS, /* ids between blanks */
+};
+
+static const char *field(const PGresult *rows, int row, int column)
+{
+    return PQgetisnull(rows, row, column) ? NULL : PQgetvalue(rows, row, column);
+}
+
+static void build_index(Catalog *catalog)
+{
+    json_object_clear(catalog->index);
+    for (size_t i = 0; i < catalog->count; i++) {
+        json_t *place = json_integer((json_int_t) i);
+
+        json_object_set_nocheck(catalog->index, catalog->objects[i].id, place);
+        json_object_set_new_nocheck(catalog->index, catalog->objects[i].key, place);
+    }
+}
+
+CatalogObject *catalog_find(const Catalog *catalog, const char *name)
+{
+    const json_t *place = name ? json_object_get(catalog->index, name) : NULL;
+    return place ? &catalog->objects[json_integer_value(place)] : NULL;
+}
+
+const Fact *catalog_facet(const CatalogObject *object, const char *name)
+{
+    for (size_t i = 0; i < object->facet_count; i++) {
+        if (strcmp(object->facets[i].name, name) == 0)
+            return &object->facets[i];
+    }
+    return NULL;
+}
+
+static void take_row(Catalog *catalog, int row)
+{
+    const PGresult *rows = catalog->rows;
+    const Fact fact = {field(rows, row, FIELD_FACET), PQgetvalue(rows, row, FIELD_VALUE),
+                       field(rows, row, FIELD_SET), field(rows, row, FIELD_UNSET),
+                       field(rows, row, FIELD_PROBE)};
+
+    if (fact.name && catalog->count > 0) {
+        CatalogObject *object = &catalog->objects[catalog->count - 1];
+
+        *APPEND(object->facets, object->facet_count) = fact;
+        return;
+    }
+    *APPEND(catalog->objects, catalog->count) = (CatalogObject){
+        .key = field(rows, row, FIELD_KEY),
+        .id = field(rows, row, FIELD_ID),
+        .rank = (Rank) result_number(rows, row, FIELD_RANK),
+        .self = fact,
+        .schema = field(rows, row, FIELD_SCHEMA),
+        .name = field(rows, row, FIELD_NAME),
+        .relation = field(rows, row, FIELD_RELATION),
+        .restricts = field(rows, row, FIELD_RESTRICTS),
+    };
+}
+
+static CatalogObject *add_need(const Catalog *catalog, CatalogObject *object, const char *name)
+{
+    CatalogObject *needed = catalog_find(catalog, name);
+
+    if (needed && needed != object)
+        *APPEND(object->needs, object->need_count) = needed;
+    return needed;
+}
+
+static void link_object(const Catalog *catalog, CatalogObject *object, int row)
+{
+    char *ids = result_copy(catalog->rows, row, FIELD_NEEDS);
+    char *rest = NULL;
+
+    object->parent = add_need(catalog, object, field(catalog->rows, row, FIELD_PARENT));
+    object->made_with = add_need(catalog, object, field(catalog->rows, row, FIELD_MADE_WITH));
+    for (char *id = strtok_r(ids, " ", &rest); id; id = strtok_r(NULL, " ", &rest))
+        add_need(catalog, object, id);
+    free(ids);
+}
+
+Catalog catalog_read(Conn *conn, const CatalogTerms *terms)
+{
+    Catalog catalog = {
+        .rows = query(
+            conn, catalog_sql,
+            PARAMS(number_text((uint64_t) terms->version).text, terms->database, terms->stranger)),
+        .index = json_object(),
+        .strings = json_array(),
+    };
+    size_t linked = 0;
+
+    for (int row = 0; row < PQntuples(catalog.rows); row++)
+        take_row(&catalog, row);
+    build_index(&catalog);
+    for (int row = 0; row < PQntuples(catalog.rows) && linked < catalog.count; row++) {
+        if (PQgetisnull(catalog.rows, row, FIELD_FACET))
+            link_object(&catalog, &catalog.objects[linked++], row);
+    }
+    return catalog;
+}
+
+void catalog_free(Catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->count; i++) {
+        free(catalog->objects[i].facets);
+        free((void *) catalog->objects[i].needs);
+    }
+    free(catalog->objects);
+    json_decref(catalog->index);
+    json_decref(catalog->strings);
+    PQclear(catalog->rows);
+    *catalog = (Catalog){0};
+}
+
+char *catalog_stamp(Conn *conn)
+{
+    static const char *const catalogs[] = {
+        "aggregate",
+        "am",
+        "attrdef",
+        "attribute",
+        "cast",
+        "class",
+        "collation",
+        "constraint",
+        "conversion",
+        "database",
+        "default_acl",
+        "depend",
+        "description",
+        "enum",
+        "event_trigger",
+        "extension",
+        "foreign_data_wrapper",
+        "foreign_server",
+        "foreign_table",
+        "index",
+        "inherits",
+        "language",
+        "namespace",
+        "opclass",
+        "operator",
+        "opfamily",
+        "policy",
+        "proc",
+        "rewrite",
+        "sequence",
+        "statistic_ext",
+        "transform",
+        "trigger",
+        "ts_config",
+        "ts_config_map",
+        "ts_dict",
+        "ts_parser",
+        "ts_template",
+        "type",
+    };
+    Buf sql = {0};
+
+    buf_puts(
+        &sql,
+        "SELECT count(*) || ' ' || sum(hashtextextended(version, 0)) FROM ("
+        "SELECT concat(setdatabase, ' ', setrole, item) FROM pg_db_role_setting,"
+        " unnest(setconfig) item WHERE item !~ '^default_transaction_read_only=' OR setrole <> 0");
+    for (size_t i = 0; i < LENGTH(catalogs); i++)
+        buf_printf(&sql, " UNION ALL SELECT xmin::text FROM pg_%s", catalogs[i]);
+    buf_puts(&sql, ") AS versions (version)");
+
+    char *stamp = query_text(conn, buf_str(&sql), NO_PARAMS);
+    buf_free(&sql);
+    return stamp;
+}
+
+bool catalog_has_changed(const Catalog *before, const Catalog *after)
+{
+    if (PQntuples(before->rows) != PQntuples(after->rows))
+        return true;
+    for (int row = 0; row < PQntuples(before->rows); row++) {
+        for (int column = FIELD_KEY; column <= FIELD_VALUE; column++) {
+            if (strcmp(PQgetvalue(before->rows, row, column),
+                       PQgetvalue(after->rows, row, column)) != 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+typedef struct {
+    json_t *strings;
+    char *(*edit)(const char *text, void *context);
+    void *context;
+} Editor;
+
+static void rewrite_text(const Editor *editor, const char **text)
+{
+    char *edited = *text ? editor->edit(*text, editor->context) : NULL;
+
+    if (edited && strcmp(edited, *text) != 0) {
+        json_t *kept = json_string_nocheck(edited);
+
+        json_array_append_new(editor->strings, kept);
+        *text = json_string_value(kept);
+    }
+    free(edited);
+}
+
+static void rewrite_fact(const Editor *editor, Fact *fact)
+{
+    rewrite_text(editor, &fact->value);
+    rewrite_text(editor, &fact->set);
+    rewrite_text(editor, &fact->unset);
+    rewrite_text(editor, &fact->probe);
+}
+
+void catalog_rewrite(Catalog *catalog, char *(*edit)(const char *text, void *context),
+                     void *context)
+{
+    const Editor editor = {catalog->strings, edit, context};
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        CatalogObject *object = &catalog->objects[i];
+
+        rewrite_text(&editor, &object->key);
+        rewrite_fact(&editor, &object->self);
+        for (size_t f = 0; f < object->facet_count; f++)
+            rewrite_fact(&editor, &object->facets[f]);
+    }
+    build_index(catalog);
+}
