@@ -99,3 +99,18 @@ setup() {
     sync_job
     assert_target "TABLE log" 1
 }
+
+@test "the SQL that resync and verify give for adding a keyless table leaves its updates working" {
+    source_sql "CREATE TABLE anchor (id int PRIMARY KEY)"
+    sync_job
+    source_sql "CREATE TABLE loose (n int); CREATE TABLE heir () INHERITS (loose);
+        INSERT INTO loose VALUES (1); INSERT INTO heir VALUES (2)"
+    run -2 pgs resync loose
+    adding=$(sed -n 's/.*hint: Run \(.*\) on the source.*/\1/p' <<<"$output")
+    run -5 pgs verify
+    assert_contains "$output" "$adding"
+
+    source_sql "$adding; UPDATE loose SET n = n + 10"
+    sync_job
+    assert_target "TABLE loose" 11
+}

@@ -124,7 +124,8 @@ char *publication_adding_sql(Conn *source, const char *name, const char *tables)
         "  format('ALTER PUBLICATION %I ADD TABLE ', $1::text),"
         "  string_agg(CASE WHEN relhassubclass THEN 'ONLY ' ELSE '' END || c.oid::regclass, ', '"
         "   ORDER BY c.oid))"
-        " FROM pg_class c WHERE relkind = 'r' AND c.oid = ANY (string_to_array($2, ',')::oid[])",
+        " FROM pg_class c WHERE relkind = 'r' AND c.oid = ANY (string_to_array($2, ',')::oid[])"
+        " HAVING count(*) > 0",
         PARAMS(name, tables));
 }
 

@@ -38,8 +38,9 @@ bool publication_covers_database(Conn *source, const char *tables);
 void publication_create(Conn *source, const char *tables);
 
 /*
- * The SQL with which a user can add tables to a publication; newly allocated. It first gives a
- * replica identity to those that lack one, or else the application's updates would fail.
+ * The SQL with which a user can add tables to a publication, newly allocated; NULL if all are
+ * partitioned. It first gives a replica identity to those that lack one, or the application's
+ * updates would fail.
  */
 char *publication_adding_sql(Conn *source, const char *name, const char *tables);
 

@@ -51,12 +51,16 @@ void scope_free(Scope *scope)
 
 char *scope_repair(Conn *source, uint32_t oid, const char *strays)
 {
-    return query_text(
-        source,
-        "SELECT CASE WHEN $1 = ANY (string_to_array($2, ',')::oid[])"
-        "  THEN format('ALTER PUBLICATION %I ADD TABLE %s on the source, then ', $3::text, name)"
-        "  ELSE '' END || 'pgs resync ' || CASE WHEN name ~ '^[a-z0-9_.]+$' THEN name"
-        "  ELSE $$'$$ || replace(name, $$'$$, $$'\\''$$) || $$'$$ END"
-        " FROM CAST($1::oid::regclass AS text) name",
-        PARAMS(number_text(oid).text, strays, setting_text(SET_JOB)));
+    char *adding = publication_adding_sql(source, setting_text(SET_JOB), number_text(oid).text);
+    char *repair =
+        query_text(source,
+                   "SELECT CASE WHEN $1 = ANY (string_to_array($2, ',')::oid[])"
+                   "  THEN $3 || ' on the source, then '"
+                   "  ELSE '' END || 'pgs resync ' || CASE WHEN name ~ '^[a-z0-9_.]+$' THEN name"
+                   "  ELSE $$'$$ || replace(name, $$'$$, $$'\\''$$) || $$'$$ END"
+                   " FROM CAST($1::oid::regclass AS text) name",
+                   PARAMS(number_text(oid).text, strays, adding));
+
+    free(adding);
+    return repair;
 }

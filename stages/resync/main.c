@@ -38,12 +38,16 @@ static void resolve(Buf *oids, Conn *source, const Job *job, const char *pattern
     char *matches = patterns_match(source, pattern, PGS_EXIT_USAGE);
     OidMap tables = publication_describe(source, job->publication, matches);
 
-    if (tables.count == 0)
+    if (tables.count == 0) {
+        const char *adding = publication_adding_sql(source, job->publication, matches);
+
         die_hint(PGS_EXIT_USAGE,
-                 xsprintf("Add it with ALTER PUBLICATION \"%s\" ADD TABLE on the source. Name a "
-                          "partition's root if changes are published through that.",
-                          job->publication),
+                 adding ? xsprintf("Run %s on the source. Name a partition's root if changes are "
+                                   "published through that.",
+                                   adding)
+                        : NULL,
                  "table %s is not in the job's publication", pattern);
+    }
     for (size_t i = 0; i < tables.count; i++)
         sql_list_oid(oids, tables.entries[i].oid);
     oidmap_clear(&tables, published_table_free);
