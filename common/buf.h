@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "log.h"
+#include "mem.h"
 
 typedef struct {
     uint8_t *data;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "log.h"
 #include "mem.h"
 
 #define SUFFIX ".position"

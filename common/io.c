@@ -11,24 +11,6 @@
 #include "log.h"
 #include "mem.h"
 
-bool io_write_all(int fd, const void *data, size_t len)
-{
-    const uint8_t *pos = data;
-
-    while (len > 0) {
-        const ssize_t written = write(fd, pos, len);
-        if (written >= 0) {
-            pos += written;
-            len -= (size_t) written;
-        } else if (errno == EAGAIN) {
-            io_poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            return false;
-        }
-    }
-    return true;
-}
-
 bool io_poll(struct pollfd *fds, size_t count, int64_t timeout_ms)
 {
     for (size_t i = 0; i < count; i++)

@@ -1,4 +1,4 @@
-/* File descriptors, without the partial writes and interruptions. */
+/* File descriptors: waiting for them, and what they stand for. */
 #ifndef PGS_IO_H
 #define PGS_IO_H
 
@@ -6,9 +6,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-/* Waits for room if it must. False, with errno set, on failure. */
-bool io_write_all(int fd, const void *data, size_t len);
 
 /* poll(), where a signal counts as a time-out. A negative `timeout_ms` waits for ever. */
 bool io_poll(struct pollfd *fds, size_t count, int64_t timeout_ms);

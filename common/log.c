@@ -9,28 +9,17 @@
 #include "buf.h"
 #include "clock.h"
 #include "encoding.h"
-#include "io.h"
 #include "json.h"
 #include "mem.h"
+#include "write.h"
 
 static const char *const level_names[] = {"debug", "info", "warning", "error"};
 
-static const char *program = "pgs";
 static LogLevel lowest_level = LOG_INFO;
 static bool as_json;
 static char *tag;
 static char *name_encoding;
 static bool (*exit_hook)(const Failure *);
-
-void log_set_program(const char *name)
-{
-    program = name;
-}
-
-const char *log_program(void)
-{
-    return program;
-}
 
 void log_configure(LogLevel lowest, bool json)
 {
@@ -70,7 +59,8 @@ static void add_part(Buf *out, const char *label, const char *text)
         buf_printf(out, ",\"%s\":", label);
         json_put_string(out, shown, strlen(shown));
     } else {
-        buf_printf(out, "%s%s%s: %s: %s\n", tag ? tag : "", tag ? "\t" : "", program, label, shown);
+        buf_printf(out, "%s%s%s: %s: %s\n", tag ? tag : "", tag ? "\t" : "", self_name(), label,
+                   shown);
     }
     free(shown);
 }
@@ -82,7 +72,7 @@ static void emit(LogLevel level, const char *message, const char *detail, const 
 
     if (as_json)
         buf_printf(&out, "{\"time\":\"%s\",\"stage\":\"%s\",\"level\":\"%s\"",
-                   timestamp_text(clock_timestamp()).text, program, level_names[level]);
+                   timestamp_text(clock_timestamp()).text, self_name(), level_names[level]);
     else if (isatty(STDERR_FILENO))
         buf_puts(&out, "\r\033[K"); /* a progress bar may be on this line */
 
@@ -93,7 +83,7 @@ static void emit(LogLevel level, const char *message, const char *detail, const 
     if (as_json)
         buf_puts(&out, "}\n");
 
-    (void) io_write_all(STDERR_FILENO, out.data, out.len);
+    (void) write_all(STDERR_FILENO, out.data, out.len);
     buf_free(&out);
 }
 

@@ -9,18 +9,8 @@
 
 #include <stdbool.h>
 
-#define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
-
-typedef enum {
-    PGS_EXIT_OK = 0,
-    PGS_EXIT_FAILURE = 1,
-    PGS_EXIT_USAGE = 2,
-    PGS_EXIT_PREREQUISITE = 3,
-    PGS_EXIT_CONTINUITY = 4,
-    PGS_EXIT_CONFLICT = 5,
-    PGS_EXIT_DAMAGED = 6,
-    PGS_EXIT_TRANSIENT = 75,
-} ExitCode;
+#include "mem.h"
+#include "self.h"
 
 typedef enum {
     LOG_DEBUG,
@@ -38,8 +28,6 @@ typedef struct {
     const char *hint;   /* or NULL */
 } Failure;
 
-void log_set_program(const char *name);
-const char *log_program(void);
 void log_configure(LogLevel lowest, bool json);
 bool log_is_json(void);
 

@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "self.h"
+
 static void *checked(void *memory)
 {
     if (!memory) {
         /* Not die(), which allocates. */
-        (void) fprintf(stderr, "%s: error: out of memory\n", log_program());
+        (void) fprintf(stderr, "%s: error: out of memory\n", self_name());
         exit(PGS_EXIT_FAILURE);
     }
     return memory;

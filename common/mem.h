@@ -3,10 +3,10 @@
 #define PGS_MEM_H
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 
-#include "log.h"
-
+#define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 #define NEVER_NULL __attribute__((returns_nonnull))
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "json.h"
+#include "log.h"
 
 enum {
     MOST_COLUMNS = 32,

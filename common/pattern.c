@@ -1,4 +1,5 @@
 #include "pattern.h"
+#include "log.h"
 
 #include <ctype.h>
 

@@ -12,6 +12,7 @@
 
 #include "clock.h"
 #include "io.h"
+#include "log.h"
 #include "mem.h"
 
 enum {

@@ -122,7 +122,7 @@ static Operands read_arguments(const Program *program, int argc, char **argv)
 
 Operands program_parse(const Program *program, int argc, char **argv)
 {
-    log_set_program(program->name);
+    self_set_name(program->name);
 
     const Operands operands = read_arguments(program, argc, argv);
     const bool has_interval_flag = setting_given(SET_INTERVAL);

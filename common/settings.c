@@ -7,6 +7,7 @@
 
 #include "buf.h"
 #include "jsonfile.h"
+#include "log.h"
 #include "mem.h"
 #include "units.h"
 

@@ -10,6 +10,7 @@
 #include "io.h"
 #include "log.h"
 #include "mem.h"
+#include "write.h"
 
 static int report_fd = -1;
 static int lifeline_fd = -1;
@@ -20,9 +21,9 @@ void supervision_report(ReportKind kind, int64_t a, int64_t b, const char *text)
 
     if (report_fd < 0)
         return;
-    (void) snprintf(report.stage, sizeof report.stage, "%s", log_program());
+    (void) snprintf(report.stage, sizeof report.stage, "%s", self_name());
     (void) snprintf(report.text, sizeof report.text, "%s", text ? text : "");
-    (void) io_write_all(report_fd, &report, sizeof report);
+    (void) write_all(report_fd, &report, sizeof report);
 }
 
 /* The supervisor words the passing faults itself, and leaves out the echoes. */

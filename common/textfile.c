@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "encoding.h"
+#include "log.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define HINT_UTF8 "Save the file as UTF-8."

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "buf.h"
+#include "log.h"
 #include "mem.h"
 #include "settings.h"
 

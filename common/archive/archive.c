@@ -12,7 +12,9 @@
 #include "archive/segments.h"
 #include "format/changes.h"
 #include "io.h"
+#include "log.h"
 #include "mem.h"
+#include "write.h"
 
 enum {
     LOCK_WAIT_MS = 2000, /* for a writer that has just been killed */
@@ -182,7 +184,7 @@ static void cut_and_seal(Archive *archive)
     *strrchr(sealed, '.') = '\0';
     frame_put_empty(&end, FRAME_END);
     if (fd < 0 || ftruncate(fd, (off_t) archive->sound_length) != 0 ||
-        !io_write_all(fd, end.data, end.len))
+        !write_all(fd, end.data, end.len))
         die_errno("could not mend the end of \"%s\"", archive->torn_path);
     archive_seal(archive, fd, archive->torn_path, sealed);
     buf_free(&end);

@@ -8,6 +8,7 @@
 
 #include "filter/rules.h"
 #include "format/header.h"
+#include "log.h"
 #include "mem.h"
 
 enum {

@@ -9,7 +9,9 @@
 
 #include "format/reader.h"
 #include "io.h"
+#include "log.h"
 #include "mem.h"
+#include "write.h"
 
 static void mend(int fd, const char *path)
 {
@@ -33,7 +35,7 @@ static void mend(int fd, const char *path)
         Buf end = {0};
         if (needs_end)
             frame_put_empty(&end, FRAME_END);
-        if (ftruncate(fd, (off_t) sound_length) != 0 || !io_write_all(fd, end.data, end.len))
+        if (ftruncate(fd, (off_t) sound_length) != 0 || !write_all(fd, end.data, end.len))
             die_errno("could not mend the end of %s", name);
         buf_free(&end);
     }

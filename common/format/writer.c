@@ -7,7 +7,9 @@
 
 #include "format/mend.h"
 #include "io.h"
+#include "log.h"
 #include "mem.h"
+#include "write.h"
 
 enum {
     FLUSH_SIZE = 64 * 1024,
@@ -70,7 +72,7 @@ void writer_on_full(Writer *writer, void (*wait)(void *), void *context)
 
 static void write_out(Writer *writer, Bytes bytes)
 {
-    if (writer->tee_fd >= 0 && !io_write_all(writer->tee_fd, bytes.data, bytes.len))
+    if (writer->tee_fd >= 0 && !write_all(writer->tee_fd, bytes.data, bytes.len))
         die_errno("could not write to \"%s\"", writer->tee_path);
     if (writer->syncs && bytes.len > 0 && fdatasync(writer->tee_fd) != 0)
         die_errno("could not sync \"%s\"", writer->tee_path);

@@ -209,7 +209,7 @@ bool dial(Conn *conn, Failure *why)
     char *replication = option_value(PQconninfoParse(given, NULL), "replication");
     Options options = {0};
 
-    add(&options, "fallback_application_name", log_program());
+    add(&options, "fallback_application_name", self_name());
     add(&options, "connect_timeout", seconds.text);
     add(&options, "tcp_user_timeout", milliseconds.text);
     add(&options, "keepalives_idle", interval.text);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "log.h"
 #include "mem.h"
 #include "process.h"
 #include "settings.h"

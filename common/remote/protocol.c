@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include "io.h"
+#include "log.h"
 #include "mem.h"
 #include "output.h"
 #include "textfile.h"
+#include "write.h"
 
 enum {
     BEATS_A_TIMEOUT = 4,
@@ -82,7 +84,7 @@ static void adopt_file(Setting setting, const char *text, const char *directory)
     char *path = xsprintf("%s/%s", directory, setting_info(setting)->name);
     const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
 
-    if (fd < 0 || !io_write_all(fd, text, strlen(text)) || close(fd) != 0)
+    if (fd < 0 || !write_all(fd, text, strlen(text)) || close(fd) != 0)
         die_errno("could not write \"%s\"", path);
     setting_assign(setting, path, "");
     free(path);

@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "io.h"
+#include "log.h"
 #include "mem.h"
+#include "write.h"
 
 /* jansson reads only UTF-8, so each byte passes through it as the character of that number. */
 static void widen(Buf *out, Bytes text)
@@ -148,7 +150,7 @@ void description_save(const json_t *value, const char *path, bool durable)
     char *text = description_text(value);
     const int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
 
-    if (fd < 0 || !io_write_all(fd, text, strlen(text)) || (durable && fsync(fd) != 0) ||
+    if (fd < 0 || !write_all(fd, text, strlen(text)) || (durable && fsync(fd) != 0) ||
         close(fd) != 0 || rename(draft, path) != 0)
         die_errno("could not write \"%s\"", path);
     free(text);

@@ -11,6 +11,7 @@
 #include "mem.h"
 #include "receipt.h"
 #include "stage.h"
+#include "write.h"
 
 static const Program program = {
     .name = "pgs-ack",
@@ -92,7 +93,7 @@ static void confirm(Lsn position)
         fd = open_feedback();
 
     const int len = snprintf(line, sizeof line, "%s\n", lsn_text(position).text);
-    if (!io_write_all(fd, line, (size_t) len))
+    if (!write_all(fd, line, (size_t) len))
         die_errno("could not write the feedback");
 }
 

@@ -13,6 +13,7 @@
 #include "remote/protocol.h"
 #include "rundir.h"
 #include "stage.h"
+#include "write.h"
 
 static const Program program = {
     .name = "pgs-agent",
@@ -35,7 +36,7 @@ static void send_reply(const Reply *reply)
     Buf line = {0};
 
     reply_put(&line, reply);
-    (void) io_write_all(STDOUT_FILENO, line.data, line.len);
+    (void) write_all(STDOUT_FILENO, line.data, line.len);
     buf_free(&line);
 }
 

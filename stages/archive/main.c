@@ -17,6 +17,7 @@
 #include "schema/description.h"
 #include "stage.h"
 #include "supervision.h"
+#include "write.h"
 
 static const Program program = {
     .name = "pgs-archive",
@@ -73,7 +74,7 @@ static void write_pending(Sink *sink)
             die_errno("could not create \"%s\"", sink->path);
         archive_sync(&sink->archive);
     }
-    if (!io_write_all(sink->fd, sink->pending.data, sink->pending.len))
+    if (!write_all(sink->fd, sink->pending.data, sink->pending.len))
         die_errno("could not write to \"%s\"", sink->path);
     sink->written += sink->pending.len;
     buf_reset(&sink->pending, (size_t) 4 * WRITE_SIZE);

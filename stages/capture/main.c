@@ -25,6 +25,7 @@
 #include "process.h"
 #include "stage.h"
 #include "supervision.h"
+#include "write.h"
 
 static const Program program = {
     .name = "pgs-capture",
@@ -73,7 +74,7 @@ static void note_starting(const Archive *archive, const char *description)
 {
     const int fd = open_in(archive, STARTING_FILE, O_WRONLY | O_TRUNC | O_CLOEXEC);
 
-    if (!io_write_all(fd, description, strlen(description)) || fsync(fd) != 0 || close(fd) != 0)
+    if (!write_all(fd, description, strlen(description)) || fsync(fd) != 0 || close(fd) != 0)
         die_errno("could not write to \"%s/" STARTING_FILE "\"", archive->path);
     archive_sync(archive);
 }

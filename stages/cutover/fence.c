@@ -20,6 +20,7 @@
 #include "pg/error.h"
 #include "pg/feeders.h"
 #include "pg/report.h"
+#include "write.h"
 
 enum {
     POLL_MS = 10
@@ -151,7 +152,7 @@ static bool dismiss_keeper(void)
 void fence_keep(void)
 {
     if (keeper_pipe >= 0) {
-        (void) io_write_all(keeper_pipe, "k", 1);
+        (void) write_all(keeper_pipe, "k", 1);
         dismiss_keeper();
     }
 }

@@ -15,6 +15,7 @@
 #include "stage.h"
 #include "supervision.h"
 #include "units.h"
+#include "write.h"
 
 enum {
     WRITE_SIZE = 256 * 1024,
@@ -141,7 +142,7 @@ static void spool(Output *output)
 {
     if (output->spool_fd < 0)
         output->spool_fd = open_temporary();
-    if (!io_write_all(output->spool_fd, output->unit.data, output->unit.len))
+    if (!write_all(output->spool_fd, output->unit.data, output->unit.len))
         die_errno("could not write a large transaction to a temporary file");
     output->spooled += output->unit.len;
     buf_reset(&output->unit, (size_t) 4 * HELD_IN_MEMORY);
@@ -156,7 +157,7 @@ Buf *output_unit(Output *output)
 
 static void write_out(Output *output)
 {
-    if (!io_write_all(output->fd, output->unwritten.data, output->unwritten.len))
+    if (!write_all(output->fd, output->unwritten.data, output->unwritten.len))
         die_errno("could not write to %s", output->name);
     buf_reset(&output->unwritten, (size_t) 4 * HELD_IN_MEMORY);
 }

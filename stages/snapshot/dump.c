@@ -10,6 +10,7 @@
 #include "pg/dumper.h"
 #include "pg/trigger.h"
 #include "process.h"
+#include "write.h"
 
 /* Those of our pinned settings that shape a constant, and that pg_dump does not set itself. */
 #define LITERAL_SETTINGS "-c standard_conforming_strings=on -c lc_monetary=C"
@@ -62,7 +63,7 @@ static void pass_secret(const char *keyword, const char *value)
         setenv("PGSERVICE", "pgs", 1);
         free(path);
     }
-    if (!io_write_all(service_fd, text, strlen(text)))
+    if (!write_all(service_fd, text, strlen(text)))
         die_errno("could not pass the connection's secrets to pg_dump");
     free(text);
 }

@@ -7,6 +7,7 @@
 
 #include "output.h"
 #include "program.h"
+#include "self.h"
 
 /* Also gives the exit code that a monitor should see. */
 json_t *status_gather(ExitCode *code);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "log.h"
 #include "process.h"
 
 enum {

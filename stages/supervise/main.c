@@ -9,6 +9,7 @@
 #include "attempt.h"
 #include "clock.h"
 #include "commands.h"
+#include "log.h"
 #include "mem.h"
 #include "process.h"
 #include "progress.h"
@@ -67,7 +68,7 @@ int main(int argc, char **argv)
     const Operands operands = program_parse(&command->program, argc - 1, argv + 1);
     const char *directory = getenv(PIPELINES_VARIABLE);
 
-    log_set_program("pgs");
+    self_set_name("pgs");
     if (!directory)
         die_hint(PGS_EXIT_USAGE, "Run it as \"pgs\" or \"run-pipeline.sh\".",
                  "cannot find the pipelines' scripts");

@@ -7,6 +7,7 @@
 #include "clock.h"
 #include "mem.h"
 #include "process.h"
+#include "self.h"
 #include "settings.h"
 
 #define NEVER INT64_MAX

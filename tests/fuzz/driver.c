@@ -9,7 +9,9 @@
 #include "format/reader.h"
 #include "fuzz.h"
 #include "io.h"
+#include "log.h"
 #include "mem.h"
+#include "write.h"
 
 static jmp_buf refused;
 static bool may_refuse;
@@ -100,7 +102,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!scratch_files[SCRATCH_INPUT])
         set_up();
-    if (!io_write_all(fuzz_scratch(SCRATCH_INPUT), data, size))
+    if (!write_all(fuzz_scratch(SCRATCH_INPUT), data, size))
         found("could not write a scratch file");
 
     may_refuse = tracking = true;

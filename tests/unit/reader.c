@@ -9,6 +9,7 @@
 #include "format/reader.h"
 #include "io.h"
 #include "lib/check.h"
+#include "write.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -43,7 +44,7 @@ static Buf stream_of(const char *kinds)
 static int file_of(Bytes bytes)
 {
     const int fd = memfd_create("stream", 0);
-    CHECK(fd >= 0 && io_write_all(fd, bytes.data, bytes.len) && lseek(fd, 0, SEEK_SET) == 0);
+    CHECK(fd >= 0 && write_all(fd, bytes.data, bytes.len) && lseek(fd, 0, SEEK_SET) == 0);
     return fd;
 }
 
@@ -238,7 +239,7 @@ static Outcome mend_and_append(Bytes bytes)
 
     buf_printf(&path, "/proc/self/fd/%d", fd);
     const int mended = mend_open_for_append(buf_str(&path));
-    CHECK(io_write_all(mended, more.data, more.len));
+    CHECK(write_all(mended, more.data, more.len));
     close(mended);
     buf_free(&path);
     buf_free(&more);

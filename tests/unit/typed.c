@@ -8,6 +8,7 @@
 #include "lib/check.h"
 #include "remote/hosts.h"
 #include "settings.h"
+#include "write.h"
 
 #define JOB "{\"publication\": \"caf\u00e9\", \"jobs\": 4}"
 
@@ -31,7 +32,7 @@ static const char *file_of(Bytes contents)
     static char path[32];
     const int fd = memfd_create("saved", 0);
 
-    CHECK(io_write_all(fd, contents.data, contents.len));
+    CHECK(write_all(fd, contents.data, contents.len));
     (void) snprintf(path, sizeof path, "/dev/fd/%d", fd);
     return path;
 }

@@ -1,4 +1,5 @@
 #include "check.h"
+#include "log.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 #define PGS_TESTS_CHECK_H
 
 #include "format/frame.h"
+#include "log.h"
 #include "mem.h"
 
 typedef struct {
