@@ -18,7 +18,7 @@ typedef struct {
     const char *operands; /* as shown by --help; NULL if it takes none */
     const char *example;
     const Setting *settings; /* its flags, besides those that all programs take */
-    bool drains;             /* on SIGINT or SIGTERM it finishes its stream; see stage.h */
+    bool drains;             /* on SIGINT or SIGTERM it finishes its stream; see stop.h */
     bool reads_files;        /* so --until may be a time */
     size_t least_operands;
     size_t most_operands;                      /* 0 for no limit */

@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include "io.h"
+#include "log.h"
 #include "mem.h"
 #include "process.h"
-#include "stage.h"
+#include "stop.h"
 
 enum {
     PROGRAM_NOT_FOUND = 127
@@ -73,7 +74,7 @@ static void check_unpacker(Input *input)
     const int code = process_wait(input->unpacker);
 
     input->unpacker = 0;
-    if (code == PGS_EXIT_OK || stage_stop_requested())
+    if (code == PGS_EXIT_OK || stop_is_requested())
         return;
     if (code == PROGRAM_NOT_FOUND)
         die_hint(PGS_EXIT_PREREQUISITE, "Install the program that compressed it.",

@@ -10,8 +10,9 @@
 #include "archive/segments.h"
 #include "format/changes.h"
 #include "format/header.h"
+#include "log.h"
 #include "mem.h"
-#include "stage.h"
+#include "stop.h"
 
 enum {
     POLL_MS = 50
@@ -212,7 +213,7 @@ static void reach_end(Playback *p, ReadStatus status)
 bool playback_next(Playback *p, Frame *frame)
 {
     while (!frame_next(&p->ending_left, frame)) {
-        if (p->finished || stage_stop_requested())
+        if (p->finished || stop_is_requested())
             return false;
         if (!p->input.reader) {
             open_next(p);
@@ -224,7 +225,7 @@ bool playback_next(Playback *p, Frame *frame)
             note_frame(p, frame);
             break;
         }
-        if (!stage_stop_requested())
+        if (!stop_is_requested())
             reach_end(p, status);
     }
     return true;

@@ -1,16 +1,15 @@
 #include "format/batcher.h"
 
 #include "mem.h"
-#include "settings.h"
 
 enum {
     LARGEST_LIMIT = 1 << 30, /* a plan's indexes have 32 bits */
     SPARE_CAPACITY = 2 << 20,
 };
 
-Batcher batcher_new(void)
+Batcher batcher_new(int64_t limit)
 {
-    return (Batcher){.limit = (size_t) MIN(setting_number(SET_BATCH_SIZE), LARGEST_LIMIT)};
+    return (Batcher){.limit = (size_t) MIN(limit, LARGEST_LIMIT)};
 }
 
 void batcher_add(Batcher *batcher, const Frame *frame)

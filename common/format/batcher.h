@@ -17,8 +17,8 @@ typedef struct {
     bool ends_in_ddl;
 } Batcher;
 
-/* Starts with the size that the batch-size setting gives. */
-Batcher batcher_new(void);
+/* `limit` is the size of a full batch, in bytes. */
+Batcher batcher_new(int64_t limit);
 
 void batcher_add(Batcher *batcher, const Frame *frame);
 

@@ -6,7 +6,6 @@
 #include "format/changes.h"
 #include "format/snapshot.h"
 #include "mem.h"
-#include "settings.h"
 
 typedef struct {
     Buf description; /* its RELATION frame, and any NOTES */
@@ -29,13 +28,13 @@ Cutter cutter_new(void)
                     .keeps_snapshots = true};
 }
 
-Cutter cutter_from_settings(void)
+Cutter cutter_until(const char *end)
 {
     Cutter cutter = cutter_new();
+    Timestamp when = 0;
 
-    if (setting_lsn(SET_UNTIL) != LSN_NONE)
-        cutter.until = setting_lsn(SET_UNTIL);
-    setting_time(SET_UNTIL, &cutter.until_time);
+    if (end && !lsn_parse(end, &cutter.until) && timestamp_parse(end, &when))
+        cutter.until_time = when;
     return cutter;
 }
 

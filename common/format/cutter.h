@@ -34,8 +34,8 @@ typedef struct {
 /* One that keeps everything. */
 Cutter cutter_new(void);
 
-/* One that stops where the until setting says. */
-Cutter cutter_from_settings(void);
+/* One that stops at a position or a time, given as text. For NULL or "now" it does not stop. */
+Cutter cutter_until(const char *end);
 
 void cutter_free(Cutter *cutter);
 

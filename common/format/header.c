@@ -5,7 +5,6 @@
 
 #include "cursor.h"
 #include "mem.h"
-#include "settings.h"
 
 void header_put(Buf *out, const Header *header)
 {
@@ -127,12 +126,11 @@ void header_check_filter(uint64_t filter, uint64_t began_with)
                  "the job began with another key, so its hashes would no longer match");
 }
 
-void header_require_filtered(const Header *header)
+void header_require_filtered(const Header *header, const char *rule_file)
 {
-    if (setting_given(SET_FILTER) && header->filter == FILTER_NONE)
+    if (rule_file && header->filter == FILTER_NONE)
         die_hint(PGS_EXIT_USAGE, "Put pgs-filter before this stage, or take the setting away.",
-                 "filter \"%s\" is set, but the stream has not been filtered",
-                 setting_text(SET_FILTER));
+                 "filter \"%s\" is set, but the stream has not been filtered", rule_file);
 }
 
 static void check_timeline(const Header *header, const Bookmark *bookmark)

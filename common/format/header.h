@@ -81,7 +81,7 @@ _Noreturn void bookmark_die_of_restore(const Bookmark *bookmark);
 void header_check_filter(uint64_t filter, uint64_t began_with);
 
 /* For sinks, which apply no filter: exits if they are given one and the stream has had none. */
-void header_require_filtered(const Header *header);
+void header_require_filtered(const Header *header, const char *rule_file);
 
 /*
  * Exits with PGS_EXIT_CONTINUITY if the stream is another source's, or leaves a gap. Returns false

@@ -60,3 +60,8 @@ int mend_open_for_append(const char *path)
     io_sync_directory_of(path);
     return fd;
 }
+
+void mend_and_tee(Writer *writer, const char *path)
+{
+    writer_tee(writer, mend_open_for_append(path), path);
+}

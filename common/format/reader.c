@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 #include "io.h"
+#include "log.h"
 #include "mem.h"
-#include "stage.h"
+#include "stop.h"
 
 enum {
     READ_SIZE = 128 * 1024
@@ -212,7 +213,7 @@ void reader_die(const Reader *reader)
             reader->offset, reader->damage);
 
     /* The signal that reached this stage has ended the one before it, such as cat. */
-    if (stage_stop_requested() && !reader->is_file)
+    if (stop_is_requested() && !reader->is_file)
         exit(PGS_EXIT_OK);
 
     die_of(&(Failure){

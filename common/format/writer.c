@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "format/mend.h"
 #include "io.h"
 #include "log.h"
 #include "mem.h"
@@ -54,10 +53,10 @@ void writer_close(Writer *writer)
     free(writer);
 }
 
-void writer_tee(Writer *writer, const char *path)
+void writer_tee(Writer *writer, int fd, const char *path)
 {
     writer->tee_path = path;
-    writer->tee_fd = mend_open_for_append(path);
+    writer->tee_fd = fd;
     writer->syncs = io_is_file(writer->tee_fd);
     writer->flush_size = SYNC_SIZE;
 }

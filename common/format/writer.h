@@ -14,10 +14,10 @@ Writer *writer_open(int fd);
 void writer_close(Writer *writer);
 
 /*
- * Also appends everything to a private file, after mending what a kill left of its last stream.
- * The file is written and synced first, so it never lacks what a later stage has seen.
+ * Also appends everything to a file, and takes its descriptor; see mend_and_tee(). The file is
+ * written and synced first, so it never lacks what a later stage has seen.
  */
-void writer_tee(Writer *writer, const char *path);
+void writer_tee(Writer *writer, int fd, const char *path);
 
 /* Has `wait` called, in place of blocking, whenever the output is full. */
 void writer_on_full(Writer *writer, void (*wait)(void *), void *context);

@@ -10,7 +10,7 @@
 #include "pg/publication.h"
 #include "pg/query.h"
 #include "pg/source.h"
-#include "stage.h"
+#include "stop.h"
 
 enum {
     FIRST_COMPLAINT_MS = 1000,
@@ -50,7 +50,7 @@ static PGresult *create_slot(Conn *source, Conn *walsender, const char *command)
 
     PQsendQuery(walsender->pg, command);
     while (PQconsumeInput(walsender->pg) && PQisBusy(walsender->pg)) {
-        if (stage_stop_requested())
+        if (stop_is_requested())
             exit(PGS_EXIT_OK);
         if (!io_poll(&socket, 1, patience_ms) && name_blockers(source, walsender))
             patience_ms = NEXT_COMPLAINT_MS;

@@ -116,7 +116,7 @@ static void watch(Task *task)
             send_reply(&(Reply){.kind = REPLY_ALIVE});
         if (fds[0].revents)
             heard_ms = clock_ms();
-        if ((fds[0].revents && !discard(STDIN_FILENO)) || stage_stop_requested() ||
+        if ((fds[0].revents && !discard(STDIN_FILENO)) || stop_is_requested() ||
             clock_ms() - heard_ms > setting_number(SET_TIMEOUT))
             stop_task(task);
         running = !fds[1].revents || discard(task->output_fd);
@@ -136,7 +136,7 @@ int main(int argc, char **argv)
 
     /* Work that was killed, or stopped as by this host's shutdown, is for another to finish. */
     const int code = process_wait(task.pid);
-    const bool stopped = code == PGS_EXIT_OK && (task.stopping || stage_stop_requested());
+    const bool stopped = code == PGS_EXIT_OK && (task.stopping || stop_is_requested());
     if (code < KILLED_BY_SIGNAL && !stopped)
         send_reply(&(Reply){.kind = REPLY_EXIT, .code = code});
     return PGS_EXIT_OK;

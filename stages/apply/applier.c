@@ -151,7 +151,7 @@ void applier_start_stream(Applier *applier, const Frame *header)
     applier->header = header_parse(header);
     header_require_decoded(&applier->header);
     applier->read_to = applier->header.start;
-    header_require_filtered(&applier->header);
+    header_require_filtered(&applier->header, setting_text(SET_FILTER));
     if (!setting_given(SET_JOB))
         setting_assign(SET_JOB, applier->header.job, "in the stream");
 

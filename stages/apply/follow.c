@@ -335,7 +335,7 @@ void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
 
 void follow_demand_copies(Applier *applier, bool at_end)
 {
-    if (!applier->has_stale_tables || look_must_wait() || stage_stop_requested() ||
+    if (!applier->has_stale_tables || look_must_wait() || stop_is_requested() ||
         !(at_end || may_restart()))
         return;
 

@@ -4,7 +4,8 @@
 
 Gatherer gatherer_new(Applier *applier)
 {
-    return (Gatherer){.transactor = transactor_new(applier), .batcher = batcher_new()};
+    return (Gatherer){.transactor = transactor_new(applier),
+                      .batcher = batcher_new(setting_number(SET_BATCH_SIZE))};
 }
 
 void gatherer_free(Gatherer *gatherer)
@@ -28,7 +29,7 @@ static void apply(Gatherer *gatherer)
     batcher_drop(&gatherer->batcher);
 
     gatherer->planned = false;
-    gatherer->batcher.limit = batcher_new().limit;
+    gatherer->batcher.limit = batcher_new(setting_number(SET_BATCH_SIZE)).limit;
 }
 
 void gatherer_apply_full(Gatherer *gatherer)

@@ -49,7 +49,7 @@ void hold_wait(Applier *applier)
                       "UPDATE pgs.job SET hold_at = NULL WHERE name = $1 AND hold_at = $2",
                       PARAMS(setting_text(SET_JOB), lsn_text(hold).text)) > 0)
             log_warning("another command has held the job for too long; carrying on");
-        if (stage_stop_requested())
+        if (stop_is_requested())
             die(PGS_EXIT_TRANSIENT, "stopped while another command held the job");
         clock_sleep_ms(POLL_MS);
         applier_check_job(applier);

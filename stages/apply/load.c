@@ -190,7 +190,7 @@ void loader_finish(Loader *loader)
 {
     Conn *target = loader->applier->target;
 
-    if (loader->saw_schema && !stage_stop_requested())
+    if (loader->saw_schema && !stop_is_requested())
         steps_run_due(target);
 
     /* Pieces commit without waiting for the disk. This commit waits for them all. */

@@ -91,7 +91,7 @@ int main(int argc, char **argv)
     for (Frame frame; status == READ_FRAME || status == READ_QUIET;) {
         const FrameKind unit = reader_unit(stage.in);
 
-        status = from_file && stage_stop_requested() ? READ_DONE : reader_poll(stage.in, &frame);
+        status = from_file && stop_is_requested() ? READ_DONE : reader_poll(stage.in, &frame);
         if (status == READ_FRAME)
             take(&stage, &frame, unit);
         else if (status == READ_QUIET)

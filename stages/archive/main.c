@@ -150,7 +150,7 @@ static void start_stream(Sink *sink, const Frame *frame)
     sink->has_begun = position != LSN_NONE;
     sink->has_schema = false;
 
-    header_require_filtered(header);
+    header_require_filtered(header, setting_text(SET_FILTER));
     archive_mend(archive, header->start);
     if (position != LSN_NONE) {
         if (!header_check_continues(header, &archive->bookmark))
@@ -191,7 +191,7 @@ static void require_whole_copy(Sink *sink)
     if (sink->has_schema && sink->pieces_due == 0)
         return;
     write_pending(sink);
-    if (stage_stop_requested())
+    if (stop_is_requested())
         exit(PGS_EXIT_OK);
     die_secondary(PGS_EXIT_DAMAGED, "the snapshot lacks its schema or the rows of a table");
 }

@@ -136,7 +136,7 @@ static void finish_command(pid_t pid)
 
     if (status != 0)
         exit(setting_given(SET_SLOT_COPY) && io_ready(STDOUT_FILENO, 0) ? PGS_EXIT_OK : status);
-    if (stage_stop_requested())
+    if (stop_is_requested())
         exit(PGS_EXIT_OK);
 }
 

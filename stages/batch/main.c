@@ -127,7 +127,9 @@ int main(int argc, char **argv)
 {
     stage_init(&program, argc, argv);
 
-    Stage stage = {.batcher = batcher_new(), .fold = fold_new(), .recheck_ms = 1};
+    Stage stage = {.batcher = batcher_new(setting_number(SET_BATCH_SIZE)),
+                   .fold = fold_new(),
+                   .recheck_ms = 1};
     ReadStatus status = READ_FRAME;
 
     stage.out = writer_open(STDOUT_FILENO);

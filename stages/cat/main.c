@@ -92,7 +92,7 @@ static bool is_wanted(const Relation *relation)
 /* False if nothing is to be cut, in which case every frame is shown just as it is. */
 static bool set_up_cutter(void)
 {
-    cutter = cutter_from_settings();
+    cutter = cutter_until(setting_text(SET_UNTIL));
     cutter.position = setting_lsn(SET_FROM);
     cutter.keeps_snapshots = !setting_given(SET_FROM);
     if (!setting_time(SET_FROM, &cutter.from_time) && setting_given(SET_FROM) &&

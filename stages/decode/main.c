@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "decoder.h"
+#include "format/mend.h"
 #include "format/reader.h"
 #include "stage.h"
 
@@ -22,7 +23,7 @@ int main(int argc, char **argv)
     Decoder *decoder = decoder_new(out);
 
     if (setting_given(SET_TEE))
-        writer_tee(out, setting_text(SET_TEE));
+        mend_and_tee(out, setting_text(SET_TEE));
     for (Frame frame; reader_next(in, &frame, out);)
         decoder_take(decoder, &frame);
 

@@ -26,13 +26,13 @@ static Outcome go_round(const Hosts *hosts, size_t first, Bytes order)
 {
     Outcome round = {0};
 
-    for (size_t i = 0; i < hosts->count && !stage_stop_requested(); i++) {
+    for (size_t i = 0; i < hosts->count && !stop_is_requested(); i++) {
         const Host *host = &hosts->items[(first + i) % hosts->count];
         const Outcome outcome = visit(host, order);
 
         if (outcome.finished)
             return outcome;
-        if (!stage_stop_requested())
+        if (!stop_is_requested())
             log_warning("%s host \"%s\": %s", outcome.started ? "lost" : "could not use",
                         host->label, outcome.trouble);
         round.started |= outcome.started;
@@ -58,7 +58,7 @@ int main(int argc, char **argv)
 
     for (int64_t pause_ms = SHORTEST_PAUSE_MS;; pause_ms = MIN(pause_ms * 2, LONGEST_PAUSE_MS)) {
         outcome = go_round(hosts, first, buf_bytes(&order));
-        if (outcome.finished || stage_stop_requested())
+        if (outcome.finished || stop_is_requested())
             break;
 
         /* Until a host has once taken the work, the file or the keys may be wrong. */

@@ -98,9 +98,9 @@ static bool converse(Visit *session)
     int64_t next_beat_ms = 0;
 
     while (clock_ms() - session->heard_ms <= setting_number(SET_TIMEOUT)) {
-        if (stage_stop_requested() && !session->outcome.started)
+        if (stop_is_requested() && !session->outcome.started)
             return false;
-        if (stage_stop_requested())
+        if (stop_is_requested())
             hang_up(session);
         if (clock_ms() >= next_beat_ms) {
             buf_puts(&session->outbox, "\n");

@@ -14,6 +14,7 @@
 #include "filter/vet.h"
 #include "format/changes.h"
 #include "format/header.h"
+#include "format/mend.h"
 #include "format/reader.h"
 #include "format/snapshot.h"
 #include "mem.h"
@@ -307,7 +308,7 @@ int main(int argc, char **argv)
 
     filter.out = writer_open(STDOUT_FILENO);
     if (setting_given(SET_TEE))
-        writer_tee(filter.out, setting_text(SET_TEE));
+        mend_and_tee(filter.out, setting_text(SET_TEE));
     for (Frame frame; reader_next(in, &frame, filter.out); unit = reader_unit(in))
         take(&filter, &frame, unit);
 

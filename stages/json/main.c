@@ -74,7 +74,7 @@ int main(int argc, char **argv)
             reader_die(in);
     }
 
-    if (!stage_stop_requested())
+    if (!stop_is_requested())
         renderer_require_whole_snapshot(renderer);
     renderer_free(renderer);
     output_close(output);

@@ -243,12 +243,12 @@ static void run_until_success(const Output *output)
         const int status = run_command(output);
         if (status == 0)
             break;
-        if (!stage_stop_requested()) {
+        if (!stop_is_requested()) {
             log_warning("the command exited with status %d; retrying in %s", status,
                         duration_text(pause_ms).text);
             clock_sleep_ms(pause_ms);
         }
-        if (stage_stop_requested())
+        if (stop_is_requested())
             exit(PGS_EXIT_OK);
     }
     require_whole_batch_read(output);

@@ -73,7 +73,7 @@ static void start_stream(Renderer *renderer, const Frame *frame)
     Bookmark *bookmark = &renderer->bookmark;
 
     header_require_decoded(&header);
-    header_require_filtered(&header);
+    header_require_filtered(&header, setting_text(SET_FILTER));
     if (bookmark->system_id == 0) {
         *bookmark = header_bookmark(&header);
         if (renderer->resumed_from != LSN_NONE) {

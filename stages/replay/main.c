@@ -91,7 +91,7 @@ static void require_filtered(const char *path)
 {
     json_t *look = find_last_look(path);
 
-    if (!roster_has_current_rules(roster_of(look)) && !stage_stop_requested())
+    if (!roster_has_current_rules(roster_of(look)) && !stop_is_requested())
         die_hint(
             PGS_EXIT_USAGE,
             "To replay it as it is, take the filter out of the job file and PGS_FILTER. To "
@@ -161,7 +161,7 @@ int main(int argc, char **argv)
 
     Playback *playback = playback_open(path, setting_is_on(SET_FOLLOW), flush);
     const Lsn start = setting_is_on(SET_RESUME) ? target_position() : setting_lsn(SET_START);
-    Cutter cutter = cutter_from_settings();
+    Cutter cutter = cutter_until(setting_text(SET_UNTIL));
 
     cutter.position = start;
     playback_seek(playback, start);
@@ -175,7 +175,7 @@ int main(int argc, char **argv)
     cutter_end(&cutter, writer_buf(out));
     writer_close(out);
 
-    if (!stage_stop_requested())
+    if (!stop_is_requested())
         report_end(&cutter, path, start);
     cutter_free(&cutter);
     playback_close(playback);

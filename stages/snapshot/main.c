@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "format/mend.h"
 #include "mem.h"
 #include "parts.h"
 #include "pg/checks.h"
@@ -111,7 +112,7 @@ static const Relation *write_rows(Writer *out, Conn *source, const Export *expor
         const PublishedTable *table = oidmap_get(tables, work->oid);
 
         for (uint32_t piece = 0; table && piece < work_pieces(work); piece++) {
-            if ((part.piece == ALL_PIECES || part.piece == piece) && !stage_stop_requested() &&
+            if ((part.piece == ALL_PIECES || part.piece == piece) && !stop_is_requested() &&
                 !rows_write(out, source, export, table, work, piece))
                 changed = table->relation;
         }
@@ -178,7 +179,7 @@ int main(int argc, char **argv)
 
     Writer *out = command.count == 0 ? writer_open(STDOUT_FILENO) : NULL;
     if (out && setting_given(SET_TEE))
-        writer_tee(out, setting_text(SET_TEE));
+        mend_and_tee(out, setting_text(SET_TEE));
 
     Conn *source = conn_open(CONN_SOURCE);
     if (listed && (!part || strcmp(part, "schema") == 0))
@@ -197,7 +198,7 @@ int main(int argc, char **argv)
         status = hold_for(command.items, source, &export);
     conn_close(source);
 
-    finished = status == PGS_EXIT_OK && !stage_stop_requested();
+    finished = status == PGS_EXIT_OK && !stop_is_requested();
     export_close(&export);
     json_decref(look);
     free(list.items);

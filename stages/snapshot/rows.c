@@ -147,7 +147,7 @@ static uint64_t relay_rows(Writer *out, Conn *source, const Relation *relation, 
 {
     uint64_t rows = 0;
 
-    for (int len = 0; len >= 0 && !stage_stop_requested();) {
+    for (int len = 0; len >= 0 && !stop_is_requested();) {
         Buf *frames = writer_buf(out);
         const size_t start = frame_start(frames, FRAME_ROWS);
         char *data = NULL;
@@ -172,7 +172,7 @@ static void write_unit(Writer *out, Conn *source, const Relation *relation, cons
     copy_begin_put(writer_buf(out), begin);
 
     const uint64_t rows = relay_rows(out, source, relation, &(Progress){.expected = size});
-    if (stage_stop_requested()) {
+    if (stop_is_requested()) {
         frame_put_empty(writer_buf(out), FRAME_ABORT);
         return;
     }
@@ -203,7 +203,7 @@ bool rows_write(Writer *out, Conn *source, const Export *export, const Published
     if (readable)
         write_unit(out, source, table->relation, &(CopyBegin){work->oid, export->lsn, piece},
                    work->size / work_pieces(work));
-    if (!stage_stop_requested())
+    if (!stop_is_requested())
         query_run(source, "ROLLBACK", NO_PARAMS);
     PQclear(result);
     free(command);

@@ -47,7 +47,7 @@ static ExitCode show(Operands job_files)
 /* Each look is a process of its own, so that a server that goes down does not end the watch. */
 static ExitCode watch(Operands job_files)
 {
-    while (!stage_stop_requested() && !io_ready(STDOUT_FILENO, 0)) {
+    while (!stop_is_requested() && !io_ready(STDOUT_FILENO, 0)) {
         const int64_t next_ms = clock_ms() + setting_number(SET_INTERVAL);
         const pid_t look = fork();
 
@@ -57,7 +57,7 @@ static ExitCode watch(Operands job_files)
             exit((int) show(job_files));
         if (process_wait(look) == PGS_EXIT_USAGE && job_files.count == 0)
             return PGS_EXIT_USAGE;
-        if (!stage_stop_requested())
+        if (!stop_is_requested())
             clock_sleep_ms(MAX(next_ms - clock_ms(), 0));
     }
     return PGS_EXIT_OK;

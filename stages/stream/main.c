@@ -83,7 +83,7 @@ static bool catch_up(Session *session, Lsn handover)
         const bool paid = backlog_read(session, handover);
 
         session_take_slot(session);
-        if (session_should_end(session) || stage_stop_requested())
+        if (session_should_end(session) || stop_is_requested())
             return false;
 
         Conn *source = conn_open(CONN_SOURCE);
@@ -153,7 +153,7 @@ int main(int argc, char **argv)
     conn_close(session.walsender.conn);
     header_free(&header);
     guard_free(&session.guard);
-    if (session.guard.tripped && !stage_stop_requested())
+    if (session.guard.tripped && !stop_is_requested())
         supervision_restart("the source's schema has changed");
     return PGS_EXIT_OK;
 }

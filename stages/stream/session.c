@@ -160,7 +160,7 @@ bool session_should_end(const Session *session)
 {
     static int64_t give_up_at;
 
-    if (session->relay.done || !stage_stop_requested())
+    if (session->relay.done || !stop_is_requested())
         return session->relay.done;
     if (give_up_at == 0)
         give_up_at = clock_ms() + STOP_PATIENCE_MS;
