@@ -1,4 +1,4 @@
-/* A program's command line: its flags, its operands, --help and --version. */
+/* What a program takes: its flags and its operands. */
 #ifndef PGS_PROGRAM_H
 #define PGS_PROGRAM_H
 
@@ -34,10 +34,7 @@ extern const Setting program_universal_settings[];
 
 #define SETTINGS(...) ((const Setting[]){__VA_ARGS__, SET_END})
 
-/* Loads the settings and sets up logging. Connection strings are wiped from `argv`. */
-Operands program_parse(const Program *program, int argc, char **argv);
-
-/* Does the latter again, after the settings have changed. */
+/* Sets up logging as the settings now say. */
 void program_configure_log(void);
 
 #endif

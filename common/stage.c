@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "flags.h"
 #include "supervision.h"
 
 Operands stage_init(const Program *program, int argc, char **argv)
@@ -12,7 +13,7 @@ Operands stage_init(const Program *program, int argc, char **argv)
     if (program->drains)
         stop_catch_signals();
 
-    const Operands operands = program_parse(program, argc, argv);
+    const Operands operands = flags_parse(program, argc, argv);
     supervision_join();
     return operands;
 }

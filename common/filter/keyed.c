@@ -1,9 +1,7 @@
 #include "filter/keyed.h"
 
-#include <inttypes.h>
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "filter/rules.h"
@@ -91,18 +89,6 @@ int64_t keyed_integer(int64_t value)
         size = permute(size, bits, negative);
     while (size < smallest);
     return (int64_t) (negative ? ~size : size);
-}
-
-Digest digest_of(const char *text)
-{
-    uint8_t bytes[EVP_MAX_MD_SIZE];
-    Digest digest;
-
-    if (!EVP_Digest(text, strlen(text), bytes, NULL, EVP_sha256(), NULL))
-        die(PGS_EXIT_FAILURE, "could not compute a hash");
-    (void) snprintf(digest.text, sizeof digest.text, "%08" PRIx32 "%08" PRIx32, load_u32(bytes),
-                    load_u32(bytes + 4));
-    return digest;
 }
 
 uint64_t keyed_filter_mark(void)

@@ -20,13 +20,6 @@ KeyedHash keyed_hash(Bytes value);
 /* A permutation that keeps the sign, and the narrowest integer type that holds the value. */
 int64_t keyed_integer(int64_t value);
 
-typedef struct {
-    char text[17];
-} Digest;
-
-/* Needs no key. It stands for a name or a rule where that should not be spelled out. */
-Digest digest_of(const char *text);
-
 /* What a stream's header says of the current rules and key; see Header. */
 uint64_t keyed_filter_mark(void);
 

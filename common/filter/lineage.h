@@ -1,14 +1,14 @@
 /*
  * Which of the source's tables are partitions or inheritance children of which. A rule on a table
- * covers all that are below it, so whoever asks the rules must have filled this in.
+ * covers all that are below it, so whoever asks the rules must have filled this in; see
+ * families.h.
  */
 #ifndef PGS_FILTER_LINEAGE_H
 #define PGS_FILTER_LINEAGE_H
 
-#include <jansson.h>
+#include <stdbool.h>
 
 #include "oidmap.h"
-#include "pg/conn.h"
 
 typedef struct {
     uint32_t oid;
@@ -19,11 +19,10 @@ typedef struct {
     size_t parent_count;
 } Kin;
 
-/* Learns it from the source, unless the job has no filter. */
-void lineage_read(Conn *source);
+/* Enters a table afresh. The caller appends its parents. */
+Kin *lineage_note(uint32_t oid, const char *schema, const char *name, bool is_partition);
 
-/* Learns it from the tables that a DDL or LOOK frame describes. */
-void lineage_learn(const json_t *message);
+void lineage_forget_parents(void);
 
 /* Maps OIDs to Kin. A table with neither parents nor children may be missing. */
 const OidMap *lineage_all(void);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "filter/keyed.h"
+#include "filter/digest.h"
 #include "filter/lineage.h"
 #include "mem.h"
 #include "pg/query.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "filter/lineage.h"
+#include "filter/families.h"
 #include "filter/roster.h"
 #include "filter/vet.h"
 #include "mem.h"

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
-#include "filter/keyed.h"
+#include "filter/digest.h"
 #include "filter/lineage.h"
 #include "jsonfile.h"
+#include "log.h"
 #include "mem.h"
 #include "pattern.h"
 #include "settings.h"

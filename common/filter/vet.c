@@ -5,6 +5,7 @@
 #include <wctype.h>
 
 #include "cursor.h"
+#include "filter/families.h"
 #include "filter/keyed.h"
 #include "filter/lineage.h"
 #include "filter/mask.h"

@@ -1,7 +1,4 @@
-/*
- * Connections to the source and the target. Each has the same pinned settings, so that a value
- * printed by one server is read back unchanged by the other, and an empty search_path.
- */
+/* A connection to the source or the target. connect.h opens one. */
 #ifndef PGS_PG_CONN_H
 #define PGS_PG_CONN_H
 
@@ -25,32 +22,19 @@ typedef struct {
     size_t prepared_count;
 } Conn;
 
-/* Exits with PGS_EXIT_USAGE if the connection string is missing or malformed. */
-void conn_check_string(ConnKind kind);
-
-/* The connection speaks UTF-8, or raw bytes to a SQL_ASCII database. */
-Conn *conn_open(ConnKind kind);
-
-/*
- * As conn_open(), but returns NULL, and the reason unless `why` is NULL. Bad usage still exits, and
- * so does a pooler that shares its sessions.
- */
-Conn *conn_try_open(ConnKind kind, Failure *why);
-
 /* Leaves the session open, though of no further use, in the programs that this one executes. */
 void conn_leave_open(const Conn *conn);
 
 /* Takes NULL too. */
 void conn_close(Conn *conn);
 
+/* The setting that has its connection string. */
+Setting conn_setting(ConnKind kind);
+
 /* "source" or "target". */
 const char *conn_side(const Conn *conn);
 
 const char *conn_server_encoding(const Conn *conn);
-void conn_set_encoding(Conn *conn, const char *encoding);
-
-/* Has the target take raw bytes, if that is what the source gives. */
-void conn_pair(const Conn *source, Conn *target);
 
 /* True if the server turns new connections away, as it does while it shuts down. */
 bool conn_server_is_closing(const Conn *conn);

@@ -8,6 +8,7 @@
 #include "filter/keyed.h"
 #include "filter/ruled.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/continuity.h"
 #include "pg/look.h"
 #include "pg/publication.h"

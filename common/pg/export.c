@@ -5,6 +5,7 @@
 
 #include "io.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/error.h"
 #include "pg/idle.h"
 #include "pg/publication.h"

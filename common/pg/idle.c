@@ -1,5 +1,6 @@
 #include "pg/idle.h"
 
+#include "pg/connect.h"
 #include "pg/error.h"
 #include "pg/query.h"
 

@@ -5,6 +5,7 @@
 #include "clock.h"
 #include "format/changes.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/error.h"
 #include "pg/query.h"
 

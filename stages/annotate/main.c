@@ -7,6 +7,7 @@
 #include "format/reader.h"
 #include "format/relation.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/query.h"
 #include "pg/source.h"
 #include "stage.h"

@@ -5,6 +5,7 @@
 #include "follow.h"
 #include "mem.h"
 #include "objects.h"
+#include "pg/connect.h"
 #include "pg/control.h"
 #include "pg/error.h"
 #include "pg/query.h"

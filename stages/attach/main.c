@@ -18,6 +18,7 @@
 #include "memory.h"
 #include "outfile.h"
 #include "pg/checks.h"
+#include "pg/connect.h"
 #include "pg/continuity.h"
 #include "pg/export.h"
 #include "pg/look.h"

@@ -1,4 +1,5 @@
 /* pgs-build: runs the schema steps that are due on the target. Several can share the work. */
+#include "pg/connect.h"
 #include "pg/query.h"
 #include "pg/state.h"
 #include "pg/steps.h"

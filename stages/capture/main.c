@@ -15,6 +15,7 @@
 #include "io.h"
 #include "mem.h"
 #include "pg/checks.h"
+#include "pg/connect.h"
 #include "pg/continuity.h"
 #include "pg/dumper.h"
 #include "pg/look.h"

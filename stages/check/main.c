@@ -4,6 +4,7 @@
 
 #include "pg/advice.h"
 #include "pg/checks.h"
+#include "pg/connect.h"
 #include "pg/control.h"
 #include "pg/fit.h"
 #include "pg/publication.h"

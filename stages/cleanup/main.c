@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "output.h"
+#include "pg/connect.h"
 #include "pg/publication.h"
 #include "pg/query.h"
 #include "pg/source.h"

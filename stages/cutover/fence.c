@@ -17,6 +17,7 @@
 #include "io.h"
 #include "mem.h"
 #include "output.h"
+#include "pg/connect.h"
 #include "pg/error.h"
 #include "pg/feeders.h"
 #include "pg/report.h"

@@ -9,6 +9,7 @@
 
 #include "cargo.h"
 #include "clock.h"
+#include "pg/connect.h"
 #include "pg/control.h"
 #include "pg/pending.h"
 #include "pg/report.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "filter/lineage.h"
+#include "filter/families.h"
 #include "filter/rules.h"
 #include "mem.h"
 #include "schema/description.h"

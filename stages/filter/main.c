@@ -9,8 +9,8 @@
 
 #include "admit.h"
 #include "descriptions.h"
+#include "filter/families.h"
 #include "filter/keyed.h"
-#include "filter/lineage.h"
 #include "filter/vet.h"
 #include "format/changes.h"
 #include "format/header.h"
@@ -18,6 +18,7 @@
 #include "format/reader.h"
 #include "format/snapshot.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/look.h"
 #include "pg/publication.h"
 #include "pg/query.h"

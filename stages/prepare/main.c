@@ -7,6 +7,7 @@
 #include "filter/keyed.h"
 #include "filter/ruled.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/continuity.h"
 #include "pg/control.h"
 #include "pg/feeders.h"

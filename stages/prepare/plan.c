@@ -5,6 +5,7 @@
 #include "filter/vet.h"
 #include "mem.h"
 #include "pg/checks.h"
+#include "pg/connect.h"
 #include "pg/continuity.h"
 #include "pg/feeders.h"
 #include "pg/fit.h"

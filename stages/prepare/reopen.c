@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/control.h"
 #include "pg/export.h"
 #include "pg/feeders.h"

@@ -10,6 +10,7 @@
 #include "format/writer.h"
 #include "io.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/query.h"
 #include "pg/state.h"
 #include "schema/description.h"

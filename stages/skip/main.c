@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "output.h"
+#include "pg/connect.h"
 #include "pg/control.h"
 #include "pg/query.h"
 #include "stage.h"

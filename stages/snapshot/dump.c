@@ -7,6 +7,7 @@
 
 #include "io.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/dumper.h"
 #include "pg/trigger.h"
 #include "process.h"

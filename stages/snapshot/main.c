@@ -11,6 +11,7 @@
 #include "mem.h"
 #include "parts.h"
 #include "pg/checks.h"
+#include "pg/connect.h"
 #include "pg/dumper.h"
 #include "pg/look.h"
 #include "pg/retention.h"

@@ -5,6 +5,7 @@
 
 #include "clock.h"
 #include "judge.h"
+#include "pg/connect.h"
 #include "pg/query.h"
 
 enum {

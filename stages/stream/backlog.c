@@ -4,6 +4,7 @@
 
 #include "format/tuple.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/error.h"
 #include "pg/query.h"
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/look.h"
 #include "pg/query.h"
 #include "pg/retention.h"

@@ -10,6 +10,7 @@
 #include "backlog.h"
 #include "mem.h"
 #include "pace.h"
+#include "pg/connect.h"
 #include "pg/publication.h"
 #include "pg/source.h"
 #include "session.h"

@@ -6,6 +6,7 @@
 
 #include "io.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/source.h"
 #include "stage.h"
 

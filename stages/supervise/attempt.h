@@ -5,15 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "supervision.h"
-
-typedef struct {
-    int code;
-    bool logged;  /* the stage has shown the failure itself */
-    bool restart; /* a stage has asked for another attempt, and nothing is wrong */
-    char stage[sizeof((Report){0}).stage];
-    char message[sizeof((Report){0}).text];
-} Verdict;
+#include "verdict.h"
 
 /* From here on SIGINT and SIGTERM ask for a stop. */
 void attempt_catch_signals(void);

@@ -9,6 +9,7 @@
 #include "attempt.h"
 #include "clock.h"
 #include "commands.h"
+#include "flags.h"
 #include "log.h"
 #include "mem.h"
 #include "process.h"
@@ -65,7 +66,7 @@ static Verdict run_retrying(char *const *script)
 int main(int argc, char **argv)
 {
     const Command *command = command_find(argv[1]);
-    const Operands operands = program_parse(&command->program, argc - 1, argv + 1);
+    const Operands operands = flags_parse(&command->program, argc - 1, argv + 1);
     const char *directory = getenv(PIPELINES_VARIABLE);
 
     self_set_name("pgs");

@@ -7,7 +7,7 @@
 #ifndef PGS_SUPERVISE_WATCHER_H
 #define PGS_SUPERVISE_WATCHER_H
 
-#include "attempt.h"
+#include "verdict.h"
 
 void watcher_start(void);
 

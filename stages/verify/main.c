@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "compare.h"
+#include "pg/connect.h"
 #include "pg/control.h"
 #include "pg/patterns.h"
 #include "pg/query.h"

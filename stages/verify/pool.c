@@ -4,6 +4,7 @@
 
 #include "io.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/control.h"
 #include "pg/error.h"
 #include "pg/export.h"

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "encoding.h"
+#include "flags.h"
 #include "mem.h"
+#include "pg/connect.h"
 #include "pg/control.h"
 #include "pg/retention.h"
 #include "program.h"
@@ -79,7 +81,7 @@ static bool keep_quiet(const Failure *failure)
 /* It is no stage of the attempt, so it does not join the supervision. */
 int main(int argc, char **argv)
 {
-    program_parse(&program, argc, argv);
+    flags_parse(&program, argc, argv);
     if (getenv(RUN_DIR_VARIABLE))
         log_set_exit_hook(keep_quiet);
     return (int) (setting_given(SET_FAILURE) ? record(setting_text(SET_FAILURE))
