@@ -34,18 +34,12 @@ typedef struct {
     } applied;
 } Applier;
 
-/* Connects if need be, and exits unless the stream carries on from where the target is. */
-void applier_start_stream(Applier *applier, const Frame *header);
-
 /* Takes in a RELATION frame. Returns the Table that it replaces, or NULL. */
 Table *applier_add_table(Applier *applier, const Frame *relation);
 
 /* These read again from the target what their names say. */
 void applier_read_copies(Applier *applier);
 void applier_read_look(Applier *applier);
-
-/* Between transactions: runs the steps and the changes to the schema whose time has come. */
-void applier_do_due_work(Applier *applier);
 
 /* Exits with a passing fault if anyone else has changed the job since it was read. */
 void applier_check_job(Applier *applier);

@@ -4,6 +4,7 @@
 
 #include "copyin.h"
 #include "follow.h"
+#include "inspect.h"
 #include "keep.h"
 #include "mem.h"
 #include "objects.h"

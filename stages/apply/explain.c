@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "inspect.h"
 #include "mem.h"
 #include "pg/error.h"
 

@@ -301,7 +301,8 @@ void follow_retry(Applier *applier)
     query_run(applier->target, "COMMIT", NO_PARAMS);
 }
 
-Lsn follow_settle(Applier *applier)
+/* Returns the position at which to call it again, or LSN_NEVER. */
+static Lsn settle_what_waits(Applier *applier)
 {
     if (!applier->look.unsettled)
         return LSN_NEVER;
@@ -314,6 +315,21 @@ Lsn follow_settle(Applier *applier)
     if (applier->look.asked.len > 0)
         die_of_asking(applier);
     return LSN_NEVER;
+}
+
+void follow_do_due_work(Applier *applier)
+{
+    const Lsn steps_due_at = steps_run_due(applier->target);
+    const bool was_unsettled = applier->look.unsettled;
+    const Lsn schema_due_at = settle_what_waits(applier);
+
+    if (was_unsettled)
+        steps_run_due(applier->target); /* those that waited for a partition to be attached */
+    applier->work_due_at = MIN(steps_due_at, schema_due_at);
+    if (applier->homes.count > 0 && applier->job.bookmark.position >= applier->look.position)
+        applier_read_copies(applier);
+    else if (applier->homes.count > 0)
+        applier->work_due_at = MIN(applier->work_due_at, applier->look.position);
 }
 
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)

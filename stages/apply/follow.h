@@ -17,10 +17,10 @@ bool follow_ddl(Applier *applier, const Frame *frame, Lsn commit_lsn, Problem *p
 void follow_retry(Applier *applier);
 
 /*
- * The same, if there is anything. Returns the position at which to call it again, or LSN_NEVER. If
- * the time has come for the user to act, it exits.
+ * Between transactions: runs the steps and the changes to the schema whose time has come. If the
+ * time has come for the user to act, it exits.
  */
-Lsn follow_settle(Applier *applier);
+void follow_do_due_work(Applier *applier);
 
 /* The problem's hint, unless the user has SQL to run, which is the likelier remedy. */
 const char *follow_advice(const Applier *applier, const Problem *problem);

@@ -114,16 +114,6 @@ void lax_read(Table *table, const PGresult *rows)
     }
 }
 
-void lax_free(LaxConstraint *lax)
-{
-    for (size_t i = 0; i < lax->clue_count; i++)
-        free(lax->clues[i].comparison);
-    free(lax->clues);
-    free(lax->tail);
-    free(lax->head);
-    free(lax->breach);
-}
-
 char *lax_find_any(const LaxConstraint *lax)
 {
     return xsprintf("%s%s LIMIT 1", lax->head, lax->tail);

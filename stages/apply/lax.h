@@ -12,7 +12,6 @@ extern const char lax_sql[];
 
 /* Takes in the result, once the table's columns and indexes are known. */
 void lax_read(Table *table, const PGresult *rows);
-void lax_free(LaxConstraint *lax);
 
 /* A query that returns a row if any rows at all break the constraint; newly allocated. */
 char *lax_find_any(const LaxConstraint *lax);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "follow.h"
+#include "inspect.h"
 #include "keep.h"
 #include "lax.h"
 #include "mem.h"

@@ -10,6 +10,7 @@
 #include "mem.h"
 #include "receipt.h"
 #include "stage.h"
+#include "start.h"
 
 static const Program program = {
     .name = "pgs-apply",
@@ -32,7 +33,7 @@ typedef struct {
 static void take(Stage *stage, const Frame *frame, FrameKind unit)
 {
     if (frame->kind == FRAME_HEADER) {
-        applier_start_stream(&stage->applier, frame);
+        start_stream(&stage->applier, frame);
         if (stage->applier.header.content == CONTENT_CHANGES) {
             stage->gatherer = gatherer_new(&stage->applier);
             stage->saw_changes = true;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "inspect.h"
 #include "lax.h"
 #include "mem.h"
 #include "ordered.h"

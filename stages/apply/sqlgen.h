@@ -2,7 +2,7 @@
 #ifndef PGS_APPLY_SQLGEN_H
 #define PGS_APPLY_SQLGEN_H
 
-#include "statement.h"
+#include "table.h"
 
 /* Fills in both forms from the statement's shape. */
 void sqlgen_fill(Statement *statement);

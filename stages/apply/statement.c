@@ -76,13 +76,3 @@ Statement *statement_for(Table *table, Action action, const Row *row)
     *APPEND(target->statements, target->statement_count) = statement;
     return statement;
 }
-
-void statement_free(Statement *statement)
-{
-    free(statement->one.sql);
-    free(statement->one.arguments);
-    free(statement->many.sql);
-    free(statement->many.arguments);
-    free(statement->omitted);
-    free(statement);
-}

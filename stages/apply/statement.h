@@ -20,40 +20,8 @@ typedef struct {
 /* The result is valid until the next call. `first` names the row and `last` gives its values. */
 Row row_of(const Table *table, const Change *first, const Change *last);
 
-typedef enum {
-    ACTION_DELETE, /* in the order in which a round applies them */
-    ACTION_UPDATE,
-    ACTION_INSERT,
-    ACTION_FIND_ROW,      /* returns the rows that an update or a delete is meant for */
-    ACTION_FIND_CONFLICT, /* returns a row if the new row breaks a LaxConstraint */
-} Action;
-
-typedef struct {
-    bool from_old;
-    size_t column;
-} Argument;
-
-typedef struct {
-    char name[24]; /* empty until it is prepared */
-    char *sql;
-    Argument *arguments;
-    size_t argument_count;
-} Form;
-
-struct Statement {
-    const Table *table;
-    uint32_t serial;
-    Action action;
-    bool has_old;
-    bool may_change_identity; /* of a GENERATED ALWAYS column, which UPDATE cannot set */
-    bool *omitted;            /* for each column */
-    Form one;
-    Form many; /* its `sql` is NULL if the table does not allow it */
-};
-
 /* The table must be described. */
 Statement *statement_for(Table *table, Action action, const Row *row);
-void statement_free(Statement *statement);
 
 static inline Action action_of(FrameKind kind)
 {

@@ -36,7 +36,39 @@ typedef struct {
     size_t clue_count;
 } LaxConstraint;
 
-typedef struct Statement Statement;
+typedef struct Table Table;
+
+typedef enum {
+    ACTION_DELETE, /* in the order in which a round applies them */
+    ACTION_UPDATE,
+    ACTION_INSERT,
+    ACTION_FIND_ROW,      /* returns the rows that an update or a delete is meant for */
+    ACTION_FIND_CONFLICT, /* returns a row if the new row breaks a LaxConstraint */
+} Action;
+
+typedef struct {
+    bool from_old;
+    size_t column;
+} Argument;
+
+typedef struct {
+    char name[24]; /* empty until it is prepared */
+    char *sql;
+    Argument *arguments;
+    size_t argument_count;
+} Form;
+
+/* See statement.h. */
+typedef struct {
+    const Table *table;
+    uint32_t serial;
+    Action action;
+    bool has_old;
+    bool may_change_identity; /* of a GENERATED ALWAYS column, which UPDATE cannot set */
+    bool *omitted;            /* for each column */
+    Form one;
+    Form many; /* its `sql` is NULL if the table does not allow it */
+} Statement;
 
 typedef struct {
     char *name; /* quoted */
@@ -61,7 +93,7 @@ typedef struct {
     size_t statement_count;
 } TargetTable;
 
-typedef struct {
+struct Table {
     Relation *relation;
     char *label;   /* schema.name, for messages */
     Lsn copied_at; /* earlier changes are in the copy; LSN_NONE if the job has no such table */
@@ -69,7 +101,7 @@ typedef struct {
     TargetTable *target; /* NULL until it is described */
     uint64_t last_attempt;
     bool truncated; /* by that attempt */
-} Table;
+};
 
 /* Why a change cannot be applied. The strings are allocated. */
 typedef struct {
@@ -77,18 +109,6 @@ typedef struct {
     char *hint;
     uint32_t misshapen; /* the OID of a table that is missing or lacks a column; or 0 */
 } Problem;
-
-/* Of table $1, whose `family` is a column. The first word tells whether it is `known_large`. */
-#define FINGERPRINT_SQL                                                                            \
-    "(SELECT concat_ws(' ',"                                                                       \
-    "  (SELECT sum(reltuples) >= 10000 FROM pg_class WHERE oid = ANY (family)), t,"                \
-    "  (SELECT sum(xmin::text::int8) FROM pg_attribute WHERE attrelid = t),"                       \
-    "  (SELECT sum(xmin::text::int8) FROM pg_index WHERE indrelid = t),"                           \
-    "  (SELECT sum(xmin::text::int8) FROM pg_constraint WHERE conrelid = t),"                      \
-    "  (SELECT sum(xmin::text::int8) FROM pg_inherits WHERE inhparent = ANY (family)),"            \
-    "  (SELECT sum(xmin::text::int8) FROM pg_rewrite WHERE ev_class = t),"                         \
-    "  (SELECT sum(xmin::text::int8) FROM pg_trigger WHERE tgrelid = ANY (family)))"               \
-    " FROM CAST(to_regclass($1) AS oid) t)"
 
 /* A subquery for the `oid` and `typmod` of what lies under the domains of `atttypid`. */
 #define SQL_BASE_TYPE                                                                              \
@@ -102,9 +122,6 @@ Table *table_new(Relation *relation);
 /* These take a Table; table_free() takes NULL too. */
 void table_free(void *table);
 void table_forget_target(void *table);
-
-/* Fills in `target`, unless that is done. False if the table or a column is missing. */
-bool table_describe(Table *table, Conn *target, Problem *problem);
 
 /* Replaces the problem with this message, which it takes, and a copy of the hint. */
 void problem_set(Problem *problem, char *message, const char *hint);

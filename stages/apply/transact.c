@@ -195,7 +195,7 @@ static bool commit(Transactor *t, const Range *range, Lsn position)
     close_transaction(t);
     if (position >= applier->work_due_at) {
         transactor_settle(t);
-        applier_do_due_work(applier);
+        follow_do_due_work(applier);
     }
     return true;
 }

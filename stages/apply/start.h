@@ -1,0 +1,10 @@
+/* What a HEADER frame sets off. */
+#ifndef PGS_APPLY_START_H
+#define PGS_APPLY_START_H
+
+#include "applier.h"
+
+/* Connects if need be, and exits unless the stream carries on from where the target is. */
+void start_stream(Applier *applier, const Frame *header);
+
+#endif
