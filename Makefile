@@ -8,13 +8,13 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wwrite-strings -Wcast-qual -Wundef -Wvla
 LIBRARIES := libpq jansson libxxhash libcrypto
-PGS_CPPFLAGS = -D_GNU_SOURCE -DPGS_VERSION='"$(VERSION)"' -Icommon \
+PGS_CPPFLAGS = -D_GNU_SOURCE -DPGS_VERSION='"$(VERSION)"' -Icommon -Istages \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 PGS_CFLAGS = -std=c11 $(WARNINGS) $(if $(WERROR),-Werror)
 # With an archive and --as-needed, a program links only the libraries that it calls.
 PGS_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
-STAGES := $(notdir $(patsubst %/main.c,%,$(wildcard stages/*/main.c)))
+STAGES := $(notdir $(patsubst %/main.c,%,$(wildcard stages/*/*/main.c)))
 PROGRAMS := $(STAGES:%=$(BUILD)/bin/pgs-%)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 
@@ -24,15 +24,15 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 
 all: $(PROGRAMS)
 
-$(BUILD)/bin/pgs-%: $$(call objects,stages/$$*/*.c) $(BUILD)/libpgs.a
+$(BUILD)/bin/pgs-%: $$(call objects,stages/*/$$*/*.c stages/*/$$*/*/*.c) $(BUILD)/libpgs.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PGS_LIBS)
 
 units: $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 
-$(BUILD)/unit/binary: $(BUILD)/obj/stages/apply/binary.o
-$(BUILD)/unit/pace: $(BUILD)/obj/stages/stream/pace.o
-$(BUILD)/unit/fold: $(BUILD)/obj/stages/batch/fold.o $(BUILD)/obj/stages/batch/keymap.o
+$(BUILD)/unit/binary: $(BUILD)/obj/stages/core/apply/rows/binary.o
+$(BUILD)/unit/pace: $(BUILD)/obj/stages/core/stream/pace.o
+$(BUILD)/unit/fold: $(BUILD)/obj/stages/core/batch/fold.o $(BUILD)/obj/stages/core/batch/keymap.o
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/lib/*.c) $(BUILD)/libpgs.a
 	@mkdir -p $(@D)
@@ -43,7 +43,7 @@ $(BUILD)/obj/sql/%.o: common/schema/%.sql $(wildcard common/schema/*.sql) common
 	common/schema/embed $< >$(@:.o=.c)
 	$(CC) -Icommon $(CFLAGS) -c -o $@ $(@:.o=.c)
 
-$(BUILD)/libpgs.a: $(call objects,common/*.c common/*/*.c) \
+$(BUILD)/libpgs.a: $(call objects,common/*/*.c) \
 		$(patsubst %,$(BUILD)/obj/sql/%.o,catalog describe stamps trigger)
 	$(RM) $@
 	$(AR) rcs $@ $^
@@ -100,4 +100,4 @@ include pipelines/packaging/package.mk
 clean:
 	$(RM) -r $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)
+-include $(wildcard $(patsubst %.c,$(BUILD)/obj/%.d,$(filter %.c,$(C_FILES))))

@@ -35,8 +35,8 @@ fuzzers:
 	@$(MAKE) $(BUILD_NOW) BUILD=build/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 		build/fuzz/fuzz_reader build/fuzz/fuzz_decoder
 
-$(BUILD)/fuzz_reader: $(call objects,stages/batch/fold.c stages/batch/keymap.c)
-$(BUILD)/fuzz_decoder: $(call objects,stages/decode/decoder.c stages/decode/catalog.c)
+$(BUILD)/fuzz_reader: $(call objects,stages/core/batch/fold.c stages/core/batch/keymap.c)
+$(BUILD)/fuzz_decoder: $(call objects,stages/core/decode/decoder.c stages/core/decode/described.c)
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/libpgs.a \
 		$(call objects,tests/fuzz/driver.c tests/fuzz/mutator.c tests/fuzz/parse.c)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(BUILD)/libpgs.a $(PGS_LIBS)

@@ -1,6 +1,6 @@
 #include "format/batcher.h"
 
-#include "mem.h"
+#include "base/mem.h"
 
 enum {
     LARGEST_LIMIT = 1 << 30, /* a plan's indexes have 32 bits */

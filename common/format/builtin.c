@@ -1,6 +1,6 @@
 #include "format/builtin.h"
 
-#include "mem.h"
+#include "base/mem.h"
 
 /* clang-format off */
 static const uint32_t portable_types[] = {

@@ -1,6 +1,6 @@
 #include "format/changes.h"
 
-#include "cursor.h"
+#include "base/cursor.h"
 
 void position_put(Buf *out, Lsn position)
 {

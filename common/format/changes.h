@@ -5,9 +5,9 @@
 #ifndef PGS_FORMAT_CHANGES_H
 #define PGS_FORMAT_CHANGES_H
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/lsn.h"
 #include "format/frame.h"
-#include "lsn.h"
 
 /* Every transaction that commits before this position has been sent. */
 void position_put(Buf *out, Lsn position);

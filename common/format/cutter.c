@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "cursor.h"
+#include "base/cursor.h"
+#include "base/mem.h"
 #include "format/changes.h"
 #include "format/snapshot.h"
-#include "mem.h"
 
 typedef struct {
     Buf description; /* its RELATION frame, and any NOTES */

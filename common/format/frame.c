@@ -1,5 +1,5 @@
 #include "format/frame.h"
-#include "log.h"
+#include "base/log.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

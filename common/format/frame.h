@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "buf.h"
+#include "base/buf.h"
 
 #define FORMAT_MAGIC "\x89PGS\r\n\x1a\n"
 

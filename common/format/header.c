@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cursor.h"
-#include "mem.h"
+#include "base/cursor.h"
+#include "base/mem.h"
 
 void header_put(Buf *out, const Header *header)
 {

@@ -2,9 +2,9 @@
 #ifndef PGS_FORMAT_HEADER_H
 #define PGS_FORMAT_HEADER_H
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/lsn.h"
 #include "format/frame.h"
-#include "lsn.h"
 
 typedef enum {
     CONTENT_PGOUTPUT = 'w', /* as the server sent it */

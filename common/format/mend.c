@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/io.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/write.h"
 #include "format/reader.h"
-#include "io.h"
-#include "log.h"
-#include "mem.h"
-#include "write.h"
 
 static void mend(int fd, const char *path)
 {

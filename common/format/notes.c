@@ -1,7 +1,7 @@
 #include "format/notes.h"
 
-#include "cursor.h"
-#include "mem.h"
+#include "base/cursor.h"
+#include "base/mem.h"
 
 static void put_type(Buf *out, const TypeNote *type)
 {

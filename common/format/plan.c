@@ -1,7 +1,7 @@
 #include "format/plan.h"
 
-#include "cursor.h"
-#include "mem.h"
+#include "base/cursor.h"
+#include "base/mem.h"
 
 enum {
     ENTRY_SIZE = 8

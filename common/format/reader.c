@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "io.h"
-#include "log.h"
-#include "mem.h"
-#include "stop.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/stop.h"
 
 enum {
     READ_SIZE = 128 * 1024

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cursor.h"
+#include "base/cursor.h"
+#include "base/mem.h"
 #include "format/tuple.h"
-#include "mem.h"
 
 void relation_put(Buf *out, const Relation *relation)
 {

@@ -2,8 +2,8 @@
 #ifndef PGS_FORMAT_RELATION_H
 #define PGS_FORMAT_RELATION_H
 
+#include "base/oidmap.h"
 #include "format/frame.h"
-#include "oidmap.h"
 
 /* Where a job keeps its state on a target. It is never replicated. */
 #define STATE_SCHEMA "pgs"

@@ -1,6 +1,6 @@
 #include "format/snapshot.h"
 
-#include "cursor.h"
+#include "base/cursor.h"
 
 static void put_number(Buf *out, FrameKind kind, uint64_t number)
 {

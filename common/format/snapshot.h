@@ -5,8 +5,8 @@
 #ifndef PGS_FORMAT_SNAPSHOT_H
 #define PGS_FORMAT_SNAPSHOT_H
 
+#include "base/lsn.h"
 #include "format/frame.h"
-#include "lsn.h"
 
 /* The snapshot holds exactly the transactions that commit before this position. */
 void schema_begin_put(Buf *out, Lsn snapshot);

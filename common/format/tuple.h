@@ -5,7 +5,7 @@
 #ifndef PGS_FORMAT_TUPLE_H
 #define PGS_FORMAT_TUPLE_H
 
-#include "cursor.h"
+#include "base/cursor.h"
 
 enum {
     VALUE_NULL = -1,

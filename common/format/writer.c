@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "io.h"
-#include "log.h"
-#include "mem.h"
-#include "write.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/write.h"
 
 enum {
     FLUSH_SIZE = 64 * 1024,

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "mem.h"
+#include "base/mem.h"
 
 #define BEQUEST_VARIABLE "PGS_SESSION_FD"
 

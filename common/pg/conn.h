@@ -4,8 +4,8 @@
 
 #include <libpq-fe.h>
 
-#include "log.h"
-#include "settings.h"
+#include "base/log.h"
+#include "cli/settings.h"
 
 typedef enum {
     CONN_SOURCE,

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "buf.h"
-#include "mem.h"
+#include "base/buf.h"
+#include "base/mem.h"
 #include "pg/dial.h"
 #include "pg/error.h"
 #include "pg/pooler.h"

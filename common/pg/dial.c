@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "clock.h"
-#include "io.h"
-#include "mem.h"
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
 

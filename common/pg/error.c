@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "mem.h"
+#include "base/mem.h"
 
 #define LIMIT_EXCEEDED "53400" /* one that is configured, such as temp_file_limit */
 

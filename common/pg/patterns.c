@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "mem.h"
-#include "pattern.h"
+#include "base/mem.h"
+#include "base/pattern.h"
 #include "pg/query.h"
 
 char *patterns_match(Conn *conn, const char *patterns, ExitCode code)

@@ -1,6 +1,6 @@
 #include "pg/pooler.h"
 
-#include "mem.h"
+#include "base/mem.h"
 #include "pg/dial.h"
 #include "pg/query.h"
 

@@ -2,8 +2,8 @@
 #ifndef PGS_PG_QUERY_H
 #define PGS_PG_QUERY_H
 
-#include "buf.h"
-#include "lsn.h"
+#include "base/buf.h"
+#include "base/lsn.h"
 #include "pg/conn.h"
 
 typedef struct {

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io.h"
-#include "log.h"
-#include "mem.h"
-#include "write.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/write.h"
 
 /* jansson reads only UTF-8, so each byte passes through it as the character of that number. */
 static void widen(Buf *out, Bytes text)

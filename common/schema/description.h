@@ -7,8 +7,8 @@
 
 #include <jansson.h>
 
+#include "base/lsn.h"
 #include "format/frame.h"
-#include "lsn.h"
 
 /* In the order of the ddl setting's choices. */
 typedef enum {

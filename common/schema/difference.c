@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "mem.h"
+#include "base/mem.h"
 #include "pg/error.h"
 
 /* All that a probe has made, in this server's words. */

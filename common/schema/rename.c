@@ -7,8 +7,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "filter/rules.h"
-#include "mem.h"
+#include "base/mem.h"
+#include "rules/rules.h"
 #include "schema/description.h"
 
 #define TEMPORARY "pg_temp."

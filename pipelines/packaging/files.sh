@@ -29,8 +29,8 @@ systemd_unit() {
     echo "${unit//@PREFIX@/"${prefix//%/%%}"}"
 }
 
-for main in stages/*/main.c; do
-    name=${main#stages/}
+for main in stages/*/*/main.c; do
+    name=${main#stages/*/}
     name=pgs-${name%/*}
     file 755 "bin/$name" cat "$programs/$name"
     file 644 "share/man/man1/$name.1" "$programs/$name" --help=man

@@ -6,12 +6,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/io.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/write.h"
 #include "format/reader.h"
 #include "fuzz.h"
-#include "io.h"
-#include "log.h"
-#include "mem.h"
-#include "write.h"
 
 static jmp_buf refused;
 static bool may_refuse;

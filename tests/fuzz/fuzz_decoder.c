@@ -1,5 +1,5 @@
 /* The pgoutput decoder. Whatever it accepts must come out as a stream that a sink can read. */
-#include "../../stages/decode/decoder.h"
+#include "core/decode/decoder.h"
 #include "format/header.h"
 #include "format/relation.h"
 #include "fuzz.h"

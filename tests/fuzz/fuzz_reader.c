@@ -1,5 +1,5 @@
 /* The frame reader, and behind it the parser of every kind of frame and pgs-batch's fold. */
-#include "../../stages/batch/fold.h"
+#include "core/batch/fold.h"
 #include "format/batcher.h"
 #include "format/relation.h"
 #include "fuzz.h"

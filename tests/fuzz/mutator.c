@@ -1,6 +1,6 @@
 /* Mutates one frame and seals it again, since blind changes would never get past the checksums. */
+#include "base/mem.h"
 #include "fuzz.h"
-#include "mem.h"
 
 enum {
     MAX_FRAMES = 512,

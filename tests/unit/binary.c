@@ -2,7 +2,7 @@
  */
 #include <stdlib.h>
 
-#include "../../stages/apply/binary.h"
+#include "core/apply/rows/binary.h"
 #include "format/builtin.h"
 #include "format/relation.h"
 #include "lib/check.h"

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../../stages/batch/fold.h"
+#include "core/batch/fold.h"
 #include "format/batcher.h"
 #include "format/changes.h"
 #include "format/relation.h"

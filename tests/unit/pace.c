@@ -1,5 +1,5 @@
 /* When pgs-stream pauses between reads. */
-#include "../../stages/stream/pace.h"
+#include "core/stream/pace.h"
 #include "lib/check.h"
 
 /* Returns the last pause. */

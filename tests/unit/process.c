@@ -1,9 +1,9 @@
 /* Waiting for a child with a time limit. */
 #include <unistd.h>
 
+#include "base/mem.h"
+#include "base/process.h"
 #include "lib/check.h"
-#include "mem.h"
-#include "process.h"
 
 enum {
     LONG_MS = 60000

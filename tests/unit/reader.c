@@ -3,13 +3,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/io.h"
+#include "base/write.h"
 #include "format/changes.h"
 #include "format/header.h"
 #include "format/mend.h"
 #include "format/reader.h"
-#include "io.h"
 #include "lib/check.h"
-#include "write.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "io.h"
+#include "base/io.h"
+#include "base/write.h"
+#include "cli/settings.h"
+#include "job/hosts.h"
 #include "lib/check.h"
-#include "remote/hosts.h"
-#include "settings.h"
-#include "write.h"
 
 #define JOB "{\"publication\": \"caf\u00e9\", \"jobs\": 4}"
 

@@ -1,5 +1,5 @@
 #include "check.h"
-#include "log.h"
+#include "base/log.h"
 
 #include <stdio.h>
 #include <stdlib.h>

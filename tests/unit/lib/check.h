@@ -2,9 +2,9 @@
 #ifndef PGS_TESTS_CHECK_H
 #define PGS_TESTS_CHECK_H
 
+#include "base/log.h"
+#include "base/mem.h"
 #include "format/frame.h"
-#include "log.h"
-#include "mem.h"
 
 typedef struct {
     const char *name;

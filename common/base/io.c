@@ -1,0 +1,51 @@
+#include "base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/mem.h"
+
+bool io_poll(struct pollfd *fds, size_t count, int64_t timeout_ms)
+{
+    for (size_t i = 0; i < count; i++)
+        fds[i].revents = 0;
+
+    const int ready = poll(fds, count, (int) MIN(timeout_ms, INT_MAX));
+    if (ready < 0 && errno != EINTR)
+        die_errno("could not wait for input or output");
+    return ready > 0;
+}
+
+bool io_ready(int fd, int16_t events)
+{
+    return io_poll(&(struct pollfd){.fd = fd, .events = events}, 1, 0);
+}
+
+bool io_is_pipe(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+bool io_is_file(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+void io_sync_directory_of(const char *path)
+{
+    char *copy = xstrdup(path);
+    const int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd < 0 || fsync(fd) != 0)
+        die_errno("could not sync the directory of \"%s\"", path);
+    close(fd);
+    free(copy);
+}

@@ -1,0 +1,22 @@
+/* File descriptors: waiting for them, and what they stand for. */
+#ifndef PGS_BASE_IO_H
+#define PGS_BASE_IO_H
+
+#include <poll.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* poll(), where a signal counts as a time-out. A negative `timeout_ms` waits for ever. */
+bool io_poll(struct pollfd *fds, size_t count, int64_t timeout_ms);
+
+/* True if the descriptor is ready for `events`, or closed, right now. */
+bool io_ready(int fd, int16_t events);
+
+bool io_is_pipe(int fd);
+bool io_is_file(int fd);
+
+/* Makes the name of a new or renamed file durable. */
+void io_sync_directory_of(const char *path);
+
+#endif

@@ -1,0 +1,144 @@
+#include "cli/flags.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/mem.h"
+#include "cli/help.h"
+
+/* What getopt_long() returns, when it is told to keep the order and to print nothing. */
+#define SHORT_OPTIONS "-:o:"
+enum {
+    FOUND_OPERAND = 1,
+    FOUND_NO_VALUE = ':',
+    FOUND_SHORT = 'o',
+    FOUND_SETTING = 256, /* plus the setting */
+};
+
+static bool listed(const Setting *list, Setting setting)
+{
+    for (; list && *list != SET_END; list++) {
+        if (*list == setting)
+            return true;
+    }
+    return false;
+}
+
+static const char *help_hint(const Program *program)
+{
+    return xsprintf("Try \"%s --help\".", program->name);
+}
+
+static void list_options(const Program *program, struct option *options)
+{
+    for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {
+        const SettingInfo *info = setting_info(s);
+        const int has_arg = info->type == TYPE_SWITCH ? optional_argument : required_argument;
+
+        if (listed(program->settings, s) || listed(program_universal_settings, s))
+            *options++ = (struct option){info->name, has_arg, NULL, FOUND_SETTING + (int) s};
+    }
+}
+
+/* An underscore may stand for a hyphen in an option's name. */
+static void respell(char *word)
+{
+    for (char *c = word; strncmp(word, "--", 2) == 0 && *c && *c != '='; c++) {
+        if (*c == '_')
+            *c = '-';
+    }
+}
+
+/* SET_END for an unknown option. So it is for an abbreviation, which could be a typo. */
+static Setting setting_found(const Program *program, int found, const char *flag)
+{
+    if (found == FOUND_SHORT && listed(program->settings, SHORT_SETTING))
+        return SHORT_SETTING;
+    if (found < FOUND_SETTING)
+        return SET_END;
+
+    const Setting setting = (Setting) (found - FOUND_SETTING);
+    return strcmp(flag + 2, setting_info(setting)->name) == 0 ? setting : SET_END;
+}
+
+static void take_flag(const Program *program, int found, const char *word)
+{
+    const bool is_short = strncmp(word, SHORT_FLAG, strlen(SHORT_FLAG)) == 0;
+    char *flag = xstrndup(word, is_short ? strlen(SHORT_FLAG) : strcspn(word, "="));
+    const Setting setting = setting_found(program, found == FOUND_NO_VALUE ? optopt : found, flag);
+    const SettingInfo *info = setting_info(setting);
+
+    if (setting == SET_END)
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "unknown option \"%s\"", flag);
+    if (setting == SET_FILTER && setting_given(setting))
+        die_hint(PGS_EXIT_USAGE, "Put all rules in one file.", "option \"%s\" is given twice",
+                 flag);
+    if (found == FOUND_NO_VALUE)
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "option \"--%s\" needs a value", info->name);
+    free(flag);
+
+    setting_assign(setting, optarg ? optarg : "true", "on the command line");
+    if (optarg && info->type == TYPE_SECRET)
+        memset(optarg, 'x', strlen(optarg));
+}
+
+static Operands read_arguments(const Program *program, int argc, char **argv)
+{
+    Operands operands = {.items = argv + 1}; /* gathered in place, behind the one being read */
+    struct option options[SETTING_COUNT] = {0};
+
+    list_options(program, options);
+    while (optind < argc) {
+        char *word = argv[optind];
+
+        help_answer(word, program, NULL);
+        respell(word);
+
+        const int found = getopt_long(argc, argv, SHORT_OPTIONS, options, NULL);
+        if (found == -1)
+            break;
+        if (found == FOUND_OPERAND)
+            operands.items[operands.count++] = word;
+        else
+            take_flag(program, found, word);
+        program_configure_log();
+    }
+    while (optind < argc)
+        operands.items[operands.count++] = argv[optind++];
+    operands.items[operands.count] = NULL;
+    return operands;
+}
+
+Operands flags_parse(const Program *program, int argc, char **argv)
+{
+    self_set_name(program->name);
+
+    const Operands operands = read_arguments(program, argc, argv);
+    const bool has_interval_flag = setting_given(SET_INTERVAL);
+
+    settings_read_environment();
+    program_configure_log();
+    settings_read_config();
+    program_configure_log();
+
+    if (has_interval_flag && !setting_is_on(SET_WATCH))
+        die_hint(PGS_EXIT_USAGE, "Add --watch, or leave it out.",
+                 "cannot use --interval without --watch");
+    if (listed(program->settings, SET_UNTIL) && !program->reads_files &&
+        setting_time(SET_UNTIL, &(Timestamp){0}))
+        die_hint(PGS_EXIT_USAGE, "Give \"now\" or a position. Only files can be cut at a time.",
+                 "invalid value \"%s\" for \"until\"", setting_text(SET_UNTIL));
+
+    /* The operand is not shown: a misplaced connection string could hold a password. */
+    if (operands.count > 0 && !program->operands)
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "unexpected argument: only options are taken");
+    if (operands.count < program->least_operands ||
+        (program->most_operands > 0 && operands.count > program->most_operands))
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "too %s arguments: expected %s",
+                 operands.count < program->least_operands ? "few" : "many", program->operands);
+    if (program->check_operands)
+        program->check_operands(operands);
+    return operands;
+}

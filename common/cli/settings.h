@@ -1,0 +1,150 @@
+/*
+ * The settings that every program shares. Each comes from a flag, else from PGS_<NAME>, else
+ * from the JSON job file, else from its default. A bad one exits with PGS_EXIT_USAGE.
+ */
+#ifndef PGS_CLI_SETTINGS_H
+#define PGS_CLI_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/clock.h"
+#include "base/lsn.h"
+
+typedef enum {
+    SET_END, /* ends a list of settings */
+    SET_SOURCE,
+    SET_TARGET,
+    SET_JOB,
+    SET_PUBLICATION,
+    SET_TABLES,
+    SET_UNTIL,
+    SET_DDL,
+    SET_TEE,
+    SET_FILTER,
+    SET_STRICT,
+    SET_FILTERED,
+    SET_SEGMENT_SIZE,
+    SET_FOLLOW,
+    SET_RESUME,
+    SET_FROM,
+    SET_SHOW,
+    SET_JOBS,
+    SET_SPLIT_SIZE,
+    SET_REPLACE,
+    SET_FAILOVER,
+    SET_PG_DUMP,
+    SET_BATCH_SIZE,
+    SET_CHUNK_SIZE,
+    SET_WALSENDER_ONLY,
+    SET_TIMEOUT,
+    SET_ENCODING,
+    SET_FEEDBACK,
+    SET_START,
+    SET_YES,
+    SET_WARN_RETAINED,
+    SET_JSON,
+    SET_PROMETHEUS,
+    SET_WATCH,
+    SET_INTERVAL,
+    SET_MAX_LAG,
+    SET_MAX_KEYS,
+    SET_FENCE,
+    SET_ACCEPT_SCHEMA,
+    SET_REOPEN,
+    SET_QUIET_TIME,
+    SET_UNSTARTED,
+    SET_FAILURE,
+    SET_WORK,
+    SET_LOOK,
+    SET_MAY_RESTART,
+    SET_PART,
+    SET_EXPORTED,
+    SET_SLOT_COPY,
+    SET_OPTION,
+    SET_WITH_SNAPSHOT,
+    SET_OUTPUT,
+    SET_EXEC,
+    SET_TIME_ZONE,
+    SET_HOSTS,
+    SET_TURN,
+    SET_TAKE_OVER,
+    SET_CONFIG,
+    SET_LOG_FORMAT,
+    SET_LOG_LEVEL,
+    SET_LOG_TAG,
+    SETTING_COUNT,
+} Setting;
+
+typedef enum {
+    TYPE_TEXT,
+    TYPE_SECRET, /* text that may hold a password, and is never shown */
+    TYPE_LIST,   /* may be repeated; the items are joined by newlines */
+    TYPE_SWITCH,
+    TYPE_COUNT,
+    TYPE_SIZE,
+    TYPE_DURATION,
+    TYPE_CHOICE, /* one of the words in `argument`, between bars */
+    TYPE_LSN,
+    TYPE_UNTIL,
+    TYPE_SLOT_NAME,
+} SettingType;
+
+typedef struct {
+    const char *name;
+    SettingType type;
+    const char *argument; /* as shown by --help; NULL for a switch */
+    const char *fallback; /* the default, or NULL */
+    const char *help;
+} SettingInfo;
+
+const SettingInfo *setting_info(Setting setting);
+
+/* Checks and stores a value. `origin` tells the user where it came from. */
+void setting_assign(Setting setting, const char *text, const char *origin);
+
+/* Each fills in whatever is not set yet. */
+void settings_read_environment(void);
+void settings_read_config(void);
+
+/* For one of several jobs: what its file says replaces the settings that they have in common. */
+void settings_adopt(const char *job_file);
+
+/* What a job file has for a text setting, newly allocated; NULL if nothing. */
+char *setting_in_job_file(Setting setting, const char *job_file);
+
+/* Puts every given setting into the environment, for child processes. */
+void settings_export(void);
+
+/* Gives child processes this value, or none for NULL, whatever this process has. */
+void setting_export_as(Setting setting, const char *text);
+
+/* Unsets every setting, in the environment too. */
+void settings_forget(void);
+
+/* "PGS_BATCH_SIZE", newly allocated. */
+char *setting_variable(Setting setting);
+
+bool setting_given(Setting setting);
+
+/* NULL if the setting is neither given nor has a default. */
+const char *setting_text(Setting setting);
+
+/* As setting_text(), but exits rather than return NULL. */
+const char *setting_required(Setting setting);
+
+/* Exits if both are given. */
+void settings_exclude(Setting one, Setting other);
+
+bool setting_is_on(Setting setting);
+
+/* A count, bytes, milliseconds, or the index of a choice; 0 if there is no value. */
+int64_t setting_number(Setting setting);
+
+/* LSN_NONE unless the value is a position. */
+Lsn setting_lsn(Setting setting);
+
+/* False unless the value is a time. */
+bool setting_time(Setting setting, Timestamp *when);
+
+#endif

@@ -1,0 +1,62 @@
+/*
+ * How a stage and the front door's supervisor talk. By hand, with no supervisor, none of this
+ * has any effect.
+ *
+ * The supervisor names a private directory in PGS_RUN_DIR, with two FIFOs. Stages write Reports
+ * to one. Nobody reads the other, the lifeline: a byte in it asks every stage to stop, and its
+ * closing, which the kernel does even when the supervisor is killed, ends them at once.
+ */
+#ifndef PGS_CLI_SUPERVISION_H
+#define PGS_CLI_SUPERVISION_H
+
+#include <stdint.h>
+
+#include "cli/settings.h"
+
+#define PIPELINES_VARIABLE "PGS_PIPELINES"
+#define RUN_DIR_VARIABLE "PGS_RUN_DIR"
+#define ESTABLISHED_VARIABLE "PGS_RUN_ESTABLISHED" /* set once REPORT_ESTABLISHED has come */
+#define REPORT_FIFO "reports"
+#define LIFELINE_FIFO "lifeline"
+
+enum {
+    RETENTION_REPORT_MS = 10000
+};
+
+typedef enum {
+    REPORT_STARTED,
+    REPORT_ENDED,       /* a stage that started and never ended was killed */
+    REPORT_FAILED,      /* a: exit code; b: whether it is secondary; text: the message */
+    REPORT_RESTART,     /* the passing fault that follows is no fault, and has been logged */
+    REPORT_ESTABLISHED, /* the settings lead to a real job, so faults are worth waiting out */
+    REPORT_PIN,         /* a: a setting that later attempts must keep; text: its value */
+    REPORT_COPY_TOTAL,  /* a: tables; b: bytes */
+    REPORT_COPY_DONE,   /* a: tables; b: bytes; both since this stage's last report */
+    REPORT_RETAINED,    /* a: the bytes of WAL that the slot retains */
+} ReportKind;
+
+/* Smaller than PIPE_BUF, so that reports from several stages never mix. */
+typedef struct {
+    ReportKind kind;
+    int32_t pid;
+    int64_t a;
+    int64_t b;
+    char stage[32];
+    char text[448];
+} Report;
+
+/* Joins the supervisor, if there is one. It asks for a stop by way of SIGTERM. */
+void supervision_join(void);
+
+/* For a program that is about to exec another; exiting does this by itself. */
+void supervision_leave(void);
+
+void supervision_report(ReportKind kind, int64_t a, int64_t b, const char *text);
+
+/* Exits as for a passing fault, so that the next attempt looks at the source's schema again. */
+_Noreturn void supervision_restart(const char *reason);
+
+/* For whoever has the last word: the supervisor, or by hand pgs-snapshot. */
+void supervision_warn_of_unfinished_copy(void);
+
+#endif

@@ -1,0 +1,230 @@
+#include "job/checks.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "pg/error.h"
+#include "source/publication.h"
+#include "source/trigger.h"
+
+#define RESTART ", then restart the source."
+
+static const Check source_server_checks[] = {
+    {TOPIC_WAL_LEVEL, GRADE_FAIL,
+     "SELECT format('wal_level is \"%s\" on the source, and must be \"logical\"', setting),"
+     "  'Run ALTER SYSTEM SET wal_level = logical" RESTART "'"
+     " FROM pg_settings WHERE name = 'wal_level' AND setting <> 'logical'"},
+
+    {TOPIC_SENDERS, GRADE_FAIL,
+     "SELECT 'the source has no free WAL sender',"
+     "  format('Run ALTER SYSTEM SET max_wal_senders = %s" RESTART "', allowed + 4)"
+     " FROM CAST(current_setting('max_wal_senders') AS int) allowed"
+     " WHERE allowed <= (SELECT count(*) FROM pg_stat_replication)"},
+
+    {TOPIC_VERSION, GRADE_FAIL,
+     "SELECT 'the source is a standby, which can be decoded only from PostgreSQL 16',"
+     "  'Use its primary as the source.'"
+     " WHERE pg_is_in_recovery() AND current_setting('server_version_num')::int < 160000"},
+};
+
+/*
+ * $1 is the publication, or NULL for the job's own, and $2 lists the tables. `member` has them, and
+ * `leaf` those that hold their rows; `key` is the columns of a replica identity, empty for FULL.
+ */
+#define TABLES                                                                                     \
+    "WITH class AS NOT MATERIALIZED (SELECT c.*, c.oid::regclass AS name,"                         \
+    "   format('%s.%s', nspname, relname) AS label, CASE relreplident WHEN 'f' THEN '{}' ELSE"     \
+    "   (SELECT array_agg(attname ORDER BY attname) FROM pg_index JOIN pg_attribute"               \
+    "     ON attrelid = c.oid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])"               \
+    "    WHERE indrelid = c.oid AND indimmediate AND indisvalid"                                   \
+    "     AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)"      \
+    "   END AS key FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace),"                  \
+    " member AS (SELECT * FROM class WHERE oid = ANY (string_to_array($2, ',')::oid[])),"          \
+    " leaf AS (SELECT oid AS root, * FROM member WHERE relkind = 'r' UNION ALL"                    \
+    "   SELECT m.oid, c.* FROM member m, pg_partition_tree(m.oid) t"                               \
+    "    JOIN class c ON c.oid = t.relid WHERE m.relkind = 'p' AND c.relkind = 'r'),"              \
+    " needs AS (SELECT $1::text IS NULL AS own, coalesce((SELECT pubupdate OR pubdelete"           \
+    "   FROM pg_publication WHERE pubname = $1), true) AS identity) "
+
+static const Check source_table_checks[] = {
+    {TOPIC_IDENTITY, GRADE_FAIL,
+     TABLES "SELECT format('table \"%s\" has no replica identity, so its updates and deletes would "
+            "fail on the source', label),"
+            "  format('Give it a primary key that is not deferrable, run ALTER TABLE %s REPLICA "
+            "IDENTITY FULL, or leave it out.', name)"
+            " FROM leaf, needs WHERE identity AND key IS NULL ORDER BY label"},
+
+    {TOPIC_IDENTITY, GRADE_FAIL,
+     TABLES "SELECT format('the partitions of \"%s\" do not share a replica identity', m.label),"
+            "  'Give them all the same REPLICA IDENTITY, or turn off publish_via_partition_root.'"
+            " FROM member m JOIN leaf l ON l.root = m.oid AND l.oid <> m.oid, needs WHERE identity"
+            " GROUP BY m.label, m.key HAVING count(DISTINCT l.key) > 1"
+            "  AND NOT coalesce(m.key <> '{}' AND bool_and(l.key IN (m.key, '{}')), false)"},
+
+    {TOPIC_IDENTITY, GRADE_FAIL,
+     TABLES
+     "SELECT format('the replica identity of table \"%s\" includes generated column \"%s\", "
+     "which this source cannot publish', label, attname),"
+     "  format('Run ALTER TABLE %s REPLICA IDENTITY USING INDEX with a unique index on other "
+     "columns, or leave the table out.', name)"
+     " FROM leaf JOIN pg_attribute ON attrelid = oid AND NOT attisdropped, needs"
+     " WHERE identity AND CASE WHEN current_setting('server_version_num')::int < 180000"
+     "  THEN attgenerated <> '' AND attname = ANY (key)"
+     "  ELSE attgenerated = 'v' AND key = '{}' END"},
+
+    {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
+     TABLES "SELECT format('role \"%s\" may not read table \"%s\"', current_user, label),"
+            "  format('Run GRANT USAGE ON SCHEMA %s TO %I; GRANT SELECT ON %s TO %2$I on the "
+            "source.', relnamespace::regnamespace, current_user, name)"
+            " FROM member WHERE NOT (has_table_privilege(oid, 'SELECT')"
+            "  AND has_schema_privilege(relnamespace, 'USAGE')) ORDER BY label"},
+
+    {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
+     TABLES "SELECT format('row security would hide rows of table \"%s\" from the copy', label),"
+            "  format('Run ALTER ROLE %I BYPASSRLS on the source.', current_user)"
+            " FROM member WHERE row_security_active(oid) ORDER BY label"},
+
+    {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
+     TABLES "SELECT format('role \"%s\" may not publish table \"%s\", which it does not own',"
+            "   current_user, label),"
+            "  format('Have its owner run CREATE PUBLICATION, and name that with --publication; or "
+            "run GRANT %s TO %I.', relowner::regrole, current_user)"
+            " FROM member, needs WHERE own AND NOT pg_has_role(relowner, 'USAGE') ORDER BY label"},
+
+    {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
+     TABLES "SELECT format('role \"%s\" may not create a publication', current_user),"
+            "  format('Run GRANT CREATE ON DATABASE %I TO %I on the source, or use --publication.',"
+            "   current_database(), current_user)"
+            " FROM needs WHERE own AND NOT has_database_privilege(current_database(), 'CREATE')"},
+
+    {TOPIC_PUBLICATION, GRADE_WARN,
+     TABLES
+     "SELECT format('publication \"%s\" leaves out some kinds of change, so the target will "
+     "drift', pubname), format('Run ALTER PUBLICATION %I SET (publish = ''insert, update, delete, "
+     "truncate''), unless that is meant.', pubname) FROM pg_publication WHERE pubname = $1"
+     " AND NOT (pubinsert AND pubupdate AND pubdelete AND pubtruncate)"},
+
+    {TOPIC_PUBLICATION, GRADE_FAIL,
+     TABLES "SELECT 'cannot create a publication on a standby',"
+            "  'Run CREATE PUBLICATION on its primary, and name that with --publication.'"
+            " FROM needs WHERE own AND pg_is_in_recovery()"},
+
+    {TOPIC_PUBLICATION, GRADE_FAIL,
+     TABLES "SELECT format('publication \"%s\" does not exist on the source', $1),"
+            "  format('Run CREATE PUBLICATION %I FOR TABLE ..., or leave out --publication.', $1)"
+            " FROM needs WHERE NOT own"
+            "  AND NOT EXISTS (SELECT FROM pg_publication WHERE pubname = $1)"},
+};
+
+static const Check target_server_checks[] = {
+    {TOPIC_TARGET, GRADE_FAIL,
+     "SELECT 'the target is a standby, and cannot be written to', 'Use its primary, or promote it.'"
+     " WHERE pg_is_in_recovery()"},
+
+    {TOPIC_TARGET_PRIVILEGES, GRADE_FAIL,
+     "SELECT format('role \"%s\" may not create schema \"pgs\" for the job''s state', "
+     "current_user),"
+     "  format('Run GRANT CREATE ON DATABASE %I TO %I on the target.', current_database(),"
+     "   current_user)"
+     " WHERE to_regnamespace('pgs') IS NULL"
+     "  AND NOT has_database_privilege(current_database(), 'CREATE')"},
+};
+
+void checks_run(Findings *findings, Conn *conn, const Check *checks, size_t count, Params params)
+{
+    for (const Check *check = checks; check < checks + count; check++) {
+        findings_on(findings, check->topic);
+        findings_query(findings, check->grade, conn, check->sql, params);
+    }
+}
+
+/* A managed server gives the right in its own way. Any use of a slot asks for it first of all. */
+static void check_may_replicate(Findings *findings, Conn *source)
+{
+    findings_on(findings, TOPIC_SOURCE_PRIVILEGES);
+    if (query_is_true(
+            source, "SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user",
+            NO_PARAMS))
+        return;
+
+    PGresult *result = query_rehearse(source, "SELECT pg_replication_slot_advance('', '0/0')");
+    if (error_is(result, "42501"))
+        findings_query(
+            findings, GRADE_FAIL, source,
+            "SELECT format('role \"%s\" may not replicate from the source', current_user),"
+            "  format('Run ALTER ROLE %I REPLICATION on the source.', current_user)",
+            NO_PARAMS);
+    PQclear(result);
+}
+
+void check_source_server(Findings *findings, Conn *source)
+{
+    checks_run(findings, source, source_server_checks, LENGTH(source_server_checks), NO_PARAMS);
+    check_may_replicate(findings, source);
+    trigger_check(findings, source);
+
+    findings_on(findings, TOPIC_SLOTS);
+    findings_query(findings, GRADE_FAIL, source,
+                   "SELECT 'the source has no free replication slot', format('Drop an unused slot, "
+                   "or run ALTER SYSTEM SET max_replication_slots = %s" RESTART "', allowed + 4)"
+                   " FROM CAST(current_setting('max_replication_slots') AS int) allowed WHERE"
+                   "  allowed <= (SELECT count(*) FROM pg_replication_slots WHERE slot_name <> $1)",
+                   PARAMS(setting_text(SET_JOB)));
+
+    if (setting_is_on(SET_FAILOVER) && source->version < 170000)
+        findings_add(findings, GRADE_FAIL, xstrdup("failover slots need PostgreSQL 17 or later"),
+                     xstrdup("Leave out --failover."));
+
+    findings_on(findings, TOPIC_PUBLICATION);
+    if (!setting_given(SET_PUBLICATION) && !publication_made_for_job(source))
+        findings_query(
+            findings, GRADE_FAIL, source,
+            "SELECT format('publication \"%s\" exists, and is not the job''s own', pubname),"
+            "  'Name it with --publication to use it, or choose another --job.'"
+            " FROM pg_publication WHERE pubname = $1::text",
+            PARAMS(setting_text(SET_JOB)));
+}
+
+void check_source_tables(Findings *findings, Conn *source, const char *publication,
+                         const char *tables)
+{
+    checks_run(findings, source, source_table_checks, LENGTH(source_table_checks),
+               PARAMS(publication, tables));
+}
+
+/* A lock that one session holds and the other cannot get shows that they share a database. */
+static bool is_same_database(Conn *target, Conn *source)
+{
+    char *key = query_text(source,
+                           "SELECT key FROM CAST(random() * 2 ^ 62 AS int8) key,"
+                           " pg_advisory_lock(key)",
+                           NO_PARAMS);
+    const bool same = !query_is_true(target, "SELECT pg_try_advisory_xact_lock($1)", PARAMS(key));
+
+    query_run(source, "SELECT pg_advisory_unlock($1)", PARAMS(key));
+    free(key);
+    return same;
+}
+
+bool check_target_server(Findings *findings, Conn *target, Conn *source)
+{
+    checks_run(findings, target, target_server_checks, LENGTH(target_server_checks), NO_PARAMS);
+
+    findings_on(findings, TOPIC_TARGET_PRIVILEGES);
+    PGresult *result = query_rehearse(target, "SET session_replication_role = replica");
+    if (error_is(result, "42501"))
+        findings_query(findings, GRADE_FAIL, target,
+                       "SELECT format('role \"%s\" may not set session_replication_role on the "
+                       "target', current_user), format($1, current_user)",
+                       PARAMS(target->version >= 150000
+                                  ? "Run GRANT SET ON PARAMETER session_replication_role TO %I."
+                                  : "Before PostgreSQL 15 this takes ALTER ROLE %I SUPERUSER."));
+    PQclear(result);
+
+    findings_on(findings, TOPIC_TARGET);
+    const bool same = source && is_same_database(target, source);
+    if (same)
+        findings_add(findings, GRADE_FAIL, xstrdup("the source and the target are one database"),
+                     xstrdup("Check --source and --target."));
+    return !same;
+}

@@ -1,0 +1,228 @@
+#include "job/control.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "job/look.h"
+#include "job/ruled.h"
+#include "pg/connect.h"
+#include "pg/query.h"
+#include "rules/keyed.h"
+#include "source/continuity.h"
+#include "source/publication.h"
+#include "source/source.h"
+
+enum {
+    POLL_MS = 10,
+    LOOK_POLL_MS = 100,
+    REPORT_MS = 5000,
+};
+
+Job job_read_started(Conn *target)
+{
+    const Job job = job_read(target);
+
+    if (job.bookmark.position == LSN_NONE)
+        die_hint(PGS_EXIT_PREREQUISITE, "Check --job and --target, or start it with \"pgs run\".",
+                 "the target has no job \"%s\"", setting_text(SET_JOB));
+    return job;
+}
+
+void job_require_open(const Job *job)
+{
+    if (job->cut_over)
+        die_hint(PGS_EXIT_CONTINUITY,
+                 "Its tables are the application's now; \"pgs cleanup --yes\" removes the job. To "
+                 "back out of the cutover, use \"pgs run --reopen\".",
+                 "job \"%s\" has been cut over", setting_text(SET_JOB));
+}
+
+void job_require_source(Conn *source, Conn *target, const Job *job)
+{
+    const Slot slot = slot_read(source, setting_text(SET_JOB));
+
+    header_check_filter(keyed_filter_mark(), job->filter);
+    if (!setting_given(SET_PUBLICATION))
+        setting_assign(SET_PUBLICATION, job->publication, "");
+    if (slot.active_pid == 0 && !job_is_locked(target)) {
+        continuity_require(source, &job->bookmark);
+        return;
+    }
+
+    /* Its slot moves on, and may be past the position that was read a moment ago. */
+    Header header = continuity_describe(source);
+    header_check_continues(&header, &job->bookmark);
+    header_free(&header);
+}
+
+Job job_attach(Conn *source, Conn *target)
+{
+    conn_pair(source, target);
+
+    const Job job = job_read_started(target);
+    const char *waiting = job_waiting_table(target);
+    if (waiting)
+        die_hint(PGS_EXIT_PREREQUISITE,
+                 "Let \"pgs run\" finish it; \"pgs status\" shows how far it is.",
+                 "the copy of table \"%s\" is not finished", waiting);
+
+    if (!job.cut_over) {
+        job_require_source(source, target, &job);
+        if (job_is_locked(target))
+            ruled_require_in_force(target);
+        return job;
+    }
+
+    /* It is not to go on, so its slot does not matter. */
+    header_check_filter(keyed_filter_mark(), job.filter);
+    if (!setting_given(SET_PUBLICATION))
+        setting_assign(SET_PUBLICATION, job.publication, "");
+    if (source_is_other(source, job.bookmark.system_id, job.bookmark.database_oid))
+        die_hint(PGS_EXIT_CONTINUITY, "Check --source.", "job \"%s\" belongs to another source",
+                 setting_text(SET_JOB));
+    return job;
+}
+
+static void store_hold(Conn *target, const char *position)
+{
+    query_run(target,
+              "UPDATE pgs.job SET hold_at = $2 WHERE name = $1"
+              " RETURNING pg_notify('" JOB_CHANNEL "', name)",
+              PARAMS(setting_text(SET_JOB), position));
+}
+
+static bool holding;
+
+void job_hold(Conn *target, Lsn position)
+{
+    if (!holding)
+        query_run(target, "SELECT pg_advisory_lock(" HOLD_LOCK ")", PARAMS(setting_text(SET_JOB)));
+    holding = true;
+    store_hold(target, lsn_text(position).text);
+}
+
+void job_release(Conn *target)
+{
+    store_hold(target, NULL);
+    query_run(target, "SELECT pg_advisory_unlock(" HOLD_LOCK ")", PARAMS(setting_text(SET_JOB)));
+    holding = false;
+}
+
+bool job_note_failure(Conn *target, ExitCode code, const char *message, Lsn commit_lsn)
+{
+    PGresult *result = query_try(
+        target,
+        "UPDATE pgs.job SET error = $2, error_code = $3, error_at = now(),"
+        " failed_lsn = coalesce(nullif($4::pg_lsn, '0/0'), failed_lsn) WHERE name = $1",
+        PARAMS(setting_text(SET_JOB), message, number_text(code).text, lsn_text(commit_lsn).text));
+    const bool noted = result_is_ok(result);
+
+    PQclear(result);
+    return noted;
+}
+
+/* It takes the job's settings from the environment, and speaks only of what goes wrong. */
+static pid_t start_run(Lsn until)
+{
+    const bool quiet = setting_number(SET_LOG_LEVEL) == LOG_INFO;
+    char *words[] = {xstrdup("pgs-supervise"),
+                     xstrdup("run"),
+                     xsprintf("--until=%s", lsn_text(until).text),
+                     xstrdup("--reopen=false"),
+                     quiet ? xstrdup("--log-level=warning") : NULL,
+                     NULL};
+
+    settings_export();
+    const pid_t pid = process_start(words, -1, -1);
+    for (char **word = words; *word; word++)
+        free(*word);
+    return pid;
+}
+
+/* Returns the exit code of a run that has failed. */
+static ExitCode reach(Conn *target, Lsn position)
+{
+    int64_t report_at = clock_ms() + REPORT_MS;
+    pid_t run = 0;
+    int status = 0;
+
+    for (;; clock_sleep_ms(POLL_MS)) {
+        Job job = job_read_started(target);
+        const Lsn stored = job.bookmark.position;
+
+        job_free(&job);
+        if (stored >= position)
+            break;
+        if (clock_ms() >= report_at) {
+            log_info("waiting for the target, which has %s of WAL to go",
+                     size_text((int64_t) (position - stored)).text);
+            report_at += REPORT_MS;
+        }
+
+        if (run == 0 && !job_is_locked(target)) {
+            run = start_run(position);
+        } else if (run != 0 && waitpid(run, &status, WNOHANG) > 0) {
+            run = 0;
+            /* It may only have lost the claim to a run that was between two attempts. */
+            if (status != 0 && !job_is_locked(target))
+                return (ExitCode) MIN(process_exit_code(status), PGS_EXIT_TRANSIENT);
+        }
+    }
+
+    /* Under a hold it might never reach its end, if a new copy has moved that. */
+    if (run != 0 && holding)
+        kill(run, SIGTERM);
+    if (run != 0)
+        process_wait(run);
+    return PGS_EXIT_OK;
+}
+
+#define NOT_REACHED "could not bring the target up to %s"
+
+bool job_try_reach(Conn *target, Lsn position)
+{
+    const ExitCode code = reach(target, position);
+
+    if (code != PGS_EXIT_OK && code != PGS_EXIT_CONFLICT)
+        die(code, NOT_REACHED, lsn_text(position).text);
+    return code == PGS_EXIT_OK;
+}
+
+void job_reach(Conn *target, Lsn position)
+{
+    if (!job_try_reach(target, position))
+        die(PGS_EXIT_CONFLICT, NOT_REACHED, lsn_text(position).text);
+}
+
+bool job_has_schema(Conn *source, Conn *target, Lsn position)
+{
+    json_t *look = job_read_look(target);
+    char *waiting = job_waiting_table(target);
+    bool current = !waiting;
+
+    if (look) {
+        json_object_set_new(look, "own", json_boolean(publication_is_own(source)));
+        current &=
+            field_lsn(look, "position") <= position && !look_is_outdated(look, source, false);
+    }
+    free(waiting);
+    json_decref(look);
+    return current;
+}
+
+/* A job that is running checks the schema whenever it meets a mark. */
+Lsn job_reach_now(Conn *source, Conn *target)
+{
+    for (;; clock_sleep_ms(LOOK_POLL_MS)) {
+        const Lsn now = source_mark_now(source);
+
+        job_reach(target, now);
+        if (job_has_schema(source, target, now))
+            return now;
+    }
+}

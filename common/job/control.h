@@ -1,0 +1,47 @@
+/*
+ * Steering a job from outside its pipeline, through its row in pgs.job.
+ *
+ * A hold keeps pgs-apply from passing a position. It lasts only as long as the session that set it,
+ * and pgs-apply waits between transactions, so it keeps no lock meanwhile. One that has kept
+ * the job waiting for the length of the timeout setting is broken.
+ */
+#ifndef PGS_JOB_CONTROL_H
+#define PGS_JOB_CONTROL_H
+
+#include "store/state.h"
+
+/* Exits with PGS_EXIT_PREREQUISITE unless the target has the job, and that has a position. */
+Job job_read_started(Conn *target);
+
+/* For whatever would write to the job's tables: exits with PGS_EXIT_CONTINUITY after a cutover. */
+void job_require_open(const Job *job);
+
+/* Exits with PGS_EXIT_CONTINUITY unless the job, running or not, can go on with this source. */
+void job_require_source(Conn *source, Conn *target, const Job *job);
+
+/* For a command that needs every table's copy to be finished, and the job's own source. */
+Job job_attach(Conn *source, Conn *target);
+
+/* Sets or moves the hold, after waiting for any other session's to end. */
+void job_hold(Conn *target, Lsn position);
+void job_release(Conn *target);
+
+/* Keeps a failure for `status`. `commit_lsn` names the transaction at fault, or is LSN_NONE. */
+bool job_note_failure(Conn *target, ExitCode code, const char *message, Lsn commit_lsn);
+
+/*
+ * Returns once the target has all that committed before `position`. While no run has the job, this
+ * starts one; if that fails, it exits with the same code.
+ */
+void job_reach(Conn *target, Lsn position);
+
+/* The same, but returns false if a change that cannot be applied is in the way. */
+bool job_try_reach(Conn *target, Lsn position);
+
+/* True if the job looked at the present schema before `position`, and has taken its copies. */
+bool job_has_schema(Conn *source, Conn *target, Lsn position);
+
+/* As job_reach(), for the present moment and schema. Returns the position. */
+Lsn job_reach_now(Conn *source, Conn *target);
+
+#endif

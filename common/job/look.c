@@ -1,0 +1,334 @@
+#include "job/look.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "cli/supervision.h"
+#include "job/ruled.h"
+#include "pg/error.h"
+#include "pg/patterns.h"
+#include "pg/query.h"
+#include "rules/rules.h"
+#include "schema/families.h"
+#include "source/publication.h"
+#include "source/source.h"
+#include "source/stamps.h"
+#include "source/trigger.h"
+
+void look_recall_mode(const json_t *last)
+{
+    if (last && !setting_given(SET_DDL))
+        setting_assign(SET_DDL, field_text(last, "ddl"), "in the job's state");
+}
+
+static void join(Conn *source, const char *name, const char *sql)
+{
+    PGresult *result = query_try(source, sql, NO_PARAMS);
+
+    if (result_is_ok(result)) {
+        log_info("table %s joins the job", name);
+    } else if (error_is_transient(source, result) && !error_is(result, "25006")) {
+        error_die(source, result, "publish table %s", name);
+    } else {
+        char *hint = xsprintf("Have its owner run %s.", sql);
+        log_full(LOG_WARNING, NULL, hint, "table %s cannot join the job: %s", name,
+                 error_message(source, result));
+        free(hint);
+    }
+    PQclear(result);
+}
+
+/*
+ * A table gets its chance when it is new, renamed, given an identity or no longer left out by the
+ * filter, so one that the user has taken out of the publication stays out. Returns true if any had.
+ */
+static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then, const OidMap *now)
+{
+    const char *patterns = field_text(last, "tables");
+    Buf newcomers = {0};
+
+    for (size_t i = 0; i < now->count; i++) {
+        const Stamp *stamp = now->entries[i].value;
+        const Stamp *before = oidmap_get(then, stamp->oid);
+
+        if (stamp->oid != ENUMS_STAMP && stamp->root == 0 && (!before || before->root == 0) &&
+            (stamp_has_changed(before, stamp) || ruled_was_omitted(last, stamp->oid)))
+            sql_list_oid(&newcomers, stamp->oid);
+    }
+    if (newcomers.len == 0)
+        return false;
+
+    char *matches = *patterns ? patterns_match(source, patterns, PGS_EXIT_OK) : NULL;
+    PGresult *tables =
+        query(source,
+              "SELECT c.oid, nspname, relname, c.oid::regclass,"
+              "  format('ALTER PUBLICATION %I ADD TABLE ONLY %s', $3::text, c.oid::regclass)"
+              " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+              " WHERE c.oid = ANY (string_to_array($1, ',')::oid[])"
+              "  AND c.oid = ANY (string_to_array(coalesce($2, $1), ',')::oid[]) ORDER BY 1",
+              PARAMS(buf_str(&newcomers), matches, setting_text(SET_JOB)));
+
+    lineage_read(source);
+    for (int row = 0; row < PQntuples(tables); row++) {
+        const Stamp *stamp = oidmap_get(now, result_oid(tables, row, 0));
+
+        if (rules_omit_table(PQgetvalue(tables, row, 1), PQgetvalue(tables, row, 2)))
+            continue;
+        if (stamp->membership) {
+            ruled_review_newcomer(last, source, stamp->oid);
+            join(source, PQgetvalue(tables, row, 3), PQgetvalue(tables, row, 4));
+        } else {
+            log_full(LOG_WARNING, NULL,
+                     "It joins once it has a primary key or REPLICA IDENTITY FULL.",
+                     "table %s has no replica identity, and is not part of the job",
+                     PQgetvalue(tables, row, 3));
+        }
+    }
+    PQclear(tables);
+    free(matches);
+    buf_free(&newcomers);
+    return true;
+}
+
+static void list_table(json_t *look, const char *key, uint32_t oid)
+{
+    json_array_append_new(json_object_get(look, key), table_id(oid));
+}
+
+bool look_lists_table(const json_t *look, const char *key, uint32_t oid)
+{
+    json_t *id = table_id(oid);
+    const bool listed = field_lists(look, key, json_string_value(id));
+
+    json_decref(id);
+    return listed;
+}
+
+static void compare(json_t *look, const OidMap *then, const OidMap *now)
+{
+    const bool following = description_mode(look) == DDL_FOLLOW;
+
+    for (size_t i = 0; i < now->count; i++) {
+        const Stamp *stamp = now->entries[i].value;
+        const Stamp *before = oidmap_get(then, stamp->oid);
+
+        if (stamp->oid == ENUMS_STAMP)
+            json_object_set_new(look, "enums", json_boolean(stamp_has_changed(before, stamp)));
+        if (stamp->root == 0 || !stamp_has_changed(before, stamp))
+            continue;
+
+        list_table(look, "changed", stamp->oid);
+        if (stamp_calls_for_copy(before, stamp, following))
+            list_table(look, !before && stamp->root == stamp->oid ? "new" : "copied", stamp->root);
+
+        /* The changes that it had under its old root must not reach it after its copy. */
+        if (!following && before && before->root != stamp->root && before->root != stamp->oid &&
+            before->root != 0)
+            list_table(look, "copied", before->root);
+    }
+    for (size_t i = 0; i < then->count; i++) {
+        const Stamp *before = then->entries[i].value;
+        const Stamp *stamp = oidmap_get(now, before->oid);
+
+        if (before->root == 0 || (stamp && stamp->root != 0))
+            continue;
+        list_table(look, "changed", before->oid);
+        if (!following && before->root != before->oid && oidmap_get(now, before->root))
+            json_array_append_new(
+                json_object_get(look, "left"),
+                json_pack("[II]", (json_int_t) before->oid, (json_int_t) before->root));
+    }
+}
+
+bool look_copy_misrouted(json_t *look, Conn *source)
+{
+    if (json_array_size(json_object_get(look, "left")) == 0)
+        return false;
+
+    char *left = description_text(json_object_get(look, "left"));
+    PGresult *roots =
+        query(source,
+              "SELECT root FROM (SELECT DISTINCT (pair->>1)::oid FROM jsonb_array_elements($1) pair"
+              "  JOIN pg_class ON oid = (pair->>0)::oid) AS thinned (root)"
+              " WHERE EXISTS (SELECT FROM pg_partition_tree(root) t"
+              "  JOIN pg_partitioned_table ON partrelid = t.relid, pg_partition_tree(partdefid) d"
+              "  WHERE pg_relation_size(d.relid) > 0)",
+              PARAMS(left));
+    bool any = false;
+
+    for (int row = 0; row < PQntuples(roots); row++) {
+        any |= !look_lists_table(look, "copied", result_oid(roots, row, 0));
+        list_table(look, "copied", result_oid(roots, row, 0));
+    }
+    PQclear(roots);
+    free(left);
+    return any;
+}
+
+static OidMap take_stamps(json_t *look, Conn *source)
+{
+    char *text = stamps_read(source, field_flag(look, "own"), ALL_STAMPS);
+    const OidMap stamps = stamps_parse(text);
+
+    field_set(look, "stamps", text);
+    free(text);
+    return stamps;
+}
+
+static json_t *new_look(Conn *source, const json_t *last, bool own)
+{
+    const char *given = setting_given(SET_TABLES) ? setting_text(SET_TABLES) : "";
+    const char *patterns = last ? field_text(last, "tables") : given;
+    const bool following = setting_number(SET_DDL) == DDL_FOLLOW;
+    const bool whole =
+        own ? !*patterns
+            : query_is_true(source, "SELECT puballtables FROM pg_publication WHERE pubname = $1",
+                            PARAMS(publication_name()));
+    const bool was_following = description_mode(last) == DDL_FOLLOW;
+    const bool installed = following && trigger_install(source);
+
+    if (!following && was_following)
+        trigger_release(source, setting_text(SET_JOB));
+
+    json_t *look =
+        json_pack("{ss sb sb sb s[] s[] s[] s[]}", "ddl", setting_text(SET_DDL), "own", own,
+                  "whole", whole, "thorough", !last || installed || (following && !was_following),
+                  "changed", "copied", "new", "left");
+    field_set(look, "tables", patterns);
+    field_set(look, "position", lsn_text(source_mark_now(source)).text);
+    return look;
+}
+
+static json_t *take(Conn *source, const json_t *last, bool own)
+{
+    json_t *look = new_look(source, last, own);
+    OidMap then = stamps_parse(field_text(last, "stamps"));
+    OidMap now = take_stamps(look, source);
+
+    if (last && own && join_new_tables(source, last, &then, &now)) {
+        oidmap_clear(&now, free);
+        now = take_stamps(look, source);
+    }
+    if (last)
+        compare(look, &then, &now);
+    ruled_review(look, last, source, &now);
+    look_copy_misrouted(look, source);
+    json_object_set_new(
+        look, "news",
+        json_boolean(field_flag(look, "thorough") ||
+                     !json_equal(json_object_get(last, "ruled"), json_object_get(look, "ruled")) ||
+                     !field_is(last, "ddl", setting_text(SET_DDL)) ||
+                     !field_is(last, "stamps", field_text(look, "stamps"))));
+    oidmap_clear(&now, free);
+    oidmap_clear(&then, free);
+    return look;
+}
+
+json_t *look_take(Conn *source, const json_t *last)
+{
+    return take(source, last, publication_is_own(source));
+}
+
+json_t *look_take_without_joining(Conn *source, const json_t *last)
+{
+    return take(source, last, false);
+}
+
+/* The event trigger sees to all but copies and publishing, and to what a filter must be asked. */
+static bool calls_for_look(const Stamp *then, const Stamp *now, bool following)
+{
+    if (!following || !stamp_has_changed(then, now))
+        return stamp_has_changed(then, now);
+    if (!now || now->oid == ENUMS_STAMP)
+        return false;
+    return now->root == 0 || stamp_calls_for_copy(then, now, true) || setting_given(SET_FILTER);
+}
+
+bool look_is_outdated(const json_t *look, Conn *source, bool at_all)
+{
+    const bool following = description_mode(look) == DDL_FOLLOW;
+    char *text = stamps_read(source, field_flag(look, "own"), ALL_STAMPS);
+    OidMap then = stamps_parse(field_text(look, "stamps"));
+    OidMap now = stamps_parse(text);
+    bool outdated = (at_all && !field_is(look, "stamps", text)) ||
+                    (following ? !trigger_serves_job(source) : then.count != now.count);
+
+    for (size_t i = 0; i < now.count && !outdated; i++)
+        outdated =
+            calls_for_look(oidmap_get(&then, now.entries[i].oid), now.entries[i].value, following);
+    oidmap_clear(&now, free);
+    oidmap_clear(&then, free);
+    free(text);
+    return outdated;
+}
+
+void look_require_same_columns(const json_t *look, Conn *source)
+{
+    if (!look || !setting_given(SET_FILTER))
+        return;
+
+    char *text = stamps_read(source, false, ALL_STAMPS);
+    OidMap then = stamps_parse(field_text(look, "stamps"));
+    OidMap now = stamps_parse(text);
+
+    for (size_t i = 0; i < now.count; i++) {
+        const Stamp *stamp = now.entries[i].value;
+        const Stamp *before = oidmap_get(&then, stamp->oid);
+
+        if (before && before->root != 0 && before->shape != stamp->shape)
+            supervision_restart("the source's schema has changed");
+    }
+    oidmap_clear(&now, free);
+    oidmap_clear(&then, free);
+    free(text);
+}
+
+bool look_must_wait(void)
+{
+    return setting_given(SET_EXPORTED);
+}
+
+bool look_hand_over(json_t *look, const WorkList *list, bool started)
+{
+    const bool due = list->count > 0 || field_flag(look, "news");
+    const bool level = started && description_mode(look) == DDL_FOLLOW &&
+                       (list->count > 0 || field_flag(look, "thorough"));
+
+    /* The stream has the changes in their order, and the sink may not have come to them yet. */
+    if (description_mode(look) == DDL_FOLLOW && !level) {
+        json_array_clear(json_object_get(look, "changed"));
+        json_object_del(look, "enums");
+    }
+    if (!setting_given(SET_LOOK)) {
+        char *path = xsprintf("%s.look", setting_required(SET_WORK));
+        setting_assign(SET_LOOK, path, "");
+        free(path);
+    }
+    description_save(look, setting_text(SET_LOOK), false);
+    setenv("PGS_DUE", level ? "level" : due ? "snapshot" : "", 1);
+    return due;
+}
+
+void look_settle_until(Conn *source, bool looking, bool copying, Lsn least)
+{
+    const bool asked_for_now = setting_lsn(SET_UNTIL) == LSN_NONE;
+    const Lsn until = source_resolve_until(source);
+
+    if (until == LSN_NEVER)
+        return;
+    supervision_report(REPORT_PIN, SET_UNTIL, 0, lsn_text(until).text);
+    if ((looking && asked_for_now) || (copying && until <= source_mark_now(source)))
+        setting_assign(SET_UNTIL, "now", "");
+    else
+        setting_assign(SET_UNTIL, lsn_text(MAX(until, least)).text, "");
+}
+
+json_t *look_read(void)
+{
+    json_t *look = setting_given(SET_LOOK) ? description_load(setting_text(SET_LOOK)) : NULL;
+
+    if (!look && setting_given(SET_LOOK))
+        die_hint(PGS_EXIT_USAGE, "pgs-prepare and pgs-capture write one.",
+                 "there is no look in \"%s\"", setting_text(SET_LOOK));
+    return look;
+}

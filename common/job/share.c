@@ -1,0 +1,179 @@
+#include "job/share.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "rules/rules.h"
+#include "schema/description.h"
+#include "schema/rename.h"
+#include "source/publication.h"
+
+static const PublishedTable *published(const Share *share, const CatalogObject *table)
+{
+    return table->rank == RANK_TABLE ? oidmap_get(share->tables, id_oid(table->id)) : NULL;
+}
+
+static const Rule *rule_of(const CatalogObject *column)
+{
+    return column->rank == RANK_COLUMN && column->parent && column->parent->rank == RANK_TABLE
+               ? rules_for_column(column->schema, column->parent->name, column->name)
+               : NULL;
+}
+
+static bool is_unlisted(const Share *share, const CatalogObject *column)
+{
+    const PublishedTable *table =
+        column->rank == RANK_COLUMN && column->parent ? published(share, column->parent) : NULL;
+
+    if (!table || !table->has_column_list)
+        return false;
+    for (size_t i = 0; i < table->relation->column_count; i++) {
+        if (strcmp(table->relation->columns[i].name, column->name) == 0)
+            return false;
+    }
+    return true;
+}
+
+static bool is_left_out(const Share *share, const CatalogObject *object)
+{
+    const Rule *rule = rule_of(object);
+
+    if (object->rank == RANK_TABLE || object->rank == RANK_VIEW)
+        return rules_omit_table(object->schema, object->name);
+    if ((rule && rule->action == RULE_OMIT) || is_unlisted(share, object))
+        return true;
+
+    /* Masked values would not pass a check, and only hashes stay apart. */
+    for (size_t i = 0; object->restricts && i < object->need_count; i++) {
+        rule = rule_of(object->needs[i]);
+        if (rule && (rule->action != RULE_HASH || strcmp(object->restricts, "values") == 0))
+            return true;
+    }
+    return false;
+}
+
+/* Whatever needs something that is ignored cannot be expected either. */
+static void spread_ignorance(Catalog *catalog)
+{
+    for (bool more = true; more;) {
+        more = false;
+        for (CatalogObject *o = catalog->objects; o < catalog->objects + catalog->count; o++) {
+            for (size_t i = 0; i < o->need_count && !o->ignored; i++) {
+                o->ignored = o->needs[i]->ignored;
+                more |= o->ignored;
+            }
+        }
+    }
+}
+
+static bool mark(const Catalog *catalog, bool *marks, const CatalogObject *object)
+{
+    const bool is_new = !marks[object - catalog->objects];
+
+    marks[object - catalog->objects] = true;
+    return is_new;
+}
+
+/* The job's tables, with the partitions that they stand for and the parents that they are in. */
+static void mark_tables(const Share *share, const Catalog *catalog, bool *marks)
+{
+    for (size_t i = 0; i < catalog->count; i++)
+        marks[i] = published(share, &catalog->objects[i]) != NULL;
+    for (int downward = 1; downward >= 0; downward--) {
+        for (bool more = true; more;) {
+            more = false;
+            for (const CatalogObject *o = catalog->objects; o < catalog->objects + catalog->count;
+                 o++) {
+                if (o->rank != RANK_TIE || !o->made_with || !o->parent)
+                    continue;
+                if (downward && *o->parent->self.value && marks[o->parent - catalog->objects])
+                    more |= mark(catalog, marks, o->made_with);
+                if (!downward && marks[o->made_with - catalog->objects])
+                    more |= mark(catalog, marks, o->parent);
+            }
+        }
+    }
+}
+
+static void narrow_to_tables(const Share *share, Catalog *catalog)
+{
+    bool *marks = xcalloc(catalog->count + 1, sizeof *marks);
+
+    mark_tables(share, catalog, marks);
+    for (size_t i = 0; i < catalog->count; i++)
+        catalog->objects[i].ignored |= catalog->objects[i].rank == RANK_TABLE && !marks[i];
+    spread_ignorance(catalog);
+
+    for (bool more = true; more;) {
+        more = false;
+        for (const CatalogObject *o = catalog->objects; o < catalog->objects + catalog->count;
+             o++) {
+            if (o->ignored)
+                continue;
+            if (o->parent && marks[o->parent - catalog->objects])
+                more |= mark(catalog, marks, o);
+            for (size_t i = 0; marks[o - catalog->objects] && i < o->need_count; i++)
+                more |= mark(catalog, marks, o->needs[i]);
+        }
+    }
+    for (size_t i = 0; i < catalog->count; i++)
+        catalog->objects[i].ignored |= !marks[i] && catalog->objects[i].rank != RANK_DATABASE;
+    free(marks);
+}
+
+static void remove_facet(CatalogObject *object, const char *name)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < object->facet_count; i++) {
+        if (strcmp(object->facets[i].name, name) != 0)
+            object->facets[kept++] = object->facets[i];
+    }
+    object->facet_count = kept;
+}
+
+/* Schema public has an owner and rights from initdb, which do not go along to another name. */
+static void forget_public(const Catalog *source, const Catalog *target)
+{
+    CatalogObject *schema = catalog_find(source, "SCHEMA public");
+    const char *landed = rules_landing("public", NULL).schema;
+
+    if (!schema || strcmp(landed, "public") == 0)
+        return;
+    remove_facet(schema, "USAGE right of PUBLIC");
+    remove_facet(schema, "CREATE right of PUBLIC");
+    for (CatalogObject *o = target->objects; o < target->objects + target->count; o++) {
+        if (o->rank == RANK_SCHEMA && strcmp(o->schema, landed) == 0 &&
+            !catalog_facet(schema, "owner"))
+            remove_facet(o, "owner");
+    }
+}
+
+/* What only the target has counts if it is part of something that the job has. */
+static void spare_the_targets_own(const Catalog *source, Catalog *target)
+{
+    for (CatalogObject *o = target->objects; o < target->objects + target->count; o++) {
+        const CatalogObject *parent = o->parent ? catalog_find(source, o->parent->key) : NULL;
+
+        o->ignored = !catalog_find(source, o->key) && (!parent || parent->ignored);
+    }
+}
+
+void share_apply(const Share *share, Catalog *source, Catalog *target, Conn *conn)
+{
+    for (CatalogObject *o = source->objects; o < source->objects + source->count; o++) {
+        const Rule *rule = rule_of(o);
+
+        o->ignored = is_left_out(share, o);
+        if (rule && rule->action == RULE_NULL)
+            remove_facet(o, "NOT NULL");
+    }
+    forget_public(source, target);
+    if (share->everything)
+        spread_ignorance(source);
+    else
+        narrow_to_tables(share, source);
+    rename_as_landed(source, conn);
+    if (!share->alone)
+        spare_the_targets_own(source, target);
+}

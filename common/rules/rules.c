@@ -1,0 +1,380 @@
+#include "rules/rules.h"
+
+#include <stdlib.h>
+
+#include "base/jsonfile.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/pattern.h"
+#include "cli/settings.h"
+#include "rules/digest.h"
+#include "rules/lineage.h"
+
+enum {
+    LONGEST_NAME = 63
+};
+
+#define HINT_OMIT "Write it as \"omit\": [\"schema.table\", \"schema.table.column\"]."
+#define HINT_KEEP "Write it as \"keep\": [\"schema.table\", \"schema.table.column\"]."
+#define HINT_LATER "Write it as \"later\": [\"schema.table\", \"schema.table.column\"]."
+#define HINT_RENAME                                                                                \
+    "Write it as \"rename\": {\"schema\": \"other\", \"schema.table\": \"other\"}, without "       \
+    "wildcards."
+#define HINT_MASK                                                                                  \
+    "Write it as \"mask\": {\"schema.table.column\": MASK}, where MASK is \"null\", \"hash\" or "  \
+    "{\"constant\": \"text\"}."
+
+static Rules rules;
+
+_Noreturn static void reject(const char *text, const char *reason, const char *hint)
+{
+    die_hint(PGS_EXIT_USAGE, hint, "invalid rule \"%s\" in \"%s\": %s", text,
+             setting_text(SET_FILTER), reason);
+}
+
+/* Reads the names between dots as patterns. Returns how many there are, or 0 if it cannot. */
+static size_t split_name(const char *text, char *parts[SCOPE_COLUMN])
+{
+    text += strspn(text, " \t");
+    for (size_t count = 0; count < SCOPE_COLUMN; text++) {
+        Buf like = {0};
+
+        text = pattern_read_name(text, &like);
+        parts[count++] = buf_str(&like);
+        if (!text || *text != '.')
+            return text && text[strspn(text, " \t")] == '\0' ? count : 0;
+    }
+    return 0;
+}
+
+static bool is_plain(const char *like)
+{
+    char *name = like ? pattern_only_match(like) : NULL;
+    const bool plain = name || !like;
+
+    free(name);
+    return plain;
+}
+
+static Rule *add_rule(RuleAction action, const char *text, RuleScope widest, RuleScope narrowest,
+                      const char *hint)
+{
+    char *parts[SCOPE_COLUMN] = {0};
+    const size_t count = split_name(text, parts);
+
+    if (count == 0)
+        reject(text, "it is not a name; unusual names need double quotes", hint);
+    if (count < widest || count > narrowest)
+        reject(text, count < widest ? "the name has too few parts" : "the name has too many parts",
+               hint);
+
+    Rule *rule = APPEND(rules.items, rules.count);
+    *rule = (Rule){.action = action,
+                   .scope = (RuleScope) count,
+                   .text = xstrdup(text),
+                   .schema = parts[0],
+                   .table = parts[1],
+                   .column = parts[2],
+                   .is_exact = is_plain(parts[0]) && is_plain(parts[1]) && is_plain(parts[2])};
+    if (action != RULE_KEEP && !is_plain(rule->column))
+        reject(text, "a column's name can have wildcards only under \"keep\"",
+               "Give each column a rule.");
+    return rule;
+}
+
+/* Takes the pattern, which may be NULL. */
+static char *new_name(const Rule *rule, char *like)
+{
+    char *name = like ? pattern_only_match(like) : NULL;
+
+    if (like && (!name || strlen(name) > LONGEST_NAME))
+        reject(rule->text, name ? "the new name is too long" : "the new name has a wildcard",
+               "Give a plain name of up to 63 bytes.");
+    free(like);
+    return name;
+}
+
+static void read_rename(const char *text, const json_t *value)
+{
+    Rule *rule = add_rule(RULE_RENAME, text, SCOPE_SCHEMA, SCOPE_TABLE, HINT_RENAME);
+    char *parts[SCOPE_COLUMN] = {0};
+    const size_t count = json_is_string(value) ? split_name(json_string_value(value), parts) : 0;
+    const bool moves = count == rule->scope;
+
+    if (count == 0 || count > rule->scope)
+        reject(text, "it has no valid new name", HINT_RENAME);
+    rule->new_schema = new_name(rule, moves ? parts[0] : NULL);
+    rule->new_table = new_name(rule, moves ? parts[1] : parts[0]);
+    if (moves &&
+        (strcmp(rule->new_schema, STATE_SCHEMA) == 0 || strncmp(rule->new_schema, "pg_", 3) == 0))
+        reject(text, "that schema is reserved", "Choose another name.");
+    if (!rule->is_exact)
+        reject(text, "only one name can be renamed at a time", HINT_RENAME);
+}
+
+static bool is_word(const json_t *value, const char *word)
+{
+    return json_is_string(value) && strcmp(json_string_value(value), word) == 0;
+}
+
+static void read_mask(const char *text, const json_t *value)
+{
+    Rule *rule = add_rule(RULE_CONSTANT, text, SCOPE_COLUMN, SCOPE_COLUMN, HINT_MASK);
+    const json_t *constant =
+        json_object_size(value) == 1 ? json_object_get(value, "constant") : NULL;
+
+    if (json_is_null(value) || is_word(value, "null"))
+        rule->action = RULE_NULL;
+    else if (is_word(value, "hash"))
+        rule->action = RULE_HASH;
+    else if (json_is_string(constant))
+        rule->constant = xstrdup(json_string_value(constant));
+    else if (json_is_number(constant) || json_is_boolean(constant))
+        rule->constant = json_dumps(constant, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    else
+        reject(text, "its mask is unknown", HINT_MASK);
+}
+
+static void read_list(const char *section, const json_t *list, RuleAction action, const char *hint)
+{
+    if (!json_is_array(list))
+        reject(section, "it is not a list", hint);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *text = json_string_value(json_array_get(list, i));
+
+        if (!text)
+            reject(section, "it holds something other than names", hint);
+        add_rule(action, text, SCOPE_TABLE, SCOPE_COLUMN, hint);
+    }
+}
+
+static void read_pairs(const char *section, json_t *pairs,
+                       void (*read_rule)(const char *, const json_t *), const char *hint)
+{
+    const char *text = NULL;
+    json_t *value = NULL;
+
+    if (!json_is_object(pairs))
+        reject(section, "it is not an object", hint);
+    json_object_foreach(pairs, text, value) read_rule(text, value);
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+/* Jobs store these ids. */
+static void identify(Rule *rule)
+{
+    static const char *const actions[] = {
+        [RULE_OMIT] = "omit",         [RULE_RENAME] = "rename", [RULE_NULL] = "null",
+        [RULE_CONSTANT] = "constant", [RULE_HASH] = "hash",     [RULE_KEEP] = "keep",
+        [RULE_LATER] = "later"};
+    char *effect = xsprintf("%s\n%s\n%s\n%s", actions[rule->action], or_empty(rule->constant),
+                            or_empty(rule->new_schema), or_empty(rule->new_table));
+    char *name =
+        xsprintf("%s\n%s\n%s", rule->schema, or_empty(rule->table), or_empty(rule->column));
+
+    rule->id = xsprintf("%s/%s", digest_of(effect).text, digest_of(name).text);
+    free(name);
+    free(effect);
+}
+
+const Rules *rules_all(void)
+{
+    if (rules.count > 0 || !setting_given(SET_FILTER))
+        return &rules;
+
+    json_t *root = jsonfile_read_object(setting_text(SET_FILTER), "rule file");
+    const char *section = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach(root, section, value)
+    {
+        if (strcmp(section, "omit") == 0)
+            read_list(section, value, RULE_OMIT, HINT_OMIT);
+        else if (strcmp(section, "keep") == 0)
+            read_list(section, value, RULE_KEEP, HINT_KEEP);
+        else if (strcmp(section, "later") == 0)
+            read_list(section, value, RULE_LATER, HINT_LATER);
+        else if (strcmp(section, "rename") == 0)
+            read_pairs(section, value, read_rename, HINT_RENAME);
+        else if (strcmp(section, "mask") == 0)
+            read_pairs(section, value, read_mask, HINT_MASK);
+        else
+            reject(section, "there is no such kind of rule",
+                   "The file's keys are \"omit\", \"rename\", \"mask\", \"keep\" and \"later\".");
+    }
+    json_decref(root);
+    if (rules.count == 0)
+        die_hint(PGS_EXIT_USAGE, "Add one, or leave out --filter.", "rule file \"%s\" has no rule",
+                 setting_text(SET_FILTER));
+    for (Rule *rule = rules.items; rule < rules.items + rules.count; rule++) {
+        identify(rule);
+        rules.hide_columns |= rule->column && rule_hides(rule);
+    }
+    return &rules;
+}
+
+const Rule *rules_find(const char *id)
+{
+    const Rules *all = rules_all();
+
+    for (size_t i = 0; i < all->count && id; i++) {
+        if (strcmp(all->items[i].id, id) == 0)
+            return &all->items[i];
+    }
+    return NULL;
+}
+
+bool rule_hides(const Rule *rule)
+{
+    return rule->action != RULE_RENAME && rule->action != RULE_KEEP && rule->action != RULE_LATER;
+}
+
+bool rule_has_effect_of(const Rule *rule, const char *id)
+{
+    if (!rule || !*id)
+        return !rule && !*id;
+    return strcmp(id, SOME_RULE) == 0 || strncmp(rule->id, id, strcspn(rule->id, "/")) == 0;
+}
+
+static bool names(const Rule *rule, const char *schema, const char *table)
+{
+    return pattern_matches(rule->schema, schema) &&
+           (!rule->table || (table && pattern_matches(rule->table, table)));
+}
+
+bool rule_reaches(const Rule *rule, const char *schema, const char *table)
+{
+    bool reaches = names(rule, schema, table);
+
+    if (reaches || rule->action == RULE_RENAME)
+        return reaches;
+
+    const Ancestors above = lineage_above(schema, table);
+    for (size_t i = 0; i < above.count && !reaches; i++)
+        reaches = names(rule, above.items[i]->schema, above.items[i]->name);
+    free((void *) above.items);
+    return reaches;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool agree(const Rule *a, const Rule *b)
+{
+    return a->action == b->action && same_text(a->constant, b->constant) &&
+           same_text(a->new_schema, b->new_schema) && same_text(a->new_table, b->new_table);
+}
+
+static bool is_rename(const Rule *rule)
+{
+    return rule->action == RULE_RENAME;
+}
+
+static bool is_keep(const Rule *rule)
+{
+    return rule->action == RULE_KEEP;
+}
+
+/* A rule that keeps by a wildcard gives way to one that hides. */
+static bool is_firm(const Rule *rule)
+{
+    return rule_hides(rule) || (is_keep(rule) && rule->is_exact);
+}
+
+/* Among those of one kind no rule takes precedence, so their order in the file means nothing. */
+static const Rule *find(RuleScope scope, bool (*is_of_kind)(const Rule *), const char *schema,
+                        const char *table, const char *column)
+{
+    const Rules *all = rules_all();
+    const Rule *found = NULL;
+
+    for (size_t i = 0; i < all->count; i++) {
+        const Rule *rule = &all->items[i];
+
+        if (rule->scope != scope || !is_of_kind(rule) ||
+            (column && !pattern_matches(rule->column, column)) ||
+            !rule_reaches(rule, schema, table))
+            continue;
+        if (found && !agree(found, rule))
+            die_hint(PGS_EXIT_USAGE, "Narrow or remove one of them.",
+                     "rules \"%s\" and \"%s\" contradict each other", found->text, rule->text);
+        found = rule;
+    }
+    return found;
+}
+
+const Rule *rules_for_table(const char *schema, const char *table)
+{
+    return find(SCOPE_TABLE, rule_hides, schema, table, NULL);
+}
+
+bool rules_omit_table(const char *schema, const char *table)
+{
+    return rules_for_table(schema, table) != NULL;
+}
+
+const Rule *rules_for_column(const char *schema, const char *table, const char *column)
+{
+    const Rule *rule = find(SCOPE_COLUMN, is_firm, schema, table, column);
+    return rule && rule_hides(rule) ? rule : NULL;
+}
+
+bool rules_name_table(const char *schema, const char *table)
+{
+    return rules_omit_table(schema, table) || find(SCOPE_TABLE, is_firm, schema, table, NULL);
+}
+
+bool rules_name_column(const char *schema, const char *table, const char *column)
+{
+    return find(SCOPE_COLUMN, is_firm, schema, table, column) != NULL;
+}
+
+bool rules_admit_column(const char *schema, const char *table, const char *column,
+                        bool table_is_new)
+{
+    return !rules_all()->hide_columns || rules_for_column(schema, table, column) ||
+           find(SCOPE_COLUMN, is_keep, schema, table, column) ||
+           (table_is_new && find(SCOPE_TABLE, is_keep, schema, table, NULL));
+}
+
+Landing rules_landing(const char *schema, const char *table)
+{
+    const Rule *of_schema = find(SCOPE_SCHEMA, is_rename, schema, NULL, NULL);
+    const Rule *of_table = find(SCOPE_TABLE, is_rename, schema, table, NULL);
+    const Rule *mover = of_table && of_table->new_schema ? of_table : of_schema;
+
+    return (Landing){mover ? mover->new_schema : schema, of_table ? of_table->new_table : table};
+}
+
+Relation *rules_landed_relation(const Relation *relation)
+{
+    if (rules_omit_table(relation->schema, relation->name))
+        return NULL;
+
+    const Landing landing = rules_landing(relation->schema, relation->name);
+    Relation *landed = xcalloc(1, sizeof *landed);
+
+    *landed = (Relation){.oid = relation->oid,
+                         .schema = xstrdup(landing.schema),
+                         .name = xstrdup(landing.table),
+                         .identity = relation->identity,
+                         .binary = relation->binary};
+    for (size_t i = 0; i < relation->column_count; i++) {
+        Column column = relation->columns[i];
+        const Rule *rule = rules_for_column(relation->schema, relation->name, column.name);
+
+        if (rule && rule->action == RULE_OMIT)
+            continue;
+        column.name = xstrdup(column.name);
+        column.type_schema = xstrdup(column.type_schema);
+        column.type_name = xstrdup(column.type_name);
+        *APPEND(landed->columns, landed->column_count) = column;
+    }
+    return landed;
+}

@@ -1,0 +1,193 @@
+#include "source/export.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/io.h"
+#include "base/mem.h"
+#include "base/stop.h"
+#include "pg/connect.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "source/idle.h"
+#include "source/publication.h"
+#include "source/source.h"
+
+enum {
+    FIRST_COMPLAINT_MS = 1000,
+    NEXT_COMPLAINT_MS = 30000,
+};
+
+static const char blockers_sql[] =
+    "SELECT format('transaction %s of process %s (role \"%s\", database \"%s\", open since %s)',"
+    "   backend_xid, pid, usename, datname, date_trunc('second', xact_start)),"
+    "  format('Let it finish, or end it with SELECT pg_terminate_backend(%s).', pid)"
+    " FROM pg_stat_activity WHERE pid = ANY (pg_blocking_pids($1))"
+    " UNION ALL SELECT format('prepared transaction %L in database \"%s\"', gid, x.database),"
+    "  'Run COMMIT PREPARED or ROLLBACK PREPARED on it.'"
+    " FROM pg_prepared_xacts x JOIN pg_locks ON transactionid = transaction"
+    " WHERE pid = $1 AND NOT granted"
+    " UNION ALL SELECT 'the primary to log its open transactions',"
+    "  'Run SELECT pg_log_standby_snapshot() on the primary.' WHERE pg_is_in_recovery()";
+
+static bool name_blockers(Conn *source, const Conn *walsender)
+{
+    PGresult *result = query(source, blockers_sql,
+                             PARAMS(number_text((uint64_t) PQbackendPID(walsender->pg)).text));
+    const bool any = PQntuples(result) > 0;
+
+    for (int row = 0; row < PQntuples(result); row++)
+        log_full(LOG_WARNING, NULL, PQgetvalue(result, row, 1), "the slot is waiting for %s",
+                 PQgetvalue(result, row, 0));
+    PQclear(result);
+    return any;
+}
+
+/* The server waits for every transaction that has written anything, in any database. */
+static PGresult *create_slot(Conn *source, Conn *walsender, const char *command)
+{
+    struct pollfd socket = {.fd = PQsocket(walsender->pg), .events = POLLIN};
+    int64_t patience_ms = FIRST_COMPLAINT_MS;
+
+    PQsendQuery(walsender->pg, command);
+    while (PQconsumeInput(walsender->pg) && PQisBusy(walsender->pg)) {
+        if (stop_is_requested())
+            exit(PGS_EXIT_OK);
+        if (!io_poll(&socket, 1, patience_ms) && name_blockers(source, walsender))
+            patience_ms = NEXT_COMPLAINT_MS;
+    }
+
+    PGresult *result = PQgetResult(walsender->pg);
+    if (!result_is_ok(result))
+        error_die(walsender, result, "create a replication slot");
+    PQclear(PQgetResult(walsender->pg));
+    return result;
+}
+
+static Timestamp source_time(Conn *source)
+{
+    PGresult *result =
+        query(source, "SELECT (1e6 * extract(epoch FROM clock_timestamp() - '2000-01-01 Z'))::int8",
+              NO_PARAMS);
+    const Timestamp time = (Timestamp) result_number(result, 0, 0);
+
+    PQclear(result);
+    return time;
+}
+
+static Export export_open(Conn *source)
+{
+    Export export = {.walsender = conn_open(CONN_WALSENDER)};
+
+    export.header =
+        source_describe(source, export.walsender, publication_name(), setting_text(SET_ENCODING));
+    export.header.content = CONTENT_SNAPSHOT;
+    source_require_publication(&export.header);
+    return export;
+}
+
+Export export_create_inexact(Conn *source)
+{
+    Export export = export_open(source);
+
+    export.header.start = slot_read(source, setting_text(SET_JOB)).confirmed;
+    export.name =
+        query_text(export.walsender,
+                   "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()", NO_PARAMS);
+    export.lsn = source_mark_now(source);
+    export.header.snapshot_time = source_time(source);
+    return export;
+}
+
+Export export_create(Conn *source, bool keep_slot)
+{
+    const char *job = setting_text(SET_JOB);
+    const Slot slot = slot_read(source, job);
+    Export export = export_open(source);
+    char *command = NULL;
+
+    if (slot.exists)
+        slot_require_usable(&slot, job);
+    if (slot.exists || keep_slot)
+        export.keeper = idle_prevent(source);
+    if (slot.exists || !keep_slot) {
+        command = xsprintf("CREATE_REPLICATION_SLOT pgs_copy_%d TEMPORARY LOGICAL pgoutput"
+                           " EXPORT_SNAPSHOT",
+                           PQbackendPID(export.walsender->pg));
+    } else {
+        command = xsprintf("CREATE_REPLICATION_SLOT \"%s\" LOGICAL pgoutput %s", job,
+                           setting_is_on(SET_FAILOVER) ? "(SNAPSHOT 'export', FAILOVER)"
+                                                       : "EXPORT_SNAPSHOT");
+    }
+
+    PGresult *result = create_slot(source, export.walsender, command);
+    export.slot = result_copy(result, 0, 0);
+    export.lsn = result_lsn(result, 0, 1);
+    export.name = result_copy(result, 0, 2);
+    export.header.start = slot.exists ? slot.confirmed : export.lsn;
+    PQclear(result);
+    free(command);
+    export.header.snapshot_time = source_time(source);
+    return export;
+}
+
+/* The snapshot's name, its position and the stream's header in hexadecimal, between commas. */
+char *export_token(const Export *export)
+{
+    Buf header = {0};
+    Buf token = {0};
+
+    header_put(&header, &export->header);
+    buf_printf(&token, "%s,%s,", export->name, lsn_text(export->lsn).text);
+    for (size_t i = PREAMBLE_SIZE; i < header.len; i++)
+        buf_printf(&token, "%02x", header.data[i]);
+    buf_free(&header);
+    return buf_str(&token);
+}
+
+Export export_adopt(Conn *source, const char *token)
+{
+    char *rest = xstrdup(token);
+    Export export = {.name = strsep(&rest, ",")};
+    const char *lsn = strsep(&rest, ",");
+    Buf bytes = {0};
+
+    for (; rest && isxdigit((unsigned char) rest[0]) && isxdigit((unsigned char) rest[1]);
+         rest += 2)
+        buf_put_u8(&bytes, (uint8_t) strtoul((char[]){rest[0], rest[1], '\0'}, NULL, 16));
+
+    if (bytes.len < FRAME_HEAD_SIZE || frame_at(bytes.data).whole.len != bytes.len ||
+        !lsn_parse(lsn, &export.lsn))
+        die_hint(PGS_EXIT_USAGE, "It is set by the pgs-snapshot that runs this command.",
+                 "invalid value for \"exported\"");
+
+    const Frame frame = frame_at(bytes.data);
+    export.header = header_parse(&frame);
+    conn_set_encoding(source, export.header.encoding);
+    buf_free(&bytes);
+    return export;
+}
+
+void export_begin(const Export *export, Conn *source)
+{
+    Buf sql = {0};
+
+    buf_puts(&sql, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT ");
+    sql_put_literal(&sql, export->name);
+
+    PGresult *result = query_try(source, buf_str(&sql), NO_PARAMS);
+    if (!result_is_ok(result))
+        die(PGS_EXIT_TRANSIENT, "could not use the exported snapshot: %s",
+            error_message(source, result));
+    PQclear(result);
+    buf_free(&sql);
+}
+
+void export_close(Export *export)
+{
+    conn_close(export->keeper);
+    conn_close(export->walsender);
+    header_free(&export->header);
+    free(export->name);
+    free(export->slot);
+}

@@ -1,0 +1,32 @@
+/* A snapshot that a replication slot exports, which any number of sessions can then read under. */
+#ifndef PGS_SOURCE_EXPORT_H
+#define PGS_SOURCE_EXPORT_H
+
+#include "format/header.h"
+#include "pg/conn.h"
+
+typedef struct {
+    char *name;
+    char *slot; /* NULL if another process holds the snapshot */
+    Lsn lsn;
+    Header header;
+    Conn *walsender; /* which holds the snapshot; NULL if another process does */
+    Conn *keeper;    /* see idle.h; or NULL */
+} Export;
+
+/* Creates the job's slot or, if that exists or none is to be kept, a temporary one. */
+Export export_create(Conn *source, bool keep_slot);
+
+/* For a look that copies no rows: it needs no slot, and `lsn` is only some later position. */
+Export export_create_inexact(Conn *source);
+
+/* The export as one word of letters, digits and punctuation, for the exported setting. */
+char *export_token(const Export *export);
+Export export_adopt(Conn *source, const char *token);
+
+/* Starts a transaction that sees the snapshot. */
+void export_begin(const Export *export, Conn *source);
+
+void export_close(Export *export);
+
+#endif

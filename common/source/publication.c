@@ -1,0 +1,242 @@
+#include "source/publication.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "pg/error.h"
+#include "pg/patterns.h"
+#include "pg/query.h"
+#include "rules/rules.h"
+#include "schema/families.h"
+
+const char *publication_name(void)
+{
+    return setting_text(setting_given(SET_PUBLICATION) ? SET_PUBLICATION : SET_JOB);
+}
+
+bool publication_made_for_job(Conn *source)
+{
+    return query_is_true(source,
+                         "SELECT obj_description(oid, 'pg_publication') ^@ $2"
+                         " FROM pg_publication WHERE pubname = $1",
+                         PARAMS(setting_text(SET_JOB), OWNER_COMMENT));
+}
+
+bool publication_is_own(Conn *source)
+{
+    return strcmp(publication_name(), setting_text(SET_JOB)) == 0 &&
+           publication_made_for_job(source);
+}
+
+char *publication_unless_omitted(PGresult *tables)
+{
+    Buf oids = {0};
+
+    for (int row = 0; row < PQntuples(tables); row++) {
+        if (!rules_omit_table(PQgetvalue(tables, row, 1), PQgetvalue(tables, row, 2)))
+            sql_list_oid(&oids, result_oid(tables, row, 0));
+    }
+    PQclear(tables);
+    return buf_str(&oids);
+}
+
+char *publication_tables(Conn *source, const char *name)
+{
+    lineage_read(source);
+    return publication_unless_omitted(
+        query(source,
+              "SELECT DISTINCT c.oid, nspname, relname"
+              " FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t"
+              "  JOIN pg_class c ON c.oid = t.relid"
+              "  JOIN pg_namespace n ON n.oid = c.relnamespace"
+              " WHERE p.pubname = $1 AND n.nspname <> '" STATE_SCHEMA "' AND " SQL_IS_USERS_OWN,
+              PARAMS(name)));
+}
+
+char *publication_planned_tables(Conn *source)
+{
+    const char *patterns = setting_text(SET_TABLES);
+
+    if (setting_given(SET_PUBLICATION) && patterns)
+        die_hint(PGS_EXIT_USAGE, "A named publication has its own list of tables; drop one option.",
+                 "cannot use --tables together with --publication");
+    if (setting_given(SET_PUBLICATION))
+        return publication_tables(source, publication_name());
+
+    lineage_read(source);
+
+    char *matches = patterns ? patterns_match(source, patterns, PGS_EXIT_PREREQUISITE) : NULL;
+    char *tables = publication_unless_omitted(
+        query(source,
+              "SELECT c.oid, nspname, relname"
+              " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+              " WHERE c.relkind = 'r' AND " SQL_IS_USER_TABLE
+              "  AND ($1::text IS NULL OR c.oid = ANY (string_to_array($1, ',')::oid[]))",
+              PARAMS(matches)));
+    free(matches);
+    return tables;
+}
+
+bool publication_covers_database(Conn *source, const char *tables)
+{
+    return query_run(source,
+                     "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+                     " WHERE c.relkind = 'r' AND " SQL_IS_USER_TABLE " EXCEPT SELECT"
+                     "  coalesce(relid::oid, t) FROM unnest(string_to_array($1, ',')::oid[]) t"
+                     "  LEFT JOIN pg_partition_tree(t) ON true",
+                     PARAMS(tables)) == 0;
+}
+
+/* From 18, writes to a table fail if its replica identity has an unpublished generated column. */
+static bool own_has_generated_columns(const Conn *source)
+{
+    return source->version >= 180000;
+}
+
+void publication_create(Conn *source, const char *tables)
+{
+    char *sql = query_text(
+        source,
+        "SELECT format('DROP PUBLICATION IF EXISTS %1$I; CREATE PUBLICATION %1$I %2$s %3$s;"
+        "               COMMENT ON PUBLICATION %1$I IS %4$L', $1::text,"
+        "  'FOR TABLE ' || string_agg('ONLY ' || t::regclass, ', '), $3::text, $4::text)"
+        " FROM unnest(string_to_array($2, ',')::oid[]) t",
+        PARAMS(setting_text(SET_JOB), tables,
+               own_has_generated_columns(source) ? "WITH (publish_generated_columns = stored)" : "",
+               OWNER_COMMENT));
+    PGresult *result = query_try(source, sql, NO_PARAMS);
+
+    if (!result_is_ok(result))
+        error_die(source, result, "create publication \"%s\"", setting_text(SET_JOB));
+    PQclear(result);
+    free(sql);
+}
+
+char *publication_adding_sql(Conn *source, const char *name, const char *tables)
+{
+    return query_text(
+        source,
+        "SELECT concat(string_agg(format('ALTER TABLE %s REPLICA IDENTITY FULL; ', "
+        "c.oid::regclass),"
+        "   '' ORDER BY c.oid) FILTER (WHERE relreplident <> 'f' AND NOT EXISTS ("
+        "    SELECT FROM pg_index WHERE indrelid = c.oid AND indimmediate AND indisvalid"
+        "     AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)),"
+        "  format('ALTER PUBLICATION %I ADD TABLE ', $1::text),"
+        "  string_agg(CASE WHEN relhassubclass THEN 'ONLY ' ELSE '' END || c.oid::regclass, ', '"
+        "   ORDER BY c.oid))"
+        " FROM pg_class c WHERE relkind = 'r' AND c.oid = ANY (string_to_array($2, ',')::oid[])"
+        " HAVING count(*) > 0",
+        PARAMS(name, tables));
+}
+
+void publication_drop(Conn *source)
+{
+    Buf sql = {0};
+
+    buf_puts(&sql, "DROP PUBLICATION IF EXISTS ");
+    sql_put_name(&sql, setting_text(SET_JOB));
+    query_run(source, buf_str(&sql), NO_PARAMS);
+    buf_free(&sql);
+}
+
+/* A row for each column, or one without a column for a table that has none. */
+static PGresult *query_columns(Conn *source, const char *name, const char *tables)
+{
+    const char *members = "SELECT unnest(string_to_array($2, ',')::oid[]), NULL::int2[], NULL"
+                          " WHERE $1::text IS NULL OR true";
+    const char *generated = own_has_generated_columns(source) ? "a.attgenerated = 's'" : "false";
+
+    if (name && source->version < 150000) {
+        members =
+            "SELECT DISTINCT relid, NULL::int2[], NULL FROM pg_get_publication_tables($1::text)"
+            " WHERE relid = ANY (string_to_array($2, ',')::oid[])";
+    } else if (name) {
+        members = "SELECT DISTINCT relid, attrs::int2[], pg_get_expr(qual, relid)"
+                  " FROM pg_get_publication_tables($1::text)"
+                  " WHERE relid = ANY (string_to_array($2, ',')::oid[])";
+        generated = source->version >= 180000 ? "m.columns IS NOT NULL" : "false";
+    }
+
+    char *sql = xsprintf(
+        "SELECT c.oid, n.nspname, c.relname, c.relreplident, c.relkind = 'p', m.filter,"
+        "  a.attname, c.relreplident = 'f' OR a.attnum = ANY (k.columns), a.atttypid, a.atttypmod,"
+        "  base.nspname, base.typname, a.attgenerated <> '', cardinality(m.columns) <"
+        "   (SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0)"
+        " FROM (%s) AS m (oid, columns, filter)"
+        "  JOIN pg_class c ON c.oid = m.oid JOIN pg_namespace n ON n.oid = c.relnamespace"
+        "  LEFT JOIN LATERAL (SELECT (indkey::int2[])[:indnkeyatts - 1] FROM pg_index"
+        "   WHERE indrelid = c.oid AND CASE c.relreplident WHEN 'd' THEN indisprimary"
+        "    WHEN 'i' THEN indisreplident END) AS k (columns) ON true"
+        "  LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped"
+        "   AND (m.columns IS NULL OR a.attnum = ANY (m.columns)) AND (a.attgenerated = '' OR %s)"
+        "  LEFT JOIN LATERAL (WITH RECURSIVE chain AS ("
+        "    SELECT * FROM pg_type WHERE oid = a.atttypid AND a.atttypid >= %d"
+        "    UNION ALL SELECT t.* FROM pg_type t JOIN chain ON t.oid = chain.typbasetype)"
+        "   SELECT nspname, typname FROM chain JOIN pg_namespace s ON s.oid = typnamespace"
+        "   WHERE typbasetype = 0) base ON true"
+        " ORDER BY c.oid, a.attnum",
+        members, generated, FIRST_USER_OID);
+    PGresult *result = query(source, sql, PARAMS(name, tables));
+
+    free(sql);
+    return result;
+}
+
+static PublishedTable *read_table(const PGresult *result, int row)
+{
+    PublishedTable *table = xcalloc(1, sizeof *table);
+
+    table->relation = xcalloc(1, sizeof *table->relation);
+    table->relation->oid = result_oid(result, row, 0);
+    table->relation->schema = result_copy(result, row, 1);
+    table->relation->name = result_copy(result, row, 2);
+    table->relation->identity = (Identity) PQgetvalue(result, row, 3)[0];
+    table->partitioned = result_bool(result, row, 4);
+    table->has_column_list = result_bool(result, row, 13);
+    table->row_filter = PQgetisnull(result, row, 5) ? NULL : result_copy(result, row, 5);
+    return table;
+}
+
+OidMap publication_describe(Conn *source, const char *name, const char *tables)
+{
+    OidMap described = {0};
+
+    if (!*tables)
+        return described; /* perhaps for want of the publication */
+
+    lineage_read(source);
+
+    PGresult *result = query_columns(source, name, tables);
+    PublishedTable *table = NULL;
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        if (!table || table->relation->oid != result_oid(result, row, 0)) {
+            table = read_table(result, row);
+            oidmap_put(&described, table->relation->oid, table);
+        }
+        if (PQgetisnull(result, row, 6))
+            continue;
+
+        Relation *relation = table->relation;
+        table->has_generated |= result_bool(result, row, 12);
+        *APPEND(relation->columns, relation->column_count) = (Column){
+            .name = result_copy(result, row, 6),
+            .is_key = result_bool(result, row, 7),
+            .type_oid = result_oid(result, row, 8),
+            .typmod = (int32_t) result_oid(result, row, 9),
+            .type_schema = result_copy(result, row, 10),
+            .type_name = result_copy(result, row, 11),
+        };
+    }
+    PQclear(result);
+    return described;
+}
+
+void published_table_free(void *table)
+{
+    PublishedTable *doomed = table;
+
+    relation_free(doomed->relation);
+    free(doomed->row_filter);
+    free(doomed);
+}

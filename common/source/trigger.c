@@ -1,0 +1,168 @@
+#include "source/trigger.h"
+
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "format/changes.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "schema/description.h"
+#include "schema/sql.h"
+
+bool trigger_lists_job(Conn *source, const char *job)
+{
+    return query_is_true(source, "SELECT $1 = ANY (" SQL_TRIGGER_JOBS ")", PARAMS(job));
+}
+
+bool trigger_serves_job(Conn *source)
+{
+    return trigger_lists_job(source, setting_text(SET_JOB)) &&
+           query_is_true(source,
+                         "SELECT count(*) = 3 FROM pg_event_trigger"
+                         " WHERE evtname ^@ '" TRIGGER_SCHEMA "_' AND evtenabled = 'A'",
+                         NO_PARAMS);
+}
+
+#define TRIGGER_LOCK "SELECT pg_advisory_xact_lock(hashtextextended('pgs trigger', 0))"
+
+/* Managed servers let some roles that are no superusers create event triggers. */
+static void try_installing(Findings *findings, Conn *source)
+{
+    char *sql = xsprintf(TRIGGER_LOCK "; %s", trigger_sql);
+    PGresult *result = query_rehearse(source, sql);
+
+    if (!result_is_ok(result))
+        findings_add(findings, GRADE_FAIL,
+                     xsprintf("role \"%s\" may not install the event trigger that --ddl follow "
+                              "needs: %s",
+                              PQuser(source->pg), error_text(result)),
+                     xstrdup("Connect to the source as a superuser, or as a managed server's "
+                             "administrator; or use --ddl add."));
+    PQclear(result);
+    free(sql);
+}
+
+/* The schema's owner could replace what the trigger runs, and so must have our rights already. */
+static void check(Findings *findings, Conn *source)
+{
+    const size_t earlier = findings->count;
+
+    findings_on(findings, TOPIC_SOURCE_PRIVILEGES);
+    findings_query(findings, GRADE_FAIL, source,
+                   "SELECT 'a standby cannot have the event trigger that --ddl follow needs',"
+                   "  'Start the job on the primary, or use --ddl add.' WHERE pg_is_in_recovery()"
+                   " UNION ALL SELECT 'schema \"" TRIGGER_SCHEMA
+                   "\" on the source is not a superuser''s',"
+                   "  'Drop or rename it.' FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner"
+                   " WHERE nspname = '" TRIGGER_SCHEMA "' AND NOT rolsuper"
+                   "  AND NOT pg_has_role(nspowner, current_user, 'MEMBER')",
+                   NO_PARAMS);
+    if (findings->count == earlier)
+        try_installing(findings, source);
+}
+
+void trigger_check(Findings *findings, Conn *source)
+{
+    if (setting_number(SET_DDL) == DDL_FOLLOW && !trigger_serves_job(source))
+        check(findings, source);
+}
+
+void trigger_choose_encoding(const Conn *source)
+{
+    const char *needed =
+        strcmp(conn_server_encoding(source), "SQL_ASCII") == 0 ? "SQL_ASCII" : "UTF8";
+
+    if (setting_number(SET_DDL) != DDL_FOLLOW)
+        return;
+    if (!setting_given(SET_ENCODING))
+        setting_assign(SET_ENCODING, needed, "");
+    if (strcasecmp(setting_text(SET_ENCODING), needed) != 0)
+        die_hint(PGS_EXIT_USAGE, "Leave out --encoding. An archive must begin with --ddl follow.",
+                 "cannot follow DDL in a stream whose encoding is %s", setting_text(SET_ENCODING));
+}
+
+static void begin_change(Conn *source)
+{
+    query_run(source, "BEGIN; " TRIGGER_LOCK, NO_PARAMS);
+}
+
+/* `edit` is array_append or array_remove. With no job left, the schema goes. */
+static void finish_change(Conn *source, const char *edit, const char *job)
+{
+    char *sql = xsprintf(
+        "SELECT CASE jobs WHEN '' THEN 'DROP SCHEMA IF EXISTS " TRIGGER_SCHEMA
+        " CASCADE' ELSE 'COMMENT ON SCHEMA " TRIGGER_SCHEMA " IS ' || quote_literal(jobs) END"
+        " FROM array_to_string(%s(array_remove(" SQL_TRIGGER_JOBS ", $1), $1), ' ') jobs",
+        edit);
+    char *command = query_text(source, sql, PARAMS(job));
+
+    query_run(source, command, NO_PARAMS);
+    query_run(source, "COMMIT", NO_PARAMS);
+    free(command);
+    free(sql);
+}
+
+bool trigger_install(Conn *source)
+{
+    Findings findings = {0};
+
+    if (trigger_serves_job(source))
+        return false;
+    check(&findings, source);
+    findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
+
+    begin_change(source);
+    PGresult *result = query_try(source, trigger_sql, NO_PARAMS);
+    if (!result_is_ok(result))
+        error_die(source, result, "install the event trigger");
+    PQclear(result);
+    finish_change(source, "array_append", setting_text(SET_JOB));
+    log_info("installed the event trigger in schema \"" TRIGGER_SCHEMA "\" on the source");
+    return true;
+}
+
+void trigger_release(Conn *source, const char *job)
+{
+    if (!trigger_lists_job(source, job))
+        return;
+    begin_change(source);
+    finish_change(source, "array_remove", job);
+}
+
+TriggerKey trigger_read_key(Conn *source)
+{
+    PGresult *result = query_try(source, "SELECT key FROM " TRIGGER_SCHEMA ".key", NO_PARAMS);
+    TriggerKey key = {0};
+    size_t len = 0;
+
+    if (!result_is_ok(result) || PQntuples(result) != 1)
+        error_die(source, result, "read the event trigger's key");
+
+    uint8_t *bytes = PQunescapeBytea((const uint8_t *) PQgetvalue(result, 0, 0), &len);
+    if (!bytes || len != sizeof key.bytes)
+        die(PGS_EXIT_FAILURE, "the event trigger's key on the source has been tampered with");
+    memcpy(key.bytes, bytes, len);
+    PQfreemem(bytes);
+    PQclear(result);
+    return key;
+}
+
+/* The signature is SHA-256 of the key and a digest, whose fixed length rules out an extension. */
+bool trigger_has_signed(const TriggerKey *key, uint32_t xid, Bytes content)
+{
+    uint8_t keyed[sizeof key->bytes + SHA256_DIGEST_LENGTH];
+    uint8_t signature[SHA256_DIGEST_LENGTH];
+    Buf text = {0};
+
+    if (content.len < DDL_SIGNATURE_SIZE)
+        return false;
+    buf_printf(&text, "%s ", number_text(xid).text);
+    buf_put(&text, content.data + DDL_SIGNATURE_SIZE, content.len - DDL_SIGNATURE_SIZE);
+    memcpy(keyed, key->bytes, sizeof key->bytes);
+    SHA256(text.data, text.len, keyed + sizeof key->bytes);
+    SHA256(keyed, sizeof keyed, signature);
+    buf_free(&text);
+    return CRYPTO_memcmp(signature, content.data, sizeof signature) == 0;
+}

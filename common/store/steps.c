@@ -1,0 +1,212 @@
+#include "store/steps.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "store/state.h"
+
+enum {
+    STEPS_PER_COMMIT = 200, /* few enough for their locks to fit in the server's table */
+};
+
+static const char *const already_exists[] = {"42710", "42P06", "42P07", "42723"};
+
+static bool is_parallel(Phase phase)
+{
+    return phase == PHASE_INDEX || phase == PHASE_ANALYZE || phase == PHASE_REFERENCE;
+}
+
+void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight)
+{
+    char *object =
+        xsprintf("%s \"%s%s%s\"", step->kind, step->schema, *step->schema ? "." : "", step->name);
+
+    query_run(target, "INSERT INTO pgs.step VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+              PARAMS(setting_text(SET_JOB), number_text(base + step->id).text,
+                     step->parent ? number_text(base + step->parent).text : NULL,
+                     number_text(step->phase).text,
+                     number_text(is_parallel(step->phase) ? weight : 0).text,
+                     step->optional ? "t" : "f", object, step->sql));
+    free(object);
+}
+
+uint64_t steps_next_base(Conn *target)
+{
+    PGresult *result =
+        query(target, "SELECT max(id) FROM pgs.step WHERE job = $1", PARAMS(setting_text(SET_JOB)));
+    const uint64_t base = result_number(result, 0, 0);
+
+    PQclear(result);
+    return base;
+}
+
+void steps_leave_out(Conn *target, uint64_t id)
+{
+    query_run(target,
+              "WITH RECURSIVE family (id) AS (SELECT $2::bigint UNION"
+              "  SELECT unnest(ARRAY(SELECT s.id FROM pgs.step s"
+              "   WHERE parent = family.id AND (job = $1) IS TRUE)) FROM family)"
+              "DELETE FROM pgs.step WHERE id = ANY (ARRAY(TABLE family)) AND (job = $1) IS TRUE",
+              PARAMS(setting_text(SET_JOB), number_text(id).text));
+}
+
+/* A missing role fails the same way for every object, and is worth saying once. */
+static void warn_once(const char *object, const char *reason)
+{
+    static char **reasons;
+    static size_t count;
+
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(reasons[i], reason) == 0)
+            return;
+    }
+    *APPEND(reasons, count) = xstrdup(reason);
+    log_warning("left out %s, and any others for the same reason: %s on the target", object,
+                reason);
+}
+
+static bool exists_already(const PGresult *result)
+{
+    for (size_t i = 0; i < LENGTH(already_exists); i++) {
+        if (error_is(result, already_exists[i]))
+            return true;
+    }
+    return false;
+}
+
+/* `step` is a row of (id, optional, object, sql). */
+static void execute(Conn *target, const PGresult *step, ExitCode failure)
+{
+    const char *object = PQgetvalue(step, 0, 2);
+    char *sql = xsprintf("SAVEPOINT step; %s\n; RELEASE step", PQgetvalue(step, 0, 3));
+    PGresult *result = query_try(target, sql, NO_PARAMS);
+
+    if (!result_is_ok(result)) {
+        const bool exists = exists_already(result);
+
+        if (error_is_transient(target, result) || (!exists && !result_bool(step, 0, 1)))
+            die_hint(error_exit_code(target, result, failure),
+                     failure == PGS_EXIT_PREREQUISITE
+                         ? "Mend that on the target, or create the tables there yourself."
+                         : xsprintf("Mend that and run again. Its SQL is in pgs.step on the "
+                                    "target, under id %s: correct that if the source's schema has "
+                                    "changed since, or delete the row to do without it.",
+                                    PQgetvalue(step, 0, 0)),
+                     "could not create %s on the target: %s", object,
+                     error_message(target, result));
+        if (exists)
+            log_debug("%s exists already", object);
+        else
+            warn_once(object, error_text(result));
+
+        query_run(target, "ROLLBACK TO step; RELEASE step", NO_PARAMS);
+        steps_leave_out(target, result_number(step, 0, 0));
+    }
+    PQclear(result);
+    free(sql);
+}
+
+/* False if the phase has no step left that another session has not taken. */
+static bool run_next(Conn *target, Phase phase, ExitCode failure)
+{
+    PGresult *step = query_often(target,
+                                 "DELETE FROM pgs.step WHERE ctid = (SELECT ctid FROM pgs.step"
+                                 "  WHERE job = $1 AND phase = $2 ORDER BY weight DESC, id LIMIT 1"
+                                 "  FOR UPDATE SKIP LOCKED) RETURNING id, optional, object, sql",
+                                 PARAMS(setting_text(SET_JOB), number_text(phase).text));
+    const bool found = PQntuples(step) > 0;
+
+    if (found)
+        execute(target, step, failure);
+    PQclear(step);
+    return found;
+}
+
+/* Commits the open transaction. False once the phase has nothing left for this session. */
+static bool run_some(Conn *target, Phase phase, ExitCode failure)
+{
+    bool more = true;
+
+    query_run(target,
+              "SET LOCAL check_function_bodies = off; SET LOCAL synchronous_commit = off;"
+              "SET LOCAL lock_timeout = 0; SET LOCAL enable_seqscan = on",
+              NO_PARAMS);
+    if (!is_parallel(phase))
+        query_run(target, "SELECT pg_advisory_xact_lock(hashtextextended('pgs steps ' || $1, 0))",
+                  PARAMS(setting_text(SET_JOB)));
+
+    for (int left = is_parallel(phase) ? 1 : STEPS_PER_COMMIT; more && left > 0; left--)
+        more = run_next(target, phase, failure);
+    query_run(target, "COMMIT", NO_PARAMS);
+    return more;
+}
+
+static void run_phase(Conn *target, Phase phase)
+{
+    /* This waits for any step that another session is running, which may yet fail. */
+    while (query_run(target,
+                     "SELECT FROM pgs.step WHERE job = $1 AND phase = $2"
+                     " ORDER BY weight, id DESC LIMIT 1 FOR KEY SHARE",
+                     PARAMS(setting_text(SET_JOB), number_text(phase).text)) > 0) {
+        do
+            query_run(target, "BEGIN", NO_PARAMS);
+        while (run_some(target, phase, PGS_EXIT_CONFLICT));
+    }
+}
+
+void steps_define(Conn *target, ExitCode first_failure)
+{
+    if (run_some(target, PHASE_DEFINE, first_failure))
+        run_phase(target, PHASE_DEFINE);
+}
+
+uint64_t steps_count_missing(Conn *target)
+{
+    return (uint64_t) query_run(target,
+                                "SELECT FROM pgs.step WHERE job = $1 AND NOT optional"
+                                " AND phase > $2",
+                                PARAMS(setting_text(SET_JOB), number_text(PHASE_DEFINE).text));
+}
+
+void steps_hasten(Conn *target)
+{
+    for (Phase phase = PHASE_DEFINE; phase < PHASE_REFERENCE; phase++) {
+        while (run_next(target, phase, PGS_EXIT_CONFLICT))
+            continue;
+    }
+}
+
+/* A foreign key may refer to its rows. */
+static bool partition_stands_alone(Conn *target)
+{
+    return query_run(target,
+                     "SELECT FROM pgs.object WHERE job = $1 AND NOT settled AND applied IS NULL"
+                     " AND wanted->>'kind' = 'PARENT' LIMIT 1",
+                     PARAMS(setting_text(SET_JOB))) > 0;
+}
+
+Lsn steps_run_due(Conn *target)
+{
+    PGresult *result = query(target,
+                             "SELECT EXISTS (SELECT FROM pgs.step WHERE job = $1), "
+                             "  bool_or(" SQL_AWAITS_COPY "),"
+                             "  max(copied_at), (SELECT position FROM pgs.job WHERE name = $1)"
+                             " FROM pgs.relation WHERE job = $1",
+                             PARAMS(setting_text(SET_JOB)));
+    const bool any = result_bool(result, 0, 0);
+    const bool copying = result_bool(result, 0, 1);
+    const Lsn level_at = result_lsn(result, 0, 2);
+    const bool level = result_lsn(result, 0, 3) >= level_at;
+
+    PQclear(result);
+    if (!any)
+        return LSN_NEVER;
+
+    const bool whole = level && !partition_stands_alone(target);
+    const Phase last = copying ? PHASE_DEFINE : whole ? PHASE_LAST : PHASE_REFERENCE - 1;
+    for (Phase phase = PHASE_DEFINE; phase <= last; phase++)
+        run_phase(target, phase);
+    return copying || level ? LSN_NEVER : level_at;
+}

@@ -1,0 +1,36 @@
+/*
+ * The schema steps that a job has still to run on its target. Each is deleted in the transaction
+ * that runs it, so a kill loses none, and several sessions can share the work.
+ */
+#ifndef PGS_STORE_STEPS_H
+#define PGS_STORE_STEPS_H
+
+#include "format/snapshot.h"
+#include "pg/conn.h"
+
+/* Stores a step under the id `base + step->id`. Heavier steps of a parallel phase run first. */
+void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight);
+
+/* A base that no stored step has reached. */
+uint64_t steps_next_base(Conn *target);
+
+/* Drops a stored step and all that belongs to its object. */
+void steps_leave_out(Conn *target, uint64_t id);
+
+/*
+ * Runs the PHASE_DEFINE steps, starting in the caller's open transaction, and commits. A step that
+ * fails before anything is committed exits with `first_failure`.
+ */
+void steps_define(Conn *target, ExitCode first_failure);
+
+/* How many indexes, constraints, triggers and the like are still to be made. */
+uint64_t steps_count_missing(Conn *target);
+
+/* Runs all but the foreign keys in the caller's transaction, before DDL outdates their names. */
+void steps_hasten(Conn *target);
+
+/* Runs all steps that are due, outside any transaction. Returns the position at which more will be,
+ * or LSN_NEVER. */
+Lsn steps_run_due(Conn *target);
+
+#endif

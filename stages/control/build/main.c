@@ -1,0 +1,35 @@
+/* pgs-build: runs the schema steps that are due on the target. Several can share the work. */
+#include "cli/stage.h"
+#include "cli/supervision.h"
+#include "pg/connect.h"
+#include "pg/query.h"
+#include "store/state.h"
+#include "store/steps.h"
+
+static const Program program = {
+    .name = "pgs-build",
+    .summary = "build the indexes, constraints and statistics that a copy has left to do",
+    .example = "seq 4 | parallel -N0 pgs-build --target dbname=copy",
+    .settings = SETTINGS(SET_TARGET, SET_JOB, SET_TIMEOUT),
+};
+
+int main(int argc, char **argv)
+{
+    stage_init(&program, argc, argv);
+
+    /* The rows are all in, even if a host that was lost never reported some of them. */
+    supervision_report(REPORT_COPY_TOTAL, 0, 0, NULL);
+
+    Conn *target = conn_open(CONN_TARGET);
+    Job job = job_read(target);
+
+    if (!job.exists)
+        die_hint(PGS_EXIT_PREREQUISITE, "Check --job and --target.", "the target has no job \"%s\"",
+                 setting_text(SET_JOB));
+    query_run(target, "SET session_replication_role = replica", NO_PARAMS);
+    steps_run_due(target);
+
+    job_free(&job);
+    conn_close(target);
+    return PGS_EXIT_OK;
+}

@@ -1,0 +1,262 @@
+/*
+ * pgs-cutover: makes the target ready for the application, and stops the job.
+ *
+ * The source must see no write from the start to the end, and for at least the quiet time. Any step
+ * can be repeated, and the job is stopped only once all the others have passed.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "cargo.h"
+#include "cli/stage.h"
+#include "job/control.h"
+#include "job/pending.h"
+#include "job/report.h"
+#include "pg/connect.h"
+#include "source/source.h"
+
+static const Program program = {
+    .name = "pgs-cutover",
+    .summary = "make the target ready for the application, and stop the job",
+    .example = "pgs cutover --source dbname=shop --target dbname=copy --fence",
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE,
+                         SET_ACCEPT_SCHEMA, SET_QUIET_TIME, SET_REPLACE, SET_JSON, SET_TIMEOUT),
+};
+
+#define STILL_WRITTEN "the source is still being written to: "
+#define HINT_STOP_WRITES "Stop the application, or use --fence; then run this again."
+
+static const char open_writes_sql[] =
+    "SELECT format('" STILL_WRITTEN
+    "process %s of role \"%s\" has uncommitted changes', pid, usename),"
+    "  '" HINT_STOP_WRITES "' FROM pg_stat_activity"
+    " WHERE backend_xid IS NOT NULL AND " SQL_IS_OTHERS_SESSION
+    " UNION ALL SELECT format('" STILL_WRITTEN "transaction %L is prepared', gid),"
+    "  format('Run COMMIT PREPARED %L, or roll it back.', gid)"
+    " FROM pg_prepared_xacts WHERE database = current_database()";
+
+static Cutover cutover;
+static Lsn drained_to;
+
+static bool has_failed(void)
+{
+    return findings_have_failure(&cutover.findings);
+}
+
+static void conclude(void)
+{
+    fence_lift(&cutover);
+    if (setting_is_on(SET_JSON)) {
+        output_json(json_pack("{ss sb so so so}", "job", setting_text(SET_JOB), "ready",
+                              !has_failed(), "position", output_lsn(drained_to), "unfence",
+                              output_text(cutover.unfence), "checks",
+                              report_json(&cutover.findings)));
+        return;
+    }
+    report_print(&cutover.findings);
+    if (cutover.schema_differs)
+        printf("\nRun the SQL under each difference on the target, in that order, or add "
+               "--accept-schema.\n");
+    if (cutover.unfence)
+        printf("\nThe source is fenced. To undo that, run there:\n  %s\n", cutover.unfence);
+    printf("\nThe target is %s.\n",
+           has_failed() ? "not ready"
+                        : "ready. When the job is no longer needed, run \"pgs cleanup --yes\"");
+    output_flush();
+}
+
+/* After a cutover the job applies nothing more, so anything that the source has gained is lost. */
+static void require_nothing_pending(void)
+{
+    job_require_source(cutover.source, cutover.target, &cutover.job);
+
+    OidMap pending = pending_read(cutover.source, &cutover.job, source_mark_now(cutover.source));
+    if (pending.count > 0)
+        die_hint(PGS_EXIT_CONTINUITY,
+                 "\"pgs verify\" shows how the two sides differ. \"pgs run --reopen\" brings those "
+                 "changes over, unless the target has been written to as well.",
+                 "job \"%s\" has been cut over, and the source has been written to since",
+                 setting_text(SET_JOB));
+    drained_to = cutover.job.bookmark.position;
+}
+
+/* Open transactions are looked for first, so one that ends meanwhile is seen in the stream. */
+static bool drain_quiet_source(void)
+{
+    Findings *findings = &cutover.findings;
+
+    findings_on(findings, TOPIC_WRITES);
+    findings_query(findings, GRADE_FAIL, cutover.source, open_writes_sql, NO_PARAMS);
+    if (has_failed())
+        return false;
+
+    findings_on(findings, TOPIC_DRAIN);
+    if (cutover.job.cut_over)
+        require_nothing_pending();
+    else
+        drained_to = job_reach_now(cutover.source, cutover.target);
+
+    findings_on(findings, TOPIC_WRITES);
+    findings_query(findings, GRADE_FAIL, cutover.target,
+                   "SELECT format('" STILL_WRITTEN "a transaction committed at %s', commit_time),"
+                   "  '" HINT_STOP_WRITES "' FROM pgs.job WHERE name = $1 AND commit_time >= $2",
+                   PARAMS(setting_text(SET_JOB), cutover.began_at));
+    return !has_failed();
+}
+
+static bool is_unchanged(const Manifest *before)
+{
+    Manifest after = manifest_read(&cutover, cutover.source);
+    char *changed = manifest_difference(before, &after);
+
+    if (!changed && schema_has_changed(&cutover))
+        changed = xstrdup("its schema");
+
+    const bool unchanged = !changed;
+
+    findings_on(&cutover.findings, TOPIC_WRITES);
+    if (changed)
+        findings_add(&cutover.findings, GRADE_FAIL,
+                     xsprintf(STILL_WRITTEN "%s has changed", changed), xstrdup(HINT_STOP_WRITES));
+    free(changed);
+    manifest_free(&after);
+    return unchanged;
+}
+
+static void check_leftovers(void)
+{
+    findings_on(&cutover.findings, TOPIC_DRAIN);
+    findings_query(
+        &cutover.findings, GRADE_FAIL, cutover.target,
+        "SELECT format('%s has yet to be created on the target', object),"
+        "  'Let \"pgs run\" finish, then run this again.' FROM pgs.step WHERE job = $1 LIMIT 1",
+        PARAMS(setting_text(SET_JOB)));
+    findings_query(
+        &cutover.findings, GRADE_FAIL, cutover.target,
+        "SELECT format('a change to %s \"%s\" has yet to be made on the target',"
+        "  d->>'kind', d->>'name'), '\"pgs run\" says what it needs.'"
+        " FROM pgs.object, coalesce(wanted, applied) d WHERE job = $1 AND NOT settled LIMIT 1",
+        PARAMS(setting_text(SET_JOB)));
+    findings_query(&cutover.findings, GRADE_WARN, cutover.target,
+                   "SELECT format('the transaction at %s was skipped', commit_lsn),"
+                   "  '\"pgs verify\" shows whether the target still lacks it.'"
+                   " FROM pgs.skipped WHERE job = $1 ORDER BY commit_lsn",
+                   PARAMS(setting_text(SET_JOB)));
+}
+
+/*
+ * A run that is interrupted finds the mark, and ends. It can commit nothing once the job's row is
+ * locked, so whatever the snapshot does not see is someone else's work.
+ */
+static void stop_job(void)
+{
+    Conn *target = cutover.target;
+    const char *job = setting_text(SET_JOB);
+
+    job_migrate(target);
+    query_run(target, "BEGIN", NO_PARAMS);
+    job_interrupt(target);
+    query_run(target,
+              "UPDATE pgs.job SET cutover_at = $2, cutover_snapshot = pg_current_snapshot()"
+              " WHERE name = $1 AND cutover_at IS NULL",
+              PARAMS(job, cutover.began_at));
+    fence_keep(); /* a commit that seems to fail may have happened */
+    query_run(target, "COMMIT", NO_PARAMS);
+
+    findings_on(&cutover.findings, TOPIC_JOB);
+    if (!job_lock(target, setting_number(SET_TIMEOUT)))
+        findings_add(&cutover.findings, GRADE_WARN,
+                     xstrdup("its run can apply nothing more, but has not ended"),
+                     xstrdup("Stop that run."));
+}
+
+static ExitCode move_the_rest(Conn *frozen, const Manifest *manifest, int64_t quiet_until_ms)
+{
+    clock_sleep_ms(MAX(quiet_until_ms - clock_ms(), 0));
+    if (!drain_quiet_source())
+        return PGS_EXIT_PREREQUISITE;
+
+    cargo_carry(&cutover, frozen, manifest);
+    refresh_views(&cutover);
+    if (has_failed())
+        return PGS_EXIT_CONFLICT;
+    if (!is_unchanged(manifest) || !drain_quiet_source())
+        return PGS_EXIT_PREREQUISITE;
+
+    check_leftovers();
+    if (has_failed())
+        return PGS_EXIT_CONFLICT;
+    stop_job();
+    return PGS_EXIT_OK;
+}
+
+static ExitCode cut_over(void)
+{
+    /* Whatever can be known beforehand is checked while the application is still up. */
+    if (!cutover.job.cut_over)
+        survey(&cutover);
+
+    const bool target_is_lacking = has_failed();
+    cargo_survey(&cutover);
+    if (has_failed())
+        return target_is_lacking ? PGS_EXIT_CONFLICT : PGS_EXIT_PREREQUISITE;
+
+    fence(&cutover);
+    findings_on(&cutover.findings, TOPIC_WRITES);
+    cutover.began_at = query_text(cutover.source, "SELECT clock_timestamp()", NO_PARAMS);
+
+    const int64_t quiet_until_ms = clock_ms() + setting_number(SET_QUIET_TIME);
+    Conn *frozen = conn_open(CONN_SOURCE);
+    query_run(frozen, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NO_PARAMS);
+
+    Manifest manifest = manifest_read(&cutover, frozen);
+    const ExitCode code = move_the_rest(frozen, &manifest, quiet_until_ms);
+    manifest_free(&manifest);
+    conn_close(frozen);
+    return code;
+}
+
+/* So that the schemas can be compared, and the downtime has no backlog to wait for. */
+static void catch_up(void)
+{
+    const Lsn now = source_mark_now(cutover.source);
+
+    if (!job_try_reach(cutover.target, now)) {
+        findings_on(&cutover.findings, TOPIC_DRAIN);
+        die_hint(PGS_EXIT_CONFLICT, "\"pgs run\" says what it needs.",
+                 "the job is stuck before a change that it cannot apply");
+    }
+    if (!job_has_schema(cutover.source, cutover.target, now))
+        job_reach_now(cutover.source, cutover.target);
+}
+
+int main(int argc, char **argv)
+{
+    stage_init(&program, argc, argv);
+    report_catch_failures(&cutover.findings, conclude);
+
+    findings_on(&cutover.findings, TOPIC_CONNECTION);
+    cutover.source = conn_open(CONN_SOURCE);
+    cutover.target = conn_open(CONN_TARGET);
+    findings_on(&cutover.findings, TOPIC_CONTINUITY);
+    cutover.job = job_attach(cutover.source, cutover.target);
+    if (!cutover.job.cut_over)
+        catch_up();
+    cutover.scope = scope_read(cutover.source, cutover.target, &cutover.job);
+
+    const ExitCode code = cut_over();
+    report_catch_failures(NULL, NULL);
+    conclude();
+
+    free(cutover.began_at);
+    free(cutover.unfence);
+    catalog_free(&cutover.schema);
+    free(cutover.schema_stamp);
+    findings_free(&cutover.findings);
+    scope_free(&cutover.scope);
+    job_free(&cutover.job);
+    conn_close(cutover.source);
+    conn_close(cutover.target);
+    return (int) code;
+}

@@ -1,0 +1,96 @@
+/* A sequence that the target has used only ever moves forward, so a second cutover is harmless. */
+#include "cargo.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "pg/patterns.h"
+#include "rules/rules.h"
+
+/* For a job of some tables: those that they or their partition roots own, or use in defaults. */
+static const char list_sql[] =
+    "SELECT c.oid, c.oid::regclass::text,"
+    "  CASE WHEN NOT has_sequence_privilege(c.oid, 'SELECT') THEN"
+    "   format('GRANT SELECT ON SEQUENCE %s TO %I', c.oid::regclass, current_user) END"
+    " FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid"
+    "  JOIN pg_namespace n ON n.oid = relnamespace"
+    " WHERE " SQL_IS_USER_SCHEMA " AND ($1::text IS NULL OR c.oid IN ("
+    "  WITH job (oid) AS (SELECT unnest(t || ARRAY(SELECT pg_partition_ancestors(t)::oid))"
+    "   FROM unnest(string_to_array($1, ',')::oid[]) t)"
+    "  SELECT objid FROM pg_depend WHERE (classid, refclassid) = (c.tableoid, c.tableoid)"
+    "   AND refobjid IN (TABLE job)"
+    "  UNION SELECT refobjid FROM pg_depend JOIN pg_attrdef d"
+    "   ON (classid, objid) = (d.tableoid, d.oid) WHERE adrelid IN (TABLE job)))";
+
+/* The sequence's schema and name, then those of the table and column that own it, if any. */
+static const char names_sql[] =
+    "SELECT sn.nspname, s.relname, tn.nspname, t.relname, attname FROM pg_class s"
+    "  JOIN pg_namespace sn ON sn.oid = s.relnamespace"
+    "  LEFT JOIN pg_depend ON (classid, objid, refclassid) = (s.tableoid, s.oid, s.tableoid)"
+    "   AND deptype IN ('a', 'i')"
+    "  LEFT JOIN pg_class t ON t.oid = refobjid"
+    "  LEFT JOIN pg_namespace tn ON tn.oid = t.relnamespace"
+    "  LEFT JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)"
+    " WHERE s.oid = $1::regclass";
+
+/* The one that the same column owns, whatever its name there; or else the one of the same name. */
+static char *find_counterpart(Conn *target, Conn *source, const char *name)
+{
+    PGresult *names = query(source, names_sql, PARAMS(name));
+    const bool owned = !PQgetisnull(names, 0, 4);
+    const Landing landing = rules_landing(PQgetvalue(names, 0, 0), NULL);
+    const Landing table = rules_landing(PQgetvalue(names, 0, 2), PQgetvalue(names, 0, 3));
+    char *owner = owned ? sql_table_name(table.schema, table.table) : NULL;
+    char *namesake = sql_table_name(landing.schema, PQgetvalue(names, 0, 1));
+    char *found = query_text(
+        target,
+        "SELECT coalesce((SELECT pg_get_serial_sequence($1, $2) FROM pg_attribute"
+        "   WHERE attrelid = to_regclass($1) AND attname = $2::text AND NOT attisdropped),"
+        "  (SELECT seqrelid::regclass::text FROM pg_sequence WHERE seqrelid = to_regclass($3)))",
+        PARAMS(owner, PQgetvalue(names, 0, 4), namesake));
+
+    free(namesake);
+    free(owner);
+    PQclear(names);
+    return found;
+}
+
+static bool carry(Cutover *cutover, Conn *frozen, const Item *item)
+{
+    char *counterpart = find_counterpart(cutover->target, frozen, item->name);
+
+    if (!counterpart) {
+        findings_add(
+            &cutover->findings, cutover->scope.whole ? GRADE_FAIL : GRADE_WARN,
+            xsprintf("sequence %s does not exist on the target", item->name),
+            xsprintf("Run CREATE SEQUENCE %s there, with the source's options.", item->name));
+        return false;
+    }
+
+    char *read = xsprintf("SELECT last_value, is_called FROM %s", item->name);
+    char *set =
+        xsprintf("SELECT setval(seqrelid, $2, $3) FROM %s, pg_sequence"
+                 " WHERE seqrelid = $1::regclass AND (last_value, is_called) <> ($2, $3)"
+                 "  AND (NOT is_called AND last_value = seqstart OR (0, is_called)"
+                 "   < (sign(seqincrement::numeric) * ($2::int8::numeric - last_value), $3))",
+                 counterpart);
+    PGresult *state = query(frozen, read, NO_PARAMS);
+    const bool moved =
+        query_run(cutover->target, set,
+                  PARAMS(counterpart, PQgetvalue(state, 0, 0), PQgetvalue(state, 0, 1))) > 0;
+
+    PQclear(state);
+    free(set);
+    free(read);
+    free(counterpart);
+    return moved;
+}
+
+const CargoKind sequences = {
+    .topic = TOPIC_SEQUENCES,
+    .noun = "sequence",
+    .verb = "set",
+    .list_sql = list_sql,
+    .digest_sql = "coalesce(pg_sequence_last_value(m.oid)::text, '')",
+    .carry = carry,
+};

@@ -1,0 +1,73 @@
+/* Several jobs at once, each looked at by a process that has that job's settings. */
+#include "status.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/process.h"
+
+enum {
+    MOST_AT_ONCE = 32
+};
+
+typedef struct {
+    pid_t pid;
+    FILE *output;
+} Look;
+
+static bool print_failure(const Failure *failure)
+{
+    output_json(status_of_unknown(failure->message));
+    return true;
+}
+
+static Look start_look(const char *job_file)
+{
+    int ends[2];
+    const pid_t pid = pipe(ends) == 0 ? fork() : -1;
+
+    if (pid < 0)
+        die_errno("could not start a process");
+    if (pid == 0) {
+        ExitCode code = PGS_EXIT_OK;
+
+        dup2(ends[1], STDOUT_FILENO);
+        log_set_exit_hook(print_failure);
+        settings_adopt(job_file);
+        output_json(status_gather(&code));
+        exit((int) code);
+    }
+    close(ends[1]);
+    return (Look){pid, fdopen(ends[0], "r")};
+}
+
+static json_t *finish_look(const Look *look, ExitCode *highest)
+{
+    json_t *status = json_loadf(look->output, 0, NULL);
+
+    (void) fclose(look->output);
+
+    const int code = process_wait(look->pid);
+    const bool told = status && code <= PGS_EXIT_DAMAGED;
+    *highest = MAX(*highest, told ? (ExitCode) code : PGS_EXIT_FAILURE);
+    return status ? status : status_of_unknown("the look at the job was cut short");
+}
+
+json_t *status_survey(Operands job_files, ExitCode *code)
+{
+    json_t *statuses = json_array();
+    Look *looks = xcalloc(job_files.count, sizeof *looks);
+
+    for (size_t started = 0, done = 0; done < job_files.count; done++) {
+        for (; started < MIN(done + MOST_AT_ONCE, job_files.count); started++)
+            looks[started] = start_look(job_files.items[started]);
+
+        json_t *status = finish_look(&looks[done], code);
+        json_object_set_new(status, "job_file", output_text(job_files.items[done]));
+        json_array_append_new(statuses, status);
+    }
+    free(looks);
+    return statuses;
+}

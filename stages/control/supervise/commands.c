@@ -1,0 +1,196 @@
+#include "commands.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/jsonfile.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "cli/help.h"
+
+#define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_HOSTS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
+#define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_JSON, SET_TIMEOUT
+#define CAPTURE_SETTINGS                                                                           \
+    SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
+        SET_DDL, SET_FAILOVER, SET_PG_DUMP, SET_TIMEOUT
+
+static bool is_own_filter(const char *path)
+{
+    if (!setting_given(SET_FILTER))
+        return false;
+
+    json_t *own = jsonfile_read_object(setting_text(SET_FILTER), "rule file");
+    json_t *other = jsonfile_read_object(path, "rule file");
+    const bool same = json_equal(own, other);
+
+    json_decref(other);
+    json_decref(own);
+    return same;
+}
+
+/* A fanout has one stream for all of its sinks, and so one filter. */
+static void check_targets(Operands operands)
+{
+    for (size_t i = 1; i < operands.count; i++) {
+        char *filter = setting_in_job_file(SET_FILTER, operands.items[i]);
+
+        if (filter && !is_own_filter(filter))
+            die_hint(PGS_EXIT_USAGE,
+                     "Give the fanout that --filter, for all of its sinks, or feed this target "
+                     "with a \"pgs run\" of its own.",
+                     "target \"%s\" cannot have a filter of its own", operands.items[i]);
+        free(filter);
+    }
+}
+
+static const Command commands[] = {
+    {"demo",
+     RUN_DIRECTLY,
+     {.name = "pgs demo",
+      .summary = "run the whole job on two throwaway local servers",
+      .example = "pgs demo"}},
+    {"run",
+     RUN_WATCHED,
+     {.name = "pgs run",
+      .summary = "copy a database if the job is new, then keep it current",
+      .example = "pgs run --source 'host=old dbname=shop' --target 'host=new dbname=shop'",
+      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL,
+                           SET_DDL, SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE,
+                           SET_CHUNK_SIZE, SET_WALSENDER_ONLY, SET_WARN_RETAINED, SET_TAKE_OVER,
+                           SET_REOPEN, COPY_SETTINGS)}},
+    {"copy",
+     RUN_WATCHED,
+     {.name = "pgs copy",
+      .summary = "take the first copy, or what is left of it, and no changes",
+      .example = "pgs copy --config shop.json --hosts hosts",
+      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
+                           SET_TEE, SET_REPLACE, SET_FAILOVER, SET_WARN_RETAINED, COPY_SETTINGS)}},
+    {"check",
+     RUN_DIRECTLY,
+     {.name = "pgs check",
+      .summary = "report every problem that a job would meet, and change nothing",
+      .example = "pgs check --config shop.json",
+      .settings = SETTINGS(JOB_SETTINGS, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_FILTER,
+                           SET_REPLACE, SET_FAILOVER, SET_PG_DUMP)}},
+    {"status",
+     RUN_DIRECTLY,
+     {.name = "pgs status",
+      .summary = "show a job's state, lag, retained WAL and progress",
+      .remark = "What a job file says comes before any option or variable.",
+      .operands = "[JOBFILE...]",
+      .example = "pgs status --config shop.json --watch",
+      .settings = SETTINGS(JOB_SETTINGS, SET_PROMETHEUS, SET_WATCH, SET_INTERVAL, SET_MAX_LAG)}},
+    {"verify",
+     RUN_DIRECTLY,
+     {.name = "pgs verify",
+      .summary = "compare the tables' contents, and name the rows that differ",
+      .operands = "[TABLE...]",
+      .example = "pgs verify --config shop.json public.orders 'audit.*'",
+      .settings =
+          SETTINGS(JOB_SETTINGS, SET_PUBLICATION, SET_FILTER, SET_TEE, SET_JOBS, SET_MAX_KEYS)}},
+    {"cutover",
+     RUN_DIRECTLY,
+     {.name = "pgs cutover",
+      .summary = "make the target ready for the application, and stop the job",
+      .example = "pgs cutover --config shop.json --fence",
+      .settings = SETTINGS(JOB_SETTINGS, SET_PUBLICATION, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE,
+                           SET_ACCEPT_SCHEMA, SET_QUIET_TIME, SET_REPLACE)}},
+    {"skip",
+     RUN_DIRECTLY,
+     {.name = "pgs skip",
+      .summary = "pass over the transaction that has stopped a job",
+      .operands = "LSN",
+      .example = "pgs skip --config shop.json 16/B374D848",
+      .settings = SETTINGS(SET_TARGET, SET_JOB, SET_JSON, SET_TIMEOUT)}},
+    {"resync",
+     RUN_RETRYING,
+     {.name = "pgs resync",
+      .summary = "copy tables again",
+      .operands = "TABLE...",
+      .least_operands = 1,
+      .example = "pgs resync --config shop.json public.orders 'audit.*'",
+      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, COPY_SETTINGS)}},
+    {"json",
+     RUN_RETRYING,
+     {.name = "pgs json",
+      .summary = "write changes as JSON to stdout, a file or a command",
+      .example = "pgs json --source dbname=shop --snapshot | jq .new",
+      .settings =
+          SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_DDL, SET_OPTION,
+                   SET_FILTER, SET_WITH_SNAPSHOT, SET_OUTPUT, SET_EXEC, SET_BATCH_SIZE,
+                   SET_TIME_ZONE, SET_CHUNK_SIZE, SET_WALSENDER_ONLY, SET_TIMEOUT)}},
+    {"capture",
+     RUN_RETRYING,
+     {.name = "pgs capture",
+      .summary = "write a first copy and then the changes to an archive of files",
+      .operands = "DIR",
+      .least_operands = 1,
+      .most_operands = 1,
+      .example = "pgs capture --source dbname=shop /var/archive/shop",
+      .settings = SETTINGS(CAPTURE_SETTINGS)}},
+    {"replay",
+     RUN_RETRYING,
+     {.name = "pgs replay",
+      .summary = "build a database from an archive or a file, up to a position or time",
+      .operands = "DIR|FILE",
+      .least_operands = 1,
+      .most_operands = 1,
+      .example = "pgs replay --target dbname=copy --until '2026-03-04 05:06+01' /var/archive/shop",
+      .settings = SETTINGS(SET_TARGET, SET_JOB, SET_UNTIL, SET_FOLLOW, SET_REPLACE, SET_BATCH_SIZE,
+                           SET_TIMEOUT),
+      .reads_files = true}},
+    {"fanout",
+     RUN_RETRYING,
+     {.name = "pgs fanout",
+      .summary = "feed an archive and several targets from one slot",
+      .operands = "DIR TARGET_FILE...",
+      .least_operands = 2,
+      .example = "pgs fanout --source dbname=shop /var/archive/shop east.json west.json",
+      .settings = SETTINGS(CAPTURE_SETTINGS, SET_REPLACE, SET_BATCH_SIZE),
+      .check_operands = check_targets}},
+    {"fleet",
+     RUN_RETRYING,
+     {.name = "pgs fleet",
+      .summary = "run many jobs, here or on several hosts",
+      .remark = "What a job file says comes before any option or variable.",
+      .operands = "JOBFILE...",
+      .least_operands = 1,
+      .example = "pgs fleet --hosts hosts jobs/*.json",
+      .settings = SETTINGS(SET_HOSTS, SET_UNTIL, SET_JOBS, SET_TIMEOUT)}},
+    {"agent",
+     RUN_DIRECTLY,
+     {.name = "pgs agent",
+      .summary = "do the work that --hosts sends to this host",
+      .example = "ssh worker pgs agent --version"}},
+    {"cleanup",
+     RUN_DIRECTLY,
+     {.name = "pgs cleanup",
+      .summary = "remove a job's slot, its own publication and its state",
+      .example = "pgs cleanup --config shop.json --yes",
+      .settings = SETTINGS(JOB_SETTINGS, SET_YES)}},
+};
+
+static const Program front_door = {
+    .name = "pgs",
+    .summary = "PostgreSQL replication and change capture",
+    .example = "pgs run --source 'host=old dbname=shop' --target 'host=new dbname=shop'",
+};
+
+const Command *command_find(const char *word)
+{
+    static const char hint[] = "Try \"pgs --help\".";
+    const Program *programs[LENGTH(commands) + 1] = {NULL};
+
+    if (!word)
+        die_hint(PGS_EXIT_USAGE, hint, "missing command");
+    for (size_t i = 0; i < LENGTH(commands); i++) {
+        if (strcmp(word, commands[i].name) == 0)
+            return &commands[i];
+        programs[i] = &commands[i].program;
+    }
+
+    help_answer(strcmp(word, "help") == 0 ? "--help" : word, &front_door, programs);
+    if (word[0] == '-')
+        die_hint(PGS_EXIT_USAGE, hint, "the command must come before its options");
+    die_hint(PGS_EXIT_USAGE, hint, "unknown command \"%.*s\"", (int) strcspn(word, ":= "), word);
+}

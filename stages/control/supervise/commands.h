@@ -1,0 +1,22 @@
+/* The front door's commands. Each is the script pipelines/NAME.sh. */
+#ifndef PGS_SUPERVISE_COMMANDS_H
+#define PGS_SUPERVISE_COMMANDS_H
+
+#include "cli/program.h"
+
+typedef enum {
+    RUN_DIRECTLY, /* the script takes the supervisor's place */
+    RUN_RETRYING, /* passing faults are waited out */
+    RUN_WATCHED,  /* the same, with pgs-watch beside it */
+} RunMode;
+
+typedef struct {
+    const char *name;
+    RunMode mode;
+    Program program;
+} Command;
+
+/* Answers --help and --version, and exits on anything that is no command. */
+const Command *command_find(const char *word);
+
+#endif

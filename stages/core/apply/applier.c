@@ -1,0 +1,101 @@
+#include "applier.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "core/apply/schema/objects.h"
+#include "pg/error.h"
+#include "pg/query.h"
+
+/* A guarded stream's changes to a table that the job lacks will be in that table's copy. */
+static void place_table(const Applier *applier, Table *table)
+{
+    const Lsn *position = oidmap_get(&applier->copies, table->relation->oid);
+    const uint32_t *home = oidmap_get(&applier->homes, table->relation->oid);
+
+    table->copied_at = position ? *position : applier->header.guarded ? LSN_NEVER : LSN_NONE;
+    table->home = home ? *home : 0;
+}
+
+void applier_read_copies(Applier *applier)
+{
+    oidmap_clear(&applier->copies, free);
+    applier->copies = job_read_tables(applier->target);
+    applier->has_stale_tables = false;
+    for (size_t i = 0; i < applier->copies.count; i++)
+        applier->has_stale_tables |= *(const Lsn *) applier->copies.entries[i].value == LSN_NEVER;
+
+    /* Until it is level, a change may bear a name that has since passed to another table. */
+    oidmap_clear(&applier->homes, free);
+    if (applier->look.mode != DDL_FOLLOW && applier->header.content == CONTENT_CHANGES &&
+        applier->job.bookmark.position < applier->look.position)
+        applier->homes = objects_read_homes(applier->target);
+    for (size_t i = 0; i < applier->tables.count; i++)
+        place_table(applier, applier->tables.entries[i].value);
+}
+
+void applier_read_look(Applier *applier)
+{
+    PGresult *result = query(applier->target,
+                             "SELECT position, ddl = 'follow', ddl = 'stop', whole, EXISTS ("
+                             "  SELECT FROM pgs.object WHERE job = $1 AND NOT settled)"
+                             " FROM (SELECT) AS one LEFT JOIN pgs.look ON job = $1",
+                             PARAMS(setting_text(SET_JOB)));
+
+    applier->look.position = result_lsn(result, 0, 0);
+    applier->look.mode = result_bool(result, 0, 1)   ? DDL_FOLLOW
+                         : result_bool(result, 0, 2) ? DDL_STOP
+                                                     : DDL_ADD;
+    applier->look.whole = result_bool(result, 0, 3);
+    applier->look.unsettled = result_bool(result, 0, 4);
+    PQclear(result);
+}
+
+Table *applier_add_table(Applier *applier, const Frame *relation)
+{
+    Table *table = table_new(relation_parse(relation));
+
+    place_table(applier, table);
+    return oidmap_put(&applier->tables, table->relation->oid, table);
+}
+
+void applier_check_job(Applier *applier)
+{
+    Job stored = job_read(applier->target);
+
+    if (!stored.exists || stored.generation != applier->job.generation)
+        die(PGS_EXIT_TRANSIENT, "job \"%s\" was changed by another command", setting_text(SET_JOB));
+    if (stored.bookmark.position != applier->job.bookmark.position)
+        die(PGS_EXIT_TRANSIENT, "another session has moved job \"%s\" from %s to %s",
+            setting_text(SET_JOB), lsn_text(applier->job.bookmark.position).text,
+            lsn_text(stored.bookmark.position).text);
+    applier->job.hold = stored.hold;
+    job_free(&stored);
+}
+
+bool applier_is_notified(Applier *applier)
+{
+    PGconn *pg = applier->target->pg;
+    bool notified = false;
+
+    if (!PQconsumeInput(pg))
+        error_die(applier->target, NULL, "keep the session");
+
+    for (PGnotify *notice = NULL; (notice = PQnotifies(pg)); PQfreemem(notice)) {
+        if (applier->header.content == CONTENT_CHANGES &&
+            strcmp(notice->extra, setting_text(SET_JOB)) == 0)
+            notified = true;
+    }
+    return notified;
+}
+
+void applier_close(Applier *applier)
+{
+    oidmap_clear(&applier->tables, table_free);
+    oidmap_clear(&applier->copies, free);
+    oidmap_clear(&applier->homes, free);
+    buf_free(&applier->look.asked);
+    job_free(&applier->job);
+    header_free(&applier->header);
+    conn_close(applier->target);
+}

@@ -1,0 +1,52 @@
+/* What all parts of pgs-apply share: the target, the job on it, and the stream's tables. */
+#ifndef PGS_APPLY_APPLIER_H
+#define PGS_APPLY_APPLIER_H
+
+#include "format/header.h"
+#include "store/state.h"
+#include "table.h"
+
+typedef struct {
+    Conn *target;
+    Header header; /* of the current stream */
+    Lsn read_to;   /* for bookmark_check_history() */
+    Job job;
+    bool outdated_timeline; /* nothing new may be taken from this stream */
+    OidMap tables;          /* of Table, as the stream last described them */
+    OidMap copies;          /* as job_read_tables() gives them */
+    OidMap homes;           /* as objects_read_homes() gives them, while names are in doubt */
+    bool has_stale_tables;
+    Lsn work_due_at; /* steps, or changes to the schema, are waiting for this position */
+
+    /* The last look that the target has had. */
+    struct {
+        Lsn position;
+        DdlMode mode;
+        bool whole;
+        bool unsettled; /* some change to the schema is still to be made */
+        Buf asked;      /* SQL that the user must run */
+    } look;
+
+    struct {
+        uint64_t transactions;
+        uint64_t set_wise;
+        uint64_t in_order;
+    } applied;
+} Applier;
+
+/* Takes in a RELATION frame. Returns the Table that it replaces, or NULL. */
+Table *applier_add_table(Applier *applier, const Frame *relation);
+
+/* These read again from the target what their names say. */
+void applier_read_copies(Applier *applier);
+void applier_read_look(Applier *applier);
+
+/* Exits with a passing fault if anyone else has changed the job since it was read. */
+void applier_check_job(Applier *applier);
+
+/* Reads what the server has sent unasked. True if the job has been changed, and needs a check. */
+bool applier_is_notified(Applier *applier);
+
+void applier_close(Applier *applier);
+
+#endif

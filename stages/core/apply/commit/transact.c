@@ -1,0 +1,350 @@
+#include "transact.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "core/apply/rows/explain.h"
+#include "core/apply/rows/ordered.h"
+#include "core/apply/rows/setwise.h"
+#include "core/apply/schema/follow.h"
+#include "format/receipt.h"
+#include "hold.h"
+#include "job/control.h"
+#include "pg/error.h"
+#include "recheck.h"
+
+enum {
+    BACKLOG_BATCH_SIZE = 512 * 1024, /* a batch this large is a sign that more are waiting */
+    LONGEST_UNFLUSHED_MS = 1000,
+    MOST_STATEMENTS_A_TABLE = 64, /* each set of omitted values has its own */
+};
+
+/* The condition makes it impossible for two sessions to apply the same transaction. */
+static char store_position_sql[] =
+    "UPDATE pgs.job SET position = $2, timeline = $3, commit_time = coalesce($4, commit_time),"
+    " commit_lsn = coalesce($7, commit_lsn), current_at = coalesce($4, now()), updated_at = now()"
+    " WHERE name = $1 AND position = $5 AND generation = $6";
+
+struct Transactor {
+    Applier *applier;
+    Batch batch;
+    Pipeline pipeline;
+    Problem problem;
+    bool open; /* the target's transaction holds earlier pieces */
+    bool may_refuse_commit;
+    bool in_backlog;
+    bool unflushed; /* the last commit did not wait for the disk, and so has no receipt */
+    int64_t flushed_at_ms;
+    Rechecks rechecks;
+    uint64_t attempt_serial;
+    Form store_position;
+};
+
+Transactor *transactor_new(Applier *applier)
+{
+    Transactor *t = xcalloc(1, sizeof *t);
+
+    t->applier = applier;
+    t->pipeline.conn = applier->target;
+    t->store_position.sql = store_position_sql;
+    t->rechecks = rechecks_new();
+    return t;
+}
+
+static void close_transaction(Transactor *t)
+{
+    rechecks_clear(&t->rechecks);
+    t->open = t->may_refuse_commit = false;
+}
+
+void transactor_free(Transactor *t)
+{
+    close_transaction(t);
+    batch_free(&t->batch);
+    problem_set(&t->problem, NULL, NULL);
+    free(t->pipeline.queue);
+    free(t);
+}
+
+void transactor_settle(Transactor *t)
+{
+    pipeline_finish(&t->pipeline);
+    if (t->unflushed && !t->open) {
+        job_flush(t->applier->target);
+        receipt_write(t->applier->job.bookmark.position);
+        t->unflushed = false;
+    }
+}
+
+void transactor_abort(Transactor *t)
+{
+    transactor_settle(t);
+    if (t->open) {
+        query_run(t->applier->target, "ROLLBACK", NO_PARAMS);
+        applier_read_copies(t->applier);
+    }
+    close_transaction(t);
+    t->batch.open = (Begin){0};
+}
+
+/* Forgets all that was learnt of the target, which may be why something failed. */
+static void forget_target(Transactor *t)
+{
+    const OidMap *tables = &t->applier->tables;
+
+    transactor_settle(t);
+    for (size_t i = 0; i < tables->count; i++)
+        table_forget_target(tables->entries[i].value);
+    for (size_t i = 0; i < t->batch.replaced_count; i++)
+        table_forget_target(t->batch.replaced[i]);
+    t->store_position.name[0] = t->rechecks.fingerprint.name[0] = '\0';
+    query_deallocate(t->applier->target);
+}
+
+static bool list_tables(Transactor *t, Range *range)
+{
+    t->attempt_serial++;
+    for (const Item *item = range->items; item < range->items + range->item_count; item++) {
+        if (!item_is_applicable(item, &t->pipeline, &t->problem))
+            return false;
+
+        for (size_t i = 0; i < item->table_count; i++) {
+            Table *table = item_table(item, i);
+            if (table->last_attempt != t->attempt_serial) {
+                *APPEND(range->tables, range->table_count) = table;
+                table->truncated = false;
+            }
+            table->truncated |= !item->table;
+            table->last_attempt = t->attempt_serial;
+            t->may_refuse_commit |= table->target->has_deferred_triggers;
+        }
+    }
+    return true;
+}
+
+static void send_position(Transactor *t, const Range *range, Lsn position)
+{
+    const Applier *applier = t->applier;
+    const Transaction *last = NULL;
+
+    for (size_t i = 0; i < range->transaction_count; i++) {
+        if (range->transactions[i].commit_lsn >= applier->job.bookmark.position)
+            last = &range->transactions[i];
+    }
+    pipeline_send_form(&t->pipeline, &t->store_position,
+                       PARAMS(setting_text(SET_JOB), lsn_text(position).text,
+                              number_text(applier->header.timeline).text,
+                              last ? timestamp_text(last->time).text : NULL,
+                              lsn_text(applier->job.bookmark.position).text,
+                              number_text(applier->job.generation).text,
+                              last ? lsn_text(last->commit_lsn).text : NULL),
+                       NULL, (Expectation){.rows = 1});
+}
+
+_Noreturn static void give_up(Transactor *t, const Transaction *transaction)
+{
+    transactor_abort(t);
+    applier_check_job(t->applier); /* the row in the way may be another session's work */
+    follow_reconsider(t->applier, &t->problem, transaction->commit_lsn);
+
+    const LsnText lsn = lsn_text(transaction->commit_lsn);
+    job_note_failure(t->applier->target, PGS_EXIT_CONFLICT, t->problem.message,
+                     transaction->commit_lsn);
+    die_full(
+        PGS_EXIT_CONFLICT,
+        xsprintf("The transaction committed at %s was rolled back on the target. All before it "
+                 "have been applied.",
+                 lsn.text),
+        xsprintf("%s To do without the whole transaction, run \"pgs skip %s\".",
+                 follow_advice(t->applier, &t->problem), lsn.text),
+        "%s", t->problem.message);
+}
+
+static bool commit(Transactor *t, const Range *range, Lsn position)
+{
+    Applier *applier = t->applier;
+
+    if (!rechecks_pass(&t->rechecks, applier->target, &t->problem))
+        give_up(t, range->last);
+
+    /* Only a deferred trigger can refuse a commit, and then the answer decides what comes next. */
+    if (!t->may_refuse_commit) {
+        t->unflushed = t->in_backlog && clock_ms() - t->flushed_at_ms < LONGEST_UNFLUSHED_MS;
+        if (t->unflushed)
+            pipeline_send(&t->pipeline, "SET LOCAL synchronous_commit = off", NO_PARAMS, ANY_COUNT);
+        else
+            t->flushed_at_ms = clock_ms();
+        pipeline_send_commit(&t->pipeline, t->unflushed ? LSN_NONE : position);
+    } else {
+        pipeline_check(&t->pipeline, query_try(applier->target, "COMMIT", NO_PARAMS),
+                       (Expectation){.rows = ANY_COUNT});
+        if (t->pipeline.failed)
+            return false;
+        receipt_write(position);
+    }
+
+    Bookmark *bookmark = &applier->job.bookmark;
+    for (size_t i = 0; i < range->transaction_count; i++) {
+        if (range->transactions[i].commit_lsn >= bookmark->position) {
+            applier->applied.transactions++;
+            bookmark->last_commit = range->transactions[i].commit_lsn;
+            bookmark->last_time = range->transactions[i].time;
+        }
+    }
+    bookmark->position = position;
+    close_transaction(t);
+    if (position >= applier->work_due_at) {
+        transactor_settle(t);
+        follow_do_due_work(applier);
+    }
+    return true;
+}
+
+static void roll_back(Transactor *t, const Range *range)
+{
+    Conn *target = t->applier->target;
+    const bool ended = PQtransactionStatus(target->pg) == PQTRANS_IDLE; /* by a failed COMMIT */
+
+    explain_failure(&t->pipeline, range->items, range->item_count, &t->problem);
+    log_debug("%s", t->problem.message);
+    pipeline_reset(&t->pipeline);
+
+    if (ended && t->open) {
+        t->open = false;
+        give_up(t, range->last);
+    }
+    if (!ended)
+        query_run(target, t->open ? "ROLLBACK TO piece; RELEASE piece" : "ROLLBACK", NO_PARAMS);
+    applier_check_job(t->applier);
+    forget_target(t);
+}
+
+static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn position)
+{
+    Pipeline *pipeline = &t->pipeline;
+    const bool whole = range_is_whole(range);
+
+    pipeline_send(pipeline, t->open ? "SAVEPOINT piece" : "BEGIN", NO_PARAMS, ANY_COUNT);
+    rechecks_send_early(&t->rechecks, pipeline, range);
+    if (plan)
+        setwise_send(pipeline, range->items, plan);
+    else
+        ordered_send(pipeline, range->items, range->item_count);
+    rechecks_send(&t->rechecks, pipeline, range);
+    if (whole)
+        send_position(t, range, position);
+
+    /* A wrong count is no error to the server, so nothing final may be queued behind it. */
+    if (!pipeline_finish(pipeline) || (whole && !commit(t, range, position))) {
+        roll_back(t, range);
+        return false;
+    }
+    if (!whole) {
+        if (t->open)
+            pipeline_send(pipeline, "RELEASE piece", NO_PARAMS, ANY_COUNT);
+        t->open = true;
+    }
+
+    for (size_t i = 0; i < range->item_count; i++) {
+        uint64_t *count = plan ? &t->applier->applied.set_wise : &t->applier->applied.in_order;
+        *count += range->items[i].table_count > 0;
+    }
+    return true;
+}
+
+/* Triggers must see every change in its turn, and deferred ones every commit. */
+static bool triggers_allow(const Range *range, const Plan *plan)
+{
+    for (size_t i = 0; i < range->table_count; i++) {
+        const TargetTable *target = range->tables[i]->target;
+
+        if ((plan && target->has_triggers) ||
+            (range->transaction_count > 1 && target->has_deferred_triggers))
+            return false;
+    }
+    return true;
+}
+
+/* Tries transactions `from` up to `to`. On failure the target is as it was. */
+static bool attempt(Transactor *t, size_t from, size_t to, const Plan *plan)
+{
+    const Lsn stored = t->applier->job.bookmark.position;
+    Range range = batch_range(&t->batch, from, to);
+    Lsn position = stored;
+
+    for (size_t i = 0; i < range.transaction_count; i++)
+        position = MAX(position, range.transactions[i].end_lsn);
+    if (position == stored && range.last->commit_lsn < stored)
+        return true;
+    if (t->applier->outdated_timeline)
+        die(PGS_EXIT_CONTINUITY, "the stream is from a timeline that the job has left behind");
+
+    const bool done = list_tables(t, &range) && triggers_allow(&range, plan) &&
+                      write_range(t, &range, plan, position);
+
+    for (size_t i = 0; done && i < range.table_count; i++) {
+        const TargetTable *target = range.tables[i]->target;
+        if (target && target->statement_count > MOST_STATEMENTS_A_TABLE)
+            forget_target(t);
+    }
+    free(range.tables);
+    return done;
+}
+
+static void apply_in_order(Transactor *t, size_t first, size_t count)
+{
+    size_t width = count;
+
+    for (size_t from = first; from < count;) {
+        const size_t to = MIN(from + width, count);
+
+        /* A last try follows one that may only have had an outdated description of a table. */
+        if (attempt(t, from, to, NULL) || (to - from == 1 && attempt(t, from, to, NULL)))
+            from = to;
+        else if (to - from > 1)
+            width = (to - from) / 2;
+        else
+            give_up(t, &batch_transactions(&t->batch)[from]);
+    }
+}
+
+/* The piece before it has opened the transaction. Whatever was known of the tables may change. */
+static void apply_ddl(Transactor *t, const Transaction *transaction)
+{
+    const Frame frame = frame_at(t->batch.ddl);
+
+    forget_target(t);
+    rechecks_clear(&t->rechecks);
+    if (!follow_ddl(t->applier, &frame, transaction->commit_lsn, &t->problem))
+        give_up(t, transaction);
+    if (t->applier->look.unsettled)
+        t->applier->work_due_at = LSN_NONE;
+}
+
+void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
+{
+    batch_read(&t->batch, t->applier, frames);
+    t->in_backlog = frames.len >= BACKLOG_BATCH_SIZE;
+
+    const size_t count = batch_transaction_count(&t->batch);
+    const bool planned = plan && plan->count == batch_item_count(&t->batch);
+    size_t from = 0;
+
+    if (applier_is_notified(t->applier)) {
+        transactor_settle(t);
+        applier_check_job(t->applier);
+    }
+
+    /* A transaction that is under way is finished first, hold or no hold. */
+    for (size_t held = 0; (held = hold_find(t->applier, &t->batch, from + t->open)) < count;
+         from = held) {
+        apply_in_order(t, from, held);
+        transactor_settle(t);
+        hold_wait(t->applier);
+    }
+    if (count > 0 && !(planned && from == 0 && attempt(t, 0, count, plan)))
+        apply_in_order(t, from, count);
+    if (t->batch.ddl)
+        apply_ddl(t, &batch_transactions(&t->batch)[count - 1]);
+    batch_clear(&t->batch);
+}

@@ -1,0 +1,272 @@
+#include "define.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "cli/supervision.h"
+#include "core/apply/rows/copyin.h"
+#include "core/apply/rows/inspect.h"
+#include "core/apply/schema/follow.h"
+#include "core/apply/schema/keep.h"
+#include "core/apply/schema/objects.h"
+#include "job/feeders.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "sink/target.h"
+#include "store/steps.h"
+
+static void begin(Definer *definer, Applier *applier, const Frame *frame)
+{
+    Conn *target = applier->target;
+
+    steps_run_due(target); /* what an interrupted start has left */
+    query_run(target, "BEGIN", NO_PARAMS);
+    definer->snapshot = schema_begin_parse(frame);
+    definer->starts_job = applier->job.bookmark.position == LSN_NONE;
+    definer->position = query_lsn(
+        target,
+        "UPDATE pgs.job SET position = coalesce(position, $2) WHERE name = $1 RETURNING position",
+        PARAMS(setting_text(SET_JOB), lsn_text(applier->header.start).text));
+    definer->base = steps_next_base(target);
+    definer->has_look =
+        definer->snapshot <= applier->look.position || definer->snapshot < definer->position;
+}
+
+static ExitCode refusal_code(const Definer *definer)
+{
+    return definer->starts_job ? PGS_EXIT_PREREQUISITE : PGS_EXIT_CONFLICT;
+}
+
+/*
+ * Rows are ours to remove if the job has begun on the table before. Those of a `partial` copy have
+ * nothing to keep.
+ */
+static void clear_the_way(Definer *definer, const Applier *applier, Table *table, bool ours,
+                          bool partial)
+{
+    Conn *target = applier->target;
+    Problem problem = {0};
+
+    if (!table_describe(table, target, &problem))
+        die_hint(refusal_code(definer), follow_advice(applier, &problem), "%s", problem.message);
+    if (!target_has_rows(target, table->target->scan))
+        return;
+    if (!ours && !setting_is_on(SET_REPLACE))
+        die_hint(refusal_code(definer), HINT_NOT_EMPTY, "table \"%s\" is not empty on the target",
+                 table->label);
+    if (!partial)
+        keep_table(target, table);
+    *APPEND(definer->to_empty, definer->to_empty_count) = table;
+}
+
+static void record(const Definer *definer, Conn *target, const Relation *relation,
+                   const TableNotice *notice, bool filled)
+{
+    /* Changes to a table that had this name before must not reach its successor. */
+    if (!definer->starts_job)
+        query_run(target,
+                  "UPDATE pgs.relation SET copied_at = " SQL_STALE " WHERE job = $1"
+                  " AND source_oid <> $2 AND schema_name = $3 AND table_name = $4",
+                  PARAMS(setting_text(SET_JOB), number_text(relation->oid).text, relation->schema,
+                         relation->name));
+    query_run(target,
+              "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, filled,"
+              "  copying_at, pieces, source_bytes) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
+              " ON CONFLICT (job, source_oid) DO UPDATE SET schema_name = $3, table_name = $4,"
+              "  filled = $5, copying_at = $6, pieces = $7, source_bytes = $8,"
+              "  copied_at = NULL, pieces_done = '{}', copied_rows = 0",
+              PARAMS(setting_text(SET_JOB), number_text(relation->oid).text, relation->schema,
+                     relation->name, filled ? "t" : "f", lsn_text(definer->snapshot).text,
+                     number_text(notice->pieces).text, number_text(notice->size).text));
+}
+
+static void take_table(Definer *definer, Applier *applier, const Frame *frame)
+{
+    Conn *target = applier->target;
+    const TableNotice notice = table_notice_parse(frame);
+    Table *table = relation_lookup(&applier->tables, notice.relation);
+    PGresult *state =
+        query(target,
+              "SELECT nullif(copied_at, " SQL_STALE "), copying_at, filled, schema_name, table_name"
+              " FROM pgs.relation WHERE job = $1 AND source_oid = $2",
+              PARAMS(setting_text(SET_JOB), number_text(notice.relation).text));
+    const bool known = PQntuples(state) > 0;
+    const Lsn copied_at = known ? result_lsn(state, 0, 0) : LSN_NONE;
+    const Lsn copying_at = known ? result_lsn(state, 0, 1) : LSN_NONE;
+    const bool partial = known && !result_bool(state, 0, 2);
+    const bool replace_at_once = known && !partial && notice.pieces == 1;
+
+    const bool awaits_rename = known && applier->look.asked.len > 0 &&
+                               (strcmp(PQgetvalue(state, 0, 3), table->relation->schema) != 0 ||
+                                strcmp(PQgetvalue(state, 0, 4), table->relation->name) != 0);
+
+    PQclear(state);
+    if (copying_at >= definer->snapshot || definer->snapshot < applier->look.position ||
+        (copied_at != LSN_NONE && MAX(copied_at, definer->position) >= definer->snapshot))
+        return; /* the target has this copy or a later one, or is in the middle of it */
+
+    if (definer->snapshot < definer->position || applier->outdated_timeline)
+        die_hint(PGS_EXIT_CONTINUITY, "Take a new copy with \"pgs resync\".",
+                 "there is a gap: the copy of table \"%s\" is from %s, and the job is at %s",
+                 table->label, lsn_text(definer->snapshot).text, lsn_text(definer->position).text);
+
+    if (awaits_rename)
+        die_hint(PGS_EXIT_CONFLICT, follow_advice(applier, &(Problem){0}),
+                 "table \"%s\" has been renamed on the source", table->label);
+
+    feeders_require_none(target, table->relation->schema, table->relation->name,
+                         refusal_code(definer));
+    if (!target_has_table(target, table->relation->schema, table->relation->name))
+        definer->creates = true;
+    else if (!replace_at_once)
+        clear_the_way(definer, applier, table, known, partial);
+    record(definer, target, table->relation, &notice, replace_at_once);
+
+    TableNotice *kept = xcalloc(1, sizeof *kept);
+    *kept = notice;
+    free(oidmap_put(&definer->notices, notice.relation, kept));
+}
+
+/*
+ * An object that exists already is taken to be the source's, but a new table can have no index yet.
+ * Nor can it share a sequence, unless that stands alone.
+ */
+static void require_free_name(const Definer *definer, const Applier *applier, const Step *step)
+{
+    static const char sql[] =
+        "SELECT relname, coalesce(indrelid, refobjid, c.oid)::regclass FROM pg_class c"
+        " LEFT JOIN pg_index ON indexrelid = c.oid"
+        " LEFT JOIN pg_depend ON (classid, objid, refclassid) = (c.tableoid, c.oid, c.tableoid)"
+        "  AND deptype IN ('a', 'i')"
+        " WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $2)"
+        "  AND relname = (SELECT CASE WHEN $1 <> 'CONSTRAINT' THEN $3 ELSE (parse_ident("
+        "   substring($4 FROM 'ADD CONSTRAINT ((?:\"[^\"]*\")+|\\S+)')))[1] END::name)"
+        "  AND NOT (relkind = 'S' AND refobjid IS NULL AND $4 ^@ 'CREATE SEQUENCE')";
+    static char hint[] = "Rename that one on the target, or drop it, then run again.";
+
+    if (strcmp(step->kind, "INDEX") != 0 && strcmp(step->kind, "CONSTRAINT") != 0 &&
+        strcmp(step->kind, "SEQUENCE") != 0)
+        return;
+
+    PGresult *holder =
+        query_often(applier->target, sql, PARAMS(step->kind, step->schema, step->name, step->sql));
+
+    if (PQntuples(holder) > 0)
+        die_hint(refusal_code(definer), follow_advice(applier, &(Problem){.hint = hint}),
+                 "a new table needs the name \"%s.%s\", which on the target belongs to %s",
+                 step->schema, PQgetvalue(holder, 0, 0), PQgetvalue(holder, 0, 1));
+    PQclear(holder);
+}
+
+/*
+ * Earlier changes may put rows of a new partition's range into the default one. So it stands alone
+ * until the target is level, and is then attached from its description.
+ */
+static bool attaches_too_soon(const Definer *definer, const Applier *applier, const Step *step)
+{
+    return !definer->starts_job && applier->look.mode == DDL_ADD &&
+           (strcmp(step->kind, "TABLE ATTACH") == 0 || strcmp(step->kind, "INDEX ATTACH") == 0) &&
+           oidmap_get(&definer->missing, step->relation) &&
+           object_is_unrouted(applier->target, step->relation);
+}
+
+static void take_step(Definer *definer, const Applier *applier, const Frame *frame)
+{
+    Conn *target = applier->target;
+    const Step step = step_parse(frame);
+    const TableNotice *notice = oidmap_get(&definer->notices, step.relation);
+
+    if (!definer->creates || attaches_too_soon(definer, applier, &step))
+        return;
+    steps_add(target, &step, definer->base, notice ? notice->size : 0);
+    definer->last_id = MAX(definer->last_id, step.id);
+    if (strcmp(step.kind, "TABLE") != 0) {
+        if (oidmap_get(&definer->missing, step.relation))
+            require_free_name(definer, applier, &step);
+    } else if (target_has_table(target, step.schema, step.name)) {
+        *APPEND(definer->existing, definer->existing_count) = definer->base + step.id;
+    } else {
+        oidmap_put(&definer->missing, step.relation, definer);
+    }
+}
+
+static void add_analyze_steps(Definer *definer, const Applier *applier)
+{
+    for (size_t i = 0; i < definer->notices.count; i++) {
+        const TableNotice *notice = definer->notices.entries[i].value;
+        const Table *table = relation_lookup(&applier->tables, notice->relation);
+        char *name = sql_table_name(table->relation->schema, table->relation->name);
+        char *sql = xsprintf("ANALYZE %s", name);
+
+        steps_add(applier->target,
+                  &(Step){.id = ++definer->last_id,
+                          .phase = PHASE_ANALYZE,
+                          .optional = true,
+                          .kind = "statistics for",
+                          .schema = table->relation->schema,
+                          .name = table->relation->name,
+                          .sql = sql},
+                  definer->base, notice->size);
+        free(sql);
+        free(name);
+    }
+}
+
+static void end(Definer *definer, Applier *applier)
+{
+    Conn *target = applier->target;
+    char *adoption = objects_adoption_sql(!definer->starts_job);
+
+    if (definer->to_empty_count > 0) {
+        PGresult *result = empty_tables(target, definer->to_empty, definer->to_empty_count);
+        if (!result_is_ok(result))
+            error_die(target, result, "empty the tables");
+        PQclear(result);
+    }
+    for (size_t i = 0; i < definer->existing_count; i++)
+        steps_leave_out(target, definer->existing[i]);
+    add_analyze_steps(definer, applier);
+    steps_add(target,
+              &(Step){.id = ++definer->last_id,
+                      .phase = PHASE_DEFINE,
+                      .kind = "the record of",
+                      .schema = "",
+                      .name = "the schema",
+                      .sql = adoption},
+              definer->base, 0);
+    steps_define(target, refusal_code(definer));
+    applier->job.bookmark.position = definer->position;
+    if (applier->look.unsettled)
+        follow_retry(applier);
+    applier_read_copies(applier);
+    free(adoption);
+
+    /* Those commits did not wait for the disk, and other sessions are about to rely on them. */
+    job_flush(target);
+    supervision_report(REPORT_COPY_DONE, 0, 0, NULL); /* the rows' clock starts */
+}
+
+void definer_take(Definer *definer, Applier *applier, const Frame *frame)
+{
+    if (frame->kind == FRAME_SCHEMA_BEGIN) {
+        begin(definer, applier, frame);
+    } else if (frame->kind == FRAME_LOOK) {
+        if (!definer->has_look)
+            follow_look(applier, frame, definer->snapshot, definer->starts_job);
+    } else if (frame->kind == FRAME_TABLE) {
+        take_table(definer, applier, frame);
+    } else if (frame->kind == FRAME_STEP) {
+        take_step(definer, applier, frame);
+    } else if (frame->kind == FRAME_SCHEMA_END || frame->kind == FRAME_ABORT) {
+        if (frame->kind == FRAME_SCHEMA_END)
+            end(definer, applier);
+        else
+            query_run(applier->target, "ROLLBACK", NO_PARAMS);
+        applier_read_look(applier);
+        oidmap_clear(&definer->notices, free);
+        oidmap_clear(&definer->missing, NULL);
+        free(definer->to_empty);
+        free(definer->existing);
+        *definer = (Definer){0};
+    }
+}

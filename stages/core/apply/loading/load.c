@@ -1,0 +1,202 @@
+#include "load.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "cli/stage.h"
+#include "cli/supervision.h"
+#include "core/apply/rows/inspect.h"
+#include "core/apply/rows/lax.h"
+#include "core/apply/schema/follow.h"
+#include "core/apply/schema/keep.h"
+#include "format/receipt.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "store/steps.h"
+
+enum {
+    SMALLEST_TO_FREEZE = 1 << 20, /* below this, a new file costs more than it saves */
+};
+
+/* $1 to $4 are the job, the table, the snapshot and the piece. */
+#define PIECE_IS_WANTED                                                                            \
+    "job = $1 AND source_oid = $2 AND copying_at = $3 AND $4 <> ALL (pieces_done)"
+
+static const char *advice_for(const PGresult *result)
+{
+    if (error_is(result, "42501"))
+        return "Grant the job's role that right on the target, then run again.";
+    if (error_is(result, "42883") || error_is(result, "42P01") || error_is(result, "42704"))
+        return "The job's search_path is empty. If the table uses a function that needs one, give "
+               "it that on the target with ALTER FUNCTION ... SET search_path, then run again.";
+    return "Alter the table on the target so that it takes the source's rows, then run again.";
+}
+
+static void require_ok(Conn *target, PGresult *result, const Table *table)
+{
+    if (!result_is_ok(result))
+        die_hint(error_exit_code(target, result, PGS_EXIT_CONFLICT), advice_for(result),
+                 "could not copy into table \"%s\": %s", table->label,
+                 result ? error_text_of_rows(result) : error_message(target, NULL));
+}
+
+/*
+ * A table that has been in use is emptied with DELETE, so that its readers see the old rows until
+ * the new ones commit. Returns true if the rows may be frozen.
+ */
+static bool make_way(Conn *target, const Table *table, bool filled, uint64_t size)
+{
+    if (filled)
+        keep_table(target, table);
+
+    const bool freeze = table->target->freezable && !filled && size >= SMALLEST_TO_FREEZE;
+    char *sql = xsprintf("TRUNCATE %s", table->target->scan);
+    PGresult *result = freeze ? query_try(target, sql, NO_PARAMS) : delete_rows(target, table);
+
+    require_ok(target, result, table);
+    PQclear(result);
+    free(sql);
+    return freeze;
+}
+
+static void begin_piece(Loader *loader, const Frame *frame)
+{
+    Conn *target = loader->applier->target;
+    const CopyBegin piece = loader->piece = copy_begin_parse(frame);
+    Table *table = relation_lookup(&loader->applier->tables, piece.relation);
+    PGresult *state = query(
+        target, "SELECT pieces, filled, source_bytes FROM pgs.relation WHERE " PIECE_IS_WANTED,
+        PARAMS(setting_text(SET_JOB), number_text(piece.relation).text,
+               lsn_text(piece.snapshot).text, number_text(piece.piece).text));
+
+    if (PQntuples(state) == 0 && piece.snapshot >= loader->applier->look.position &&
+        query_run(target, "SELECT FROM pgs.relation WHERE job = $1 AND source_oid = $2",
+                  PARAMS(setting_text(SET_JOB), number_text(piece.relation).text)) == 0)
+        die_hint(PGS_EXIT_CONTINUITY, "Apply the snapshot's schema part first.",
+                 "there is a gap: the rows of table \"%s\" came before its schema", table->label);
+
+    loader->copying = PQntuples(state) > 0;
+    if (loader->copying) {
+        Problem problem = {0};
+        if (!table_describe(table, target, &problem))
+            die_hint(PGS_EXIT_CONFLICT, follow_advice(loader->applier, &problem), "%s",
+                     problem.message);
+
+        query_run(target, "BEGIN; SET LOCAL synchronous_commit = off", NO_PARAMS);
+        const bool freeze =
+            result_number(state, 0, 0) == 1 &&
+            make_way(target, table, result_bool(state, 0, 1), result_number(state, 0, 2));
+        loader->stage = keep_open_stage(target, table);
+        loader->copy = copyin_start_into(
+            target, table, loader->stage ? loader->stage : table->target->name,
+            (table->relation->binary ? COPY_BINARY : 0) | (freeze ? COPY_FREEZE : 0));
+    }
+    PQclear(state);
+}
+
+static void require_no_conflicts(Conn *target, const Table *table)
+{
+    for (size_t i = 0; i < table->target->lax_count; i++) {
+        char *sql = lax_find_any(&table->target->lax[i]);
+
+        if (query_run(target, sql, NO_PARAMS) > 0)
+            die_hint(PGS_EXIT_CONFLICT, advice_for(NULL), "could not copy into table \"%s\": %s",
+                     table->label, table->target->lax[i].breach);
+        free(sql);
+    }
+}
+
+static void end_piece(Loader *loader, uint64_t rows)
+{
+    Conn *target = loader->applier->target;
+    const Table *table = loader->copy.table;
+    PGresult *result = copyin_finish(&loader->copy);
+
+    require_ok(target, result, table);
+    if ((uint64_t) result_count(result) != rows && !table->target->has_triggers)
+        die(PGS_EXIT_DAMAGED, "table \"%s\" should have had %" PRIu64 " rows, and got %" PRId64,
+            table->label, rows, result_count(result));
+    PQclear(result);
+
+    if (loader->stage) {
+        result = keep_close_stage(target, table, loader->stage);
+        require_ok(target, result, table);
+        PQclear(result);
+    }
+
+    result = query(target,
+                   "UPDATE pgs.relation SET (pieces_done, copied_rows, copied_at, filled) ="
+                   " (SELECT pieces_done || $4::int, copied_rows + $5,"
+                   "   CASE WHEN last THEN copying_at END, last"
+                   "  FROM (SELECT cardinality(pieces_done) + 1 = pieces AS last) AS piece)"
+                   " WHERE " PIECE_IS_WANTED " RETURNING filled, copied_rows",
+                   PARAMS(setting_text(SET_JOB), number_text(loader->piece.relation).text,
+                          lsn_text(loader->piece.snapshot).text,
+                          number_text(loader->piece.piece).text, number_text(rows).text));
+
+    const bool complete = PQntuples(result) > 0 && result_bool(result, 0, 0);
+    if (complete) {
+        require_no_conflicts(target, table);
+        keep_release(target, table);
+    }
+
+    /* With no row, the table's copy has been called off or begun again meanwhile. */
+    query_run(target, PQntuples(result) > 0 ? "COMMIT" : "ROLLBACK", NO_PARAMS);
+    if (complete) {
+        log_debug("copied table \"%s\": %s rows", table->label, PQgetvalue(result, 0, 1));
+        supervision_report(REPORT_COPY_DONE, 1, 0, NULL);
+    }
+    PQclear(result);
+}
+
+static void leave_piece(Loader *loader, const Frame *frame)
+{
+    if (loader->copying && frame->kind == FRAME_COPY_END) {
+        end_piece(loader, copy_end_parse(frame));
+    } else if (loader->copying) {
+        PQclear(copyin_finish(&loader->copy));
+        query_run(loader->applier->target, "ROLLBACK", NO_PARAMS);
+    }
+    table_forget_target(relation_lookup(&loader->applier->tables, loader->piece.relation));
+    free(loader->stage);
+    loader->stage = NULL;
+    loader->copying = false;
+}
+
+void loader_take(Loader *loader, const Frame *frame, FrameKind unit)
+{
+    if (frame->kind == FRAME_RELATION && unit != FRAME_COPY_BEGIN) {
+        Table *replaced = applier_add_table(loader->applier, frame);
+        if (replaced && unit)
+            die(PGS_EXIT_DAMAGED, "malformed stream: a schema describes a table twice");
+        table_free(replaced);
+    } else if (frame->kind == FRAME_SCHEMA_BEGIN || unit == FRAME_SCHEMA_BEGIN) {
+        loader->saw_schema = true;
+        definer_take(&loader->definer, loader->applier, frame);
+    } else if (frame->kind == FRAME_COPY_BEGIN) {
+        begin_piece(loader, frame);
+    } else if (frame->kind == FRAME_ROWS) {
+        if (loader->copying)
+            copyin_tuples(&loader->copy, frame->payload);
+    } else if (frame->kind == FRAME_COPY_END || (frame->kind == FRAME_ABORT && unit)) {
+        leave_piece(loader, frame);
+    } else if (!(frame_flags(frame->whole.data) & FRAME_OPTIONAL)) {
+        die(PGS_EXIT_DAMAGED, "malformed stream: a snapshot holds a frame of kind 0x%02x",
+            (unsigned) frame->kind);
+    }
+}
+
+void loader_finish(Loader *loader)
+{
+    Conn *target = loader->applier->target;
+
+    if (loader->saw_schema && !stop_is_requested())
+        steps_run_due(target);
+
+    /* Pieces commit without waiting for the disk. This commit waits for them all. */
+    const Lsn position = job_flush(target);
+    if (position != LSN_NONE)
+        receipt_write(position);
+    loader->saw_schema = false;
+}

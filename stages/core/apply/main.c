@@ -1,0 +1,119 @@
+/* pgs-apply: a snapshot or changes in, a receipt out for each position durable on the target. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/mem.h"
+#include "cli/stage.h"
+#include "core/apply/commit/gather.h"
+#include "core/apply/loading/load.h"
+#include "core/apply/schema/follow.h"
+#include "format/reader.h"
+#include "format/receipt.h"
+#include "start.h"
+
+static const Program program = {
+    .name = "pgs-apply",
+    .summary = "write a snapshot or changes to the target, and emit receipts",
+    .remark = "Without --job, the job's name is the one in the stream.",
+    .example = "pgs-snapshot --source dbname=shop | pgs-apply --target dbname=copy",
+    .settings = SETTINGS(SET_TARGET, SET_JOB, SET_REPLACE, SET_BATCH_SIZE, SET_LOOK,
+                         SET_MAY_RESTART, SET_TIMEOUT),
+    .drains = true,
+};
+
+typedef struct {
+    Reader *in;
+    Applier applier;
+    Loader loader;
+    Gatherer gatherer; /* in use while the stream holds changes */
+    bool saw_changes;
+} Stage;
+
+static void take(Stage *stage, const Frame *frame, FrameKind unit)
+{
+    if (frame->kind == FRAME_HEADER) {
+        start_stream(&stage->applier, frame);
+        if (stage->applier.header.content == CONTENT_CHANGES) {
+            stage->gatherer = gatherer_new(&stage->applier);
+            stage->saw_changes = true;
+        }
+    } else if (stage->applier.header.content == CONTENT_SNAPSHOT) {
+        if (frame->kind == FRAME_END)
+            loader_finish(&stage->loader);
+        else
+            loader_take(&stage->loader, frame, unit);
+    } else if (frame->kind == FRAME_END) {
+        gatherer_settle(&stage->gatherer);
+        gatherer_free(&stage->gatherer);
+    } else {
+        gatherer_take(&stage->gatherer, frame);
+        reader_release(stage->in);
+        gatherer_apply_full(&stage->gatherer);
+    }
+}
+
+static void wait_for_input(Stage *stage)
+{
+    /* In the middle of a planned batch, the rest of it is on its way. */
+    const bool listening = stage->gatherer.transactor && !stage->gatherer.planned;
+    struct pollfd fds[] = {
+        {.fd = STDIN_FILENO, .events = POLLIN},
+        {.fd = STDOUT_FILENO},
+        {.fd = listening ? PQsocket(stage->applier.target->pg) : -1, .events = POLLIN},
+        {.fd = listening ? conn_inherited_socket() : -1, .events = POLLRDHUP},
+    };
+
+    if (listening) {
+        gatherer_settle(&stage->gatherer);
+        if (applier_is_notified(&stage->applier))
+            applier_check_job(&stage->applier);
+        if (!stage->gatherer.batcher.in_transaction)
+            follow_demand_copies(&stage->applier, false);
+    }
+    io_poll(fds, LENGTH(fds), -1);
+    if (fds[1].revents)
+        writer_die_of_closed_output();
+    if (fds[3].revents && !fds[2].revents)
+        die(PGS_EXIT_TRANSIENT, "could not keep the claim on the job: its session has ended");
+}
+
+int main(int argc, char **argv)
+{
+    stage_init(&program, argc, argv);
+    setting_required(SET_TARGET);
+
+    static Stage stage;
+    const bool from_file = io_is_file(STDIN_FILENO); /* so no earlier stage will end the stream */
+    ReadStatus status = READ_FRAME;
+
+    stage.in = reader_open_stdin();
+    stage.loader.applier = &stage.applier;
+    for (Frame frame; status == READ_FRAME || status == READ_QUIET;) {
+        const FrameKind unit = reader_unit(stage.in);
+
+        status = from_file && stop_is_requested() ? READ_DONE : reader_poll(stage.in, &frame);
+        if (status == READ_FRAME)
+            take(&stage, &frame, unit);
+        else if (status == READ_QUIET)
+            wait_for_input(&stage);
+    }
+
+    if (stage.gatherer.transactor)
+        gatherer_settle(&stage.gatherer); /* the transactions before any damage */
+    if (status != READ_DONE)
+        reader_die(stage.in);
+
+    if (stage.saw_changes)
+        log_info("applied %" PRIu64 " transactions: %" PRIu64 " changes set-wise, %" PRIu64
+                 " in order",
+                 stage.applier.applied.transactions, stage.applier.applied.set_wise,
+                 stage.applier.applied.in_order);
+    if (stage.saw_changes)
+        follow_demand_copies(&stage.applier, true);
+    receipt_write_end();
+    gatherer_free(&stage.gatherer);
+    applier_close(&stage.applier);
+    reader_close(stage.in);
+    return PGS_EXIT_OK;
+}

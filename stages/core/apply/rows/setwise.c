@@ -1,0 +1,239 @@
+#include "setwise.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "binary.h"
+#include "copyin.h"
+#include "format/builtin.h"
+#include "ordered.h"
+
+enum {
+    FEWEST_FOR_COPY = 256,
+    LARGEST_IN_A_SET = 1 << 20, /* a larger row goes alone, and is copied about less */
+};
+
+/* A chain of changes to one row, to be applied as one. */
+typedef struct {
+    uint64_t order;       /* by round, then action, then statement */
+    Statement *statement; /* NULL for a truncate */
+    uint32_t first;
+    uint32_t last;
+} Operation;
+
+static Row operation_row(const Operation *operation, const Item *items)
+{
+    const Change first = item_change(&items[operation->first]);
+    const Change last = item_change(&items[operation->last]);
+
+    return row_of(items[operation->first].table, &first, &last);
+}
+
+/*
+ * A version of a row may go unwritten only if the target would have taken it: if each value that
+ * might be refused is also in the next version or, where a delete follows, in the one before.
+ */
+static bool may_pass_over(const Item *item, const Item *successor)
+{
+    static Value next_row[MAX_COLUMNS];
+    const Table *table = item->table;
+
+    if (table != successor->table || frame_at(item->frame).kind == FRAME_DELETE)
+        return false;
+
+    const Change change = item_change(item);
+    const Change next = item_change(successor);
+    const Row row = row_of(table, &change, &change);
+    const bool deleted = next.kind == FRAME_DELETE;
+    const Value *witness = deleted ? row.old_row : next_row;
+
+    if (!deleted)
+        tuple_split(next.new_row, next_row, table->relation->column_count);
+
+    for (size_t i = 0; i < table->relation->column_count; i++) {
+        const TargetColumn *column = &table->target->columns[i];
+        const Value lost = row.new_row[i];
+        const bool at_risk = column->guarded || (column->not_null && lost.len == VALUE_NULL);
+        const bool witnessed =
+            (!deleted || table->relation->columns[i].is_key) && value_equal(lost, witness[i]);
+
+        if (at_risk && lost.len != VALUE_UNCHANGED && !witnessed)
+            return false;
+    }
+    return true;
+}
+
+/* A radix sort, which is stable, on the few bytes of the order that differ at all. */
+static void sort_operations(Operation *operations, size_t count)
+{
+    Operation *unsorted = xcalloc(count, sizeof *unsorted);
+    uint64_t differing = 0;
+
+    for (size_t i = 0; i < count; i++)
+        differing |= operations[i].order ^ operations[0].order;
+
+    for (uint32_t shift = 0; shift < 64; shift += 8) {
+        size_t starts[UINT8_MAX + 2] = {0};
+
+        if ((uint8_t) (differing >> shift) == 0)
+            continue;
+        memcpy(unsorted, operations, count * sizeof *operations);
+        for (size_t i = 0; i < count; i++)
+            starts[(uint8_t) (unsorted[i].order >> shift) + 1]++;
+        for (size_t byte = 1; byte < LENGTH(starts); byte++)
+            starts[byte] += starts[byte - 1];
+        for (size_t i = 0; i < count; i++)
+            operations[starts[(uint8_t) (unsorted[i].order >> shift)]++] = unsorted[i];
+    }
+    free(unsorted);
+}
+
+/* Returns how many operations there are. */
+static size_t list_operations(const Item *items, const Plan *plan, Operation *operations)
+{
+    bool *folded = xcalloc(plan->count, sizeof *folded);
+    size_t count = 0;
+
+    for (uint32_t i = 0; i < plan->count; i++) {
+        Operation operation = {(uint64_t) plan->entries[i].round << 32, NULL, i, i};
+
+        if (folded[i] || items[i].table_count == 0)
+            continue;
+        if (items[i].table) {
+            for (uint32_t next = 0; (next = plan->entries[operation.last].successor) &&
+                                    may_pass_over(&items[operation.last], &items[next]);) {
+                folded[next] = true;
+                operation.last = next;
+            }
+
+            const Row row = operation_row(&operation, items);
+            operation.statement = statement_for(items[i].table, action_of(row.kind), &row);
+            operation.order |= (uint64_t) operation.statement->action << 30 |
+                               (operation.statement->serial & ((1U << 30) - 1));
+        }
+        operations[count++] = operation;
+    }
+    free(folded);
+    sort_operations(operations, count);
+    return count;
+}
+
+/* COPY saves about a microsecond a row, but cannot be pipelined: it costs three round trips. */
+static bool copy_pays(const Pipeline *pipeline, size_t rows)
+{
+    return rows >= FEWEST_FOR_COPY + 3 * (size_t) pipeline->conn->round_trip_us;
+}
+
+/* False if some value must stay text, and with it all the others. */
+static bool put_binary_tuples(Buf *tuples, const Operation *set, size_t count, const Item *items)
+{
+    const Table *table = set->statement->table;
+    const Relation *relation = table->relation;
+
+    for (size_t i = 0; i < count; i++) {
+        const Value *row = operation_row(&set[i], items).new_row;
+
+        buf_put_u16(tuples, (uint16_t) relation->column_count);
+        for (size_t k = 0; k < relation->column_count; k++) {
+            if (!table->target->columns[k].same_type ||
+                !binary_put(tuples, relation->columns[k].type_oid, row[k]))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* The values are converted while the target works on the statements before. */
+static void send_copy(Pipeline *pipeline, const Operation *set, size_t count, const Item *items)
+{
+    Buf tuples = {0};
+
+    pipeline_flush(pipeline);
+
+    const bool binary = set->statement->table->target->takes_binary &&
+                        put_binary_tuples(&tuples, set, count, items);
+
+    if (pipeline_finish(pipeline)) {
+        CopyIn copy = copyin_start(pipeline->conn, set->statement->table, binary ? COPY_BINARY : 0);
+
+        if (binary)
+            copyin_tuples(&copy, buf_bytes(&tuples));
+        for (size_t i = 0; i < count && !binary; i++)
+            copyin_row(&copy, operation_row(&set[i], items).new_row);
+        pipeline_check(pipeline, copyin_finish(&copy),
+                       (Expectation){.rows = (int64_t) count, .statement = set->statement});
+    }
+    buf_free(&tuples);
+}
+
+/* Each argument becomes a text[] in binary form, which needs no escaping. */
+static void send_arrays(Pipeline *pipeline, const Operation *set, size_t count, const Item *items)
+{
+    Form *form = &set->statement->many;
+    const size_t width = form->argument_count;
+    Buf *arrays = xcalloc(width, sizeof *arrays);
+    const char **values = xcalloc(width, sizeof *values);
+    int *lengths = xcalloc(width, sizeof *lengths);
+    const uint32_t header[] = {1 /* dimension */, 1 /* may hold NULL */, TEXT_OID, (uint32_t) count,
+                               1 /* lower bound */};
+
+    for (size_t k = 0; k < width; k++) {
+        for (size_t i = 0; i < LENGTH(header); i++)
+            buf_put_u32(&arrays[k], header[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const Row row = operation_row(&set[i], items);
+        for (size_t k = 0; k < width; k++)
+            value_put(&arrays[k], argument_value(&form->arguments[k], &row));
+    }
+    for (size_t k = 0; k < width; k++) {
+        values[k] = (const char *) arrays[k].data;
+        lengths[k] = (int) arrays[k].len;
+    }
+
+    pipeline_send_form(pipeline, form, (Params){values, (int) width}, lengths,
+                       (Expectation){.rows = (int64_t) count, .statement = set->statement});
+    for (size_t k = 0; k < width; k++)
+        buf_free(&arrays[k]);
+    free(lengths);
+    free((void *) values);
+    free(arrays);
+}
+
+static bool can_join_a_set(const Operation *operation, const Item *items)
+{
+    return operation->statement && operation->statement->many.sql &&
+           frame_at(items[operation->first].frame).whole.len <= LARGEST_IN_A_SET &&
+           frame_at(items[operation->last].frame).whole.len <= LARGEST_IN_A_SET;
+}
+
+static void send_set(Pipeline *pipeline, const Operation *set, size_t count, const Item *items)
+{
+    if (!set->statement) {
+        ordered_send(pipeline, &items[set->first], 1);
+    } else if (count == 1) {
+        const Row row = operation_row(set, items);
+        ordered_send_row(pipeline, set->statement, &row, NULL);
+    } else if (set->statement->action == ACTION_INSERT && copy_pays(pipeline, count)) {
+        send_copy(pipeline, set, count, items);
+    } else {
+        send_arrays(pipeline, set, count, items);
+    }
+}
+
+void setwise_send(Pipeline *pipeline, const Item *items, const Plan *plan)
+{
+    Operation *operations = xcalloc(plan->count, sizeof *operations);
+    const size_t count = list_operations(items, plan, operations);
+
+    for (size_t start = 0, end = 0; start < count && !pipeline->failed; start = end) {
+        const Operation *set = &operations[start];
+
+        end = start + 1;
+        while (end < count && operations[end].order == set->order && can_join_a_set(set, items) &&
+               can_join_a_set(&operations[end], items))
+            end++;
+        send_set(pipeline, set, end - start, items);
+    }
+    free(operations);
+}

@@ -1,0 +1,438 @@
+#include "alter.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "pg/error.h"
+#include "pg/query.h"
+
+typedef struct {
+    Editor *editor;
+    const Objects *objects;
+} Alterer;
+
+/* Does what it can for one object. False if something is left. */
+typedef bool (*Pass)(const Alterer *, Object *);
+
+/* SQL that starts with a blank continues the `alter` of the description. */
+static char *complete(const json_t *description, const char *sql)
+{
+    return xsprintf("%s%s", *sql == ' ' ? field_text(description, "alter") : "", sql);
+}
+
+static json_t *facets_of(const json_t *description)
+{
+    return json_object_get(description, "facets");
+}
+
+/* The column's default on the target is not the wanted one, and is to be replaced or dropped. */
+static void note_wrong_default(Object *column)
+{
+    json_object_set_new(facets_of(column->applied), "default",
+                        json_pack("{ss}", "unset", " DROP DEFAULT"));
+}
+
+/* `way` is "set" or "unset". */
+static bool run_facet(const Alterer *a, Object *object, const char *name, const json_t *facet,
+                      const char *way)
+{
+    const bool unsets = strcmp(way, "unset") == 0;
+    const bool following = a->editor->mode == DDL_FOLLOW;
+    const Edit edit = strcmp(name, "expression") == 0           ? EDIT_EXPRESSION
+                      : strcmp(name, "not null") == 0 && unsets ? EDIT_RELAX
+                                                                : EDIT_FACET;
+    char *sql = complete(object->applied, field_text(facet, way));
+    const Outcome outcome =
+        edit_run(a->editor, object, edit, sql,
+                 edit == EDIT_RELAX ? !following : field_flag(facet, "optional"));
+
+    /* Earlier changes lack the values that the column no longer computes. */
+    if (edit == EDIT_EXPRESSION && unsets && !following && outcome != OUTCOME_OPEN)
+        object_mark_stale(a->editor->target, object->root->id);
+    free(sql);
+    return outcome != OUTCOME_OPEN;
+}
+
+static bool unset_facet(const Alterer *a, Object *object, const char *name)
+{
+    json_t *facets = facets_of(object->applied);
+    const json_t *facet = json_object_get(facets, name);
+    const bool done = !facet || run_facet(a, object, name, facet, "unset");
+
+    if (done)
+        json_object_del(facets, name);
+    return done;
+}
+
+/* A family goes with its root, but for what ties it to another that may be going too. */
+static bool drop(const Alterer *a, Object *object)
+{
+    const bool with_root = object != object->root && !object->root->wanted;
+    const bool stays = a->editor->mode == DDL_ADD && object_is(object, "COLUMN") && !with_root;
+
+    if (stays)
+        return unset_facet(a, object, "not null");
+    if ((!with_root || field_flag(object->applied, "refers")) &&
+        edit_run(a->editor, object, EDIT_DROP, field_text(object->applied, "drop"), false) ==
+            OUTCOME_OPEN)
+        return false;
+    json_decref(object->applied);
+    object->applied = NULL;
+    return true;
+}
+
+static bool take_away(const Alterer *a, Object *object)
+{
+    const char *name = NULL;
+    json_t *facet = NULL;
+    void *next = NULL;
+    bool done = true;
+
+    if (!object->wanted)
+        return !object->applied || drop(a, object);
+
+    /* A column that gets another type is as good as new, and has all its facets followed. */
+    if (object->applied &&
+        !field_is(object->applied, "type_id", field_text(object->wanted, "type_id")))
+        json_object_set_new(object->applied, "fresh", json_true());
+    json_object_foreach_safe(facets_of(object->applied), next, name, facet)
+    {
+        if (!json_object_get(facets_of(object->wanted), name))
+            done &= unset_facet(a, object, name);
+    }
+    return done;
+}
+
+/* The wanted description, but for what has yet to be done. */
+static void take_names(Object *object, const json_t *facets)
+{
+    static const char *const kept[] = {"type_id", "fresh", "needs"};
+    json_t *applied = json_copy(object->wanted);
+
+    for (size_t i = 0; i < LENGTH(kept) && object->applied; i++) {
+        json_object_del(applied, kept[i]);
+        json_object_set(applied, kept[i], json_object_get(object->applied, kept[i]));
+    }
+    json_object_set_new(applied, "facets", facets ? json_deep_copy(facets) : json_object());
+    json_decref(object->applied);
+    object->applied = applied;
+}
+
+static char *rename_sql(const Object *object)
+{
+    const json_t *old = object->applied;
+    const char *name = field_text(object->wanted, "name");
+    const bool renamed = !field_is(old, "name", name);
+    Buf sql = {0};
+
+    if (renamed) {
+        char *start = complete(object->root->applied, field_text(old, "rename"));
+        buf_puts(&sql, start);
+        (object_is(object, "LABEL") ? sql_put_literal : sql_put_name)(&sql, name);
+        free(start);
+    }
+    if (!field_is(old, "schema_id", field_text(object->wanted, "schema_id"))) {
+        char *handle = renamed ? sql_table_name(field_text(old, "schema"), name)
+                               : xstrdup(field_text(old, "handle"));
+        buf_printf(&sql, "%sALTER %s %s SET SCHEMA ", renamed ? "; " : "", field_text(old, "kind"),
+                   handle);
+        sql_put_name(&sql, field_text(object->wanted, "schema"));
+        free(handle);
+    }
+    return buf_str(&sql);
+}
+
+static bool rename_object(const Alterer *a, Object *object)
+{
+    if (!object->wanted || !object->applied)
+        return true;
+
+    char *sql = rename_sql(object);
+    const bool done = !*sql || edit_run(a->editor, object, EDIT_RENAME, sql, false) != OUTCOME_OPEN;
+    if (done)
+        take_names(object, facets_of(object->applied));
+    free(sql);
+    return done;
+}
+
+static void note_creation(Object *object, bool made)
+{
+    json_t *facets = json_object();
+    const char *name = NULL;
+    json_t *facet = NULL;
+
+    json_object_foreach(facets_of(object->wanted), name, facet)
+    {
+        if (field_flag(facet, "made"))
+            json_object_set(facets, name, facet);
+    }
+    take_names(object, facets);
+    object->created = made;
+    json_decref(facets);
+}
+
+static int by_order(const void *left, const void *right)
+{
+    const double a = strtod(field_text((*(Object *const *) left)->wanted, "order"), NULL);
+    const double b = strtod(field_text((*(Object *const *) right)->wanted, "order"), NULL);
+
+    return a != b ? (a < b ? -1 : 1) : *(Object *const *) left < *(Object *const *) right ? -1 : 1;
+}
+
+static const char *not_null_sql(const Object *column)
+{
+    return field_text(json_object_get(facets_of(column->wanted), "not null"), "set");
+}
+
+/* A table or a type is created with its columns or labels. */
+static bool create_root(const Alterer *a, Object *root)
+{
+    Object **elements = NULL;
+    size_t count = 0;
+    Buf sql = {0};
+
+    for (Object *o = a->objects->items; o < a->objects->items + a->objects->count; o++) {
+        if (o->root == root && json_object_get(o->wanted, "element"))
+            *APPEND(elements, count) = o;
+    }
+    if (count > 0)
+        qsort((void *) elements, count, sizeof(Object *), by_order);
+
+    buf_puts(&sql, field_text(root->wanted, "create"));
+    if (json_object_get(root->wanted, "tail")) {
+        buf_puts(&sql, " (");
+        for (size_t i = 0; i < count; i++)
+            buf_printf(&sql, "%s%s", i > 0 ? ", " : "", field_text(elements[i]->wanted, "element"));
+        buf_printf(&sql, ")%s", field_text(root->wanted, "tail"));
+    }
+
+    /* The user is to run it, and once the table is there it counts as complete. */
+    for (const Object *o = root; o < a->objects->items + a->objects->count; o++) {
+        if (a->editor->mode != DDL_STOP || o->root != root)
+            continue;
+        if (field_is(o->wanted, "kind", "PARENT"))
+            buf_printf(&sql, "; %s", field_text(o->wanted, "create"));
+        if (json_object_get(root->wanted, "above") && *not_null_sql(o))
+            buf_printf(&sql, "; %s", not_null_sql(o));
+    }
+
+    const Outcome outcome = edit_run(a->editor, root, EDIT_CREATE, buf_str(&sql), false);
+    if (outcome != OUTCOME_OPEN)
+        note_creation(root, outcome == OUTCOME_DONE);
+    for (size_t i = 0; i < count && outcome == OUTCOME_DONE; i++)
+        note_creation(elements[i], true);
+    buf_free(&sql);
+    free((void *) elements);
+    return outcome != OUTCOME_OPEN;
+}
+
+/* The rows that are there take the value that they have on the source, by way of a default. */
+static bool add_column(const Alterer *a, Object *column)
+{
+    const json_t *missing = json_object_get(column->wanted, "missing");
+    Buf sql = {0};
+
+    buf_printf(&sql, "%s DEFAULT ", field_text(column->wanted, "create"));
+    if (missing)
+        sql_put_literal(&sql, json_string_value(missing));
+    else
+        buf_puts(&sql, "NULL");
+
+    const Outcome outcome = edit_run(a->editor, column, EDIT_CREATE, buf_str(&sql), false);
+
+    /* The user or a parent table has made it, perhaps with another value. */
+    if (outcome == OUTCOME_MOOT && !column->root->created &&
+        query_run(a->editor->target,
+                  "SELECT FROM pg_attribute JOIN pg_class c ON c.oid = attrelid AND relkind = 'r'"
+                  " WHERE attrelid = to_regclass($1) AND attname = $2"
+                  " AND array_to_string(attmissingval, '') IS DISTINCT FROM $3",
+                  PARAMS(field_text(column->root->applied, "handle"),
+                         field_text(column->wanted, "name"), json_string_value(missing))) > 0)
+        object_mark_stale(a->editor->target, column->root->id);
+    if (outcome != OUTCOME_OPEN) {
+        note_creation(column, outcome == OUTCOME_DONE);
+        json_object_set_new(column->applied, "fresh", json_true());
+        note_wrong_default(column);
+    }
+    buf_free(&sql);
+    return outcome != OUTCOME_OPEN;
+}
+
+static bool create(const Alterer *a, Object *object)
+{
+    const Object *root = object->root;
+    const bool new_partition = root->created && json_object_get(root->wanted, "above");
+
+    if (object == root)
+        return create_root(a, object);
+    if (object_is(object, "COLUMN") && object_is(root, "TABLE") &&
+        !json_object_get(facets_of(object->wanted), "expression"))
+        return add_column(a, object);
+
+    /* Made on the child, an inherited constraint would count as its own. */
+    const bool comes_by_itself = object_is(object, "CONSTRAINT") &&
+                                 field_flag(object->wanted, "inherited") && !new_partition;
+    const Outcome outcome =
+        edit_run(a->editor, object, EDIT_CREATE,
+                 comes_by_itself ? "" : field_text(object->wanted, "create"), false);
+    if (outcome != OUTCOME_OPEN)
+        note_creation(object, outcome == OUTCOME_DONE);
+    return outcome != OUTCOME_OPEN;
+}
+
+/* The old default may have no cast to the new type. */
+static bool retype(const Alterer *a, Object *column)
+{
+    const char *wanted = field_text(column->wanted, "type_id");
+    const bool has_default = json_object_get(facets_of(column->applied), "default") != NULL;
+
+    if (field_is(column->applied, "type_id", wanted))
+        return true;
+
+    char *sql = has_default && a->editor->mode != DDL_STOP
+                    ? xsprintf("%s DROP DEFAULT; %s", field_text(column->applied, "alter"),
+                               field_text(column->wanted, "retype"))
+                    : xstrdup(field_text(column->wanted, "retype"));
+    const bool done = edit_run(a->editor, column, EDIT_RETYPE, sql, false) != OUTCOME_OPEN;
+    if (done) {
+        field_set(column->applied, "type_id", wanted);
+        json_object_del(facets_of(column->applied), "storage");
+        json_object_del(facets_of(column->applied), "compression");
+        if (has_default)
+            note_wrong_default(column);
+    }
+    free(sql);
+    return done;
+}
+
+static bool facet_is_same(const json_t *a, const json_t *b)
+{
+    const char *key = json_object_get(b, "is") ? "is" : "set";
+    return a && json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+static bool build(const Alterer *a, Object *object)
+{
+    const Object *root = object->root;
+    const char *name = NULL;
+    json_t *facet = NULL;
+
+    if (!object->wanted)
+        return !object->applied || take_away(a, object);
+
+    /* The statements have the new names, which the target must have first. */
+    if (object != root && (!root->applied || root->blocked)) {
+        object->waits = true;
+        return false;
+    }
+    if (object->blocked || (!object->applied && !create(a, object)) || !retype(a, object))
+        return false;
+
+    bool done = take_away(a, object);
+    json_object_foreach(facets_of(object->wanted), name, facet)
+    {
+        if (facet_is_same(json_object_get(facets_of(object->applied), name), facet) ||
+            run_facet(a, object, name, facet, "set"))
+            json_object_set(facets_of(object->applied), name, facet);
+        else
+            done = false;
+    }
+    return done;
+}
+
+/* With nothing else left to try, one statement that may fail is done without. */
+static bool give_up_one(const Objects *objects)
+{
+    for (Object *o = objects->items; o < objects->items + objects->count; o++) {
+        if (!o->failure || o->waits || !o->may_fail)
+            continue;
+        log_warning("left out a change to %s \"%s\": %s on the target",
+                    field_text(object_description(o), "kind"),
+                    field_text(object_description(o), "name"), error_text(o->failure));
+        json_object_set_new_nocheck(o->given_up, o->failed_sql, json_true());
+        return true;
+    }
+    return false;
+}
+
+/* Returns an object that has failed for good, or NULL. */
+static const Object *run_pass(const Alterer *a, Pass pass)
+{
+    Object *const first = a->objects->items;
+    Object *const end = first + a->objects->count;
+    bool open = false;
+
+    do {
+        a->editor->progress = open = false;
+        for (Object *o = first; o < end; o++) {
+            PQclear(o->failure);
+            o->failure = NULL;
+            o->waits = false;
+            o->open = o->touched && !pass(a, o);
+            open |= o->open;
+        }
+    } while (open && (a->editor->progress || give_up_one(a->objects)));
+
+    for (const Object *o = first; o < end; o++) {
+        if (o->failure && !o->waits)
+            return o;
+    }
+    return NULL;
+}
+
+/* A table whose schema is yet to be renamed by the user is not where its description says. */
+static void block_misplaced(const Objects *objects)
+{
+    Object *const end = objects->items + objects->count;
+    bool schema_waits = false;
+
+    for (const Object *o = objects->items; o < end; o++)
+        schema_waits |= o->touched && o->open && object_is(o, "SCHEMA");
+    for (Object *o = objects->items; o < end; o++) {
+        o->open |= schema_waits;
+        o->blocked = o->open;
+    }
+}
+
+static void explain(const Object *failed, Problem *problem)
+{
+    const bool ties = object_is(failed, "PARENT");
+    const json_t *description = object_description(ties ? failed->root : failed);
+    char *hint =
+        ties && error_is(failed->failure, OVERLAPPING_BOUNDS)
+            ? xstrdup("Detach the partition that is in its way there, or drop it, then run again.")
+            : xsprintf("Mend that there or do the same by hand, then run again: %s;",
+                       failed->failed_sql);
+
+    problem_set(problem,
+                xsprintf("could not follow the change to %s \"%s\" on the target: %s",
+                         ties ? "the parent of" : field_text(description, "kind"),
+                         field_text(description, "name"), error_text(failed->failure)),
+                hint);
+    free(hint);
+}
+
+bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
+{
+    const Alterer a = {editor, objects};
+    const Object *failed = run_pass(&a, take_away);
+
+    if (!failed)
+        failed = run_pass(&a, rename_object);
+    block_misplaced(objects);
+    if (!failed)
+        failed = run_pass(&a, build);
+    if (failed) {
+        explain(failed, problem);
+        return false;
+    }
+
+    for (Object *o = objects->items; o < objects->items + objects->count; o++) {
+        o->settled = !o->open;
+        if (o->touched && o->settled && o->wanted) {
+            json_decref(o->applied);
+            o->applied = json_incref(o->wanted);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,269 @@
+#include "edit.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "keep.h"
+#include "partitions.h"
+#include "pg/error.h"
+#include "sink/target.h"
+#include "store/state.h"
+
+/* SQLSTATE codes. A list has blanks between them. */
+#define DATA_EXCEPTIONS "22"
+#define INVALID_PARAMETER "22023"
+#define CONSTRAINT_VIOLATIONS "23"
+#define FOREIGN_KEY_VIOLATION "23503"
+#define CHECK_VIOLATION "23514"
+#define WRONG_OBJECT_TYPE "42809"
+#define INVALID_TABLE_DEFINITION "42P16"
+#define WRONG_OBJECT_STATE "55000"
+#define UNCOMMITTED_LABEL "55P04"
+#define UNDEFINED_LIST "42P01 42703 42704 42883 3F000"
+#define DUPLICATE_LIST "42710 42P06 42P07 42723"
+#define UNCASTABLE_LIST "42804 42846"
+
+static bool error_is_any(const PGresult *result, const char *states)
+{
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    return state && strstr(states, state);
+}
+
+static bool is_undefined(const PGresult *result)
+{
+    return error_is_any(result, UNDEFINED_LIST);
+}
+
+static bool target_has_expression(Conn *target, const Object *column)
+{
+    const json_t *facet = json_object_get(json_object_get(column->wanted, "facets"), "expression");
+
+    return query_is_true(
+        target,
+        "SELECT $3 = coalesce((SELECT ' SET EXPRESSION AS (' || pg_get_expr(adbin, adrelid) || ')'"
+        " FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)"
+        " WHERE attrelid = to_regclass($1) AND attname = $2 AND attgenerated <> ''), '')",
+        PARAMS(field_text(column->root->applied, "handle"), field_text(column->wanted, "name"),
+               field_text(facet, "set")));
+}
+
+static bool target_shows(Conn *target, const Object *object, Edit edit)
+{
+    if (edit == EDIT_EXPRESSION)
+        return target_has_expression(target, object);
+
+    const json_t *description = object_description(object);
+    char *found = object_on_target(target, object->root->applied, description);
+    const bool done = edit == EDIT_DROP     ? !found
+                      : edit == EDIT_RETYPE ? found && field_is(description, "type", found)
+                                            : found != NULL;
+    free(found);
+    return done;
+}
+
+/* Some kinds of object have an error of their own for being made twice. */
+static bool is_duplicate(Conn *target, const Object *object, const PGresult *result)
+{
+    const char *create = field_text(object->wanted, "create");
+
+    if (error_is_any(result, DUPLICATE_LIST))
+        return true;
+    if (object_is(object, "CONSTRAINT"))
+        return (error_is(result, INVALID_TABLE_DEFINITION) && strstr(create, " PRIMARY KEY (")) ||
+               (error_is(result, WRONG_OBJECT_STATE) && strstr(create, " NOT NULL "));
+    if (object_is(object, "PARENT"))
+        return error_is(result, WRONG_OBJECT_TYPE);
+    return object_is(object, "IDENTITY") && error_is(result, WRONG_OBJECT_STATE) &&
+           query_is_true(target,
+                         "SELECT attidentity <> '' OR atthasdef FROM pg_attribute"
+                         " WHERE attrelid = to_regclass($1) AND attname = $2",
+                         PARAMS(field_text(object->root->applied, "handle"),
+                                field_text(object->wanted, "column")));
+}
+
+/* By the user's hand, or along with a parent or an owner. */
+static bool is_so_already(Conn *target, const Object *object, Edit edit, const PGresult *result)
+{
+    if (edit == EDIT_CREATE)
+        return object_is(object, "COLUMN") ? target_shows(target, object, edit)
+                                           : is_duplicate(target, object, result);
+    if (edit == EDIT_RETYPE)
+        return field_flag(object->wanted, "inherited") &&
+               error_is(result, INVALID_TABLE_DEFINITION);
+    if (edit == EDIT_RENAME && object_is(object, "LABEL"))
+        return error_is(result, INVALID_PARAMETER);
+    return edit != EDIT_FACET && is_undefined(result);
+}
+
+PGresult *edit_try(Conn *target, const char *sql, Params params)
+{
+    log_debug("%s", sql);
+    query_run(target, "SAVEPOINT edit", NO_PARAMS);
+
+    PGresult *result = query_try(target, sql, params);
+    if (!result_is_ok(result) && error_is_transient(target, result))
+        error_die(target, result, "change the schema");
+    query_run(target, result_is_ok(result) ? "RELEASE edit" : "ROLLBACK TO edit; RELEASE edit",
+              NO_PARAMS);
+    return result;
+}
+
+void edit_empty_stale(Conn *target, const char *handle, const json_t *above)
+{
+    char *roots = description_text(above);
+    PGresult *tables = query(
+        target,
+        "WITH RECURSIVE below (t) AS (SELECT to_regclass($2)::oid"
+        "  UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = t)"
+        "SELECT 'TRUNCATE ONLY ' || t::regclass, 'DELETE FROM ONLY ' || t::regclass, t::regclass,"
+        "  source_oid FROM below JOIN pg_class c ON c.oid = t, LATERAL ("
+        "  SELECT source_oid"
+        "  FROM pgs.relation, to_regclass(format('%I.%I', schema_name, table_name)) stale"
+        "  WHERE job = $1 AND " SQL_AWAITS_COPY
+        "   AND (stale = t OR stale IN (SELECT pg_partition_ancestors(t))"
+        "    OR $3::jsonb ? ('pg_class/' || source_oid)) ORDER BY stale = t LIMIT 1) copy"
+        " WHERE relkind = 'r'",
+        PARAMS(setting_text(SET_JOB), handle, roots));
+
+    free(roots);
+    for (int row = 0; row < PQntuples(tables); row++) {
+        keep_part(target, PQgetvalue(tables, row, 2), PQgetvalue(tables, row, 3));
+
+        PGresult *result = edit_try(target, PQgetvalue(tables, row, 0), NO_PARAMS);
+        if (!result_is_ok(result))
+            query_run(target, PQgetvalue(tables, row, 1), NO_PARAMS);
+        PQclear(result);
+    }
+    PQclear(tables);
+}
+
+static bool rows_are_at_fault(const PGresult *result)
+{
+    return error_is(result, DATA_EXCEPTIONS) || error_is_any(result, UNCASTABLE_LIST) ||
+           (error_is(result, CONSTRAINT_VIOLATIONS) && !error_is(result, FOREIGN_KEY_VIOLATION));
+}
+
+/* That may be another than the statement's: attaching a partition checks the default one. */
+static bool empty_table_at_fault(Conn *target, const PGresult *result)
+{
+    const char *schema = PQresultErrorField(result, PG_DIAG_SCHEMA_NAME);
+    const char *table = PQresultErrorField(result, PG_DIAG_TABLE_NAME);
+
+    if (!error_is(result, CHECK_VIOLATION) || !schema || !table)
+        return false;
+
+    char *handle = sql_table_name(schema, table);
+    const bool had_rows = target_has_rows(target, handle);
+    edit_empty_stale(target, handle, NULL);
+
+    const bool emptied = had_rows && !target_has_rows(target, handle);
+    free(handle);
+    return emptied;
+}
+
+/* Rows that are about to be replaced need not stand in the way. */
+static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, const char *sql)
+{
+    PGresult *result = edit_try(target, sql, NO_PARAMS);
+    const char *table = field_text(object->root->applied, "handle");
+    const bool held_by_key = object->routed && error_is(result, FOREIGN_KEY_VIOLATION);
+
+    /* Under a root that is merely due for a copy, a replay may never bring one. */
+    if (!(rows_are_at_fault(result) || held_by_key) || !object_is(object->root, "TABLE") ||
+        !*table || (object->routed && !object->at_once))
+        return result;
+    edit_empty_stale(target, table, json_object_get(object->wanted, "above"));
+    if (edit == EDIT_RETYPE && target_has_rows(target, table))
+        return result;
+
+    char *again = xsprintf("%s%s", sql, edit == EDIT_RETYPE ? " USING NULL" : "");
+    do {
+        PQclear(result);
+        result = edit_try(target, again, NO_PARAMS);
+    } while (object_is(object, "PARENT") && empty_table_at_fault(target, result));
+    free(again);
+    return result;
+}
+
+static Outcome ask(Editor *editor, Object *object, Edit edit, const char *sql)
+{
+    if (target_shows(editor->target, object, edit))
+        return OUTCOME_MOOT;
+
+    /* Renaming a parent's column renames it in the children. */
+    const char *action = strstr(sql, " RENAME COLUMN ");
+    if (!strstr(buf_str(&editor->asked),
+                action && field_flag(object->wanted, "inherited") ? action : sql))
+        buf_printf(&editor->asked, "%s%s;", editor->asked.len > 0 ? " " : "", sql);
+    editor->urgent |= edit == EDIT_RETYPE || edit == EDIT_EXPRESSION;
+    object->waits = true;
+    return OUTCOME_OPEN;
+}
+
+static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sql, bool optional)
+{
+    const bool attaches =
+        editor->mode == DDL_ADD && edit == EDIT_CREATE && object_is(object, "PARENT");
+    char *parent = attaches ? partitions_find_parent(editor->target, object) : NULL;
+
+    if (attaches && !parent && json_object_get(object->wanted, "above"))
+        return OUTCOME_MOOT;
+
+    char *first = parent ? partitions_conforming_sql(editor->target, object, parent) : NULL;
+    char *script = first ? xsprintf("%s; %s", first, sql) : xstrdup(sql);
+    PGresult *result = try_on_any_rows(editor->target, object, edit, script);
+    free(script);
+    free(first);
+    free(parent);
+
+    const bool done = result_is_ok(result);
+
+    if (done || is_so_already(editor->target, object, edit, result)) {
+        PQclear(result);
+        return done ? OUTCOME_DONE : OUTCOME_MOOT;
+    }
+
+    /* The root would put the partition's rows into another meanwhile, so it needs a copy. */
+    const bool has_no_room = object->routed && (error_is(result, CHECK_VIOLATION) ||
+                                                error_is(result, OVERLAPPING_BOUNDS));
+    if (has_no_room && !object->at_once) {
+        object_mark_stale(editor->target, object->root->id);
+        editor->level = false;
+    }
+
+    /*
+     * A foreign key may hold once its tables are level, and a new label once it is committed. A
+     * parent may be about to get its new names from the user. But a root's copy cannot wait.
+     */
+    const bool may_wait = !editor->level || (attaches && editor->asked.len > 0);
+    object->waits = error_is(result, UNCOMMITTED_LABEL) ||
+                    (may_wait && !(object->routed && object->at_once) &&
+                     (error_is(result, FOREIGN_KEY_VIOLATION) || editor->mode == DDL_ADD) &&
+                     (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
+    object->may_fail =
+        optional || (error_is(result, FOREIGN_KEY_VIOLATION) && !object_is(object, "PARENT")) ||
+        (!editor->whole && field_flag(object->wanted, "refers") && is_undefined(result));
+    free(object->failed_sql);
+    PQclear(object->failure);
+    object->failed_sql = xstrdup(sql);
+    object->failure = result;
+    return OUTCOME_OPEN;
+}
+
+Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, bool optional)
+{
+    const Policy policy = *sql ? policy_for(editor->mode, object, edit) : POLICY_IGNORE;
+    Outcome outcome = OUTCOME_OPEN;
+
+    if (policy == POLICY_IGNORE || json_object_get(object->given_up, sql))
+        outcome = OUTCOME_MOOT;
+    else if (policy == POLICY_ASK)
+        outcome = ask(editor, object, edit, sql);
+    else if (policy == POLICY_DO || editor->level)
+        outcome =
+            attempt(editor, object, edit, sql, optional || field_flag(object->wanted, "optional"));
+    else
+        object->waits = true;
+    editor->progress |= outcome != OUTCOME_OPEN;
+    return outcome;
+}

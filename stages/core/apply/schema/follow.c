@@ -1,0 +1,367 @@
+#include "follow.h"
+
+#include <stdlib.h>
+
+#include "alter.h"
+#include "base/mem.h"
+#include "cli/stage.h"
+#include "cli/supervision.h"
+#include "job/control.h"
+#include "job/look.h"
+#include "partitions.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "store/steps.h"
+
+/* The position from which all tables are whole, and as the last look saw them. */
+static Lsn level_at(const Applier *applier)
+{
+    return query_lsn(applier->target,
+                     "SELECT greatest(max(coalesce(copied_at, " SQL_STALE ")), $2)"
+                     " FROM pgs.relation WHERE job = $1",
+                     PARAMS(setting_text(SET_JOB), lsn_text(applier->look.position).text));
+}
+
+/*
+ * Changes go by name. So where a name has passed to another column between two looks, the target's
+ * column goes with the name, and its values must be copied again.
+ */
+static void rebind_columns(Conn *target, const Objects *objects)
+{
+    Object *const end = objects->items + objects->count;
+
+    for (Object *taker = objects->items; taker < end; taker++) {
+        const char *name = field_text(taker->wanted, "name");
+
+        if (!taker->wanted || !object_is(taker, "COLUMN") || field_is(taker->applied, "name", name))
+            continue;
+        for (Object *holder = objects->items; holder < end; holder++) {
+            json_t *held = holder->applied;
+
+            if (holder->root != taker->root || holder == taker || !field_is(held, "name", name) ||
+                !field_is(held, "kind", "COLUMN"))
+                continue;
+            holder->applied = taker->applied;
+            holder->touched = true;
+            taker->applied = held;
+            json_object_set_new(held, "fresh", json_true());
+            object_mark_stale(target, taker->root->id);
+        }
+    }
+}
+
+static void update_table(Conn *target, const Object *table, bool following)
+{
+    const NumberText oid = number_text(id_oid(table->id));
+
+    if (table->applied && !table->blocked)
+        query_run(target,
+                  "UPDATE pgs.relation SET schema_name = $3, table_name = $4 WHERE job = $1"
+                  " AND source_oid = $2 AND (schema_name, table_name) <> ($3, $4)",
+                  PARAMS(setting_text(SET_JOB), oid.text, field_text(table->applied, "schema"),
+                         field_text(table->applied, "name")));
+    else if (!table->applied && !table->wanted && following)
+        query_run(target, "DELETE FROM pgs.relation WHERE job = $1 AND source_oid = $2",
+                  PARAMS(setting_text(SET_JOB), oid.text));
+}
+
+static bool lists_oid(const json_t *list, uint32_t oid)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < json_array_size(list); i++)
+        found |= json_integer_value(json_array_get(list, i)) == oid;
+    return found;
+}
+
+/* A column that the publication's column list leaves out stays NULL, as in a first copy. */
+static void blank_unlisted(const Objects *objects, uint32_t publication)
+{
+    for (const Object *o = objects->items; o < objects->items + objects->count; o++) {
+        if (lists_oid(json_object_get(o->wanted, "unlisted"), publication)) {
+            json_object_del(o->wanted, "missing");
+            json_object_del(json_object_get(o->wanted, "facets"), "not null");
+        }
+    }
+}
+
+_Noreturn static void die_of_asking(const Applier *applier)
+{
+    die_hint(PGS_EXIT_CONFLICT, follow_advice(applier, &(Problem){0}),
+             "the source's schema has changed in a way that --ddl %s does not follow",
+             applier->look.mode == DDL_STOP ? "stop" : "add");
+}
+
+/* `cause` is the frame that has brought this about, or NULL. */
+static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn position,
+                      Problem *problem)
+{
+    Conn *target = applier->target;
+    Editor editor = {.target = target,
+                     .mode = mode,
+                     .whole = applier->look.whole,
+                     .level = position >= level_at(applier)};
+    Objects objects = objects_read_due(target, mode == DDL_FOLLOW && editor.whole,
+                                       json_object_get(cause, "copied"));
+
+    blank_unlisted(&objects, applier->header.publication_oid);
+    partitions_move_rows(applier, &objects, mode, cause);
+    if (mode != DDL_FOLLOW)
+        rebind_columns(target, &objects);
+    if (mode == DDL_ADD)
+        partitions_schedule(applier, &objects, cause);
+
+    query_run(target, "SET LOCAL check_function_bodies = off; SET LOCAL enable_seqscan = on",
+              NO_PARAMS);
+    const bool done = alter_objects(&editor, &objects, problem);
+    query_run(target, "SET LOCAL enable_seqscan = off", NO_PARAMS);
+
+    applier->look.unsettled = false;
+    for (const Object *o = objects.items; o < objects.items + objects.count; o++) {
+        applier->look.unsettled |= !o->settled;
+        if (o->routed && o->created)
+            partitions_absorb(applier, o->root);
+        if (o != o->root || !o->touched || !id_is_relation(o->id))
+            continue;
+        if (o->created && lists_oid(json_object_get(json_object_get(cause, "born"), o->id),
+                                    applier->header.publication_oid))
+            object_add_table(target, o, position);
+        update_table(target, o, mode == DDL_FOLLOW);
+    }
+    objects_save(target, &objects);
+    buf_free(&applier->look.asked);
+    applier->look.asked = editor.asked;
+    if (done && editor.urgent)
+        die_of_asking(applier);
+    return done;
+}
+
+static bool may_restart(void)
+{
+    return setting_is_on(SET_MAY_RESTART) && !look_must_wait();
+}
+
+/* The position of the look that this attempt began with, or LSN_NONE. */
+static Lsn attempt_looked_at(void)
+{
+    json_t *look = look_read();
+    const Lsn position = field_lsn(look, "position");
+
+    json_decref(look);
+    return position;
+}
+
+static void reconcile_or_die(Applier *applier, const json_t *cause)
+{
+    Problem problem = {0};
+
+    if (reconcile(applier, applier->look.mode, cause, applier->job.bookmark.position, &problem))
+        return;
+
+    /*
+     * Descriptions are read after the stamps, and may show a change that calls for a copy. So a
+     * look that is stored gets a successor, which has a later position.
+     */
+    const Lsn looked_at = !cause && may_restart() ? attempt_looked_at() : LSN_NONE;
+    if (looked_at != LSN_NONE && looked_at <= applier->look.position)
+        supervision_restart(problem.message);
+    die_hint(PGS_EXIT_CONFLICT, problem.hint, "%s", problem.message);
+}
+
+void follow_look(Applier *applier, const Frame *frame, Lsn snapshot, bool starts_job)
+{
+    Conn *target = applier->target;
+    json_t *look = description_parse(frame->payload);
+    const json_t *copied = json_object_get(look, "copied");
+
+    if (!json_object_get(look, "stamps")) {
+        objects_store(target, frame->payload, starts_job);
+        json_decref(look);
+        return;
+    }
+
+    char *ruled = description_text(json_object_get(look, "ruled"));
+    query_run(target,
+              "INSERT INTO pgs.look VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (job)"
+              " DO UPDATE SET position = $2, ddl = $3, whole = $4, stamps = $5, ruled = $6",
+              PARAMS(setting_text(SET_JOB), lsn_text(snapshot).text, field_text(look, "ddl"),
+                     field_flag(look, "whole") ? "t" : "f", field_text(look, "stamps"), ruled));
+    free(ruled);
+    applier_read_look(applier);
+
+    if (!starts_job) {
+        Buf oids = {0};
+
+        for (size_t i = 0; i < json_array_size(copied); i++)
+            sql_list_oid(&oids, id_oid(json_string_value(json_array_get(copied, i))));
+        job_mark_stale(target, buf_str(&oids));
+        buf_free(&oids);
+        applier_read_copies(applier);
+        objects_adopt(target);
+        reconcile_or_die(applier, look);
+    }
+    json_decref(look);
+}
+
+static bool target_has_object(Conn *target, const json_t *change)
+{
+    char *text = description_text(change);
+    PGresult *result =
+        edit_try(target,
+                 "SELECT pg_get_object_address(type, names, arguments)"
+                 " FROM jsonb_to_record($1) AS (type text, names text[], arguments text[])",
+                 PARAMS(text));
+    const bool found = result_is_ok(result);
+
+    PQclear(result);
+    free(text);
+    return found;
+}
+
+/* Objects of the rarer kinds are for the user to create and drop. */
+static bool check_undescribed(const Applier *applier, const json_t *ddl, Problem *problem)
+{
+    const json_t *changes = json_object_get(ddl, "changes");
+
+    for (size_t i = 0; i < json_array_size(changes); i++) {
+        const json_t *change = json_array_get(changes, i);
+
+        if (!field_flag(change, "undescribed"))
+            continue;
+
+        char *message = xsprintf("cannot follow %s for %s %s", field_text(ddl, "command"),
+                                 field_text(change, "type"), field_text(change, "identity"));
+        if (applier->look.whole &&
+            target_has_object(applier->target, change) == field_flag(change, "dropped")) {
+            problem_set(problem, message, "Do the same on the target, then run again.");
+            return false;
+        }
+        if (!applier->look.whole || strncmp(field_text(ddl, "command"), "ALTER", 5) == 0)
+            log_warning("%s", message);
+        free(message);
+    }
+    return true;
+}
+
+static void take_rewrite(Conn *target, const json_t *ddl)
+{
+    const char *id = field_text(ddl, "rewritten");
+    char *handle =
+        query_text(target, "SELECT applied->>'handle' FROM pgs.object WHERE id = $2 AND job = $1",
+                   PARAMS(setting_text(SET_JOB), id));
+
+    object_mark_stale(target, id);
+    if (handle && field_flag(ddl, "values_changed"))
+        edit_empty_stale(target, handle, NULL);
+    free(handle);
+}
+
+bool follow_ddl(Applier *applier, const Frame *frame, Lsn commit_lsn, Problem *problem)
+{
+    json_t *ddl = description_parse(frame->payload);
+    bool done = true;
+
+    steps_hasten(applier->target);
+    if (json_object_get(ddl, "failure")) {
+        problem_set(problem,
+                    xsprintf("cannot follow %s, which the source could not describe: %s",
+                             field_text(ddl, "command"), field_text(ddl, "failure")),
+                    "Do the same on the target by hand.");
+        done = false;
+    } else if (json_object_get(ddl, "rewritten")) {
+        take_rewrite(applier->target, ddl);
+    } else {
+        objects_store(applier->target, frame->payload, false);
+        done = check_undescribed(applier, ddl, problem) &&
+               reconcile(applier, DDL_FOLLOW, ddl, commit_lsn, problem);
+    }
+    applier_read_copies(applier);
+    json_decref(ddl);
+    return done;
+}
+
+const char *follow_advice(const Applier *applier, const Problem *problem)
+{
+    const Buf *asked = &applier->look.asked;
+    static char *advice;
+
+    if (asked->len == 0)
+        return problem->hint;
+    free(advice);
+    advice = xsprintf("Run this on the target, then run again: %.*s", (int) asked->len,
+                      (const char *) asked->data);
+    return advice;
+}
+
+void follow_retry(Applier *applier)
+{
+    query_run(applier->target, "BEGIN", NO_PARAMS);
+    objects_adopt(applier->target);
+    reconcile_or_die(applier, NULL);
+    query_run(applier->target, "COMMIT", NO_PARAMS);
+}
+
+/* Returns the position at which to call it again, or LSN_NEVER. */
+static Lsn settle_what_waits(Applier *applier)
+{
+    if (!applier->look.unsettled)
+        return LSN_NEVER;
+    follow_retry(applier);
+    applier_read_copies(applier);
+
+    const Lsn level = level_at(applier);
+    if (applier->job.bookmark.position < level)
+        return applier->look.unsettled ? level : LSN_NEVER;
+    if (applier->look.asked.len > 0)
+        die_of_asking(applier);
+    return LSN_NEVER;
+}
+
+void follow_do_due_work(Applier *applier)
+{
+    const Lsn steps_due_at = steps_run_due(applier->target);
+    const bool was_unsettled = applier->look.unsettled;
+    const Lsn schema_due_at = settle_what_waits(applier);
+
+    if (was_unsettled)
+        steps_run_due(applier->target); /* those that waited for a partition to be attached */
+    applier->work_due_at = MIN(steps_due_at, schema_due_at);
+    if (applier->homes.count > 0 && applier->job.bookmark.position >= applier->look.position)
+        applier_read_copies(applier);
+    else if (applier->homes.count > 0)
+        applier->work_due_at = MIN(applier->work_due_at, applier->look.position);
+}
+
+void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
+{
+    if (!may_restart())
+        return;
+
+    const Lsn looked_at = attempt_looked_at();
+    if (looked_at != LSN_NONE && commit_lsn >= looked_at)
+        supervision_restart("a change does not fit, and the source's schema may have changed");
+
+    /* It has a name that the table or a column bore only between two looks. */
+    if (problem->misshapen && applier->look.mode != DDL_FOLLOW && applier->look.asked.len == 0 &&
+        commit_lsn < applier->look.position) {
+        job_mark_stale(applier->target, number_text(problem->misshapen).text);
+        supervision_restart(problem->message);
+    }
+}
+
+void follow_demand_copies(Applier *applier, bool at_end)
+{
+    if (!applier->has_stale_tables || look_must_wait() || stop_is_requested() ||
+        !(at_end || may_restart()))
+        return;
+
+    const char *table = job_waiting_table(applier->target);
+    if (table && may_restart())
+        supervision_restart(xsprintf("table \"%s\" must be copied again", table));
+    if (table)
+        die_hint(
+            PGS_EXIT_CONFLICT,
+            "Everything else has been applied. A capture takes the copy soon after the change; "
+            "otherwise use \"pgs resync\".",
+            "table \"%s\" must be copied again, and the input has no such copy", table);
+}

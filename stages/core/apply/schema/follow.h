@@ -1,0 +1,34 @@
+/*
+ * Keeps the target's schema in step, from looks and from DDL frames; docs/schema.md has the whole
+ * of it. Whenever rows cannot be derived their table is marked stale, and a copy mends it.
+ */
+#ifndef PGS_APPLY_FOLLOW_H
+#define PGS_APPLY_FOLLOW_H
+
+#include "core/apply/applier.h"
+
+/* A LOOK frame, in the schema unit's transaction. `snapshot` is the unit's position. */
+void follow_look(Applier *applier, const Frame *frame, Lsn snapshot, bool starts_job);
+
+/* A DDL frame, in the transaction that has the changes before it. */
+bool follow_ddl(Applier *applier, const Frame *frame, Lsn commit_lsn, Problem *problem);
+
+/* Outside any transaction: does what was waiting, and may now be done. */
+void follow_retry(Applier *applier);
+
+/*
+ * Between transactions: runs the steps and the changes to the schema whose time has come. If the
+ * time has come for the user to act, it exits.
+ */
+void follow_do_due_work(Applier *applier);
+
+/* The problem's hint, unless the user has SQL to run, which is the likelier remedy. */
+const char *follow_advice(const Applier *applier, const Problem *problem);
+
+/* Before a conflict is reported: starts afresh if a look or a copy could mend it. */
+void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn);
+
+/* For when the input is quiet or has ended: sees to it that stale tables get their copy. */
+void follow_demand_copies(Applier *applier, bool at_end);
+
+#endif

@@ -1,0 +1,272 @@
+#include "objects.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "pg/query.h"
+#include "store/state.h"
+
+/*
+ * A transaction describes objects that it has not locked, and may commit after another that has
+ * changed them. So a description gives way only to one whose author could see it.
+ */
+#define MAY_REPLACE                                                                                \
+    "(SELECT o.xid IS NULL OR m.xid IS NULL OR o.xid = m.xid"                                      \
+    " OR pg_visible_in_snapshot(o.xid, m.snapshot) FROM m"                                         \
+    " WHERE tentative IS NOT TRUE OR o.applied IS NULL)"
+
+static const char store_sql[] =
+    "WITH m AS MATERIALIZED (SELECT * FROM jsonb_to_record($2)"
+    "  AS (xid xid8, snapshot pg_snapshot, ids text[], families jsonb, tentative bool)),"
+    " new AS MATERIALIZED (SELECT d->>'id' AS id, d FROM m, jsonb_array_elements(families) f,"
+    "  jsonb_array_elements(f) d),"
+    " gone AS (UPDATE pgs.object o SET wanted = NULL, settled = false, xid = (SELECT xid FROM m)"
+    "  WHERE (job = $1) IS TRUE AND wanted IS NOT NULL AND id NOT IN (SELECT id FROM new)"
+    "   AND (family = ANY ((SELECT ids FROM m)::text[]) OR id = ANY ((SELECT ids FROM m)::text[]))"
+    "   AND " MAY_REPLACE ")"
+    "INSERT INTO pgs.object AS o SELECT $1, id, d->>'family', d, NULL, $3, xid FROM new, m"
+    " ON CONFLICT (id, job) DO UPDATE SET wanted = excluded.wanted, settled = false,"
+    "  xid = excluded.xid WHERE (o.wanted IS DISTINCT FROM excluded.wanted"
+    "  OR (o.applied IS NULL AND excluded.xid IS NULL)) AND " MAY_REPLACE;
+
+/* Whether the target has something of the name of the root that `d` describes. */
+#define IS_PRESENT                                                                                 \
+    "(SELECT CASE split_part(d->>'id', '/', 1)"                                                    \
+    "  WHEN 'pg_class' THEN EXISTS (SELECT FROM pg_class WHERE relname = n AND relnamespace = s)"  \
+    "  WHEN 'pg_type' THEN EXISTS (SELECT FROM pg_type WHERE typname = n AND typnamespace = s)"    \
+    "  WHEN 'pg_proc' THEN EXISTS (SELECT FROM pg_proc WHERE proname = n AND pronamespace = s)"    \
+    "  WHEN 'pg_namespace' THEN EXISTS (SELECT FROM pg_namespace WHERE nspname = n)"               \
+    "  ELSE EXISTS (SELECT FROM pg_extension WHERE extname = n) END"                               \
+    " FROM (SELECT (d->>'name')::name, (SELECT oid FROM pg_namespace"                              \
+    "  WHERE nspname = (d->>'schema')::name) OFFSET 0) AS place (n, s))"
+
+#define HOME_BY_NAME                                                                               \
+    "(SELECT oid FROM pg_class WHERE relname = (wanted->>'name')::name AND relnamespace ="         \
+    " (SELECT oid FROM pg_namespace WHERE nspname = (wanted->>'schema')::name))"
+
+/* It is stored as a step, and so takes its two parameters as settings. */
+#define OF_THE_JOB "(job = current_setting('pgs.job')) IS TRUE"
+
+/*
+ * A name that another object is about to give up is not taken. Afterwards each table that keeps its
+ * name has its `home` noted, by which a rename on the target can be told from a namesake.
+ */
+static const char adopt_sql[] =
+    "UPDATE pgs.object o SET (applied, settled) = (SELECT CASE WHEN there THEN o.wanted END, there"
+    "  FROM (SELECT CASE WHEN NOT current_setting('pgs.check_parts')::bool THEN true"
+    "   WHEN o.wanted->>'kind' = 'LABEL' THEN EXISTS (SELECT FROM pg_enum"
+    "    WHERE enumtypid = to_regtype(handle) AND enumlabel = o.wanted->>'name')"
+    "   WHEN o.wanted->>'kind' = 'COLUMN' THEN NOT EXISTS (SELECT FROM pg_partitioned_table"
+    "    WHERE partrelid = to_regclass(handle) AND NOT EXISTS (SELECT FROM pg_attribute"
+    "     WHERE attrelid = partrelid AND attname = o.wanted->>'name'))"
+    "   WHEN o.wanted->>'kind' = 'PARENT' THEN NOT EXISTS (SELECT FROM pgs.object p"
+    "    JOIN pg_partitioned_table ON partrelid = to_regclass(p.wanted->>'handle')"
+    "    WHERE p.id = 'pg_class/' || split_part(o.id, '/', 3) AND p.job = o.job"
+    "     AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = to_regclass(handle)))"
+    "   ELSE true END"
+    "   FROM (SELECT r.wanted->>'handle' FROM pgs.object r WHERE r.id = o.family"
+    "    AND r.job = o.job) AS root (handle)) AS probe (there))"
+    " WHERE " OF_THE_JOB
+    " AND family = ANY (ARRAY(SELECT id FROM pgs.object, CAST(wanted AS jsonb) d"
+    "  WHERE " OF_THE_JOB
+    " AND id = family AND applied IS NULL AND xid IS NULL AND wanted IS NOT NULL"
+    "   AND d->>'handle' NOT IN (SELECT applied->>'handle' FROM pgs.object WHERE " OF_THE_JOB
+    "    AND NOT settled AND applied->>'handle' <> wanted->>'handle') AND " IS_PRESENT "));"
+    "UPDATE pgs.object SET home = " HOME_BY_NAME " WHERE " OF_THE_JOB " AND id = family"
+    " AND wanted->>'kind' = 'TABLE' AND applied->>'handle' = wanted->>'handle'"
+    " AND home IS DISTINCT FROM " HOME_BY_NAME;
+
+static const char wake_sql[] =
+    "WITH RECURSIVE root AS NOT MATERIALIZED (SELECT id, wanted, applied FROM pgs.object"
+    "  WHERE (job = $1) IS TRUE AND id = family),"
+    " changed AS MATERIALIZED (SELECT * FROM root WHERE id = ANY (ARRAY("
+    "  SELECT family FROM pgs.object WHERE job = $1 AND NOT settled))),"
+    " due AS (SELECT * FROM changed c WHERE applied IS NOT NULL OR $2 OR (NOT $3::jsonb ? id"
+    "   AND EXISTS (SELECT FROM root WHERE applied IS NOT NULL"
+    "    AND id = ANY (ARRAY(SELECT jsonb_array_elements_text(c.wanted->'above')))))"
+    "  UNION SELECT r.* FROM due, jsonb_array_elements_text(due.wanted->'needs') need,"
+    "   LATERAL (SELECT * FROM root WHERE id = need OFFSET 0) r"
+    "   WHERE r.applied IS NULL AND NOT coalesce(due.applied->'needs' ? need, false)"
+    "    AND (r.wanted->>'kind' <> 'TABLE' OR due.wanted->'parents' ? need))"
+    "UPDATE pgs.object SET settled = family NOT IN (SELECT id FROM due) WHERE (job = $1) IS TRUE"
+    " AND family = ANY (ARRAY(SELECT id FROM changed WHERE applied IS NULL"
+    "  UNION SELECT id FROM due WHERE applied IS NULL))";
+
+/* What a table inherits comes after its parent's own, which brings it along. */
+static const char read_sql[] =
+    "SELECT id, family, wanted, applied, settled FROM pgs.object, coalesce(wanted, applied) d"
+    " WHERE (job = $1) IS TRUE AND d IS NOT NULL AND family = ANY (ARRAY("
+    "  SELECT family FROM pgs.object WHERE job = $1 AND NOT settled))"
+    " ORDER BY d->'rank', d ? 'inherited', split_part(id, '/', 2)::int8,"
+    "  ('0' || split_part(id, '/', 3))::int8";
+
+void objects_store(Conn *target, Bytes frame, bool as_settled)
+{
+    char *text = xstrndup((const char *) frame.data, frame.len);
+
+    query_run(target, store_sql, PARAMS(setting_text(SET_JOB), text, as_settled ? "t" : "f"));
+    free(text);
+}
+
+char *objects_adoption_sql(bool check_parts)
+{
+    Buf sql = {0};
+
+    buf_puts(&sql, "SELECT set_config('pgs.job', ");
+    sql_put_literal(&sql, setting_text(SET_JOB));
+    buf_printf(&sql, ", true), set_config('pgs.check_parts', '%d', true); %s", check_parts,
+               adopt_sql);
+    return buf_str(&sql);
+}
+
+void objects_adopt(Conn *target)
+{
+    char *sql = objects_adoption_sql(true);
+
+    query_run(target, sql, NO_PARAMS);
+    free(sql);
+}
+
+OidMap objects_read_homes(Conn *target)
+{
+    PGresult *result = query(target,
+                             "SELECT split_part(id, '/', 2)::oid, home::oid FROM pgs.object"
+                             " WHERE job = $1 AND home IS NOT NULL ORDER BY 1",
+                             PARAMS(setting_text(SET_JOB)));
+    OidMap homes = {0};
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        uint32_t *home = xcalloc(1, sizeof *home);
+        *home = result_oid(result, row, 1);
+        oidmap_put(&homes, result_oid(result, row, 0), home);
+    }
+    PQclear(result);
+    return homes;
+}
+
+static json_t *read_description(const PGresult *result, int row, int column)
+{
+    return PQgetisnull(result, row, column)
+               ? NULL
+               : description_from_text(PQgetvalue(result, row, column));
+}
+
+Objects objects_read_due(Conn *target, bool all, const json_t *left_to_steps)
+{
+    char *left = description_text(left_to_steps);
+
+    query_run(target, wake_sql, PARAMS(setting_text(SET_JOB), all ? "t" : "f", left ? left : "[]"));
+    free(left);
+
+    PGresult *result = query(target, read_sql, PARAMS(setting_text(SET_JOB)));
+    const Objects objects = {xcalloc((size_t) PQntuples(result), sizeof(Object)),
+                             (size_t) PQntuples(result)};
+    json_t *rows = json_object();
+
+    for (int row = 0; row < PQntuples(result); row++)
+        json_object_set_new(rows, PQgetvalue(result, row, 0), json_integer(row));
+    for (int row = 0; row < PQntuples(result); row++) {
+        const json_t *root = json_object_get(rows, PQgetvalue(result, row, 1));
+
+        objects.items[row] = (Object){
+            .id = result_copy(result, row, 0),
+            .root = &objects.items[root ? json_integer_value(root) : row],
+            .wanted = read_description(result, row, 2),
+            .applied = read_description(result, row, 3),
+            .settled = result_bool(result, row, 4),
+            .given_up = json_object(),
+            .touched = !result_bool(result, row, 4),
+        };
+    }
+    json_decref(rows);
+    PQclear(result);
+    return objects;
+}
+
+void objects_save(Conn *target, Objects *objects)
+{
+    json_t *rows = json_array();
+
+    for (Object *o = objects->items; o < objects->items + objects->count; o++) {
+        if (o->touched)
+            json_array_append_new(rows, json_pack("{ss sO? sb}", "id", o->id, "applied", o->applied,
+                                                  "settled", o->settled));
+        json_decref(o->wanted);
+        json_decref(o->applied);
+        json_decref(o->given_up);
+        PQclear(o->failure);
+        free(o->failed_sql);
+        free(o->id);
+    }
+
+    /* The second part is for objects that came and went, and so were not read. */
+    char *text = description_text(rows);
+    query_run(target,
+              "WITH saved AS (UPDATE pgs.object o SET applied = n.applied, settled = n.settled"
+              "  FROM jsonb_to_recordset($2) AS n (id text, applied jsonb, settled bool)"
+              "  WHERE o.id = n.id AND (job = $1) IS TRUE)"
+              "UPDATE pgs.object SET settled = true"
+              " WHERE job = $1 AND NOT settled AND wanted IS NULL AND applied IS NULL",
+              PARAMS(setting_text(SET_JOB), text));
+    free(text);
+    json_decref(rows);
+    free(objects->items);
+    *objects = (Objects){0};
+}
+
+char *object_on_target(Conn *target, const json_t *root, const json_t *description)
+{
+    if (field_is(description, "kind", "COLUMN"))
+        return query_text(target,
+                          "SELECT format_type(atttypid, atttypmod) FROM pg_attribute"
+                          " WHERE attrelid = to_regclass($1) AND attname = $2",
+                          PARAMS(field_text(root, "handle"), field_text(description, "name")));
+    if (field_is(description, "kind", "LABEL"))
+        return query_text(
+            target, "SELECT '' FROM pg_enum WHERE enumtypid = to_regtype($1) AND enumlabel = $2",
+            PARAMS(field_text(root, "handle"), field_text(description, "name")));
+
+    char *text = description_text(description);
+    char *found =
+        query_text(target,
+                   "SELECT '' FROM CAST($1 AS jsonb) d WHERE " IS_PRESENT " AND NOT EXISTS ("
+                   " SELECT FROM pgs.object WHERE id = d->>'id' AND job = $2"
+                   "  AND home <> to_regclass(d->>'handle')"
+                   "  AND (wanted IS NULL OR home::oid IN (SELECT oid FROM pg_class)))",
+                   PARAMS(text, setting_text(SET_JOB)));
+    free(text);
+    return found;
+}
+
+bool object_is_unrouted(Conn *target, uint32_t table)
+{
+    return query_run(target,
+                     "SELECT FROM pgs.object WHERE id = 'pg_class/' || $2 AND job = $1"
+                     " AND wanted ? 'above' AND NOT EXISTS (SELECT FROM pgs.relation WHERE job = $1"
+                     "  AND source_oid = ANY (ARRAY(SELECT split_part(above, '/', 2)::oid"
+                     "   FROM jsonb_array_elements_text(wanted->'above') above)))",
+                     PARAMS(setting_text(SET_JOB), number_text(table).text)) > 0;
+}
+
+void object_add_table(Conn *target, const Object *table, Lsn copied_at)
+{
+    query_run(
+        target,
+        "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, copied_at, filled)"
+        " VALUES ($1, $2, $3, $4, $5, true) ON CONFLICT DO NOTHING",
+        PARAMS(setting_text(SET_JOB), number_text(id_oid(table->id)).text,
+               field_text(table->wanted, "schema"), field_text(table->wanted, "name"),
+               lsn_text(copied_at).text));
+}
+
+void object_mark_stale(Conn *target, const char *id)
+{
+    char *oids = query_text(target,
+                            "SELECT string_agg(split_part(t, '/', 2), ',') FROM (SELECT $2 UNION"
+                            " SELECT jsonb_array_elements_text(wanted->'above') FROM pgs.object"
+                            " WHERE id = $2 AND job = $1) AS tables (t)",
+                            PARAMS(setting_text(SET_JOB), id));
+
+    job_mark_stale(target, oids);
+    free(oids);
+}

@@ -1,0 +1,90 @@
+/*
+ * The table pgs.object, which has two descriptions of each object of the source's schema: the
+ * latest that has arrived, and what the target has been brought to. An object is settled once
+ * nothing more is to be done about the difference. A family that the target lacks is dormant.
+ *
+ * An applied description may also be `fresh`: its column has just been made or retyped, and so has
+ * all its facets followed, even in a mode that would otherwise leave them.
+ */
+#ifndef PGS_APPLY_OBJECTS_H
+#define PGS_APPLY_OBJECTS_H
+
+#include "base/oidmap.h"
+#include "pg/conn.h"
+#include "schema/description.h"
+
+typedef struct Object Object;
+
+struct Object {
+    char *id;
+    json_t *wanted;  /* NULL if the source has dropped it */
+    json_t *applied; /* NULL if the target lacks it */
+    Object *root;    /* of its family; perhaps itself */
+    bool settled;
+    bool touched;     /* it was not settled when it was read */
+    bool created;     /* just now, and so it is empty */
+    bool at_once;     /* it need not wait for the tables to be level */
+    bool routed;      /* it ties a partition to a root that its changes come through */
+    bool blocked;     /* it has yet to be given its new name */
+    json_t *given_up; /* a set of statements */
+
+    /* How the last try went. */
+    bool open;
+    bool waits; /* for the tables to be level, or for the user */
+    bool may_fail;
+    char *failed_sql;
+    PGresult *failure;
+};
+
+typedef struct {
+    Object *items; /* in the order to create them in */
+    size_t count;
+} Objects;
+
+/* Takes in the text of a frame. With `as_settled`, its families stay dormant unless adopted. */
+void objects_store(Conn *target, Bytes frame, bool as_settled);
+
+/* Takes what a look has described, and the target has under that name, to be as described. */
+void objects_adopt(Conn *target);
+
+/*
+ * The same as a step, to follow those that create tables; newly allocated. Without `check_parts`,
+ * an enum or a partitioned table that lacks some is taken to be meant so.
+ */
+char *objects_adoption_sql(bool check_parts);
+
+/* Maps the source's tables to the OID, a uint32_t, of the target's that they were last bound to. */
+OidMap objects_read_homes(Conn *target);
+
+/*
+ * The families that have anything unsettled, and the dormant ones that these need. With `all`, any
+ * dormant family that has changed; otherwise only partitions, and none of `left_to_steps`.
+ */
+Objects objects_read_due(Conn *target, bool all, const json_t *left_to_steps);
+
+/* Writes them back, and frees them. */
+void objects_save(Conn *target, Objects *objects);
+
+/* NULL if the target has no such root, column or label. For a column it is the type, allocated. */
+char *object_on_target(Conn *target, const json_t *root, const json_t *description);
+
+/* True if the source's table is a partition whose changes do not come through a root. */
+bool object_is_unrouted(Conn *target, uint32_t table);
+
+/* Makes it one of the job's tables, unless it is. */
+void object_add_table(Conn *target, const Object *table, Lsn copied_at);
+
+/* Marks the table with this id as stale, and those that it is a partition of. */
+void object_mark_stale(Conn *target, const char *id);
+
+static inline const json_t *object_description(const Object *object)
+{
+    return object->wanted ? object->wanted : object->applied;
+}
+
+static inline bool object_is(const Object *object, const char *kind)
+{
+    return field_is(object_description(object), "kind", kind);
+}
+
+#endif

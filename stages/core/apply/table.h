@@ -1,0 +1,129 @@
+/* A table of the stream, and what the target's catalog says of the table of the same name. */
+#ifndef PGS_APPLY_TABLE_H
+#define PGS_APPLY_TABLE_H
+
+#include "base/lsn.h"
+#include "format/relation.h"
+#include "pg/conn.h"
+
+/* The target's side of one of the stream's columns. Its strings are SQL. */
+typedef struct {
+    char *name;
+    char *type;       /* never a domain, and with no length: a cast to those would cut values */
+    char *exact_type; /* the same with its length and precision, for comparing */
+    char *equals;     /* the operator of the index that finds rows; NULL if it is not in it */
+    uint32_t number;  /* its attnum */
+    bool same_type;   /* built in, and the same as the source's */
+    bool generated;
+    bool always_identity;
+    bool not_null;
+    bool guarded; /* the target might refuse a value that the source took */
+} TargetColumn;
+
+/* A comparison of one of the stream's columns with the value that a change gives it. */
+typedef struct {
+    size_t column;
+    char *comparison;
+    bool or_null;
+} Clue;
+
+/* See lax.h. Conditions on a row `t` go between the two halves of the query. */
+typedef struct {
+    char *breach; /* for a message */
+    char *head;
+    char *tail;
+    Clue *clues; /* to the rows that a change may have brought into conflict; perhaps none */
+    size_t clue_count;
+} LaxConstraint;
+
+typedef struct Table Table;
+
+typedef enum {
+    ACTION_DELETE, /* in the order in which a round applies them */
+    ACTION_UPDATE,
+    ACTION_INSERT,
+    ACTION_FIND_ROW,      /* returns the rows that an update or a delete is meant for */
+    ACTION_FIND_CONFLICT, /* returns a row if the new row breaks a LaxConstraint */
+} Action;
+
+typedef struct {
+    bool from_old;
+    size_t column;
+} Argument;
+
+typedef struct {
+    char name[24]; /* empty until it is prepared */
+    char *sql;
+    Argument *arguments;
+    size_t argument_count;
+} Form;
+
+/* See statement.h. */
+typedef struct {
+    const Table *table;
+    uint32_t serial;
+    Action action;
+    bool has_old;
+    bool may_change_identity; /* of a GENERATED ALWAYS column, which UPDATE cannot set */
+    bool *omitted;            /* for each column */
+    Form one;
+    Form many; /* its `sql` is NULL if the table does not allow it */
+} Statement;
+
+typedef struct {
+    char *name; /* quoted */
+    char *scan; /* the name, after ONLY unless the table is partitioned */
+    char *family;
+    char *fingerprint; /* changes whenever anything else here might */
+    TargetColumn *columns;
+    Buf other_columns; /* the target's own, each after a comma */
+    LaxConstraint *lax;
+    size_t lax_count;
+    bool partitioned;
+    bool freezable;
+    bool takes_binary;          /* see table_takes_binary() */
+    bool known_large;           /* to the planner */
+    bool has_triggers;          /* or rules, that fire in a replica's session */
+    bool has_deferred_triggers; /* of that kind */
+    bool indexed;               /* some column has `equals` */
+    bool index_is_unique;
+    bool index_is_whole_key;
+    bool casts_from_text; /* a cast from text does the same as each type's input function */
+    Statement **statements;
+    size_t statement_count;
+} TargetTable;
+
+struct Table {
+    Relation *relation;
+    char *label;   /* schema.name, for messages */
+    Lsn copied_at; /* earlier changes are in the copy; LSN_NONE if the job has no such table */
+    uint32_t home; /* the OID that the target's table must have; 0 for any */
+    TargetTable *target; /* NULL until it is described */
+    uint64_t last_attempt;
+    bool truncated; /* by that attempt */
+};
+
+/* Why a change cannot be applied. The strings are allocated. */
+typedef struct {
+    char *message;
+    char *hint;
+    uint32_t misshapen; /* the OID of a table that is missing or lacks a column; or 0 */
+} Problem;
+
+/* A subquery for the `oid` and `typmod` of what lies under the domains of `atttypid`. */
+#define SQL_BASE_TYPE                                                                              \
+    "(WITH RECURSIVE chain (oid, typmod, depth) AS (SELECT atttypid, atttypmod, 0 UNION ALL"       \
+    "  SELECT typbasetype, typtypmod, depth + 1 FROM pg_type t JOIN chain ON t.oid = chain.oid"    \
+    "   WHERE typtype = 'd') SELECT * FROM chain ORDER BY depth DESC LIMIT 1)"
+
+/* Takes the relation. */
+Table *table_new(Relation *relation);
+
+/* These take a Table; table_free() takes NULL too. */
+void table_free(void *table);
+void table_forget_target(void *table);
+
+/* Replaces the problem with this message, which it takes, and a copy of the hint. */
+void problem_set(Problem *problem, char *message, const char *hint);
+
+#endif

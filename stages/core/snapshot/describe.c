@@ -1,0 +1,167 @@
+#include "describe.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "job/look.h"
+#include "pg/error.h"
+#include "pg/query.h"
+#include "schema/sql.h"
+#include "source/stamps.h"
+
+enum {
+    FAMILIES_A_FRAME = 50
+};
+
+typedef struct {
+    Writer *out;
+    Conn *source;
+    bool deep;
+    bool tentative; /* the trigger's descriptions are better: these may have names from later on */
+    json_t *seen;   /* a set of ids */
+    json_t *queue;  /* the same ids, in order */
+} Describer;
+
+static void enqueue(Describer *d, const char *id)
+{
+    if (!id || json_object_get(d->seen, id))
+        return;
+    json_object_set_new(d->seen, id, json_true());
+    json_array_append_new(d->queue, json_string(id));
+}
+
+static void enqueue_table(Describer *d, uint32_t oid)
+{
+    json_t *id = table_id(oid);
+
+    enqueue(d, json_string_value(id));
+    json_decref(id);
+}
+
+static void enqueue_all(Describer *d, const json_t *ids)
+{
+    for (size_t i = 0; i < json_array_size(ids); i++)
+        enqueue(d, json_string_value(json_array_get(ids, i)));
+}
+
+/* `sql` yields the catalog's OID and the object's. */
+static void enqueue_query(Describer *d, const char *sql)
+{
+    char *ids = xsprintf("SELECT concat(class::regclass, '/', id) FROM (%s) AS o (class, id)"
+                         " WHERE id >= 16384 OR id = 2200",
+                         sql);
+    PGresult *result = query(d->source, ids, NO_PARAMS);
+
+    for (int row = 0; row < PQntuples(result); row++)
+        enqueue(d, PQgetvalue(result, row, 0));
+    PQclear(result);
+    free(ids);
+}
+
+/* A table that a foreign key refers to is none of the job's business, unless it is published. */
+static void enqueue_needs(Describer *d, const json_t *root)
+{
+    const json_t *needs = json_object_get(root, "needs");
+
+    for (size_t i = 0; i < json_array_size(needs); i++) {
+        const char *id = json_string_value(json_array_get(needs, i));
+
+        if (!d->deep || !id_is_relation(id))
+            enqueue(d, id);
+    }
+    enqueue_all(d, json_object_get(root, "parents"));
+}
+
+static void describe_some(Describer *d, size_t first, size_t count)
+{
+    json_t *frame = json_pack("{s[] s[] sb}", "ids", "families", "tentative", d->tentative);
+    Buf ids = {0};
+
+    for (size_t i = first; i < first + count; i++) {
+        buf_printf(&ids, "%c%s", i == first ? '{' : ',',
+                   json_string_value(json_array_get(d->queue, i)));
+        json_array_append(json_object_get(frame, "ids"), json_array_get(d->queue, i));
+    }
+    buf_puts(&ids, "}");
+
+    /* The functions that print definitions see the catalog as it is now, not in the snapshot. */
+    PGresult *result =
+        query_try_often(d->source, describe_sql, PARAMS(buf_str(&ids), d->deep ? "t" : "f", "f"));
+    if (error_is(result, "XX000") || error_is(result, "42P01"))
+        die(PGS_EXIT_TRANSIENT, "the source's schema changed while it was being read");
+    if (!result_is_ok(result))
+        error_die(d->source, result, "describe the schema");
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        if (PQgetisnull(result, row, 1))
+            continue;
+
+        json_t *family = description_from_text(PQgetvalue(result, row, 1));
+        enqueue_needs(d, json_array_get(family, 0));
+        json_array_append_new(json_object_get(frame, "families"), family);
+    }
+    description_put(writer_buf(d->out), FRAME_LOOK, frame);
+    PQclear(result);
+    buf_free(&ids);
+    json_decref(frame);
+}
+
+static void enqueue_everything(Describer *d, const json_t *look)
+{
+    OidMap stamps = stamps_parse(field_text(look, "stamps"));
+
+    for (size_t i = 0; i < stamps.count; i++) {
+        if (((const Stamp *) stamps.entries[i].value)->root != 0)
+            enqueue_table(d, stamps.entries[i].oid);
+    }
+    oidmap_clear(&stamps, free);
+    if (!d->deep) {
+        /* One that has no partition yet must be kept fit to take one. */
+        enqueue_query(d, "SELECT tableoid, oid FROM pg_class WHERE relkind = 'p'");
+        return;
+    }
+
+    enqueue_query(d, "SELECT tableoid, oid FROM pg_namespace"
+                     " UNION ALL SELECT tableoid, oid FROM pg_extension"
+                     " UNION ALL SELECT tableoid, oid FROM pg_type WHERE typtype IN ('d', 'e')"
+                     " UNION ALL SELECT tableoid, oid FROM pg_proc"
+                     " UNION ALL SELECT tableoid, oid FROM pg_class"
+                     "  WHERE relkind IN ('c', 'S', 'v', 'm')");
+    if (field_flag(look, "whole"))
+        enqueue_query(d, "SELECT tableoid, oid FROM pg_class WHERE relkind IN ('r', 'p')");
+}
+
+void describe_look(Writer *out, Conn *source, const Export *export, json_t *look,
+                   const WorkList *list)
+{
+    const bool deep = description_mode(look) == DDL_FOLLOW;
+    Describer d = {out,           source,      deep, deep && !field_flag(look, "thorough"),
+                   json_object(), json_array()};
+    json_t *copied = json_array();
+
+    export_begin(export, source);
+    query_run(source, "SET LOCAL plan_cache_mode = force_generic_plan", NO_PARAMS);
+    if (look_copy_misrouted(look, source))
+        die(PGS_EXIT_TRANSIENT, "a default partition took rows while the schema was being read");
+    json_object_del(look, "left");
+    enqueue_all(&d, json_object_get(look, "changed"));
+    for (size_t i = 0; i < list->count; i++) {
+        enqueue_table(&d, list->items[i].oid);
+        json_array_append_new(copied, table_id(list->items[i].oid));
+    }
+    if (field_flag(look, "thorough"))
+        enqueue_everything(&d, look);
+    if (field_flag(look, "thorough") || field_flag(look, "enums"))
+        enqueue_query(&d, "SELECT tableoid, oid FROM pg_type WHERE typtype = 'e'");
+
+    for (size_t done = 0, count = 0; done < json_array_size(d.queue); done += count) {
+        count = MIN(json_array_size(d.queue) - done, FAMILIES_A_FRAME);
+        describe_some(&d, done, count);
+    }
+    query_run(source, "ROLLBACK", NO_PARAMS);
+
+    json_object_set_new(look, "copied", copied);
+    description_put(writer_buf(out), FRAME_LOOK, look);
+    json_decref(d.queue);
+    json_decref(d.seen);
+}

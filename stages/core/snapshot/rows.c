@@ -1,0 +1,212 @@
+#include "rows.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "cli/stage.h"
+#include "cli/supervision.h"
+#include "format/snapshot.h"
+#include "format/tuple.h"
+#include "parts.h"
+#include "pg/error.h"
+#include "pg/query.h"
+
+enum {
+    ROWS_FRAME_SIZE = 60 * 1024,
+    PROGRESS_STEP = 1 << 20,
+};
+
+/* pg_class shows the table as the snapshot saw it, and the functions show it as it is now. */
+static const char unchanged_sql[] =
+    "WITH RECURSIVE tree (oid) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits"
+    "  JOIN tree ON inhparent = tree.oid WHERE $3)"
+    "SELECT to_regclass($2) = $1::oid AND NOT EXISTS (SELECT FROM pg_attribute,"
+    "   pg_identify_object_as_address('pg_class'::regclass, attrelid, attnum) AS now"
+    "   WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped"
+    "    AND now.object_names[3] IS DISTINCT FROM attname::text)"
+    "  AND bool_and(relfilenode = coalesce(pg_relation_filenode(oid), 0))"
+    "  AND (NOT $3 OR count(*) = (SELECT count(*) FROM pg_partition_tree($1::oid)"
+    "                             WHERE relid IN (TABLE tree))"
+    "             AND count(*) = (SELECT count(*) FROM pg_partition_tree($1::oid)))"
+    " FROM tree JOIN pg_class USING (oid)";
+
+static bool is_missing(const PGresult *result)
+{
+    return error_is(result, "42P01") || error_is(result, "3F000") || error_is(result, "42703");
+}
+
+static bool lock_unchanged(Conn *source, const PublishedTable *table, const char *name)
+{
+    char *sql = xsprintf("LOCK %s%s IN ACCESS SHARE MODE", table->partitioned ? "" : "ONLY ", name);
+    PGresult *result = query_try(source, sql, NO_PARAMS);
+    const bool locked = result_is_ok(result);
+
+    if (!locked && !is_missing(result))
+        error_die(source, result, "lock table %s", name);
+    PQclear(result);
+    free(sql);
+    return locked && query_is_true(source, unchanged_sql,
+                                   PARAMS(number_text(table->relation->oid).text, name,
+                                          table->partitioned ? "t" : "f"));
+}
+
+static char *copy_command(const PublishedTable *table, const char *name, const Work *work,
+                          uint32_t piece)
+{
+    const Relation *relation = table->relation;
+    const uint32_t pieces = work_pieces(work);
+    Buf columns = {0};
+    Buf sql = {0};
+
+    for (size_t i = 0; i < relation->column_count; i++) {
+        buf_puts(&columns, i > 0 ? ", " : "");
+        sql_put_name(&columns, relation->columns[i].name);
+    }
+
+    if (pieces == 1 && columns.len > 0 && !table->partitioned && !table->row_filter &&
+        !table->has_generated) {
+        buf_printf(&sql, "COPY %s (%s)", name, buf_str(&columns));
+    } else {
+        buf_printf(&sql, "COPY (SELECT %s FROM %s%s WHERE (%s)", buf_str(&columns),
+                   table->partitioned ? "" : "ONLY ", name,
+                   table->row_filter ? table->row_filter : "true");
+        if (piece > 0)
+            buf_printf(&sql, " AND ctid >= '(%" PRIu64 ",0)'", work->pages * piece / pieces);
+        if (piece + 1 < pieces)
+            buf_printf(&sql, " AND ctid < '(%" PRIu64 ",0)'", work->pages * (piece + 1) / pieces);
+        buf_puts(&sql, ")");
+    }
+    buf_printf(&sql, " TO STDOUT (FORMAT %s)", relation->binary ? "binary" : "text");
+    buf_free(&columns);
+    return buf_str(&sql);
+}
+
+/* Appends one value of a line of COPY's text, and returns where the next starts. */
+static const uint8_t *put_text_value(Buf *out, const uint8_t *in, const uint8_t *line_end)
+{
+    static const uint8_t unescaped[UINT8_MAX + 1] = {
+        ['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r', ['t'] = '\t', ['v'] = '\v'};
+    const uint8_t *tab = memchr(in, '\t', (size_t) (line_end - in));
+    const uint8_t *end = tab ? tab : line_end;
+
+    if (end - in == 2 && in[0] == '\\' && in[1] == 'N') {
+        value_put(out, (Value){.len = VALUE_NULL});
+        return end + 1;
+    }
+
+    const size_t length_at = out->len;
+    buf_put_u32(out, 0);
+    for (const uint8_t *slash = NULL; (slash = memchr(in, '\\', (size_t) (end - in)));
+         in = slash + 2) {
+        buf_put(out, in, (size_t) (slash - in));
+        buf_put_u8(out, unescaped[slash[1]] ? unescaped[slash[1]] : slash[1]);
+    }
+    buf_put(out, in, (size_t) (end - in));
+    store_u32(out->data + length_at, (uint32_t) (out->len - length_at - 4));
+    return end + 1;
+}
+
+/* The server sends a message for each row. Returns false for binary COPY's trailer. */
+static bool put_row(Buf *out, const Relation *relation, Bytes message, bool first)
+{
+    if (relation->binary) {
+        const size_t skip = first ? COPY_BINARY_HEADER_SIZE : 0;
+
+        if (message.len < skip + 2 || load_u16(message.data + skip) == COPY_BINARY_TRAILER)
+            return false;
+        buf_put(out, message.data + skip, message.len - skip);
+        return true;
+    }
+
+    const uint8_t *at = message.data;
+    buf_put_u16(out, (uint16_t) relation->column_count);
+    for (size_t i = 0; i < relation->column_count; i++)
+        at = put_text_value(out, at, message.data + message.len - 1);
+    return true;
+}
+
+typedef struct {
+    uint64_t expected; /* bytes on the source's disk */
+    uint64_t read;
+    uint64_t reported;
+} Progress;
+
+static void report(Progress *progress, bool finished)
+{
+    const uint64_t done = finished ? progress->expected : MIN(progress->read, progress->expected);
+
+    if (finished || done >= progress->reported + PROGRESS_STEP) {
+        supervision_report(REPORT_COPY_DONE, 0, (int64_t) (done - progress->reported), NULL);
+        progress->reported = done;
+    }
+}
+
+/* Returns the number of rows. */
+static uint64_t relay_rows(Writer *out, Conn *source, const Relation *relation, Progress *progress)
+{
+    uint64_t rows = 0;
+
+    for (int len = 0; len >= 0 && !stop_is_requested();) {
+        Buf *frames = writer_buf(out);
+        const size_t start = frame_start(frames, FRAME_ROWS);
+        char *data = NULL;
+
+        while (frames->len - start < ROWS_FRAME_SIZE &&
+               (len = PQgetCopyData(source->pg, &data, false)) > 0) {
+            rows += put_row(frames, relation, (Bytes){(const uint8_t *) data, (size_t) len},
+                            progress->read == 0);
+            progress->read += (uint64_t) len;
+            PQfreemem(data);
+        }
+        frame_finish(frames, start);
+        report(progress, len < 0);
+    }
+    return rows;
+}
+
+static void write_unit(Writer *out, Conn *source, const Relation *relation, const CopyBegin *begin,
+                       uint64_t size)
+{
+    relation_put(writer_buf(out), relation);
+    copy_begin_put(writer_buf(out), begin);
+
+    const uint64_t rows = relay_rows(out, source, relation, &(Progress){.expected = size});
+    if (stop_is_requested()) {
+        frame_put_empty(writer_buf(out), FRAME_ABORT);
+        return;
+    }
+
+    PGresult *result = PQgetResult(source->pg);
+    if (!result_is_ok(result))
+        error_die(source, result, "read table \"%s.%s\"", relation->schema, relation->name);
+    PQclear(result);
+    copy_end_put(writer_buf(out), rows);
+    writer_flush(out); /* the next table may have to wait for a lock */
+}
+
+bool rows_write(Writer *out, Conn *source, const Export *export, const PublishedTable *table,
+                const Work *work, uint32_t piece)
+{
+    char *name = sql_table_name(table->relation->schema, table->relation->name);
+    char *command = copy_command(table, name, work, piece);
+    PGresult *result = NULL;
+
+    export_begin(export, source);
+    if (lock_unchanged(source, table, name)) {
+        result = query_try(source, command, NO_PARAMS);
+        if (PQresultStatus(result) != PGRES_COPY_OUT && !is_missing(result))
+            error_die(source, result, "read table %s", name);
+    }
+
+    const bool readable = PQresultStatus(result) == PGRES_COPY_OUT;
+    if (readable)
+        write_unit(out, source, table->relation, &(CopyBegin){work->oid, export->lsn, piece},
+                   work->size / work_pieces(work));
+    if (!stop_is_requested())
+        query_run(source, "ROLLBACK", NO_PARAMS);
+    PQclear(result);
+    free(command);
+    free(name);
+    return readable;
+}

@@ -1,0 +1,133 @@
+#include "guard.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "cli/supervision.h"
+#include "job/look.h"
+#include "pg/connect.h"
+#include "pg/query.h"
+#include "source/retention.h"
+#include "source/source.h"
+#include "source/stamps.h"
+
+enum {
+    CHECK_INTERVAL_MS = RETENTION_REPORT_MS,
+    IDLE_FACTOR = 100, /* checks of a large catalog take no more than this part of the time */
+
+    /* Stamps that have merely aged could one day make a harmless change look like a rewrite. */
+    REFRESH_INTERVAL_MS = 10 * 60 * 1000,
+
+    VISIBILITY_WAIT_MS = 2000,
+    VISIBILITY_POLL_MS = 2,
+};
+
+Guard guard_new(Conn *source)
+{
+    Guard guard = {.look = look_read(), .started_ms = clock_ms()};
+
+    look_recall_mode(guard.look);
+    guard.following = setting_number(SET_DDL) == DDL_FOLLOW;
+    if (guard.following)
+        guard.key = trigger_read_key(source);
+    guard.stamps = stamps_parse(field_text(guard.look, "stamps"));
+    guard.due_ms = guard.started_ms + CHECK_INTERVAL_MS;
+    guard.looked_at =
+        guard.look && !look_must_wait() ? field_lsn(guard.look, "position") : LSN_NEVER;
+    guard.enums_checked_at = guard.looked_at;
+    return guard;
+}
+
+void guard_free(Guard *guard)
+{
+    oidmap_clear(&guard->stamps, free);
+    json_decref(guard->look);
+    conn_close(guard->source);
+}
+
+static Conn *source_of(Guard *guard)
+{
+    if (!guard->source) {
+        guard->source = conn_open(CONN_SOURCE);
+        query_run(guard->source, "SET plan_cache_mode = force_generic_plan", NO_PARAMS);
+    }
+    return guard->source;
+}
+
+static void check_one(Guard *guard, uint32_t oid)
+{
+    char *text = stamps_read(source_of(guard), field_flag(guard->look, "own"), oid);
+    OidMap now = stamps_parse(text);
+
+    guard->tripped |= stamp_has_changed(oidmap_get(&guard->stamps, oid), oidmap_get(&now, oid));
+    oidmap_clear(&now, free);
+    free(text);
+}
+
+/* A transaction is decoded before others can see it, for as long as it waits for a standby. */
+static void await_visibility(Guard *guard, uint32_t xid)
+{
+    const int64_t deadline = clock_ms() + VISIBILITY_WAIT_MS;
+
+    while (query_run(source_of(guard), "SELECT FROM pg_locks WHERE transactionid = $1",
+                     PARAMS(number_text(xid).text)) > 0 &&
+           clock_ms() < deadline)
+        clock_sleep_ms(VISIBILITY_POLL_MS);
+}
+
+/* The event trigger keeps a sink's tables in step, but only a look holds them to a filter. */
+void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid)
+{
+    if ((guard->following && !setting_given(SET_FILTER)) ||
+        transaction->commit_lsn < guard->looked_at)
+        return;
+    await_visibility(guard, transaction->xid);
+    check_one(guard, oid);
+}
+
+/* A target refuses a label that it lacks, and starts afresh. A file would take it. */
+void guard_note_type(Guard *guard)
+{
+    guard->watches_enums = !guard->following && !setting_is_on(SET_MAY_RESTART);
+}
+
+void guard_check_enums(Guard *guard, const Begin *transaction)
+{
+    if (!guard->watches_enums || transaction->commit_lsn < guard->enums_checked_at)
+        return;
+    guard->enums_checked_at = query_lsn(source_of(guard), "SELECT " SQL_END_OF_LOG, NO_PARAMS);
+    check_one(guard, ENUMS_STAMP);
+}
+
+bool guard_trusts(const Guard *guard, const Begin *transaction, Bytes content)
+{
+    return guard->following && trigger_has_signed(&guard->key, transaction->xid, content);
+}
+
+void guard_hurry(Guard *guard, Lsn position)
+{
+    if (position > guard->looked_at)
+        guard->due_ms = 0;
+}
+
+void guard_note_ddl(Guard *guard, Lsn position)
+{
+    if (position > guard->looked_at)
+        guard->due_ms = MIN(guard->due_ms, guard->rested_ms);
+}
+
+void guard_tick(Guard *guard)
+{
+    if (guard->looked_at == LSN_NEVER || clock_ms() < guard->due_ms)
+        return;
+
+    Conn *source = source_of(guard);
+    const int64_t start = clock_ms();
+    guard->tripped |=
+        look_is_outdated(guard->look, source, start - guard->started_ms > REFRESH_INTERVAL_MS);
+
+    const int64_t end = clock_ms();
+    guard->rested_ms = end + (end - start) * IDLE_FACTOR;
+    guard->due_ms = MAX(end + CHECK_INTERVAL_MS, guard->rested_ms);
+    retention_report(source);
+}

@@ -1,0 +1,52 @@
+/*
+ * Keeps changes from getting ahead of the schema. Most DDL sends nothing, so the guard compares the
+ * source's stamps with those of the look: when a table is described, and from time to time. Once
+ * they differ the stream must end, so that the job can take another look.
+ *
+ * It also knows the event trigger's messages from any others of the same prefix.
+ */
+#ifndef PGS_STREAM_GUARD_H
+#define PGS_STREAM_GUARD_H
+
+#include "base/oidmap.h"
+#include "format/changes.h"
+#include "schema/description.h"
+#include "source/trigger.h"
+
+typedef struct {
+    json_t *look; /* without one, everything is let through */
+    OidMap stamps;
+    Lsn looked_at;
+    Conn *source; /* opened when it is first needed */
+    bool following;
+    TriggerKey key;
+    bool watches_enums;
+    Lsn enums_checked_at;
+    int64_t started_ms;
+    int64_t due_ms;
+    int64_t rested_ms; /* when the source has had its rest from the last check */
+    bool tripped;
+} Guard;
+
+Guard guard_new(Conn *source);
+void guard_free(Guard *guard);
+
+/* These two are for a transaction's Relation and Commit messages, before they are passed on. */
+void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid);
+void guard_check_enums(Guard *guard, const Begin *transaction);
+
+/* A column has a type that is not built in, and may be an enum. */
+void guard_note_type(Guard *guard);
+
+bool guard_trusts(const Guard *guard, const Begin *transaction, Bytes content);
+
+/* Someone waits for this position, so a check is due at once unless the look has seen it. */
+void guard_hurry(Guard *guard, Lsn position);
+
+/* The same for DDL, but only once the source has rested: a migration may have thousands. */
+void guard_note_ddl(Guard *guard, Lsn position);
+
+/* Between transactions: checks all stamps if that is due, and reports the retained WAL. */
+void guard_tick(Guard *guard);
+
+#endif

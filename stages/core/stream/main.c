@@ -1,0 +1,160 @@
+/*
+ * pgs-stream: the slot's pgoutput messages out, confirmed positions in.
+ *
+ * It ends in this order: write END and close stdout; read the FIFO until the later stages have
+ * drained; report the last position; let go of the slot.
+ */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "backlog.h"
+#include "base/mem.h"
+#include "cli/stage.h"
+#include "cli/supervision.h"
+#include "pace.h"
+#include "pg/connect.h"
+#include "session.h"
+#include "source/publication.h"
+#include "source/source.h"
+
+static const Program program = {
+    .name = "pgs-stream",
+    .summary = "read a replication slot, and confirm what the feedback FIFO says",
+    .example = "pgs-stream --source dbname=shop --until now >raw.pgs",
+    .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_FEEDBACK, SET_START, SET_UNTIL,
+                         SET_SLOT_COPY, SET_ENCODING, SET_TIME_ZONE, SET_CHUNK_SIZE,
+                         SET_WALSENDER_ONLY, SET_DDL, SET_LOOK, SET_MAY_RESTART, SET_TIMEOUT),
+    .drains = true,
+};
+
+enum {
+    LONGEST_UNCONFIRMED_MS = 5000 /* at the start of a backlog */
+};
+
+/* Writes the header, and returns where the walsender will start: after any backlog. */
+static Lsn start(Session *session, Writer *out, Header *header)
+{
+    Conn *source = conn_open(CONN_SOURCE);
+    const char *job = setting_text(SET_JOB);
+    const Slot slot = slot_read(source, job);
+
+    slot_require_usable(&slot, job);
+    session->guard = guard_new(source);
+    trigger_choose_encoding(source);
+    session->walsender.conn = conn_open(CONN_WALSENDER);
+    *header = source_describe(source, session->walsender.conn, publication_name(),
+                              setting_text(SET_ENCODING));
+    source_require_publication(header);
+
+    const Lsn until = source_resolve_until(source);
+    const Lsn from = MAX(slot.confirmed, setting_lsn(SET_START));
+    const Lsn handover = backlog_find_end(source, from, until);
+
+    header->content = CONTENT_PGOUTPUT;
+    header->guarded = session->guard.look != NULL;
+    header->start = from;
+
+    /* With nothing to confirm and nothing after the backlog, a walsender would have no work. */
+    session->header = header;
+    if (handover == from || handover < until || session->feedback.fd >= 0)
+        session->handover = handover;
+    if (session->handover != LSN_NONE &&
+        (handover == from || slot.active_pid != 0 || setting_given(SET_SLOT_COPY))) {
+        const Lsn confirmed = session_start_walsender(session, source);
+        header->start = MAX(from, confirmed);
+    }
+    session->handover_due_ms = clock_ms() + LONGEST_UNCONFIRMED_MS;
+    header_put(writer_buf(out), header);
+    session->relay = relay_new(out, &session->guard, header->start, until);
+    log_info("streaming from %s", lsn_text(header->start).text);
+    conn_close(source);
+    return handover;
+}
+
+/*
+ * Meanwhile the walsender holds the slot, takes the confirmations, and works its way to the
+ * handover. It is started again if the backlog has grown, or is not to be read this way after all.
+ * Returns false if the stream is to end.
+ */
+static bool catch_up(Session *session, Lsn handover)
+{
+    const Relay *relay = &session->relay;
+
+    while (relay->reached < handover) {
+        const bool paid = backlog_read(session, handover);
+
+        session_take_slot(session);
+        if (session_should_end(session) || stop_is_requested())
+            return false;
+
+        Conn *source = conn_open(CONN_SOURCE);
+        const Lsn next = paid ? backlog_find_end(source, handover, relay->until) : relay->reached;
+        if (next != handover)
+            session_move_handover(session, source, next);
+        handover = next;
+        conn_close(source);
+    }
+    session->walsender.last_heard_ms = clock_ms();
+    return true;
+}
+
+static void follow(Session *session)
+{
+    const struct pollfd socket = {.fd = PQsocket(session->walsender.conn->pg), .events = POLLIN};
+    Relay *relay = &session->relay;
+    Pace pace = {0};
+
+    while (!session_should_end(session)) {
+        const size_t received = walsender_receive(&session->walsender, relay);
+        const int64_t tick_ms = relay_tick(relay);
+        const int64_t pause_ms = pace_after_read(&pace, received);
+
+        if (relay->done)
+            break;
+        if (received == 0 || pause_ms > 0 || !relay->in_transaction)
+            writer_flush(relay->out);
+        if (pause_ms > 0)
+            clock_sleep_ms(pause_ms);
+
+        const int64_t since = clock_ms();
+        session_wait(session, socket, received > 0 ? 0 : MIN(tick_ms, SIGNAL_CHECK_MS));
+        if (received == 0)
+            pace_after_wait(&pace, clock_ms() - since);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    stage_init(&program, argc, argv);
+
+    Writer *out = writer_open(STDOUT_FILENO);
+    Session session = {0};
+    Header header;
+
+    session_open_feedback(&session);
+
+    const Lsn handover = start(&session, out, &header);
+    writer_on_full(out, session_wait_for_output, &session);
+    if (catch_up(&session, handover))
+        follow(&session);
+
+    if (session.relay.reached >= session.relay.until) {
+        guard_hurry(&session.guard, session.relay.until);
+        guard_tick(&session.guard);
+    }
+
+    session.ending = true;
+    relay_end(&session.relay);
+    writer_close(out);
+    dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+
+    session_drain(&session);
+    lines_free(&session.feedback);
+    walsender_finish(&session.walsender);
+    conn_close(session.walsender.conn);
+    header_free(&header);
+    guard_free(&session.guard);
+    if (session.guard.tripped && !stop_is_requested())
+        supervision_restart("the source's schema has changed");
+    return PGS_EXIT_OK;
+}

@@ -1,0 +1,169 @@
+#include "session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/mem.h"
+#include "cli/stage.h"
+#include "pg/connect.h"
+#include "source/source.h"
+
+enum {
+    STALL_PROBE_MS = 1000,
+    STOP_PATIENCE_MS = 1000,
+};
+
+void session_open_feedback(Session *session)
+{
+    const char *path = setting_text(SET_FEEDBACK);
+
+    session->feedback = (Lines){.fd = -1, .name = "the feedback FIFO"};
+    if (!path)
+        return;
+
+    session->feedback.fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (session->feedback.fd < 0 || !io_is_pipe(session->feedback.fd))
+        die_hint(PGS_EXIT_USAGE, "Create it with mkfifo.", "could not open FIFO \"%s\": %s", path,
+                 session->feedback.fd < 0 ? strerror(errno) : "it is something else");
+}
+
+Lsn session_start_walsender(Session *session, Conn *source)
+{
+    Walsender *walsender = &session->walsender;
+    const char *job = session->header->job;
+
+    walsender->slot = setting_given(SET_SLOT_COPY) ? setting_text(SET_SLOT_COPY) : job;
+    if (setting_given(SET_SLOT_COPY))
+        slot_copy(walsender->conn, job, walsender->slot, true);
+    walsender_start(walsender, session->header, session->handover);
+    session->handover = LSN_NONE;
+    walsender->reported = slot_read(source, walsender->slot).confirmed;
+    walsender->confirmed = MAX(walsender->confirmed, walsender->reported);
+    return walsender->reported;
+}
+
+static void start_with_no_gap(Session *session, Conn *source, Lsn reached)
+{
+    if (session_start_walsender(session, source) > reached)
+        die(PGS_EXIT_TRANSIENT, "slot \"%s\" has been moved by someone else", session->header->job);
+}
+
+void session_take_slot(Session *session)
+{
+    if (session->handover == LSN_NONE)
+        return;
+
+    Conn *source = conn_open(CONN_SOURCE);
+    start_with_no_gap(session, source, session->header->start);
+    conn_close(source);
+}
+
+/* A connection cannot start replication a second time. */
+void session_move_handover(Session *session, Conn *source, Lsn handover)
+{
+    Walsender *walsender = &session->walsender;
+
+    walsender_finish(walsender);
+    conn_close(walsender->conn);
+    if (setting_given(SET_SLOT_COPY))
+        slot_drop(source, setting_text(SET_SLOT_COPY)); /* so that its name is free at once */
+
+    walsender->conn = conn_open(CONN_WALSENDER);
+    source_require_same(walsender->conn, session->header);
+    conn_set_encoding(walsender->conn, session->header->encoding);
+    session->handover = handover;
+    start_with_no_gap(session, source, session->relay.reached);
+}
+
+static void read_feedback(Session *session)
+{
+    Walsender *walsender = &session->walsender;
+
+    if (!lines_fill(&session->feedback)) {
+        if (!session->ending)
+            die_secondary(PGS_EXIT_FAILURE, "the feedback FIFO was closed: a later stage has gone");
+        close(session->feedback.fd);
+        session->feedback.fd = -1;
+    }
+
+    for (const char *line = NULL; (line = lines_next(&session->feedback));) {
+        Lsn position = LSN_NONE;
+
+        if (!lsn_parse(line, &position))
+            die(PGS_EXIT_DAMAGED, "the feedback FIFO holds something other than a position");
+
+        session->last_feedback = position;
+
+        /* The server would accept any position at all, so keep to those that were sent. */
+        walsender->confirmed = MAX(walsender->confirmed, MIN(position, session->relay.written));
+    }
+}
+
+bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms)
+{
+    struct pollfd fds[] = {
+        awaited,
+        {.fd = session->feedback.fd, .events = POLLIN},
+        {.fd = session->ending ? -1 : STDOUT_FILENO},
+    };
+
+    if (clock_ms() >= session->handover_due_ms)
+        session_take_slot(session);
+
+    /* Nobody will read a copy of the slot again, so it need keep no WAL. */
+    if (setting_given(SET_SLOT_COPY))
+        session->walsender.confirmed = MAX(session->walsender.confirmed, session->relay.written);
+
+    const int64_t report_ms = walsender_report(&session->walsender);
+
+    io_poll(fds, LENGTH(fds), MIN(timeout_ms, report_ms));
+    if (fds[2].revents)
+        writer_die_of_closed_output();
+    if (fds[1].revents)
+        read_feedback(session);
+    return fds[0].revents != 0;
+}
+
+/*
+ * A server cannot finish shutting down while its walsender has output that nobody reads. It says
+ * nothing that would get through the queue, but it does turn new connections away.
+ */
+static void wait_on_later_stages(Session *session, struct pollfd awaited)
+{
+    if (session->stalled_since_ms == 0)
+        session->stalled_since_ms = clock_ms();
+
+    if (session_wait(session, awaited, STALL_PROBE_MS)) {
+        session->stalled_since_ms = 0;
+    } else if (clock_ms() - session->stalled_since_ms >= STALL_PROBE_MS) {
+        if (conn_server_is_closing(session->walsender.conn))
+            die(PGS_EXIT_TRANSIENT, "the source is shutting down");
+        session->stalled_since_ms = 0;
+    }
+    session->walsender.last_heard_ms = clock_ms(); /* this silence is not the server's */
+}
+
+void session_wait_for_output(void *session)
+{
+    wait_on_later_stages(session, (struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT});
+}
+
+void session_drain(Session *session)
+{
+    /* A wrapper such as timeout or ssh keeps stdout open, so later stages outlast this one. */
+    while (session->feedback.fd >= 0 && session->last_feedback < session->relay.written)
+        wait_on_later_stages(session, (struct pollfd){.fd = -1});
+}
+
+bool session_should_end(const Session *session)
+{
+    static int64_t give_up_at;
+
+    if (session->relay.done || !stop_is_requested())
+        return session->relay.done;
+    if (give_up_at == 0)
+        give_up_at = clock_ms() + STOP_PATIENCE_MS;
+    return !session->relay.in_transaction || clock_ms() >= give_up_at;
+}

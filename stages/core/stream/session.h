@@ -1,0 +1,58 @@
+/*
+ * What pgs-stream attends to whenever it waits: the feedback FIFO, the server's need to hear from
+ * it, and the death of the next stage. It never blocks on any one of them.
+ */
+#ifndef PGS_STREAM_SESSION_H
+#define PGS_STREAM_SESSION_H
+
+#include <poll.h>
+
+#include "base/lines.h"
+#include "relay.h"
+#include "walsender.h"
+
+/* The longest wait, in case a signal arrives just before it. */
+enum {
+    SIGNAL_CHECK_MS = 1000
+};
+
+typedef struct {
+    Walsender walsender;
+    const Header *header;
+    Lsn handover; /* where the walsender is to start; LSN_NONE once it has, or if it need not */
+    int64_t handover_due_ms;
+    Guard guard;
+    Relay relay;
+    Lines feedback; /* its descriptor is -1 if there is none, or after its end */
+    Lsn last_feedback;
+    bool ending; /* the stream's END is on its way, so later stages may leave */
+    int64_t stalled_since_ms;
+} Session;
+
+void session_open_feedback(Session *session);
+
+/* Returns the slot's position, where the server would start without a word if that were later. */
+Lsn session_start_walsender(Session *session, Conn *source);
+
+/*
+ * Starts the walsender, if that is still to do. On its way to the handover it decodes the whole
+ * backlog once more, so it is put off until the backlog has been read, or that has taken long.
+ */
+void session_take_slot(Session *session);
+
+/* Starts the walsender again, at another position that the output has not passed. */
+void session_move_handover(Session *session, Conn *source, Lsn handover);
+
+/* Waits, for `timeout_ms` at most, until `awaited` is ready. */
+bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms);
+
+/* For writer_on_full(). */
+void session_wait_for_output(void *session);
+
+/* After END: confirms what the FIFO says until that is everything, or it is closed. */
+void session_drain(Session *session);
+
+/* True once the stream should end, which on a signal is between transactions if that is soon. */
+bool session_should_end(const Session *session);
+
+#endif

@@ -1,0 +1,206 @@
+#include "walsender.h"
+
+#include <stdlib.h>
+
+#include "base/cursor.h"
+#include "base/io.h"
+#include "base/mem.h"
+#include "base/units.h"
+#include "pg/error.h"
+#include "pg/query.h"
+
+enum {
+    CONFIRM_INTERVAL_MS = 100,
+    STATUSES_PER_TIMEOUT = 4,
+    FAREWELL_MS = 2000,
+};
+
+static void on_notice(void *context, const PGresult *notice)
+{
+    const char *routine = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+
+    (void) context;
+    if (routine && strcmp(routine, "LoadPublications") == 0)
+        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+                 "the publication was dropped, and the source is discarding changes: %s",
+                 error_text(notice));
+    log_warning("the source says: %s", error_text(notice));
+}
+
+static void ignore_notice(void *context, const PGresult *notice)
+{
+    (void) context;
+    (void) notice;
+}
+
+void forbid_skipped_publication(Conn *conn)
+{
+    PQsetNoticeReceiver(conn->pg, on_notice, NULL);
+}
+
+_Noreturn static void die_of_decoding(const Conn *conn, const PGresult *result)
+{
+    /* The slot or the publication is missing, the slot is invalid, or its log is gone. */
+    if (error_is(result, "42704") || error_is(result, "55000") || error_is(result, "58P01"))
+        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN, "cannot go on with slot \"%s\": %s",
+                 setting_text(SET_JOB), error_text(result));
+    error_die(conn, result, "stream changes");
+}
+
+void walsender_start(Walsender *walsender, const Header *header, Lsn start)
+{
+    Buf publication = {0};
+    Buf command = {0};
+
+    sql_put_name(&publication, header->publication);
+    buf_printf(&command,
+               "START_REPLICATION SLOT \"%s\" LOGICAL %s"
+               " (proto_version '1', messages 'true', publication_names ",
+               walsender->slot, lsn_text(start).text);
+    sql_put_literal(&command, buf_str(&publication));
+    buf_puts(&command, ")");
+
+    forbid_skipped_publication(walsender->conn);
+    PGresult *result = query_try(walsender->conn, buf_str(&command), NO_PARAMS);
+    if (PQresultStatus(result) != PGRES_COPY_BOTH)
+        die_of_decoding(walsender->conn, result);
+    PQclear(result);
+    buf_free(&command);
+    buf_free(&publication);
+    walsender->last_heard_ms = walsender->last_status_ms = clock_ms();
+}
+
+/* The result that ends the stream has the reason; after a shutdown it has none. */
+_Noreturn static void die_of_ending(const Walsender *walsender)
+{
+    const PGresult *result = PQgetResult(walsender->conn->pg);
+
+    if (result_is_ok(result))
+        die(PGS_EXIT_TRANSIENT, "the source is shutting down");
+    die_of_decoding(walsender->conn, result);
+}
+
+static void send_status(Walsender *walsender, Lsn flushed, bool ask_for_reply)
+{
+    PGconn *pg = walsender->conn->pg;
+    Buf message = {0};
+
+    buf_put_u8(&message, 'r');
+    buf_put_u64(&message, MAX(walsender->received, flushed));
+    buf_put_u64(&message, flushed);
+    buf_put_u64(&message, flushed); /* as applied */
+    buf_put_u64(&message, (uint64_t) clock_timestamp());
+    buf_put_u8(&message, ask_for_reply);
+    if (PQputCopyData(pg, (const char *) message.data, (int) message.len) != 1 || PQflush(pg) != 0)
+        error_die(walsender->conn, NULL, "send feedback");
+    buf_free(&message);
+}
+
+static void take_keepalive(Walsender *walsender, Relay *relay, Cursor *message)
+{
+    const Lsn sent = cursor_u64(message, "the server's position");
+
+    cursor_u64(message, "the server's time");
+    walsender->received = MAX(walsender->received, sent);
+    relay_reached(relay, sent);
+
+    /*
+     * A server that is shutting down asks until the flushed position is all that it has sent, or
+     * else is left out. Leaving it out lets the server go, and confirms nothing.
+     */
+    if (cursor_u8(message, "the request for a reply"))
+        send_status(walsender, walsender->confirmed >= sent ? walsender->confirmed : LSN_NONE,
+                    false);
+}
+
+static void take_data(Walsender *walsender, Relay *relay, Cursor *message)
+{
+    Pgoutput pgoutput = {.lsn = cursor_u64(message, "a message's position")};
+
+    cursor_take(message, 8 + 8, "the server's position and time");
+    pgoutput.message = cursor_rest(message);
+    walsender->received = MAX(walsender->received, pgoutput.lsn);
+    relay_message(relay, &pgoutput);
+}
+
+size_t walsender_receive(Walsender *walsender, Relay *relay)
+{
+    PGconn *pg = walsender->conn->pg;
+    const bool readable = io_ready(PQsocket(pg), POLLIN);
+    const bool connected = !readable || PQconsumeInput(pg);
+    size_t total = 0;
+
+    while (!relay->done) {
+        char *data = NULL;
+        const int len = PQgetCopyData(pg, &data, true);
+
+        if (len == 0 && connected)
+            break;
+        if (len <= 0) {
+            writer_flush(relay->out);
+            die_of_ending(walsender);
+        }
+
+        Cursor message = {(const uint8_t *) data, (size_t) len};
+        if (cursor_u8(&message, "a message's kind") == 'k')
+            take_keepalive(walsender, relay, &message);
+        else
+            take_data(walsender, relay, &message);
+        PQfreemem(data);
+        total += (size_t) len;
+    }
+
+    /* A walsender that is busy decoding answers within one timeout. */
+    const int64_t limit_ms = 2 * setting_number(SET_TIMEOUT);
+    if (readable || total > 0)
+        walsender->last_heard_ms = clock_ms();
+    else if (clock_ms() - walsender->last_heard_ms > limit_ms)
+        die(PGS_EXIT_TRANSIENT, "the source has not answered for %s", duration_text(limit_ms).text);
+    return total;
+}
+
+int64_t walsender_report(Walsender *walsender)
+{
+    const int64_t routine_ms = setting_number(SET_TIMEOUT) / STATUSES_PER_TIMEOUT;
+    const bool has_news = walsender->confirmed > walsender->reported;
+    const int64_t now = clock_ms();
+    const int64_t due = walsender->last_status_ms + (has_news ? CONFIRM_INTERVAL_MS : routine_ms);
+
+    if (!walsender->slot)
+        return routine_ms;
+    if (now < due)
+        return due - now;
+
+    send_status(walsender, walsender->confirmed, now - walsender->last_heard_ms >= routine_ms);
+    walsender->reported = walsender->confirmed;
+    walsender->last_status_ms = now;
+    return routine_ms;
+}
+
+void walsender_finish(Walsender *walsender)
+{
+    PGconn *pg = walsender->conn->pg;
+    const int64_t deadline = clock_ms() + FAREWELL_MS;
+    struct pollfd socket = {.fd = PQsocket(pg), .events = POLLIN};
+    bool copying = true;
+
+    if (!walsender->slot)
+        return;
+    PQsetNoticeReceiver(pg, ignore_notice, NULL);
+    send_status(walsender, walsender->confirmed, false);
+    if (PQputCopyEnd(pg, NULL) != 1 || PQflush(pg) != 0)
+        return;
+
+    /* What still arrives lies past the end of the output. The slot is free once the result has. */
+    do {
+        char *data = NULL;
+        int len = 0;
+
+        while (copying && (len = PQgetCopyData(pg, &data, true)) > 0)
+            PQfreemem(data);
+        copying = copying && len == 0;
+        if (!copying && !PQisBusy(pg))
+            return;
+        io_poll(&socket, 1, MAX(deadline - clock_ms(), 0));
+    } while (clock_ms() < deadline && PQconsumeInput(pg));
+}

@@ -1,0 +1,28 @@
+/*
+ * Decides what becomes of each table and column in the stream. Only what a rule names or the roster
+ * knows may pass, and a rule holds on to what it has once covered, under any other name.
+ */
+#ifndef PGS_FILTER_ADMIT_H
+#define PGS_FILTER_ADMIT_H
+
+#include "schema/roster.h"
+
+typedef struct {
+    json_t *roster;
+    OidMap catalog; /* each table as the filter first met it */
+} Gate;
+
+/* For a filter that has no look's roster: all that is in the catalog counts as known. */
+void admit_catalog(Gate *gate);
+
+/*
+ * False if the table is left out. Otherwise it fills in each column's rule, or NULL. Exits with
+ * PGS_EXIT_CONFLICT if something may not pass.
+ */
+bool admit_table(Gate *gate, const Relation *relation, const Rule **rules);
+
+/* Exits likewise if a known table is described with such a column, and so with its old rows' value.
+ */
+void admit_family(const Gate *gate, const json_t *family);
+
+#endif

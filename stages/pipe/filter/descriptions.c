@@ -1,0 +1,199 @@
+#include "descriptions.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "rules/rules.h"
+#include "schema/description.h"
+#include "schema/families.h"
+#include "tokens.h"
+
+/* The source's names of a family's root, and of the object in hand. */
+typedef struct {
+    const char *schema;
+    const char *root;
+    const char *name;
+    bool is_schema;
+} Names;
+
+/* An index or an identity's sequence goes wherever its table does. */
+static Landing land_pair(const Names *names, const char *schema, const char *name)
+{
+    if (strcmp(schema, names->schema) == 0 && strcmp(name, names->name) == 0 &&
+        strcmp(name, names->root) != 0)
+        return (Landing){rules_landing(schema, names->root).schema, name};
+    return rules_landing(schema, name);
+}
+
+/* In a query a column comes after its table's bare name. NULL unless `name` is such a table's. */
+static const char *land_qualifier(const Tokens *sql, const char *name)
+{
+    for (size_t i = 0; i < sql->count; i++) {
+        if (token_starts_pair(sql, i) && strcmp(sql->items[i + 2].name, name) == 0) {
+            const char *landed = rules_landing(sql->items[i].name, name).table;
+            if (landed != name)
+                return landed;
+        }
+    }
+    return NULL;
+}
+
+static void rename_in(json_t *text, const Names *names)
+{
+    const char *copied_to = json_string_value(text);
+    Buf out = {0};
+
+    if (!copied_to)
+        return;
+
+    Tokens sql = tokens_read(copied_to);
+    for (size_t i = 0; i < sql.count; i++) {
+        const Token *token = &sql.items[i];
+
+        if (token_starts_pair(&sql, i)) {
+            const Landing landing = land_pair(names, token->name, token[2].name);
+            const char *qualifier = land_qualifier(&sql, token->name);
+
+            token_rename(&out, &copied_to, token, qualifier ? qualifier : landing.schema);
+            token_rename(&out, &copied_to, token + 2, landing.table);
+            i += 2;
+        } else if (names->is_schema && token->name && strcmp(token->name, names->root) == 0) {
+            token_rename(&out, &copied_to, token, rules_landing(token->name, NULL).schema);
+        }
+    }
+    buf_puts(&out, copied_to);
+    json_string_set_nocheck(text, buf_str(&out));
+    tokens_free(&sql);
+    buf_free(&out);
+}
+
+static void rename_object(json_t *object, Names names)
+{
+    static const char *const sql_fields[] = {"handle", "create", "tail",   "element", "drop",
+                                             "alter",  "rename", "retype", "type"};
+    const char *key = NULL;
+    json_t *facet = NULL;
+
+    names.name = field_text(object, "name");
+    for (size_t i = 0; i < LENGTH(sql_fields); i++)
+        rename_in(json_object_get(object, sql_fields[i]), &names);
+    json_object_foreach(json_object_get(object, "facets"), key, facet)
+    {
+        rename_in(json_object_get(facet, "set"), &names);
+        rename_in(json_object_get(facet, "unset"), &names);
+    }
+
+    /* Whether all that it refers to is on the target cannot be told from here. */
+    if (field_flag(object, "refers"))
+        json_object_set_new(object, "optional", json_true());
+}
+
+static size_t find_root(const Tokens *sql, const Names *names)
+{
+    size_t at = 0;
+
+    while (at < sql->count &&
+           !(token_starts_pair(sql, at) && strcmp(sql->items[at].name, names->schema) == 0 &&
+             strcmp(sql->items[at + 2].name, names->root) == 0))
+        at++;
+    return at;
+}
+
+/* Whether it could not hold on the filtered rows, or lacks a column altogether. */
+static bool is_left_out(const json_t *part, const Names *names)
+{
+    if (field_is(part, "kind", "PARENT"))
+        return false;
+
+    Tokens sql = tokens_read(field_text(part, "create"));
+    const bool is_constraint = field_is(part, "kind", "CONSTRAINT");
+    const bool checks = is_constraint && token_find(&sql, 0, "CHECK") < sql.count;
+    const bool constrains = is_constraint || token_is(&sql, 1, "UNIQUE");
+    const size_t root = find_root(&sql, names);
+    bool left_out = false;
+
+    for (size_t i = 0; i < sql.count && !left_out; i++) {
+        const Rule *rule = token_may_be_column(&sql, i, root)
+                               ? rules_for_column(names->schema, names->root, sql.items[i].name)
+                               : NULL;
+
+        left_out = rule && (rule->action == RULE_OMIT || checks ||
+                            (constrains && rule->action != RULE_HASH));
+    }
+    tokens_free(&sql);
+    return left_out;
+}
+
+/* The old rows of a masked column get their values from a copy. */
+static void mask_column(json_t *column, const Names *names)
+{
+    const Rule *rule = rules_for_column(names->schema, names->root, field_text(column, "name"));
+
+    if (rule)
+        json_object_del(column, "missing");
+    if (rule && rule->action == RULE_NULL)
+        json_object_del(json_object_get(column, "facets"), "not null");
+}
+
+static void filter_family(json_t *family)
+{
+    json_t *root = json_array_get(family, 0);
+    char *schema = xstrdup(field_text(root, "schema"));
+    char *name = xstrdup(field_text(root, "name"));
+    const Names names = {schema, name, name, field_is(root, "kind", "SCHEMA")};
+
+    for (size_t i = json_array_size(family); i-- > 0;) {
+        json_t *object = json_array_get(family, i);
+
+        if (i > 0 && is_left_out(object, &names)) {
+            json_array_remove(family, i);
+            continue;
+        }
+        if (field_is(object, "kind", "COLUMN"))
+            mask_column(object, &names);
+        rename_object(object, names);
+    }
+
+    if (names.is_schema) {
+        field_set(root, "name", rules_landing(name, NULL).schema);
+    } else if (!field_is(root, "kind", "EXTENSION")) {
+        field_set(root, "schema", rules_landing(schema, name).schema);
+        field_set(root, "name", rules_landing(schema, name).table);
+    }
+    free(name);
+    free(schema);
+}
+
+/* An id with no description would say that the object has been dropped. */
+static void forget_id(json_t *ids, const json_t *id)
+{
+    for (size_t i = json_array_size(ids); i-- > 0;) {
+        if (json_equal(json_array_get(ids, i), id))
+            json_array_remove(ids, i);
+    }
+}
+
+void descriptions_filter(const Frame *frame, Gate *gate, Buf *out)
+{
+    json_t *message = description_parse(frame->payload);
+    json_t *families = json_object_get(message, "families");
+
+    lineage_learn(message);
+    if (json_object_get(message, "stamps"))
+        json_object_set(message, "ruled", gate->roster);
+    for (size_t i = json_array_size(families); i-- > 0;) {
+        json_t *family = json_array_get(families, i);
+        const json_t *root = json_array_get(family, 0);
+
+        if (field_is(root, "kind", "TABLE") &&
+            rules_omit_table(field_text(root, "schema"), field_text(root, "name"))) {
+            forget_id(json_object_get(message, "ids"), json_object_get(root, "id"));
+            json_array_remove(families, i);
+        } else {
+            admit_family(gate, family);
+            filter_family(family);
+        }
+    }
+    description_put(out, frame->kind, message);
+    json_decref(message);
+}

@@ -1,0 +1,83 @@
+/* pgs-json: change frames in, JSON out; or, given a file or a command to deliver to, receipts. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/mem.h"
+#include "cli/stage.h"
+#include "cli/wal2json.h"
+#include "format/reader.h"
+#include "renderer.h"
+
+static const Program program = {
+    .name = "pgs-json",
+    .summary = "write a stream as JSON",
+    .example = "pgs-json <changes.pgs | jq .new",
+    .settings = SETTINGS(SET_OPTION, SET_OUTPUT, SET_EXEC, SET_BATCH_SIZE, SET_START, SET_TIME_ZONE,
+                         SET_TIMEOUT),
+    .drains = true,
+};
+
+static const Style *choose_style(void)
+{
+    static const Style *const by_version[] = {&flat_style, &version1_style, &version2_style};
+
+    return by_version[wal2json_options()->version];
+}
+
+static void choose_time_zone(void)
+{
+    const char *zone = setting_text(SET_TIME_ZONE);
+
+    if (wal2json_options()->timestamp) {
+        setenv("TZ", zone ? zone : "UTC0", 1);
+        tzset();
+    }
+}
+
+static void wait_for_input(int input_fd)
+{
+    struct pollfd fds[] = {{.fd = input_fd, .events = POLLIN}, {.fd = STDOUT_FILENO}};
+
+    io_poll(fds, LENGTH(fds), -1);
+    if (fds[1].revents)
+        writer_die_of_closed_output();
+}
+
+int main(int argc, char **argv)
+{
+    stage_init(&program, argc, argv);
+
+    const Style *style = choose_style();
+    const int input_fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    Reader *in = reader_open(input_fd, "the input");
+    Output *output = output_open();
+    Renderer *renderer = renderer_new(style, output);
+
+    choose_time_zone();
+    for (ReadStatus status = READ_FRAME; status != READ_DONE;) {
+        Frame frame;
+
+        status = reader_poll(in, &frame);
+
+        /* What came before a gap, or before any damage, is delivered. */
+        if (status != READ_FRAME || frame.kind == FRAME_HEADER || output_is_full(output))
+            output_deliver(output, renderer_reached(renderer));
+
+        if (status == READ_FRAME)
+            renderer_take(renderer, &frame);
+        else if (status == READ_QUIET)
+            wait_for_input(input_fd);
+        else if (status != READ_DONE)
+            reader_die(in);
+    }
+
+    if (!stop_is_requested())
+        renderer_require_whole_snapshot(renderer);
+    renderer_free(renderer);
+    output_close(output);
+    reader_close(in);
+    return PGS_EXIT_OK;
+}

@@ -1,0 +1,362 @@
+#include "renderer.h"
+
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "cli/settings.h"
+#include "cli/wal2json.h"
+#include "ddl.h"
+#include "format/snapshot.h"
+#include "value.h"
+
+struct Renderer {
+    const Style *style;
+    Output *output;
+    Tables tables;
+    Bookmark bookmark;
+    Lsn resumed_from;
+    Lsn read_to;    /* for bookmark_check_history() */
+    bool continued; /* a header has shown that the input follows on from the bookmark */
+    bool outdated;  /* the stream is from an earlier timeline */
+    bool skipping;  /* the open unit has been written before */
+    Transaction transaction;
+    bool in_transaction;
+    Buf opening;
+    Row old_row;
+    Row new_row;
+
+    bool in_snapshot;
+    uint64_t pieces_left;
+    Lsn last_copied_at;
+    Table *copying;
+};
+
+Renderer *renderer_new(const Style *style, Output *output)
+{
+    Renderer *renderer = xcalloc(1, sizeof *renderer);
+
+    renderer->style = style;
+    renderer->output = output;
+    renderer->bookmark = output_resumed_from(output);
+    renderer->resumed_from = renderer->bookmark.position;
+    return renderer;
+}
+
+void renderer_free(Renderer *renderer)
+{
+    tables_free(&renderer->tables);
+    buf_free(&renderer->transaction.stamp);
+    buf_free(&renderer->opening);
+    buf_free(&renderer->old_row.converted);
+    buf_free(&renderer->new_row.converted);
+    free(renderer);
+}
+
+const Bookmark *renderer_reached(const Renderer *renderer)
+{
+    const bool settled = renderer->continued && !renderer->in_snapshot &&
+                         renderer->pieces_left == 0 &&
+                         renderer->bookmark.position >= renderer->last_copied_at;
+
+    return settled ? &renderer->bookmark : NULL;
+}
+
+void renderer_require_whole_snapshot(const Renderer *renderer)
+{
+    if (renderer->pieces_left > 0)
+        die_secondary(PGS_EXIT_DAMAGED, "the snapshot in the input lacks some of its rows");
+}
+
+static void start_stream(Renderer *renderer, const Frame *frame)
+{
+    Header header = header_parse(frame);
+    Bookmark *bookmark = &renderer->bookmark;
+
+    header_require_decoded(&header);
+    header_require_filtered(&header, setting_text(SET_FILTER));
+    if (bookmark->system_id == 0) {
+        *bookmark = header_bookmark(&header);
+        if (renderer->resumed_from != LSN_NONE) {
+            bookmark->position = renderer->resumed_from;
+            bookmark->last_commit = LSN_NONE;
+        }
+    }
+    renderer->outdated = !header_check_continues(&header, bookmark);
+    output_check_filter(renderer->output, header.filter);
+    renderer->continued = true;
+    renderer->read_to = header.start;
+    bookmark->timeline = MAX(bookmark->timeline, header.timeline);
+
+    renderer->in_snapshot = header.content == CONTENT_SNAPSHOT;
+    if (!renderer->in_snapshot)
+        renderer_require_whole_snapshot(renderer);
+    tables_set_encoding(&renderer->tables, header.encoding);
+    header_free(&header);
+}
+
+static void advance(Renderer *renderer, Lsn position)
+{
+    if (!renderer->outdated)
+        renderer->bookmark.position = MAX(renderer->bookmark.position, position);
+}
+
+static void start_transaction(Renderer *renderer, const Begin *begin)
+{
+    Transaction *transaction = &renderer->transaction;
+
+    transaction->stamp.len = 0;
+    *transaction = (Transaction){begin->xid,        begin->time, begin->commit_lsn,
+                                 begin->commit_lsn, 0,           transaction->stamp};
+}
+
+/* Leaves the transaction's opening in `opening`, and its closing in the unit. */
+static void enclose(Renderer *renderer, Buf *closing)
+{
+    renderer->opening.len = 0;
+    if (renderer->style->enclose)
+        renderer->style->enclose(&renderer->opening, closing, &renderer->transaction);
+}
+
+static void take_begin(Renderer *renderer, const Frame *frame)
+{
+    const Begin begin = begin_parse(frame);
+
+    start_transaction(renderer, &begin);
+    renderer->in_transaction = true;
+    renderer->skipping = renderer->outdated || begin.commit_lsn < renderer->bookmark.position;
+    if (!renderer->outdated)
+        bookmark_check_history(&renderer->bookmark, &renderer->read_to, begin.commit_lsn,
+                               begin.time);
+}
+
+static void take_commit(Renderer *renderer, const Frame *frame)
+{
+    renderer->in_transaction = false;
+    if (renderer->skipping)
+        return;
+
+    renderer->transaction.end_lsn = commit_parse(frame).end_lsn;
+    enclose(renderer, output_unit(renderer->output));
+    output_release(renderer->output, buf_bytes(&renderer->opening));
+    advance(renderer, renderer->transaction.end_lsn);
+    renderer->bookmark.last_commit = renderer->transaction.commit_lsn;
+    renderer->bookmark.last_time = renderer->transaction.time;
+}
+
+/* False if this action on this table is not to be written. */
+static bool is_wanted(const Renderer *renderer, Table *table, const char *action)
+{
+    const Relation *relation = table->relation;
+
+    if (renderer->skipping || renderer->transaction.commit_lsn < table->copied_at)
+        return false;
+
+    if (!table->fields) {
+        if (relation->binary)
+            die_hint(PGS_EXIT_USAGE, "A stream that is meant for a file has them as text.",
+                     "cannot write table \"%s.%s\" as JSON: its values are in binary form",
+                     relation->schema, relation->name);
+        table->fields = xcalloc(relation->column_count + 1, sizeof *table->fields);
+        table->hidden = !wal2json_wants_table(relation->schema, relation->name);
+        renderer->style->prepare(table);
+    }
+    return !table->hidden && wal2json_wants_action(action);
+}
+
+static void put_event(Renderer *renderer, const Event *event)
+{
+    renderer->transaction.count++;
+    renderer->style->event(output_unit(renderer->output), &renderer->transaction, event);
+}
+
+static const Value *read_row(Renderer *renderer, Row *row, const Table *table, Bytes tuple)
+{
+    Cursor cursor = cursor_over(tuple);
+
+    return tuple.len > 0 ? row_read(row, &renderer->tables, table, &cursor) : NULL;
+}
+
+static void take_change(Renderer *renderer, const Frame *frame, const char *action)
+{
+    const Change change = change_parse(frame);
+    Table *table = relation_lookup(&renderer->tables.by_oid, change.relation);
+
+    if (is_wanted(renderer, table, action))
+        put_event(renderer,
+                  &(Event){change.kind, action, table, change.lsn,
+                           read_row(renderer, &renderer->old_row, table, change.old_row),
+                           read_row(renderer, &renderer->new_row, table, change.new_row)});
+}
+
+static void take_truncate(Renderer *renderer, const Frame *frame)
+{
+    const Truncate truncate = truncate_parse(frame);
+
+    for (Cursor oids = cursor_over(truncate.relations); oids.left > 0;) {
+        Table *table =
+            relation_lookup(&renderer->tables.by_oid, cursor_u32(&oids, "a table's OID"));
+
+        if (renderer->style->has_truncates && is_wanted(renderer, table, "truncate"))
+            put_event(renderer,
+                      &(Event){FRAME_TRUNCATE, "truncate", table, truncate.lsn, NULL, NULL});
+    }
+}
+
+/* Outside a transaction a message is a unit of its own, and its position is where it ends. */
+static void take_message(Renderer *renderer, const Frame *frame)
+{
+    Message message = message_parse(frame);
+    Buf prefix = {0};
+
+    message.transactional = renderer->in_transaction;
+    if (!message.transactional) {
+        start_transaction(renderer, &(Begin){.commit_lsn = message.lsn});
+        renderer->skipping = renderer->outdated || message.lsn <= renderer->bookmark.position;
+    }
+
+    tables_convert(&renderer->tables,
+                   (Bytes){(const uint8_t *) message.prefix, strlen(message.prefix)}, &prefix);
+    message.prefix = buf_str(&prefix);
+    if (!renderer->skipping && wal2json_wants_prefix(message.prefix)) {
+        renderer->transaction.count++;
+        renderer->style->message(output_unit(renderer->output), &renderer->transaction, &message);
+    }
+    if (!message.transactional) {
+        output_release(renderer->output, (Bytes){0});
+        advance(renderer, message.lsn);
+    }
+    buf_free(&prefix);
+}
+
+static void put_ddl(Renderer *renderer, const Frame *frame)
+{
+    char *fields = renderer->style->ddl && !renderer->skipping ? ddl_fields(frame) : NULL;
+    Buf converted = {0};
+
+    if (!fields)
+        return;
+    tables_convert(&renderer->tables, (Bytes){(const uint8_t *) fields, strlen(fields)},
+                   &converted);
+    renderer->transaction.count++;
+    renderer->style->ddl(output_unit(renderer->output), &renderer->transaction,
+                         buf_bytes(&converted));
+    buf_free(&converted);
+    free(fields);
+}
+
+static void take_copy_begin(Renderer *renderer, const Frame *frame)
+{
+    const CopyBegin begin = copy_begin_parse(frame);
+
+    renderer->copying = relation_lookup(&renderer->tables.by_oid, begin.relation);
+    renderer->skipping = renderer->outdated || begin.snapshot <= renderer->resumed_from;
+    start_transaction(renderer, &(Begin){.commit_lsn = begin.snapshot});
+}
+
+/* To a style that encloses transactions, each frame of rows is one. */
+static void take_rows(Renderer *renderer, const Frame *frame)
+{
+    Table *table = renderer->copying;
+    Buf closing = {0};
+
+    if (frame->payload.len == 0 || !is_wanted(renderer, table, "insert"))
+        return;
+
+    renderer->transaction.count = 0;
+    enclose(renderer, &closing);
+    put_buf(output_unit(renderer->output), &renderer->opening);
+    for (Cursor rows = cursor_over(frame->payload); rows.left > 0;)
+        put_event(renderer,
+                  &(Event){FRAME_ROWS, "insert", table, renderer->transaction.commit_lsn, NULL,
+                           row_read(&renderer->new_row, &renderer->tables, table, &rows)});
+    put_buf(output_unit(renderer->output), &closing);
+    buf_free(&closing);
+
+    /* A file may hold a withdrawn copy and then a good one. A live snapshot need not wait. */
+    if (setting_given(SET_EXPORTED))
+        output_release(renderer->output, (Bytes){0});
+}
+
+static void take_copy_end(Renderer *renderer)
+{
+    const Lsn snapshot = renderer->transaction.commit_lsn;
+
+    output_release(renderer->output, (Bytes){0});
+    renderer->copying->copied_at = MAX(renderer->copying->copied_at, snapshot);
+    renderer->last_copied_at = MAX(renderer->last_copied_at, snapshot);
+    renderer->pieces_left -= renderer->pieces_left > 0;
+}
+
+void renderer_take(Renderer *renderer, const Frame *frame)
+{
+    switch (frame->kind) {
+    case FRAME_HEADER:
+        start_stream(renderer, frame);
+        break;
+    case FRAME_END:
+        renderer->in_snapshot = false;
+        break;
+    case FRAME_POSITION:
+        advance(renderer, position_parse(frame));
+        break;
+    case FRAME_ABORT:
+        renderer->in_transaction = false;
+        output_withdraw(renderer->output);
+        break;
+    case FRAME_RELATION:
+        tables_describe(&renderer->tables, frame);
+        break;
+    case FRAME_NOTES:
+        tables_annotate(&renderer->tables, frame);
+        break;
+    case FRAME_BEGIN:
+        take_begin(renderer, frame);
+        break;
+    case FRAME_INSERT:
+        take_change(renderer, frame, "insert");
+        break;
+    case FRAME_UPDATE:
+        take_change(renderer, frame, "update");
+        break;
+    case FRAME_DELETE:
+        take_change(renderer, frame, "delete");
+        break;
+    case FRAME_TRUNCATE:
+        take_truncate(renderer, frame);
+        break;
+    case FRAME_MESSAGE:
+        take_message(renderer, frame);
+        break;
+    case FRAME_COMMIT:
+        take_commit(renderer, frame);
+        break;
+    case FRAME_SCHEMA_BEGIN:
+        renderer->pieces_left = 0; /* it announces again what an earlier one left unfinished */
+        start_transaction(renderer, &(Begin){.commit_lsn = schema_begin_parse(frame)});
+        renderer->skipping = renderer->outdated ||
+                             schema_begin_parse(frame) <= renderer->resumed_from ||
+                             schema_begin_parse(frame) == renderer->bookmark.position;
+        break;
+    case FRAME_DDL:
+    case FRAME_LOOK:
+        put_ddl(renderer, frame);
+        break;
+    case FRAME_SCHEMA_END:
+        output_release(renderer->output, (Bytes){0});
+        break;
+    case FRAME_TABLE:
+        renderer->pieces_left += table_notice_parse(frame).pieces;
+        break;
+    case FRAME_COPY_BEGIN:
+        take_copy_begin(renderer, frame);
+        break;
+    case FRAME_ROWS:
+        take_rows(renderer, frame);
+        break;
+    case FRAME_COPY_END:
+        take_copy_end(renderer);
+        break;
+    default:
+        break;
+    }
+}
