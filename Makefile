@@ -87,6 +87,7 @@ ANALYSIS ?= deep
 
 lint:
 	@pipelines/lib/packages.sh build fuzz lint
+	@echo layers; tests/layers
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	@echo shellcheck; printf '%s\n' $(SHELL_FILES) | xargs -P $(CORES) -n 8 shellcheck
 	@echo mypy; mypy --strict --no-error-summary --cache-dir build/mypy bench

@@ -7,6 +7,7 @@
 #include "sink/target.h"
 #include "source/publication.h"
 #include "source/source.h"
+#include "store/state.h"
 
 /* The tables that $1 and $2 name, with every table that has some of the same rows. */
 #define KIN                                                                                        \

@@ -30,9 +30,8 @@ void feeders_heed_fence(Conn *source, Conn *target, const char *oids);
 
 /*
  * Notes in the job's row which databases feed its source, so that a longer loop can be seen. A new
- * job has no row yet, and the stage that makes it finds the note in this variable.
+ * job has no row yet, and the stage that makes it finds the note in UPSTREAM_VARIABLE.
  */
-#define UPSTREAM_VARIABLE "PGS_JOB_UPSTREAM"
 void feeders_note_upstream(Conn *source, Conn *target);
 
 #endif

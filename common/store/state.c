@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "job/feeders.h"
 #include "pg/error.h"
 #include "pg/query.h"
 

@@ -39,6 +39,9 @@ void job_free(Job *job);
 /* Brings the schema, if there is one, to this version. Whoever writes to it calls this first. */
 void job_migrate(Conn *target);
 
+/* Tells job_register() which databases feed the source. */
+#define UPSTREAM_VARIABLE "PGS_JOB_UPSTREAM"
+
 /* Records a job that has no position yet, creating the schema if need be. */
 void job_register(Conn *target, const Header *header);
 
