@@ -15,7 +15,9 @@ PGS_CFLAGS = -std=c11 $(WARNINGS) $(if $(WERROR),-Werror)
 PGS_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
 STAGES := $(notdir $(patsubst %/main.c,%,$(wildcard stages/*/*/main.c)))
-PROGRAMS := $(STAGES:%=$(BUILD)/bin/pgs-%)
+ADMIN_COMMANDS := check status verify cutover skip resync cleanup
+LINKS := $(ADMIN_COMMANDS:%=$(BUILD)/bin/pgs-%)
+PROGRAMS := $(STAGES:%=$(BUILD)/bin/pgs-%) $(LINKS)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 
 .PHONY: all bench clean demo lint test units
@@ -27,6 +29,9 @@ all: $(PROGRAMS)
 $(BUILD)/bin/pgs-%: $$(call objects,stages/*/$$*/*.c stages/*/$$*/*/*.c) $(BUILD)/libpgs.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PGS_LIBS)
+
+$(LINKS): $(BUILD)/bin/pgs-admin
+	ln -sf $(<F) $@
 
 units: $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 

@@ -76,6 +76,8 @@ completions() { # WORD...: what is offered for the last
     assert_equal "$(completions pgs run --ddl '')" "stop add follow"
     assert_equal "$(completions pgs run --log-format = j)" json
     assert_equal "$(completions pgs run --until '')" now
+    assert_equal "$(completions pgs-admin c)" "check cutover cleanup"
+    assert_equal "$(completions pgs-admin cleanup --y)$(completions pgs-cleanup --y)" --yes--yes
     assert_equal "$(completions pgs-batch --b)" --batch-size
     assert_equal "$(completions pgs run --config '')$(completions pgs fleet '')" ""
 }

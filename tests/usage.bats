@@ -67,6 +67,16 @@ teardown() {
     run -2 pgs lib/cluster
 }
 
+@test "each command of pgs-admin is also a program of that name" {
+    for command in check status verify cutover skip resync cleanup; do
+        assert_contains "$(pgs-admin "$command" --help)" "pgs-$command: " "$("pgs-$command" --help)"
+    done
+    run -2 pgs-admin skip nowhere
+    assert_contains "$output" "pgs-skip: error:" "not a position"
+    run -2 pgs-admin run
+    assert_contains "$output" 'pgs-admin: error: unknown command "run"'
+}
+
 @test "the manual names every program, and every flag of every command" {
     for program in "$PROJECT"/build/bin/pgs-*; do
         assert_contains "$(<"$PROJECT/docs/stages.md")" "\`${program##*/}\`"

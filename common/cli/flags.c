@@ -26,11 +26,6 @@ static bool listed(const Setting *list, Setting setting)
     return false;
 }
 
-static const char *help_hint(const Program *program)
-{
-    return xsprintf("Try \"%s --help\".", program->name);
-}
-
 static void list_options(const Program *program, struct option *options)
 {
     for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {

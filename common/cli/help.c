@@ -55,10 +55,16 @@ static void print_all_flags(const Program *program, PrintItem *print)
     print("--version", "print the version");
 }
 
+/* "run" for "pgs run", and "check" for "pgs-check". */
+static const char *command_word(const Program *command)
+{
+    return strpbrk(command->name, " -") + 1;
+}
+
 static void print_commands(const Program *const *commands, PrintItem *print)
 {
     for (; *commands; commands++)
-        print(strchr((*commands)->name, ' ') + 1, (*commands)->summary);
+        print(command_word(*commands), (*commands)->summary);
 }
 
 static char *synopsis(const Program *program, bool has_commands)
@@ -108,9 +114,11 @@ static void print_text(const Program *program, const Program *const *commands)
     putchar('\n');
     if (program->remark)
         print_wrapped(program->remark, 0);
-    printf("%s\n\nExample:\n  %s\n",
-           commands ? "\"pgs COMMAND --help\" lists a command's options." : OTHER_SOURCES,
-           program->example);
+    if (commands)
+        printf("\"%s COMMAND --help\" lists a command's options.\n", program->name);
+    else
+        puts(OTHER_SOURCES);
+    printf("\nExample:\n  %s\n", program->example);
     free(usage);
 }
 
@@ -193,6 +201,11 @@ static void words_item(const char *term, const char *meaning)
     puts(*term == '-' ? strstr(term, "--") : term);
 }
 
+const char *help_hint(const Program *program)
+{
+    return xsprintf("Try \"%s --help\".", program->name);
+}
+
 void help_answer(const char *argument, const Program *program, const Program *const *commands)
 {
     if (strcmp(argument, "--version") == 0)
@@ -208,4 +221,20 @@ void help_answer(const char *argument, const Program *program, const Program *co
     else
         return;
     exit(PGS_EXIT_OK);
+}
+
+size_t help_choose_command(const char *word, const Program *program, const Program *const *commands)
+{
+    if (!word)
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "missing command");
+    for (size_t i = 0; commands[i]; i++) {
+        if (strcmp(word, command_word(commands[i])) == 0)
+            return i;
+    }
+
+    help_answer(strcmp(word, "help") == 0 ? "--help" : word, program, commands);
+    if (word[0] == '-')
+        die_hint(PGS_EXIT_USAGE, help_hint(program), "the command must come before its options");
+    die_hint(PGS_EXIT_USAGE, help_hint(program), "unknown command \"%.*s\"",
+             (int) strcspn(word, ":= "), word);
 }

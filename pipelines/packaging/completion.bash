@@ -13,7 +13,7 @@ _pgs_complete() {
     elif [[ $previous == = ]]; then
         previous=${COMP_WORDS[COMP_CWORD - 2]}
     fi
-    [[ ${1##*/} == pgs-* ]] || ((COMP_CWORD == 1)) || program+=("${COMP_WORDS[1]}")
+    [[ ${1##*/} == pgs-* && $1 != *pgs-admin ]] || ((COMP_CWORD == 1)) || program+=("${COMP_WORDS[1]}")
 
     while read -r word takes; do
         if [[ $word == "$previous" && -n $takes ]]; then

@@ -15,7 +15,8 @@ address=${DEBEMAIL:-$(git config user.email 2>/dev/null || echo "$(id -un)@$(una
 maintainer="$name <$address>"
 
 pipelines/packaging/files.sh install "$root" /usr "$programs"
-strip --remove-section .comment --remove-section .note "$root"/usr/bin/pgs-*
+mapfile -t binaries < <(find "$root/usr/bin" -type f -name 'pgs-*')
+strip --remove-section .comment --remove-section .note "${binaries[@]}"
 cat >"$doc/copyright" <<END
 The sources of pgs name no copyright holder and come with no licence, and this
 package adds neither. Its programs load libraries from other packages, each of
@@ -33,7 +34,7 @@ size=$(du --summarize --apparent-size -k "$root" | cut -f 1)
 
 mkdir "$root/DEBIAN"
 touch "$work/debian/control" # dpkg-shlibdeps wants one
-libraries=$(cd "$work" && dpkg-shlibdeps -O "$root"/usr/bin/pgs-*)
+libraries=$(cd "$work" && dpkg-shlibdeps -O "${binaries[@]}")
 
 # The server is only suggested, since installing it starts one. The demo needs its programs.
 cat >"$root/DEBIAN/control" <<END

@@ -29,12 +29,23 @@ systemd_unit() {
     echo "${unit//@PREFIX@/"${prefix//%/%%}"}"
 }
 
+describe() { # NAME
+    file 644 "share/man/man1/$1.1" "$programs/$1" --help=man
+    file 644 "$completions/$1" stage_completion "$1"
+}
+
 for main in stages/*/*/main.c; do
     name=${main#stages/*/}
     name=pgs-${name%/*}
     file 755 "bin/$name" cat "$programs/$name"
-    file 644 "share/man/man1/$name.1" "$programs/$name" --help=man
-    file 644 "$completions/$name" stage_completion "$name"
+    describe "$name"
+done
+for command in stages/control/admin/{*/,*.c}; do
+    name=pgs-$(basename "$command" .c)
+    [[ $name != pgs-main ]] || continue
+    rm -f "$root/bin/$name"
+    [[ $action != install ]] || ln -s pgs-admin "$root/bin/$name"
+    describe "$name"
 done
 file 755 bin/pgs cat run-pipeline.sh
 file 644 share/man/man1/pgs.1 "$programs/pgs-supervise" --help=man

@@ -1,7 +1,6 @@
 #include "commands.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/jsonfile.h"
 #include "base/log.h"
@@ -45,7 +44,7 @@ static void check_targets(Operands operands)
 
 static const Command commands[] = {
     {"demo",
-     RUN_DIRECTLY,
+     RUN_ONCE,
      {.name = "pgs demo",
       .summary = "run the whole job on two throwaway local servers",
       .example = "pgs demo"}},
@@ -178,19 +177,9 @@ static const Program front_door = {
 
 const Command *command_find(const char *word)
 {
-    static const char hint[] = "Try \"pgs --help\".";
     const Program *programs[LENGTH(commands) + 1] = {NULL};
 
-    if (!word)
-        die_hint(PGS_EXIT_USAGE, hint, "missing command");
-    for (size_t i = 0; i < LENGTH(commands); i++) {
-        if (strcmp(word, commands[i].name) == 0)
-            return &commands[i];
+    for (size_t i = 0; i < LENGTH(commands); i++)
         programs[i] = &commands[i].program;
-    }
-
-    help_answer(strcmp(word, "help") == 0 ? "--help" : word, &front_door, programs);
-    if (word[0] == '-')
-        die_hint(PGS_EXIT_USAGE, hint, "the command must come before its options");
-    die_hint(PGS_EXIT_USAGE, hint, "unknown command \"%.*s\"", (int) strcspn(word, ":= "), word);
+    return &commands[help_choose_command(word, &front_door, programs)];
 }

@@ -1,12 +1,13 @@
-/* The front door's commands. Each is the script pipelines/NAME.sh. */
+/* The front door's commands. Each is the script pipelines/NAME.sh, or the program pgs-NAME. */
 #ifndef PGS_SUPERVISE_COMMANDS_H
 #define PGS_SUPERVISE_COMMANDS_H
 
 #include "cli/program.h"
 
 typedef enum {
-    RUN_DIRECTLY, /* the script takes the supervisor's place */
-    RUN_RETRYING, /* passing faults are waited out */
+    RUN_DIRECTLY, /* the program takes the supervisor's place */
+    RUN_ONCE,     /* the script does */
+    RUN_RETRYING, /* the script is run again after each passing fault */
     RUN_WATCHED,  /* the same, with pgs-watch beside it */
 } RunMode;
 

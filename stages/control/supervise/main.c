@@ -63,6 +63,14 @@ static Verdict run_retrying(char *const *script)
     }
 }
 
+/* The operands are still in place, after the first two arguments. */
+static _Noreturn void exec_program(const Command *command, char **argv)
+{
+    argv[0] = xsprintf("pgs-%s", command->name);
+    argv[1] = xstrdup("--");
+    process_exec(argv);
+}
+
 int main(int argc, char **argv)
 {
     const Command *command = command_find(argv[1]);
@@ -83,6 +91,8 @@ int main(int argc, char **argv)
     if (setting_is_on(SET_TAKE_OVER))
         setenv(ESTABLISHED_VARIABLE, "1", 1);
     if (command->mode == RUN_DIRECTLY)
+        exec_program(command, argv);
+    if (command->mode == RUN_ONCE)
         process_exec(script);
 
     umask(S_IRWXG | S_IRWXO);

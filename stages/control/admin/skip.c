@@ -8,10 +8,10 @@
 #include <stdlib.h>
 
 #include "cli/output.h"
-#include "cli/stage.h"
 #include "job/control.h"
 #include "pg/connect.h"
 #include "pg/query.h"
+#include "subcommand.h"
 
 static const Program program = {
     .name = "pgs-skip",
@@ -57,9 +57,8 @@ static void skip(Conn *target, Lsn lsn)
     query_run(target, "COMMIT", NO_PARAMS);
 }
 
-int main(int argc, char **argv)
+static int run(Operands operands)
 {
-    const Operands operands = stage_init(&program, argc, argv);
     Lsn lsn = LSN_NONE;
 
     if (!lsn_parse(operands.items[0], &lsn))
@@ -91,3 +90,5 @@ int main(int argc, char **argv)
     conn_close(target);
     return PGS_EXIT_OK;
 }
+
+const Subcommand skip_command = {&program, run};

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "cargo.h"
-#include "cli/stage.h"
+#include "control/admin/subcommand.h"
 #include "job/control.h"
 #include "job/pending.h"
 #include "job/report.h"
@@ -231,9 +231,9 @@ static void catch_up(void)
         job_reach_now(cutover.source, cutover.target);
 }
 
-int main(int argc, char **argv)
+static int run(Operands none)
 {
-    stage_init(&program, argc, argv);
+    (void) none;
     report_catch_failures(&cutover.findings, conclude);
 
     findings_on(&cutover.findings, TOPIC_CONNECTION);
@@ -260,3 +260,5 @@ int main(int argc, char **argv)
     conn_close(cutover.target);
     return (int) code;
 }
+
+const Subcommand cutover_command = {&program, run};

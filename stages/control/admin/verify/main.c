@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/process.h"
-#include "cli/stage.h"
 #include "compare.h"
+#include "control/admin/subcommand.h"
 #include "job/control.h"
 #include "job/scope.h"
 #include "pg/connect.h"
@@ -125,9 +125,8 @@ static void compare_all(const Context *context, Comparison *comparison)
                  "could not hold the job at a snapshot of the source");
 }
 
-int main(int argc, char **argv)
+static int run(Operands patterns)
 {
-    const Operands patterns = stage_init(&program, argc, argv);
     const int64_t default_jobs = MIN((int64_t) process_count_cores(), MOST_JOBS_BY_DEFAULT);
     Context context = {.source = conn_open(CONN_SOURCE)};
 
@@ -150,3 +149,5 @@ int main(int argc, char **argv)
     conn_close(context.target);
     return (int) code;
 }
+
+const Subcommand verify_command = {&program, run};

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/stage.h"
 #include "job/advice.h"
 #include "job/checks.h"
 #include "job/control.h"
@@ -10,6 +9,7 @@
 #include "job/report.h"
 #include "pg/connect.h"
 #include "source/publication.h"
+#include "subcommand.h"
 
 static const Program program = {
     .name = "pgs-check",
@@ -86,9 +86,9 @@ static void check_started(Conn *source, Conn *target, const Job *job)
     job_require_source(source, target, job);
 }
 
-int main(int argc, char **argv)
+static int run(Operands none)
 {
-    stage_init(&program, argc, argv);
+    (void) none;
     report_catch_failures(&findings, conclude);
 
     Conn *source = reach(CONN_SOURCE, "Check --source, and that the server is up.");
@@ -114,3 +114,5 @@ int main(int argc, char **argv)
     conn_close(target);
     return failed ? PGS_EXIT_PREREQUISITE : PGS_EXIT_OK;
 }
+
+const Subcommand check_command = {&program, run};

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "cli/output.h"
-#include "cli/stage.h"
 #include "cli/supervision.h"
 #include "pg/connect.h"
 #include "pg/query.h"
@@ -11,6 +10,7 @@
 #include "source/trigger.h"
 #include "store/state.h"
 #include "store/steps.h"
+#include "subcommand.h"
 
 static const Program program = {
     .name = "pgs-cleanup",
@@ -141,9 +141,9 @@ static void print_objects(bool complete)
     output_flush();
 }
 
-int main(int argc, char **argv)
+static int run(Operands none)
 {
-    stage_init(&program, argc, argv);
+    (void) none;
     acting = setting_is_on(SET_YES);
     objects = json_array();
     if (!setting_given(SET_TARGET))
@@ -185,3 +185,5 @@ int main(int argc, char **argv)
     conn_close(target);
     return PGS_EXIT_OK;
 }
+
+const Subcommand cleanup_command = {&program, run};

@@ -5,8 +5,10 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/log.h"
 #include "base/process.h"
-#include "cli/stage.h"
+#include "base/stop.h"
+#include "control/admin/subcommand.h"
 #include "status.h"
 
 static const Program program = {
@@ -63,11 +65,11 @@ static ExitCode watch(Operands job_files)
     return PGS_EXIT_OK;
 }
 
-int main(int argc, char **argv)
+static int run(Operands job_files)
 {
-    const Operands job_files = stage_init(&program, argc, argv);
-
     if (setting_is_on(SET_JSON) && setting_is_on(SET_PROMETHEUS))
         die_hint(PGS_EXIT_USAGE, "Choose one.", "cannot use --json together with --prometheus");
     return (int) (setting_is_on(SET_WATCH) ? watch(job_files) : show(job_files));
 }
+
+const Subcommand status_command = {&program, run};

@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
-#include "cli/stage.h"
 #include "job/control.h"
 #include "job/feeders.h"
 #include "job/ruled.h"
@@ -17,6 +16,7 @@
 #include "rules/keyed.h"
 #include "source/publication.h"
 #include "source/source.h"
+#include "subcommand.h"
 
 static const Program program = {
     .name = "pgs-resync",
@@ -97,9 +97,8 @@ static bool wait_for_copies(Conn *target, const char *oids)
     return false;
 }
 
-int main(int argc, char **argv)
+static int run(Operands patterns)
 {
-    const Operands patterns = stage_init(&program, argc, argv);
     Conn *source = conn_open(CONN_SOURCE);
     Conn *target = conn_open(CONN_TARGET);
     Job job = job_read_started(target);
@@ -135,3 +134,5 @@ int main(int argc, char **argv)
     conn_close(target);
     return PGS_EXIT_OK;
 }
+
+const Subcommand resync_command = {&program, run};

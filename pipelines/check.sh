@@ -1,3 +1,0 @@
-#!/usr/bin/env bash
-# Report every problem that a job would meet.
-exec pgs-check
