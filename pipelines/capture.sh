@@ -1,20 +1,16 @@
 #!/usr/bin/env bash
-# Write a first copy to an archive if that is new, then the changes. One attempt, as in run.sh.
+# Add the changes to an archive.
 set -euo pipefail
+# shellcheck source=pipelines/lib/filtered.sh
+source "$PGS_PIPELINES/lib/filtered.sh"
 
-# shellcheck source=pipelines/lib/archive.sh
-source "$PGS_PIPELINES/lib/archive.sh"
-
-# With "level" after the directory, this streams up to a held snapshot, and then archives that.
-[[ ${2-} == level ]] || claim_archive "$@"
-
-feedback=$PGS_RUN_DIR/feedback.$$
+feedback=$PGS_RUN_DIR/feedback
 mkfifo "$feedback"
 
 pgs-stream --feedback "$feedback" |
-    "$PGS_PIPELINES/lib/filtered.sh" pgs-decode |
-    pgs-archive -- "$1" |
+    filtered pgs-decode |
+    pgs-archive -- "$PGS_ARCHIVE" |
     pgs-ack --feedback "$feedback" &
-wait $! 2>/dev/null
 
-[[ ${2-} != level ]] || archive_snapshot "$1"
+# The supervisor names a stage that was killed; the shell need not say so too.
+wait $! 2>/dev/null

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Copy whatever the target lacks, and no changes. One attempt, as in run.sh.
+# Copy to a target the tables that PGS_WORK lists, or the part of them that PGS_PART names.
 set -euo pipefail
+# shellcheck source=pipelines/lib/filtered.sh
+source "$PGS_PIPELINES/lib/filtered.sh"
 
-# Only "pgs run" backs out of a cutover, whatever the job file says.
-exec pgs-prepare --until now --reopen=false --work "$PGS_RUN_DIR/work" -- "$PGS_PIPELINES/lib/copy.sh"
+filtered pgs-snapshot | pgs-apply >/dev/null

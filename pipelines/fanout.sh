@@ -2,18 +2,8 @@
 # Feed an archive and several targets from one slot, which is confirmed up to the slowest of them.
 # Each target is a job file that names it, so that no password shows among the arguments.
 set -euo pipefail
-
-# shellcheck source=pipelines/lib/archive.sh
-source "$PGS_PIPELINES/lib/archive.sh"
-unset PGS_TARGET
-claim_archive "$@"
-archive=$1
-shift
-
-# The archive has the one first copy, and whatever a target has missed. So all start level.
-for target; do
-    PGS_CONFIG=$target PGS_UNTIL='' "$PGS_PIPELINES/replay.sh" "$archive"
-done
+# shellcheck source=pipelines/lib/filtered.sh
+source "$PGS_PIPELINES/lib/filtered.sh"
 
 feedback=$PGS_RUN_DIR/feedback
 raw=$PGS_RUN_DIR/raw
@@ -24,15 +14,15 @@ receipts=()
 for target; do
     input=$PGS_RUN_DIR/input${#inputs[@]}
     mkfifo "$input"
-    exec {sink}< <(pgs-batch <"$input" | pgs-apply --may-restart --config "$target")
+    exec {sink}< <(pgs-batch <"$input" | pgs-apply --config "$target")
     inputs+=("$input")
     receipts+=("/dev/fd/$sink")
 done
 
 exec {sink}< <(
-    "$PGS_PIPELINES/lib/filtered.sh" pgs-decode <"$raw" |
+    filtered pgs-decode <"$raw" |
         (trap '' INT TERM && exec tee "${inputs[@]}") |
-        pgs-archive -- "$archive"
+        pgs-archive -- "$PGS_ARCHIVE"
 )
 pgs-stream --feedback "$feedback" >"$raw" &
 

@@ -1,8 +1,3 @@
 #!/usr/bin/env bash
-# Copy tables again. A running job takes the copy itself; otherwise this script does.
-set -euo pipefail
-
-outcome=$(pgs-resync -- "$@")
-if [[ $outcome == unclaimed ]]; then
-    exec "$PGS_PIPELINES/copy.sh"
-fi
+# Ask for tables to be copied again, and wait for a running job to do so.
+exec pgs-resync -- "$@" >/dev/null

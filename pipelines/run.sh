@@ -1,19 +1,14 @@
 #!/usr/bin/env bash
-# Copy whatever the target lacks, then keep it current. This is one attempt: the supervisor has
-# put the settings in the environment, and runs it again after a passing fault.
+# Keep a target current. The supervisor has put the settings in the environment.
 set -euo pipefail
+# shellcheck source=pipelines/lib/filtered.sh
+source "$PGS_PIPELINES/lib/filtered.sh"
 
-# pgs-prepare claims the job, looks at the schema, and lists the tables to copy. After the copy
-# this script starts again. The copy may run it too, to stream up to its snapshot.
-(($# > 0)) || exec pgs-prepare --work "$PGS_RUN_DIR/work" -- \
-    "$PGS_PIPELINES/lib/copy.sh" before "$0" copied
-
-export PGS_MAY_RESTART=true
-feedback=$PGS_RUN_DIR/feedback.$1
+feedback=$PGS_RUN_DIR/feedback
 mkfifo "$feedback"
 
 pgs-stream --feedback "$feedback" |
-    "$PGS_PIPELINES/lib/filtered.sh" pgs-decode |
+    filtered pgs-decode |
     pgs-batch |
     pgs-apply |
     pgs-ack --feedback "$feedback" &

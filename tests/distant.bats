@@ -12,12 +12,19 @@ go_far() {
     PGS_TARGET=${TARGET_URL/:$port/:$(head -n 1 link.log)}
 }
 
+assert_batch_size() { # SIZE [FLAG...]
+    job_start "${@:2}"
+    wait_until slot_is_active
+    grep -qzx "PGS_BATCH_SIZE=$1" "/proc/$(stage_pid pgs-batch)/environ"
+    job_stop
+}
+
 @test "a distant target gets larger batches, unless their size is given" {
     source_sql 'CREATE TABLE notes (id int PRIMARY KEY)'
     sync_job
     go_far
-    assert_equal "$(pgs-prepare --work work -- printenv PGS_BATCH_SIZE)" 4MB
-    assert_equal "$(pgs-prepare --work work --batch-size 1MB -- printenv PGS_BATCH_SIZE)" 1MB
+    assert_batch_size 4MB
+    assert_batch_size 1MB --batch-size 1MB
 }
 
 @test "the first change to each table costs less than two round trips" {

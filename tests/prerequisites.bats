@@ -36,7 +36,7 @@ assert_refused() { # WORD...
 @test "a slot of the job's name belongs to someone else, and is left alone" {
     source_sql "SELECT pg_create_logical_replication_slot('$PGS_JOB', 'pgoutput')"
     before=$(slot_position)
-    run -3 sync_job
+    run -2 sync_job
     assert_contains "$output" slot "$PGS_JOB"
     assert_equal "$(slot_position)" "$before"
 }

@@ -16,14 +16,14 @@ assert_target_tables() { # NAMES
 @test "a flag beats the environment, which beats the job file, which beats the default" {
     source_sql "CREATE TABLE notes (id int PRIMARY KEY)"
     echo '{"job": "c_file"}' >job.json
-    PGS_JOB=b_environment sync_job --config job.json --job a_flag
+    PGS_JOB=b_environment pgs capture --until now --config job.json --job a_flag a
     assert_equal "$(slot_names)" a_flag
-    PGS_JOB=b_environment sync_job --config job.json --replace
+    PGS_JOB=b_environment pgs capture --until now --config job.json b
     assert_equal "$(slot_names)" "a_flag b_environment"
     unset PGS_JOB
-    PGS_CONFIG=job.json sync_job --replace
+    PGS_CONFIG=job.json pgs capture --until now c
     assert_equal "$(slot_names)" "a_flag b_environment c_file"
-    sync_job --replace
+    sync_job
     assert_equal "$(slot_names)" "a_flag b_environment c_file pgs"
 }
 

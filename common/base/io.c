@@ -5,9 +5,11 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/mem.h"
 
@@ -37,6 +39,19 @@ bool io_is_file(int fd)
 {
     struct stat status;
     return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool io_lock(int fd, int64_t wait_ms)
+{
+    static const int64_t poll_ms = 20;
+    const int64_t deadline = clock_ms() + wait_ms;
+
+    while (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        if (clock_ms() >= deadline)
+            return false;
+        clock_sleep_ms(poll_ms);
+    }
+    return true;
 }
 
 void io_sync_directory_of(const char *path)

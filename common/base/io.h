@@ -16,6 +16,9 @@ bool io_ready(int fd, int16_t events);
 bool io_is_pipe(int fd);
 bool io_is_file(int fd);
 
+/* Takes the exclusive lock on a file. False if another still has it after the wait. */
+bool io_lock(int fd, int64_t wait_ms);
+
 /* Makes the name of a new or renamed file durable. */
 void io_sync_directory_of(const char *path);
 

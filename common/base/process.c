@@ -31,16 +31,34 @@ void process_exec(char *const *argv)
     _exit(NOT_FOUND);
 }
 
-static pid_t try_start(char *const *argv, int stdin_fd, int stdout_fd, int stderr_fd)
+pid_t process_fork(void)
 {
     const pid_t pid = fork();
 
-    if (pid != 0)
+#ifdef __linux__
+    if (pid == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+    return pid;
+}
+
+void process_rename(const char *name)
+{
+    self_set_name(name);
+#ifdef __linux__
+    prctl(PR_SET_NAME, name);
+#endif
+}
+
+static pid_t start(char *const *argv, int stdin_fd, int stdout_fd, int stderr_fd)
+{
+    const pid_t pid = process_fork();
+
+    if (pid < 0)
+        die_errno("could not start \"%s\"", argv[0]);
+    if (pid > 0)
         return pid;
 
-#ifdef __linux__
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-#endif
     if (stdin_fd >= 0)
         dup2(stdin_fd, STDIN_FILENO);
     if (stdout_fd >= 0)
@@ -48,21 +66,6 @@ static pid_t try_start(char *const *argv, int stdin_fd, int stdout_fd, int stder
     if (stderr_fd >= 0)
         dup2(stderr_fd, STDERR_FILENO);
     process_exec(argv);
-}
-
-static pid_t start(char *const *argv, int stdin_fd, int stdout_fd, int stderr_fd)
-{
-    const pid_t pid = try_start(argv, stdin_fd, stdout_fd, stderr_fd);
-
-    if (pid < 0)
-        die_errno("could not start \"%s\"", argv[0]);
-    return pid;
-}
-
-pid_t process_try_start(char *const *argv)
-{
-    const pid_t pid = try_start(argv, -1, -1, -1);
-    return MAX(pid, 0);
 }
 
 pid_t process_start(char *const *argv, int stdout_fd, int stderr_fd)

@@ -13,11 +13,14 @@ enum {
 /* Replaces this process. `argv` ends with NULL, and its first word is looked for on PATH. */
 _Noreturn void process_exec(char *const *argv);
 
-/* The child is killed if this process dies. A descriptor of -1 leaves that stream as it is. */
-pid_t process_start(char *const *argv, int stdout_fd, int stderr_fd);
+/* As fork(). Here and below, the child is killed if this process dies. */
+pid_t process_fork(void);
 
-/* The same with this process's own output, but returns 0 if there is no room for a process. */
-pid_t process_try_start(char *const *argv);
+/* In its messages, and in the list of processes. */
+void process_rename(const char *name);
+
+/* A descriptor of -1 leaves that stream as it is. */
+pid_t process_start(char *const *argv, int stdout_fd, int stderr_fd);
 
 /* The same, with pipes: `to` leads to its stdin, and `from` comes from its stdout. */
 pid_t process_start_piped(char *const *argv, int *to, int *from);

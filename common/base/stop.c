@@ -34,6 +34,11 @@ void stop_catch_signals(void)
     handle(SIGALRM, on_grace_over);
 }
 
+void stop_request(void)
+{
+    stop_requested = true;
+}
+
 bool stop_is_requested(void)
 {
     return stop_requested;

@@ -13,6 +13,10 @@ enum {
 };
 
 void stop_catch_signals(void);
+
+/* For the handler of a program that catches them itself, and needs no time limit. */
+void stop_request(void);
+
 bool stop_is_requested(void);
 
 #endif

@@ -20,8 +20,12 @@ enum {
     OPEN_DIRECTORIES = 8
 };
 
-static char *path;
-static int path_fd = -1; /* locked, which tells a live directory from a stale one */
+/* The outermost directory. It is locked, which tells a live one from a stale one. */
+static struct {
+    char *path;
+    int fd;
+    pid_t owner;
+} outermost;
 
 static int remove_entry(const char *name, const struct stat *status, int type, struct FTW *place)
 {
@@ -32,19 +36,29 @@ static int remove_entry(const char *name, const struct stat *status, int type, s
     return 0;
 }
 
-/* Takes the directory's locked descriptor. GNU parallel leaves directories of its own in there. */
+/* Takes the directory's locked descriptor, or -1. GNU parallel leaves directories of its own in
+ * there. */
 static void remove_directory(int fd, const char *name)
 {
     nftw(name, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-    close(fd);
+    if (fd >= 0)
+        close(fd);
+}
+
+void rundir_remove(char *path)
+{
+    const bool is_outermost = path == outermost.path;
+
+    remove_directory(is_outermost ? outermost.fd : -1, path);
+    if (is_outermost)
+        outermost.path = NULL;
+    free(path);
 }
 
 static void remove_own(void)
 {
-    if (path)
-        remove_directory(path_fd, path);
-    free(path);
-    path = NULL;
+    if (outermost.path && outermost.owner == getpid())
+        rundir_remove(outermost.path);
 }
 
 /* A directory gets its lifeline only once it is locked, so a newborn one is left alone. */
@@ -71,32 +85,36 @@ static void sweep(const char *parent)
         closedir(directory);
 }
 
-void rundir_renew(void)
+char *rundir_make(void)
 {
-    const char *parent = getenv("TMPDIR");
+    const char *outer = getenv(RUN_DIR_VARIABLE);
+    const char *temporary = getenv("TMPDIR");
+    const char *parent = outer ? outer : temporary && *temporary ? temporary : "/tmp";
+    char *path = xsprintf("%s/" PREFIX "XXXXXX", parent);
 
-    if (!parent || !*parent)
-        parent = "/tmp";
-    if (!path) {
+    if (!outer && outermost.owner == 0) {
         sweep(parent);
         (void) atexit(remove_own);
     }
-    remove_own();
-
-    char *made = xsprintf("%s/" PREFIX "XXXXXX", parent);
-    if (!mkdtemp(made) || (path_fd = open(made, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+    if (!mkdtemp(path))
         die_errno("could not create a directory in \"%s\"", parent);
-    flock(path_fd, LOCK_EX);
-    path = made;
-    setenv(RUN_DIR_VARIABLE, path, 1);
+    if (!outer) {
+        outermost.path = path;
+        outermost.owner = getpid();
+        outermost.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        flock(outermost.fd, LOCK_EX);
+    }
+    return path;
 }
 
-int rundir_open_fifo(const char *name)
+int rundir_open_fifo(const char *directory, const char *name)
 {
+    char *path = xsprintf("%s/%s", directory, name);
     int fd = -1;
 
-    if (mkfifoat(path_fd, name, S_IRUSR | S_IWUSR) != 0 ||
-        (fd = openat(path_fd, name, O_RDWR | O_NONBLOCK | O_CLOEXEC)) < 0)
-        die_errno("could not create a FIFO in \"%s\"", path);
+    if (mkfifo(path, S_IRUSR | S_IWUSR) != 0 ||
+        (fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC)) < 0)
+        die_errno("could not create a FIFO in \"%s\"", directory);
+    free(path);
     return fd;
 }

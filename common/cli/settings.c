@@ -16,9 +16,17 @@ enum {
     LARGEST_COUNT = 1000000,
 };
 
+/* The most direct first. */
+typedef enum {
+    FROM_FLAG,
+    FROM_VARIABLE,
+    FROM_FILE,
+} Origin;
+
 static struct {
     char *text;
     int64_t number;
+    Origin origin;
 } values[SETTING_COUNT];
 
 /* SET_END if there is no such setting. An underscore may stand for a hyphen. */
@@ -165,7 +173,7 @@ void setting_assign(Setting setting, const char *text, const char *origin)
     free(value);
 }
 
-static void forget(Setting setting)
+void setting_forget(Setting setting)
 {
     free(values[setting].text);
     values[setting].text = NULL;
@@ -210,13 +218,14 @@ static void read_job_file(const char *path, bool overrides)
         if ((setting_given(setting) && !overrides) || json_is_null(value))
             continue;
 
-        forget(setting);
+        setting_forget(setting);
         if (setting_info(setting)->type == TYPE_LIST && json_array_size(value) > 0) {
             for (size_t i = 0; i < json_array_size(value); i++)
                 assign_json(setting, json_array_get(value, i), origin);
         } else {
             assign_json(setting, value, origin);
         }
+        values[setting].origin = overrides ? FROM_FLAG : FROM_FILE;
     }
     free(origin);
     json_decref(root);
@@ -229,8 +238,10 @@ void settings_read_environment(void)
         char *origin = xsprintf("in %s", variable);
         const char *text = getenv(variable);
 
-        if (text && *text && !setting_given(s))
+        if (text && *text && !setting_given(s)) {
             setting_assign(s, text, origin);
+            values[s].origin = FROM_VARIABLE;
+        }
         free(origin);
         free(variable);
     }
@@ -275,10 +286,24 @@ void settings_export(void)
         setting_export_as(s, s != SET_CONFIG ? values[s].text : NULL);
 }
 
+void settings_keep_one(const Setting *list)
+{
+    Setting kept = SET_END;
+
+    for (const Setting *s = list; *s != SET_END; s++) {
+        if (setting_given(*s) && (kept == SET_END || values[*s].origin < values[kept].origin))
+            kept = *s;
+    }
+    for (const Setting *s = list; *s != SET_END; s++) {
+        if (*s != kept)
+            setting_forget(*s);
+    }
+}
+
 void settings_forget(void)
 {
     for (Setting s = SET_END + 1; s < SETTING_COUNT; s++)
-        forget(s);
+        setting_forget(s);
     settings_export();
 }
 

@@ -24,6 +24,7 @@ typedef enum {
     SET_FILTER,
     SET_STRICT,
     SET_FILTERED,
+    SET_ARCHIVE,
     SET_SEGMENT_SIZE,
     SET_FOLLOW,
     SET_RESUME,
@@ -53,11 +54,9 @@ typedef enum {
     SET_ACCEPT_SCHEMA,
     SET_REOPEN,
     SET_QUIET_TIME,
-    SET_UNSTARTED,
-    SET_FAILURE,
     SET_WORK,
     SET_LOOK,
-    SET_MAY_RESTART,
+    SET_BESIDE,
     SET_PART,
     SET_EXPORTED,
     SET_SLOT_COPY,
@@ -118,6 +117,11 @@ void settings_export(void);
 
 /* Gives child processes this value, or none for NULL, whatever this process has. */
 void setting_export_as(Setting setting, const char *text);
+
+void setting_forget(Setting setting);
+
+/* Of a list that ends with SET_END, keeps only the first of those given the most directly. */
+void settings_keep_one(const Setting *list);
 
 /* Unsets every setting, in the environment too. */
 void settings_forget(void);

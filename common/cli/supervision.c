@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -15,21 +16,35 @@
 static int report_fd = -1;
 static int lifeline_fd = -1;
 
-void supervision_report(ReportKind kind, int64_t a, int64_t b, const char *text)
+static void report_as(const char *stage, ReportKind kind, int64_t a, int64_t b, const char *text)
 {
     Report report = {.kind = kind, .pid = getpid(), .a = a, .b = b};
 
     if (report_fd < 0)
         return;
-    (void) snprintf(report.stage, sizeof report.stage, "%s", self_name());
+    (void) snprintf(report.stage, sizeof report.stage, "%s", stage);
     (void) snprintf(report.text, sizeof report.text, "%s", text ? text : "");
     (void) write_all(report_fd, &report, sizeof report);
+}
+
+void supervision_report(ReportKind kind, int64_t a, int64_t b, const char *text)
+{
+    report_as(self_name(), kind, a, b, text);
+}
+
+void supervision_report_failure(const char *stage, const Failure *failure)
+{
+    const size_t piece = sizeof((Report){0}).text - 1;
+
+    for (size_t at = 0; failure->hint && at < strnlen(failure->hint, LONGEST_HINT); at += piece)
+        report_as(stage, REPORT_HINT, 0, 0, failure->hint + at);
+    report_as(stage, REPORT_FAILED, failure->code, failure->secondary, failure->message);
 }
 
 /* The supervisor words the passing faults itself, and leaves out the echoes. */
 static bool report_failure(const Failure *failure)
 {
-    supervision_report(REPORT_FAILED, failure->code, failure->secondary, failure->message);
+    supervision_report_failure(self_name(), failure);
     return failure->secondary || failure->code == PGS_EXIT_TRANSIENT;
 }
 
@@ -89,12 +104,12 @@ void supervision_leave(void)
     report_fd = lifeline_fd = -1;
 }
 
-void supervision_restart(const char *reason)
+void supervision_end_outdated(const char *reason)
 {
-    if (report_fd >= 0)
-        log_info("%s; starting afresh", reason);
-    supervision_report(REPORT_RESTART, 0, 0, NULL);
-    die(PGS_EXIT_TRANSIENT, "%s", reason);
+    if (report_fd < 0)
+        die(PGS_EXIT_TRANSIENT, "%s", reason);
+    supervision_report(REPORT_OUTDATED, 0, 0, reason);
+    exit(PGS_EXIT_TRANSIENT);
 }
 
 void supervision_warn_of_unfinished_copy(void)

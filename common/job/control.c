@@ -8,7 +8,7 @@
 #include "base/mem.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "job/look.h"
+#include "job/gap.h"
 #include "job/ruled.h"
 #include "pg/connect.h"
 #include "pg/query.h"
@@ -16,6 +16,7 @@
 #include "source/continuity.h"
 #include "source/publication.h"
 #include "source/source.h"
+#include "store/tables.h"
 
 enum {
     POLL_MS = 10,
@@ -33,9 +34,23 @@ Job job_read_started(Conn *target)
     return job;
 }
 
+Job job_read_begun(Store *store)
+{
+    if (store_find_sink() == SINK_TARGET)
+        return job_read_started(store_conn(store));
+
+    const Job job = store_read(store);
+    if (job.state == JOB_NEW && store_find_sink() == SINK_COMMAND && !setting_given(SET_EXEC))
+        setting_required(SET_TARGET);
+    if (job.state == JOB_NEW)
+        die_hint(PGS_EXIT_PREREQUISITE, "Check --job and the sink, or start the job.",
+                 "there is no job \"%s\" with this sink", setting_text(SET_JOB));
+    return job;
+}
+
 void job_require_open(const Job *job)
 {
-    if (job->cut_over)
+    if (job->state == JOB_CUT_OVER)
         die_hint(PGS_EXIT_CONTINUITY,
                  "Its tables are the application's now; \"pgs cleanup --yes\" removes the job. To "
                  "back out of the cutover, use \"pgs run --reopen\".",
@@ -65,13 +80,13 @@ Job job_attach(Conn *source, Conn *target)
     conn_pair(source, target);
 
     const Job job = job_read_started(target);
-    const char *waiting = job_waiting_table(target);
+    const char *waiting = tables_find_unfinished(target);
     if (waiting)
         die_hint(PGS_EXIT_PREREQUISITE,
                  "Let \"pgs run\" finish it; \"pgs status\" shows how far it is.",
                  "the copy of table \"%s\" is not finished", waiting);
 
-    if (!job.cut_over) {
+    if (job.state != JOB_CUT_OVER) {
         job_require_source(source, target, &job);
         if (job_is_locked(target))
             ruled_require_in_force(target);
@@ -111,19 +126,6 @@ void job_release(Conn *target)
     store_hold(target, NULL);
     query_run(target, "SELECT pg_advisory_unlock(" HOLD_LOCK ")", PARAMS(setting_text(SET_JOB)));
     holding = false;
-}
-
-bool job_note_failure(Conn *target, ExitCode code, const char *message, Lsn commit_lsn)
-{
-    PGresult *result = query_try(
-        target,
-        "UPDATE pgs.job SET error = $2, error_code = $3, error_at = now(),"
-        " failed_lsn = coalesce(nullif($4::pg_lsn, '0/0'), failed_lsn) WHERE name = $1",
-        PARAMS(setting_text(SET_JOB), message, number_text(code).text, lsn_text(commit_lsn).text));
-    const bool noted = result_is_ok(result);
-
-    PQclear(result);
-    return noted;
 }
 
 /* It takes the job's settings from the environment, and speaks only of what goes wrong. */
@@ -202,13 +204,13 @@ void job_reach(Conn *target, Lsn position)
 bool job_has_schema(Conn *source, Conn *target, Lsn position)
 {
     json_t *look = job_read_look(target);
-    char *waiting = job_waiting_table(target);
+    char *waiting = tables_find_unfinished(target);
     bool current = !waiting;
 
     if (look) {
         json_object_set_new(look, "own", json_boolean(publication_is_own(source)));
         current &=
-            field_lsn(look, "position") <= position && !look_is_outdated(look, source, false);
+            field_lsn(look, "position") <= position && gap_since(look, source, false) == GAP_NONE;
     }
     free(waiting);
     json_decref(look);

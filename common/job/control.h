@@ -9,9 +9,13 @@
 #define PGS_JOB_CONTROL_H
 
 #include "store/state.h"
+#include "store/store.h"
 
 /* Exits with PGS_EXIT_PREREQUISITE unless the target has the job, and that has a position. */
 Job job_read_started(Conn *target);
+
+/* The same for any kind of sink. */
+Job job_read_begun(Store *store);
 
 /* For whatever would write to the job's tables: exits with PGS_EXIT_CONTINUITY after a cutover. */
 void job_require_open(const Job *job);
@@ -25,9 +29,6 @@ Job job_attach(Conn *source, Conn *target);
 /* Sets or moves the hold, after waiting for any other session's to end. */
 void job_hold(Conn *target, Lsn position);
 void job_release(Conn *target);
-
-/* Keeps a failure for `status`. `commit_lsn` names the transaction at fault, or is LSN_NONE. */
-bool job_note_failure(Conn *target, ExitCode code, const char *message, Lsn commit_lsn);
 
 /*
  * Returns once the target has all that committed before `position`. While no run has the job, this

@@ -4,10 +4,12 @@
 
 #include "base/mem.h"
 #include "format/builtin.h"
+#include "pg/query.h"
 #include "rules/rules.h"
 #include "sink/target.h"
 #include "source/dumper.h"
 #include "source/publication.h"
+#include "store/tables.h"
 
 /* What keeps the role from changing table $2 of schema $1, which messages call $3. */
 static const char access_sql[] =
@@ -198,8 +200,9 @@ static bool has_ancestor_on_target(Conn *source, Conn *target, uint32_t oid)
 /* "t" if the job has filled the table before, "f" if it has only begun to, or else NULL. */
 static char *earlier_copy(Conn *target, uint32_t oid)
 {
-    return query_text(target, "SELECT filled FROM pgs.relation WHERE job = $1 AND source_oid = $2",
-                      PARAMS(setting_text(SET_JOB), number_text(oid).text));
+    return query_text(
+        target, "SELECT filled FROM " SQL_TABLES " WHERE job = $1 AND source_oid = $2 AND ours",
+        PARAMS(setting_text(SET_JOB), number_text(oid).text));
 }
 
 void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publication,

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "cli/supervision.h"
 #include "job/ruled.h"
 #include "pg/error.h"
 #include "pg/patterns.h"
@@ -17,7 +16,7 @@
 
 void look_recall_mode(const json_t *last)
 {
-    if (last && !setting_given(SET_DDL))
+    if (json_object_get(last, "ddl") && !setting_given(SET_DDL))
         setting_assign(SET_DDL, field_text(last, "ddl"), "in the job's state");
 }
 
@@ -199,8 +198,9 @@ static json_t *new_look(Conn *source, const json_t *last, bool own)
     return look;
 }
 
-static json_t *take(Conn *source, const json_t *last, bool own)
+json_t *look_take(Conn *source, const json_t *last)
 {
+    const bool own = publication_is_own(source);
     json_t *look = new_look(source, last, own);
     OidMap then = stamps_parse(field_text(last, "stamps"));
     OidMap now = take_stamps(look, source);
@@ -224,63 +224,24 @@ static json_t *take(Conn *source, const json_t *last, bool own)
     return look;
 }
 
-json_t *look_take(Conn *source, const json_t *last)
+void look_make_thorough(json_t *look)
 {
-    return take(source, last, publication_is_own(source));
+    json_object_update_new(look, json_pack("{sb sb}", "thorough", true, "news", true));
 }
 
-json_t *look_take_without_joining(Conn *source, const json_t *last)
+void look_restamp(json_t *look, Conn *source)
 {
-    return take(source, last, false);
+    field_set(look, "position", lsn_text(source_mark_now(source)).text);
+
+    OidMap stamps = take_stamps(look, source);
+    oidmap_clear(&stamps, free);
 }
 
-/* The event trigger sees to all but copies and publishing, and to what a filter must be asked. */
-static bool calls_for_look(const Stamp *then, const Stamp *now, bool following)
+json_t *look_mark_delivered(json_t *extras)
 {
-    if (!following || !stamp_has_changed(then, now))
-        return stamp_has_changed(then, now);
-    if (!now || now->oid == ENUMS_STAMP)
-        return false;
-    return now->root == 0 || stamp_calls_for_copy(then, now, true) || setting_given(SET_FILTER);
-}
-
-bool look_is_outdated(const json_t *look, Conn *source, bool at_all)
-{
-    const bool following = description_mode(look) == DDL_FOLLOW;
-    char *text = stamps_read(source, field_flag(look, "own"), ALL_STAMPS);
-    OidMap then = stamps_parse(field_text(look, "stamps"));
-    OidMap now = stamps_parse(text);
-    bool outdated = (at_all && !field_is(look, "stamps", text)) ||
-                    (following ? !trigger_serves_job(source) : then.count != now.count);
-
-    for (size_t i = 0; i < now.count && !outdated; i++)
-        outdated =
-            calls_for_look(oidmap_get(&then, now.entries[i].oid), now.entries[i].value, following);
-    oidmap_clear(&now, free);
-    oidmap_clear(&then, free);
-    free(text);
-    return outdated;
-}
-
-void look_require_same_columns(const json_t *look, Conn *source)
-{
-    if (!look || !setting_given(SET_FILTER))
-        return;
-
-    char *text = stamps_read(source, false, ALL_STAMPS);
-    OidMap then = stamps_parse(field_text(look, "stamps"));
-    OidMap now = stamps_parse(text);
-
-    for (size_t i = 0; i < now.count; i++) {
-        const Stamp *stamp = now.entries[i].value;
-        const Stamp *before = oidmap_get(&then, stamp->oid);
-
-        if (before && before->root != 0 && before->shape != stamp->shape)
-            supervision_restart("the source's schema has changed");
-    }
-    oidmap_clear(&now, free);
-    oidmap_clear(&then, free);
-    free(text);
+    json_object_update_new(extras, json_pack("{sb sb sb s[] s[]}", "delivered", true, "thorough",
+                                             false, "enums", false, "changed", "left"));
+    return extras;
 }
 
 bool look_must_wait(void)
@@ -288,47 +249,12 @@ bool look_must_wait(void)
     return setting_given(SET_EXPORTED);
 }
 
-bool look_hand_over(json_t *look, const WorkList *list, bool started)
-{
-    const bool due = list->count > 0 || field_flag(look, "news");
-    const bool level = started && description_mode(look) == DDL_FOLLOW &&
-                       (list->count > 0 || field_flag(look, "thorough"));
-
-    /* The stream has the changes in their order, and the sink may not have come to them yet. */
-    if (description_mode(look) == DDL_FOLLOW && !level) {
-        json_array_clear(json_object_get(look, "changed"));
-        json_object_del(look, "enums");
-    }
-    if (!setting_given(SET_LOOK)) {
-        char *path = xsprintf("%s.look", setting_required(SET_WORK));
-        setting_assign(SET_LOOK, path, "");
-        free(path);
-    }
-    description_save(look, setting_text(SET_LOOK), false);
-    setenv("PGS_DUE", level ? "level" : due ? "snapshot" : "", 1);
-    return due;
-}
-
-void look_settle_until(Conn *source, bool looking, bool copying, Lsn least)
-{
-    const bool asked_for_now = setting_lsn(SET_UNTIL) == LSN_NONE;
-    const Lsn until = source_resolve_until(source);
-
-    if (until == LSN_NEVER)
-        return;
-    supervision_report(REPORT_PIN, SET_UNTIL, 0, lsn_text(until).text);
-    if ((looking && asked_for_now) || (copying && until <= source_mark_now(source)))
-        setting_assign(SET_UNTIL, "now", "");
-    else
-        setting_assign(SET_UNTIL, lsn_text(MAX(until, least)).text, "");
-}
-
 json_t *look_read(void)
 {
     json_t *look = setting_given(SET_LOOK) ? description_load(setting_text(SET_LOOK)) : NULL;
 
     if (!look && setting_given(SET_LOOK))
-        die_hint(PGS_EXIT_USAGE, "pgs-prepare and pgs-capture write one.",
+        die_hint(PGS_EXIT_USAGE, "The supervisor writes one for each pipe.",
                  "there is no look in \"%s\"", setting_text(SET_LOOK));
     return look;
 }

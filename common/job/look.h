@@ -14,6 +14,16 @@
  *   new           the same, unless the sink has seen them created
  *   left          pairs of OIDs: a partition that has left the publication, and its old root
  *   news          the sink should have this look, even with nothing to copy
+ *
+ * The supervisor adds what one pipe must know:
+ *
+ *   deferred      the ids of the tables whose copy comes later
+ *   delivered     the sink has had the look, and needs only the tables that are copied described
+ *   joins         new tables can join while the stream goes on
+ *   typed         the sink refuses an enum's label that it lacks
+ *   beside        the ids of the only tables that the stream is for
+ *   passed        those of the tables whose changes a feed is to pass over
+ *   replaced      those whose rows a feed is to put a truncate before
  */
 #ifndef PGS_JOB_LOOK_H
 #define PGS_JOB_LOOK_H
@@ -27,17 +37,13 @@ void look_recall_mode(const json_t *last);
 /* Also installs or releases the event trigger, and lets new tables join an own publication. */
 json_t *look_take(Conn *source, const json_t *last);
 
-/* For a sink that takes no later copies, and so would lack the rows of a table that joined. */
-json_t *look_take_without_joining(Conn *source, const json_t *last);
+void look_make_thorough(json_t *look);
 
-/* True if the job should take another. With `at_all`, even if that would find nothing to do. */
-bool look_is_outdated(const json_t *look, Conn *source, bool at_all);
+/* Gives it the present stamps and position, and compares nothing. */
+void look_restamp(json_t *look, Conn *source);
 
-/*
- * For when a snapshot has been taken: starts afresh if it may have a column that the look has not
- * held to the filter's rules. `look` may be NULL.
- */
-void look_require_same_columns(const json_t *look, Conn *source);
+/* Adds the fields for a snapshot whose sink has had the look already. Returns `extras`. */
+json_t *look_mark_delivered(json_t *extras);
 
 /*
  * A partition that has left its root stays there on the target until that is level, and would take
@@ -46,24 +52,10 @@ void look_require_same_columns(const json_t *look, Conn *source);
  */
 bool look_copy_misrouted(json_t *look, Conn *source);
 
-/* True while the stream runs up to a held snapshot, which starting afresh would lose. */
+/* True while the stream runs up to a held snapshot, which another look would lose. */
 bool look_must_wait(void);
 
 bool look_lists_table(const json_t *look, const char *key, uint32_t oid);
-
-/*
- * Writes the file that the look setting names, by default beside the work list. It also tells the
- * script what to do before it streams, in PGS_DUE: nothing, a "snapshot", or a snapshot that the
- * sink must first be brought "level" with. Returns true unless it is nothing.
- */
-bool look_hand_over(json_t *look, const WorkList *list, bool started);
-
-/*
- * Turns the until setting into a position that later attempts keep, but no earlier than `least`. A
- * sink is whole only from its latest copy on. So with one to take, "now" is left for pgs-stream to
- * settle afterwards; and so it is after a look, if it was asked for.
- */
-void look_settle_until(Conn *source, bool looking, bool copying, Lsn least);
 
 /* From the file that the look setting names; NULL without that setting. */
 json_t *look_read(void);

@@ -22,8 +22,7 @@ enum {
 static const Setting carried_files[] = {SET_FILTER, SET_WORK, SET_LOOK};
 
 /* How the variables start that make sense only on the machine that set them. */
-static const char *const local_variables[] = {PIPELINES_VARIABLE "=", "PGS_RUN_",
-                                              "PGS_SESSION_FD=", "PGS_HOSTS="};
+static const char *const local_variables[] = {PIPELINES_VARIABLE "=", "PGS_RUN_", "PGS_HOSTS="};
 
 int64_t protocol_beat_ms(void)
 {

@@ -1,11 +1,8 @@
 #include "pg/conn.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 
 #include "base/mem.h"
-
-#define BEQUEST_VARIABLE "PGS_SESSION_FD"
 
 Setting conn_setting(ConnKind kind)
 {
@@ -39,24 +36,4 @@ bool conn_server_is_closing(const Conn *conn)
                                   PQport(conn->pg), "2", NULL};
 
     return PQpingParams(keywords, values, true) == PQPING_REJECT;
-}
-
-void conn_leave_open(const Conn *conn)
-{
-    fcntl(PQsocket(conn->pg), F_SETFD, 0);
-}
-
-void conn_bequeath(const Conn *conn)
-{
-    char *number = xsprintf("%d", PQsocket(conn->pg));
-
-    conn_leave_open(conn);
-    setenv(BEQUEST_VARIABLE, number, 1);
-    free(number);
-}
-
-int conn_inherited_socket(void)
-{
-    const char *number = getenv(BEQUEST_VARIABLE);
-    return number ? (int) strtol(number, NULL, 10) : -1;
 }

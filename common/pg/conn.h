@@ -22,9 +22,6 @@ typedef struct {
     size_t prepared_count;
 } Conn;
 
-/* Leaves the session open, though of no further use, in the programs that this one executes. */
-void conn_leave_open(const Conn *conn);
-
 /* Takes NULL too. */
 void conn_close(Conn *conn);
 
@@ -38,11 +35,5 @@ const char *conn_server_encoding(const Conn *conn);
 
 /* True if the server turns new connections away, as it does while it shuts down. */
 bool conn_server_is_closing(const Conn *conn);
-
-/* Lets the session, and any lock that it holds, live on through exec() in all descendants. */
-void conn_bequeath(const Conn *conn);
-
-/* The socket of the session that an ancestor has bequeathed, or -1. Only watch it for hang-ups. */
-int conn_inherited_socket(void);
 
 #endif

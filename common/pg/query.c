@@ -232,3 +232,12 @@ void sql_list_oid(Buf *list, uint32_t oid)
 {
     buf_printf(list, "%s%" PRIu32, list->len > 0 ? "," : "", oid);
 }
+
+bool sql_lists_oid(const char *list, uint32_t oid)
+{
+    for (char *end = NULL; *list; list = end + (*end == ',')) {
+        if (strtoul(list, &end, 10) == oid)
+            return true;
+    }
+    return false;
+}

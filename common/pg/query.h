@@ -68,5 +68,6 @@ char *sql_table_name(const char *schema, const char *name);
 
 /* Adds to a comma-separated list, for string_to_array($1, ',')::oid[]. */
 void sql_list_oid(Buf *list, uint32_t oid);
+bool sql_lists_oid(const char *list, uint32_t oid);
 
 #endif

@@ -220,3 +220,14 @@ bool id_is_relation(const char *id)
 {
     return strncmp(id, RELATION_PREFIX, strlen(RELATION_PREFIX)) == 0;
 }
+
+OidMap description_list_oids(const json_t *object, const char *key)
+{
+    static char present;
+    const json_t *ids = json_object_get(object, key);
+    OidMap set = {0};
+
+    for (size_t i = 0; i < json_array_size(ids); i++)
+        oidmap_put(&set, id_oid(json_string_value(json_array_get(ids, i))), &present);
+    return set;
+}

@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 #include "base/lsn.h"
+#include "base/oidmap.h"
 #include "format/frame.h"
 
 /* In the order of the ddl setting's choices. */
@@ -47,6 +48,9 @@ DdlMode description_mode(const json_t *look);
 /* An id is a catalog's name and an OID, as in "pg_class/16384". */
 json_t *table_id(uint32_t oid);
 uint32_t id_oid(const char *id);
+
+/* The set of the tables whose ids a field lists. */
+OidMap description_list_oids(const json_t *object, const char *key);
 
 /* True for a table, or anything else in pg_class. */
 bool id_is_relation(const char *id);

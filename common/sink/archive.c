@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,22 +17,7 @@
 
 enum {
     LOCK_WAIT_MS = 2000, /* for a writer that has just been killed */
-    LOCK_POLL_MS = 50,
 };
-
-void archive_lock(const char *path, int fd)
-{
-    const int64_t deadline = clock_ms() + LOCK_WAIT_MS;
-
-    while (flock(fd, LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK)
-            die_errno("could not lock \"%s\"", path);
-        if (clock_ms() > deadline)
-            die_hint(PGS_EXIT_FAILURE, "Stop it first, or choose another directory.",
-                     "a capture into \"%s\" is already running", path);
-        clock_sleep_ms(LOCK_POLL_MS);
-    }
-}
 
 static int open_directory(const char *path)
 {
@@ -121,11 +105,9 @@ static bool scan(Archive *archive, const Segment *segment)
     return true;
 }
 
-Archive archive_open(const char *path)
+static Archive find_end(const char *path, int fd)
 {
-    Archive archive = {.path = path, .fd = open_directory(path), .next_number = COPY_SEGMENT + 1};
-
-    archive_lock(path, archive.fd);
+    Archive archive = {.path = path, .fd = fd, .next_number = COPY_SEGMENT + 1};
 
     Segments segments = segments_list(path);
     if (segments.count > 0) {
@@ -138,6 +120,25 @@ Archive archive_open(const char *path)
     }
     segments_free(&segments);
     return archive;
+}
+
+Archive archive_open(const char *path)
+{
+    const int fd = open_directory(path);
+
+    if (!io_lock(fd, LOCK_WAIT_MS))
+        die_hint(PGS_EXIT_FAILURE, "Stop it first, or choose another directory.",
+                 "a capture into \"%s\" is already running", path);
+    return find_end(path, fd);
+}
+
+Archive archive_peek(const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd < 0)
+        die(PGS_EXIT_USAGE, "could not use \"%s\" as an archive: %s", path, strerror(errno));
+    return find_end(path, fd);
 }
 
 void archive_find_last_commit(Archive *archive, Lsn since)

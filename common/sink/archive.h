@@ -4,7 +4,7 @@
 
 #include "format/header.h"
 
-/* Names the slot that a first copy is making, until that copy is sealed. */
+/* In the first version, names the slot that a first copy is making, until that copy is sealed. */
 #define STARTING_FILE ".starting"
 
 /* The last look at the source's schema that the archive has; see job/look.h. */
@@ -28,14 +28,15 @@ typedef struct {
 
 /* Creates the directory if need be, locks it, and finds where it ends. Changes no segment. */
 Archive archive_open(const char *path);
+
+/* The same for one that exists, and only to look at: its writer may be at work. */
+Archive archive_peek(const char *path);
+
 void archive_close(Archive *archive);
 
 /* The last segment may have no transaction. This looks through the earlier ones, back to `since`.
  */
 void archive_find_last_commit(Archive *archive, Lsn since);
-
-/* Takes the exclusive lock on a descriptor, or exits because the archive is in use. */
-void archive_lock(const char *path, int fd);
 
 /*
  * Seals or removes a partial segment. `resumed_at` is where the source can start again: damage

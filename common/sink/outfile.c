@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "base/clock.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/mem.h"
@@ -16,7 +14,6 @@
 enum {
     TAIL_SIZE = 1024,
     LOCK_WAIT_MS = 2000, /* for a writer that has just been killed */
-    LOCK_POLL_MS = 20,
 };
 
 static int open_regular(const char *path, int flags)
@@ -31,18 +28,6 @@ static int open_regular(const char *path, int flags)
         die_hint(PGS_EXIT_USAGE, "Leave out --output to write to stdout, or use --exec.",
                  "cannot write exactly once to \"%s\", which is not a regular file", path);
     return fd;
-}
-
-static void lock(const OutFile *file)
-{
-    const int64_t deadline = clock_ms() + LOCK_WAIT_MS;
-
-    while (flock(file->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        if (clock_ms() >= deadline)
-            die(PGS_EXIT_FAILURE, "could not lock \"%s\": another process is writing to it",
-                file->path);
-        clock_sleep_ms(LOCK_POLL_MS);
-    }
 }
 
 static uint64_t size_of(const OutFile *file)
@@ -94,7 +79,8 @@ OutFile outfile_open(const char *path)
     OutFile file = {.path = path, .fd = open_regular(path, O_APPEND)};
     char *beside = checkpoint_path(path);
 
-    lock(&file);
+    if (!io_lock(file.fd, LOCK_WAIT_MS))
+        die(PGS_EXIT_FAILURE, "could not lock \"%s\": another process is writing to it", path);
     cut_back(&file);
     file.checkpoint_fd = open_regular(beside, 0);
     outfile_checkpoint(&file, &file.checkpoint.bookmark);

@@ -30,7 +30,7 @@ static const char blockers_sql[] =
     " UNION ALL SELECT 'the primary to log its open transactions',"
     "  'Run SELECT pg_log_standby_snapshot() on the primary.' WHERE pg_is_in_recovery()";
 
-static bool name_blockers(Conn *source, const Conn *walsender)
+static bool name_blockers(Conn *source, const Conn *walsender, ExportWatch watch)
 {
     PGresult *result = query(source, blockers_sql,
                              PARAMS(number_text((uint64_t) PQbackendPID(walsender->pg)).text));
@@ -39,12 +39,14 @@ static bool name_blockers(Conn *source, const Conn *walsender)
     for (int row = 0; row < PQntuples(result); row++)
         log_full(LOG_WARNING, NULL, PQgetvalue(result, row, 1), "the slot is waiting for %s",
                  PQgetvalue(result, row, 0));
+    if (any && watch.waiting)
+        watch.waiting(watch.context, PQgetvalue(result, 0, 0));
     PQclear(result);
     return any;
 }
 
 /* The server waits for every transaction that has written anything, in any database. */
-static PGresult *create_slot(Conn *source, Conn *walsender, const char *command)
+static PGresult *create_slot(Conn *source, Conn *walsender, const char *command, ExportWatch watch)
 {
     struct pollfd socket = {.fd = PQsocket(walsender->pg), .events = POLLIN};
     int64_t patience_ms = FIRST_COMPLAINT_MS;
@@ -53,7 +55,7 @@ static PGresult *create_slot(Conn *source, Conn *walsender, const char *command)
     while (PQconsumeInput(walsender->pg) && PQisBusy(walsender->pg)) {
         if (stop_is_requested())
             exit(PGS_EXIT_OK);
-        if (!io_poll(&socket, 1, patience_ms) && name_blockers(source, walsender))
+        if (!io_poll(&socket, 1, patience_ms) && name_blockers(source, walsender, watch))
             patience_ms = NEXT_COMPLAINT_MS;
     }
 
@@ -101,6 +103,11 @@ Export export_create_inexact(Conn *source)
 
 Export export_create(Conn *source, bool keep_slot)
 {
+    return export_create_watched(source, keep_slot, (ExportWatch){0});
+}
+
+Export export_create_watched(Conn *source, bool keep_slot, ExportWatch watch)
+{
     const char *job = setting_text(SET_JOB);
     const Slot slot = slot_read(source, job);
     Export export = export_open(source);
@@ -120,7 +127,7 @@ Export export_create(Conn *source, bool keep_slot)
                                                        : "EXPORT_SNAPSHOT");
     }
 
-    PGresult *result = create_slot(source, export.walsender, command);
+    PGresult *result = create_slot(source, export.walsender, command, watch);
     export.slot = result_copy(result, 0, 0);
     export.lsn = result_lsn(result, 0, 1);
     export.name = result_copy(result, 0, 2);
@@ -181,6 +188,15 @@ void export_begin(const Export *export, Conn *source)
             error_message(source, result));
     PQclear(result);
     buf_free(&sql);
+}
+
+/* Any command ends it. A session that has gone has ended it too. */
+void export_end_snapshot(Export *export)
+{
+    if (export->slot && export->name)
+        PQclear(query_try(export->walsender, "IDENTIFY_SYSTEM", NO_PARAMS));
+    free(export->name);
+    export->name = NULL;
 }
 
 void export_close(Export *export)

@@ -17,6 +17,14 @@ typedef struct {
 /* Creates the job's slot or, if that exists or none is to be kept, a temporary one. */
 Export export_create(Conn *source, bool keep_slot);
 
+/* Who is told of a transaction that the slot is waiting for. */
+typedef struct {
+    void (*waiting)(void *context, const char *blocker);
+    void *context;
+} ExportWatch;
+
+Export export_create_watched(Conn *source, bool keep_slot, ExportWatch watch);
+
 /* For a look that copies no rows: it needs no slot, and `lsn` is only some later position. */
 Export export_create_inexact(Conn *source);
 
@@ -26,6 +34,9 @@ Export export_adopt(Conn *source, const char *token);
 
 /* Starts a transaction that sees the snapshot. */
 void export_begin(const Export *export, Conn *source);
+
+/* Lets the source vacuum again. The slot stays. */
+void export_end_snapshot(Export *export);
 
 void export_close(Export *export);
 

@@ -68,7 +68,7 @@ static bool names_mislead(const Stamp *then, const Stamp *now)
     return false;
 }
 
-bool stamp_calls_for_copy(const Stamp *then, const Stamp *now, bool following)
+bool stamp_has_joined(const Stamp *then, const Stamp *now)
 {
     if (now->root == 0)
         return false;
@@ -77,8 +77,28 @@ bool stamp_calls_for_copy(const Stamp *then, const Stamp *now, bool following)
     if (!then || then->root == 0)
         return now->root == now->oid || now->membership != 0 ||
                (now->file != 0 && now->file != now->oid);
+    return then->root != now->root || then->membership != now->membership;
+}
+
+bool stamp_calls_for_copy(const Stamp *then, const Stamp *now, bool following)
+{
+    if (now->root == 0 || !then || then->root == 0)
+        return stamp_has_joined(then, now);
 
     const bool rewritten = then->file != now->file && then->shape != now->shape;
-    return then->root != now->root || then->membership != now->membership || rewritten ||
-           may_be_truncated(then, now) || (!following && names_mislead(then, now));
+    return stamp_has_joined(then, now) || rewritten || may_be_truncated(then, now) ||
+           (!following && names_mislead(then, now));
+}
+
+bool stamp_is_newcomer(const Stamp *then, const Stamp *now)
+{
+    const Stamp *either = now ? now : then;
+
+    return either->oid != ENUMS_STAMP && (!then || then->root == 0) &&
+           (!now || now->root == 0 || now->root == now->oid);
+}
+
+bool stamp_belongs_to(const Stamp *stamp, const OidMap *tables)
+{
+    return stamp && (oidmap_get(tables, stamp->oid) || oidmap_get(tables, stamp->root));
 }

@@ -38,6 +38,15 @@ OidMap stamps_parse(const char *text);
  */
 bool stamp_has_changed(const Stamp *then, const Stamp *now);
 
+/* True if it has come into the publication, or under another root, and may have brought rows. */
+bool stamp_has_joined(const Stamp *then, const Stamp *now);
+
+/* Of two that differ: true if no table that was published before is concerned. */
+bool stamp_is_newcomer(const Stamp *then, const Stamp *now);
+
+/* True if it is of one of these tables, or of a partition that is published as one. */
+bool stamp_belongs_to(const Stamp *stamp, const OidMap *tables);
+
 /* True if the stream cannot have brought the rows from `then`, which may be NULL, to `now`. */
 bool stamp_calls_for_copy(const Stamp *then, const Stamp *now, bool following);
 

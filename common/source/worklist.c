@@ -78,7 +78,7 @@ WorkList worklist_read(const char *path)
         work->size = strtoull(at, &at, 10);
         work->pages = strtoull(at, &at, 10);
         if (*at != '\n' || work->oid == 0)
-            die(PGS_EXIT_USAGE, "line %zu of \"%s\" is not as pgs-prepare writes it", list.count,
+            die(PGS_EXIT_USAGE, "line %zu of \"%s\" is not as the supervisor writes it", list.count,
                 path);
     }
     (void) fclose(file);

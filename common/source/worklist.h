@@ -1,5 +1,5 @@
 /*
- * The tables that a snapshot is to copy, largest first. pgs-prepare, which can see the target,
+ * The tables that a snapshot is to copy, largest first. The supervisor, which can see the sink,
  * hands it to pgs-snapshot as a file with a line of numbers for each table.
  */
 #ifndef PGS_SOURCE_WORKLIST_H

@@ -118,6 +118,15 @@ static const char *const migrations[] = {
      "ALTER TABLE pgs.kept REPLICA IDENTITY FULL"),
 
     "ALTER TABLE pgs.job ADD cutover_snapshot pg_snapshot, ADD upstream text[]",
+
+    ("ALTER TABLE pgs.job ADD error_hint text, ADD waits_for text;"
+     "ALTER TABLE pgs.relation ADD state text NOT NULL DEFAULT 'waiting',"
+     " ADD beside boolean NOT NULL DEFAULT false, ADD ours boolean NOT NULL DEFAULT true;"
+     "UPDATE pgs.relation SET state = " SQL_FIRST_STATE ","
+     " copied_at = nullif(copied_at, 'FFFFFFFF/FFFFFFFF');"
+     "ALTER TABLE pgs.relation ADD CHECK (copied_at <> 'FFFFFFFF/FFFFFFFF'), ADD CHECK ("
+     " state = 'waiting' OR (state = 'copying' AND copied_at IS NULL)"
+     " OR (state IN ('catching up', 'current') AND copied_at IS NOT NULL))"),
 };
 
 enum {
@@ -178,7 +187,9 @@ Job job_read(Conn *target)
         " CASE WHEN hold_at IS NULL OR pg_try_advisory_xact_lock_shared(" HOLD_LOCK ")"
         "  THEN 'FFFFFFFF/FFFFFFFF' ELSE hold_at END, filter, greatest(commit, skip),"
         " CASE WHEN commit > coalesce(skip, '0/0')"
-        "  THEN (1e6 * extract(epoch FROM commit_time - '2000-01-01 Z'))::int8 END"
+        "  THEN (1e6 * extract(epoch FROM commit_time - '2000-01-01 Z'))::int8 END,"
+        " EXISTS (SELECT FROM pgs.relation r WHERE job = name AND copied_at IS NULL"
+        "  AND copying_at IS NOT NULL AND to_jsonb(r)->>'beside' IS DISTINCT FROM 'true')"
         " FROM pgs.job j, LATERAL (SELECT (to_jsonb(j)->>'commit_lsn')::pg_lsn) AS c (commit),"
         "  LATERAL (SELECT max(s.commit_lsn) FROM pgs.skipped s"
         "   WHERE job = name AND commit IS NOT NULL) AS s (skip)"
@@ -198,17 +209,14 @@ Job job_read(Conn *target)
         job.filter = result_number(result, 0, 9);
         job.publication = result_copy(result, 0, 5);
         job.generation = result_number(result, 0, 6);
-        job.cut_over = result_bool(result, 0, 7);
+        job.state = job.bookmark.position == LSN_NONE ? JOB_NEW
+                    : result_bool(result, 0, 7)       ? JOB_CUT_OVER
+                    : result_bool(result, 0, 12)      ? JOB_COPYING
+                                                      : JOB_STREAMING;
         job.hold = result_lsn(result, 0, 8);
     }
     PQclear(result);
     return job;
-}
-
-void job_free(Job *job)
-{
-    free(job->publication);
-    *job = (Job){0};
 }
 
 void job_register(Conn *target, const Header *header)
@@ -241,6 +249,11 @@ Lsn job_flush(Conn *target)
     return query_lsn(target,
                      "UPDATE pgs.job SET updated_at = now() WHERE name = $1 RETURNING position",
                      PARAMS(setting_text(SET_JOB)));
+}
+
+void job_notify(Conn *target)
+{
+    query_run(target, "SELECT pg_notify('" JOB_CHANNEL "', $1)", PARAMS(setting_text(SET_JOB)));
 }
 
 void job_interrupt(Conn *target)
@@ -310,34 +323,16 @@ json_t *job_read_look(Conn *target)
     return look;
 }
 
-void job_mark_stale(Conn *target, const char *oids)
+bool job_note_failure(Conn *target, const Failure *failure, Lsn commit_lsn)
 {
-    query_run(target,
-              "UPDATE pgs.relation SET copied_at = " SQL_STALE ", copying_at = NULL"
-              " WHERE job = $1 AND source_oid = ANY (string_to_array($2, ',')::oid[])",
-              PARAMS(setting_text(SET_JOB), oids));
-}
+    PGresult *result = query_try(
+        target,
+        "UPDATE pgs.job SET error = $2, error_hint = $3, error_code = $4, error_at = now(),"
+        " failed_lsn = coalesce(nullif($5::pg_lsn, '0/0'), failed_lsn) WHERE name = $1",
+        PARAMS(setting_text(SET_JOB), failure->message, failure->hint,
+               number_text(failure->code).text, lsn_text(commit_lsn).text));
+    const bool noted = result_is_ok(result);
 
-char *job_waiting_table(Conn *target)
-{
-    return query_text(target,
-                      "SELECT schema_name || '.' || table_name FROM pgs.relation"
-                      " WHERE job = $1 AND " SQL_AWAITS_COPY " LIMIT 1",
-                      PARAMS(setting_text(SET_JOB)));
-}
-
-OidMap job_read_tables(Conn *target)
-{
-    PGresult *result =
-        query(target, "SELECT source_oid, copied_at FROM pgs.relation WHERE job = $1 ORDER BY 1",
-              PARAMS(setting_text(SET_JOB)));
-    OidMap tables = {0};
-
-    for (int row = 0; row < PQntuples(result); row++) {
-        Lsn *copied_at = xcalloc(1, sizeof *copied_at);
-        *copied_at = result_lsn(result, row, 1);
-        oidmap_put(&tables, result_oid(result, row, 0), copied_at);
-    }
     PQclear(result);
-    return tables;
+    return noted;
 }

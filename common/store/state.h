@@ -6,35 +6,22 @@
 #define PGS_STORE_STATE_H
 
 #include "base/oidmap.h"
-#include "format/header.h"
 #include "pg/conn.h"
 #include "schema/description.h"
+#include "store/states.h"
 
-/* Whoever changes a job behind pgs-apply's back raises its generation, and notifies this. */
+/* Whoever changes a job behind pgs-apply's back notifies this. */
 #define JOB_CHANNEL "pgs_job"
 
 /* The advisory lock of the session that has set a hold; $1 is the job. See control.h. */
 #define HOLD_LOCK "hashtextextended('pgs hold ' || $1, 0)"
 
-/*
- * A table waits for a copy while its copied_at in pgs.relation is NULL, which stops the changes of
- * all tables, or while it is stale: past every position, so that its own are passed over.
- */
-#define SQL_STALE "'FFFFFFFF/FFFFFFFF'"
-#define SQL_AWAITS_COPY "coalesce(copied_at = " SQL_STALE ", true)"
-
-typedef struct {
-    bool exists;
-    Bookmark bookmark; /* its position is LSN_NONE until the schema has begun to arrive */
-    char *publication;
-    uint64_t filter; /* as in Header */
-    uint64_t generation;
-    Lsn hold; /* LSN_NEVER if there is none */
-    bool cut_over;
-} Job;
+/* The first version has no states: a table waits if it has no position, or the highest. */
+#define SQL_FIRST_STATE                                                                            \
+    "CASE WHEN copied_at < 'FFFFFFFF/FFFFFFFF' THEN 'current'"                                     \
+    " WHEN copied_at IS NULL AND copying_at IS NOT NULL THEN 'copying' ELSE 'waiting' END"
 
 Job job_read(Conn *target);
-void job_free(Job *job);
 
 /* Brings the schema, if there is one, to this version. Whoever writes to it calls this first. */
 void job_migrate(Conn *target);
@@ -48,7 +35,10 @@ void job_register(Conn *target, const Header *header);
 /* Makes every earlier commit durable, which takes one that writes. Returns the job's position. */
 Lsn job_flush(Conn *target);
 
-/* Makes a running pgs-apply give up, so that its supervisor starts afresh. */
+/* Has a running pgs-apply read the job again, once the transaction commits. */
+void job_notify(Conn *target);
+
+/* Has it give up, and commit nothing more. */
 void job_interrupt(Conn *target);
 
 /* Removes the job's state, and the schema with the last job. */
@@ -62,13 +52,7 @@ bool job_is_locked(Conn *target);
 /* The last look that reached the target, as look.h has it; or NULL. */
 json_t *job_read_look(Conn *target);
 
-/* `oids` is the source's, between commas. */
-void job_mark_stale(Conn *target, const char *oids);
-
-/* The name of a table that waits for a copy, newly allocated; or NULL. */
-char *job_waiting_table(Conn *target);
-
-/* Maps the source's OIDs to Lsn: each table's copied_at, as LSN_NONE or LSN_NEVER if it waits. */
-OidMap job_read_tables(Conn *target);
+/* Keeps a failure for `status`. `commit_lsn` names the transaction at fault, or is LSN_NONE. */
+bool job_note_failure(Conn *target, const Failure *failure, Lsn commit_lsn);
 
 #endif

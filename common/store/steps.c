@@ -32,8 +32,16 @@ void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight)
     free(object);
 }
 
+static void take_turn(Conn *target)
+{
+    query_run(target, "SELECT pg_advisory_xact_lock(hashtextextended('pgs steps ' || $1, 0))",
+              PARAMS(setting_text(SET_JOB)));
+}
+
 uint64_t steps_next_base(Conn *target)
 {
+    take_turn(target);
+
     PGresult *result =
         query(target, "SELECT max(id) FROM pgs.step WHERE job = $1", PARAMS(setting_text(SET_JOB)));
     const uint64_t base = result_number(result, 0, 0);
@@ -134,8 +142,7 @@ static bool run_some(Conn *target, Phase phase, ExitCode failure)
               "SET LOCAL lock_timeout = 0; SET LOCAL enable_seqscan = on",
               NO_PARAMS);
     if (!is_parallel(phase))
-        query_run(target, "SELECT pg_advisory_xact_lock(hashtextextended('pgs steps ' || $1, 0))",
-                  PARAMS(setting_text(SET_JOB)));
+        take_turn(target);
 
     for (int left = is_parallel(phase) ? 1 : STEPS_PER_COMMIT; more && left > 0; left--)
         more = run_next(target, phase, failure);
@@ -162,6 +169,15 @@ void steps_define(Conn *target, ExitCode first_failure)
         run_phase(target, PHASE_DEFINE);
 }
 
+void steps_define_leftovers(Conn *target)
+{
+    if (query_run(target, "SELECT FROM pgs.step WHERE job = $1 AND phase = $2 LIMIT 1",
+                  PARAMS(setting_text(SET_JOB), number_text(PHASE_DEFINE).text)) == 0)
+        return;
+    query_run(target, "SET session_replication_role = replica; BEGIN", NO_PARAMS);
+    steps_define(target, PGS_EXIT_CONFLICT);
+}
+
 uint64_t steps_count_missing(Conn *target)
 {
     return (uint64_t) query_run(target,
@@ -170,8 +186,14 @@ uint64_t steps_count_missing(Conn *target)
                                 PARAMS(setting_text(SET_JOB), number_text(PHASE_DEFINE).text));
 }
 
+/* While there is one, it runs the steps, so that they hold up no other table. */
+#define COPY_IS_BESIDE "bool_or(beside AND state <> 'current')"
+
 void steps_hasten(Conn *target)
 {
+    if (query_is_true(target, "SELECT " COPY_IS_BESIDE " FROM pgs.relation WHERE job = $1",
+                      PARAMS(setting_text(SET_JOB))))
+        return;
     for (Phase phase = PHASE_DEFINE; phase < PHASE_REFERENCE; phase++) {
         while (run_next(target, phase, PGS_EXIT_CONFLICT))
             continue;
@@ -189,13 +211,16 @@ static bool partition_stands_alone(Conn *target)
 
 Lsn steps_run_due(Conn *target)
 {
-    PGresult *result = query(target,
-                             "SELECT EXISTS (SELECT FROM pgs.step WHERE job = $1), "
-                             "  bool_or(" SQL_AWAITS_COPY "),"
-                             "  max(copied_at), (SELECT position FROM pgs.job WHERE name = $1)"
-                             " FROM pgs.relation WHERE job = $1",
-                             PARAMS(setting_text(SET_JOB)));
-    const bool any = result_bool(result, 0, 0);
+    const bool beside = setting_given(SET_BESIDE);
+    PGresult *result =
+        query(target,
+              "SELECT EXISTS (SELECT FROM pgs.step WHERE job = $1), "
+              "  bool_or(CASE WHEN $2 THEN state = 'copying'"
+              "   AND cardinality(pieces_done) < pieces ELSE state <> 'current' END),"
+              "  max(copied_at), (SELECT position FROM pgs.job WHERE name = $1), " COPY_IS_BESIDE
+              " FROM pgs.relation WHERE job = $1",
+              PARAMS(setting_text(SET_JOB), beside ? "t" : "f"));
+    const bool any = result_bool(result, 0, 0) && result_bool(result, 0, 4) == beside;
     const bool copying = result_bool(result, 0, 1);
     const Lsn level_at = result_lsn(result, 0, 2);
     const bool level = result_lsn(result, 0, 3) >= level_at;
@@ -204,7 +229,7 @@ Lsn steps_run_due(Conn *target)
     if (!any)
         return LSN_NEVER;
 
-    const bool whole = level && !partition_stands_alone(target);
+    const bool whole = level && !beside && !partition_stands_alone(target);
     const Phase last = copying ? PHASE_DEFINE : whole ? PHASE_LAST : PHASE_REFERENCE - 1;
     for (Phase phase = PHASE_DEFINE; phase <= last; phase++)
         run_phase(target, phase);

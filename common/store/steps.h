@@ -11,7 +11,7 @@
 /* Stores a step under the id `base + step->id`. Heavier steps of a parallel phase run first. */
 void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight);
 
-/* A base that no stored step has reached. */
+/* A base that no stored step has reached. No other session gets one until the transaction ends. */
 uint64_t steps_next_base(Conn *target);
 
 /* Drops a stored step and all that belongs to its object. */
@@ -22,6 +22,9 @@ void steps_leave_out(Conn *target, uint64_t id);
  * fails before anything is committed exits with `first_failure`.
  */
 void steps_define(Conn *target, ExitCode first_failure);
+
+/* The same for any that an interrupted start has left, outside a transaction. */
+void steps_define_leftovers(Conn *target);
 
 /* How many indexes, constraints, triggers and the like are still to be made. */
 uint64_t steps_count_missing(Conn *target);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The warning of retained WAL, and the stages that look at the slot so that pgs-watch need not.
+# The warning of retained WAL, and the stages that look at the slot so that no errand need.
 
 load ../lib/harness
 load ../lib/gate
@@ -40,8 +40,8 @@ add_ballast() { # TABLE
     create_gated_table gated 1000
     gate_close
     job_start --jobs 2 --warn-retained 8MB
-    wait_until has_looked pgs-snapshot
-    assert_source "SELECT pg_terminate_backend(pid, 60000) $LOOKERS 'pgs-snapshot'" t
+    wait_until has_looked pgs-job
+    assert_source "SELECT pg_terminate_backend(pid, 60000) $LOOKERS 'pgs-job'" t
     add_ballast gated
     wait_until job_logged "$WARNING"
     gate_open

@@ -39,7 +39,7 @@ load faults
 @test "the script that wires the stages is killed" {
     bank_follow
     load_start
-    kill -KILL "$(pgrep --parent "$JOB_PID" --exact bash)"
+    kill -KILL "$(pgrep --parent "$(stage_pid pgs-job)" --exact bash)"
     wait_until retried
     assert_recovers
 }

@@ -17,7 +17,7 @@ load faults
 
 @test "a second run is refused after the session that held the first one's claim was ended" {
     bank_follow
-    terminate_backends "$TARGET_URL" pgs-prepare
+    terminate_backends "$TARGET_URL" pgs-job
     wait_until retried
     assert_flowing
     run -1 sync_job
@@ -41,7 +41,7 @@ load faults
     sync_job
     deposit
     database_create "$TARGET_DIR" other
-    run -3 sync_job --target "$(cluster_url "$TARGET_DIR" other)"
+    run -2 sync_job --target "$(cluster_url "$TARGET_DIR" other)"
     assert_contains "$output" slot hint:
     sync_job
     assert_same
@@ -56,7 +56,7 @@ load faults
     wait_until source_returns "SELECT write_lsn >= '$position' FROM pg_stat_replication" t
     job_signal STOP
     terminate_backends "$SOURCE_URL"
-    terminate_backends "$TARGET_URL" pgs-prepare
+    terminate_backends "$TARGET_URL" pgs-job
 
     job_start
     wait_until slot_is_active

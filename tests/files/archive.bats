@@ -201,7 +201,9 @@ load files
 
 @test "an interrupted first copy cannot be replayed, and starts over" {
     deposit 5000
-    pgs-capture archive -- bash -c 'pgs-snapshot | head -c -100 | pgs-archive archive' || true
+    capture
+    rm archive/*.pgs
+    pgs-snapshot | head -c -100 | pgs-archive archive || true
     [[ $(segment 0) == *.partial ]]
     run -6 replay
     assert_contains "$output" "is not finished"
@@ -240,8 +242,8 @@ teardown() {
     assert_contains "$output" "already running"
     job_stop
 
-    run -3 pgs capture other
-    assert_contains "$output" "exists on the source, but the archive is empty"
+    run -2 pgs capture other
+    assert_contains "$output" "exists on the source, and belongs to another sink"
     run -2 capture --job other
     assert_contains "$output" "is the archive of job"
     PGS_SOURCE=$TARGET_URL run -4 capture

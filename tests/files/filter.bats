@@ -183,7 +183,10 @@ assert_refused() { # STATUS RULES PART...
         CREATE PUBLICATION pub FOR TABLE shop.users"
     rules '{"mask": {"shop.users.email": "hash"}, "keep": ["shop.users.id"],
         "rename": {"shop.users": "people"}}'
-    command_start json --publication pub --exec 'cat >>out'
+    source_sql "SELECT FROM pg_create_logical_replication_slot('$PGS_JOB', 'pgoutput')"
+    mkfifo feedback
+    PGS_PUBLICATION=pub background bash -c 'pgs-stream --feedback feedback | pgs-decode | pgs-filter |
+        pgs-json --output out | pgs-ack --feedback feedback' </dev/null &>>"$JOB_LOG"
     wait_until slot_is_active
     source_sql "UPDATE shop.users SET email = 'early@hidden' WHERE id = 3"
     wait_for_confirmation
@@ -192,7 +195,6 @@ assert_refused() { # STATUS RULES PART...
         ALTER TABLE shop.users RENAME TO members;
         UPDATE shop.members SET mail = 'second@hidden' WHERE id = 2"
     wait_for_confirmation
-    job_stop
     assert_equal "$(tail -n 1 out | jq -r '.table + " " + .new.mail')" "people $(hmac second@hidden)"
     assert_lacks "$(<out)" hidden
 }

@@ -64,7 +64,7 @@ load lib
     wait_until has_lines out 1
     job_kill
 
-    for victim in everything pgs-json pgs-stream pgs-attach everything; do
+    for victim in everything pgs-json pgs-stream pgs-job everything; do
         [[ -n $(session_processes "$JOB_PID") ]] || json_start --snapshot --output out
         wait_until slot_has_reached "$(source_sql 'SELECT pg_current_wal_lsn()')"
         if [[ $victim == everything ]]; then
@@ -91,7 +91,7 @@ load lib
     has_lines out 3000
 
     source_sql "DELETE FROM items WHERE id > 2"
-    pgs json --snapshot --output out --until now
+    pgs json --snapshot --output out --until now --take-over
     items_add 1
     pgs json --snapshot --output out --until now
     assert_jq out '[.op, .new.id]' '["snapshot",1]' '["snapshot",2]' '["insert",3001]'

@@ -61,12 +61,14 @@ new_column_needs_a_rule() { # FLAG...
     source_sql 'CREATE PUBLICATION pub FOR ALL TABLES'
     KEEP='id age' rules email
     pgs json --output out --until now
-    PGS_JOB=named pgs json --publication pub --exec 'cat >>out' --until now
+    source_sql "CREATE ROLE $PGS_JOB LOGIN REPLICATION IN ROLE pg_read_all_data"
+    reader=(--job named --source "$(cluster_url "$SOURCE_DIR" "$PGS_JOB" "$PGS_JOB")")
+    pgs json "${reader[@]}" --publication pub --exec 'cat >>out' --until now
     add_phone
     rm out.look
 
     run -5 pgs json --output out --until now
-    PGS_JOB=named run -5 pgs json --publication pub --exec 'cat >>out' --until now
+    run -5 pgs json "${reader[@]}" --publication pub --exec 'cat >>out' --until now
     assert_contains "$output" 'column "phone" may be new in table "public.t"'
     assert_lacks "$(<out)" secret
 

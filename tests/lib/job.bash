@@ -121,3 +121,8 @@ transaction_end() { # [SCRIPT]: COMMIT by default
     exec {TRANSACTION_FD}>&-
     background_wait "$TRANSACTION_PID"
 }
+
+# Have a running job check the source's schema now, rather than within ten seconds.
+job_nudge() {
+    source_sql "SELECT FROM pg_logical_emit_message(true, 'pgs.now', '')"
+}

@@ -56,7 +56,7 @@ terminate_source_backend() {
 }
 
 terminate_target_backend() {
-    draw pgs-apply pgs-prepare
+    draw pgs-apply pgs-job
     terminate "$TARGET_URL" "$DRAWN"
 }
 

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "cli/output.h"
-#include "cli/supervision.h"
 #include "pg/connect.h"
 #include "pg/query.h"
 #include "source/publication.h"
@@ -10,14 +9,14 @@
 #include "source/trigger.h"
 #include "store/state.h"
 #include "store/steps.h"
+#include "store/store.h"
 #include "subcommand.h"
 
 static const Program program = {
     .name = "pgs-cleanup",
     .summary = "remove a job's slot, its own publication and its state",
     .example = "pgs-cleanup --source dbname=shop --target dbname=copy --yes",
-    .settings =
-        SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_YES, SET_UNSTARTED, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_YES, SET_JSON, SET_TIMEOUT),
 };
 
 static bool acting;
@@ -93,6 +92,13 @@ static void clean_source(Conn *source, const Conn *target, const Job *job)
         note_removal("source", "event trigger");
     }
 
+    if (!keep && acting) {
+        Store *store = store_open(SINK_COMMAND);
+
+        store_forget(store);
+        store_close(store);
+    }
+
     if (!publication_made_for_job(source))
         return;
     if (keep) {
@@ -154,27 +160,22 @@ static int run(Operands none)
     Conn *target = setting_given(SET_TARGET) ? reach(CONN_TARGET, &unreached) : NULL;
     Job job = target ? job_read(target) : (Job){0};
 
-    /* With --unstarted the caller is the job itself, which has the claim. */
-    if (setting_is_on(SET_UNSTARTED) && (!job.exists || job.bookmark.position != LSN_NONE))
-        acting = false;
-    else if (!setting_is_on(SET_UNSTARTED) && acting && target)
+    if (acting && target)
         claim(target, &job);
 
     if (source)
         clean_source(source, target, &job);
-    if (job.exists && !setting_is_on(SET_UNSTARTED))
+    if (job.exists)
         warn_of_unfinished_schema(target);
     if (job.exists && acting)
         job_forget(target);
     if (job.exists)
         note_removal("target", "job state");
-    if (acting)
-        supervision_report(REPORT_COPY_TOTAL, 0, 0, NULL);
 
-    if (setting_is_on(SET_JSON) && !setting_is_on(SET_UNSTARTED))
+    if (setting_is_on(SET_JSON))
         output_json(json_pack("{ss sb sO}", "job", setting_text(SET_JOB), "complete",
                               acting && !unreached.message, "objects", objects));
-    else if (!setting_is_on(SET_UNSTARTED))
+    else
         print_objects(!unreached.message);
     if (unreached.message)
         die_of(&unreached);

@@ -9,6 +9,7 @@
 #include "base/mem.h"
 #include "job/control.h"
 #include "job/feeders.h"
+#include "job/request.h"
 #include "job/ruled.h"
 #include "pg/connect.h"
 #include "pg/patterns.h"
@@ -25,22 +26,23 @@ static const Program program = {
     .operands = "TABLE...",
     .least_operands = 1,
     .example = "pgs-resync --source dbname=shop --target dbname=copy public.orders",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB,
+                         SET_FILTER, SET_TIMEOUT),
 };
 
 enum {
     POLL_MS = 100,
-    RESTART_MS = 2000, /* a running job lets go of its claim for a moment as it starts afresh */
+    RETRY_MS = 2000, /* a running job lets go of its claim for a moment after a fault */
 };
 
 /* Adds the published tables that match to the list. */
-static void resolve(Buf *oids, Conn *source, const Job *job, const char *pattern)
+static void resolve(Buf *oids, Conn *source, const char *pattern)
 {
     char *matches = patterns_match(source, pattern, PGS_EXIT_USAGE);
-    OidMap tables = publication_describe(source, job->publication, matches);
+    OidMap tables = publication_describe(source, publication_name(), matches);
 
     if (tables.count == 0) {
-        const char *adding = publication_adding_sql(source, job->publication, matches);
+        const char *adding = publication_adding_sql(source, publication_name(), matches);
 
         die_hint(PGS_EXIT_USAGE,
                  adding ? xsprintf("Run %s on the source. Name a partition's root if changes are "
@@ -56,41 +58,38 @@ static void resolve(Buf *oids, Conn *source, const Job *job, const char *pattern
 }
 
 /* A table that is new to the job counts as filled, so that any rows in it are replaced. */
-static void mark(Conn *source, Conn *target, const Job *job, const char *oids)
+static void request(Store *store, Conn *source, const char *oids)
 {
-    OidMap tables = publication_describe(source, job->publication, oids);
+    OidMap tables = request_describe(source, oids, (StoredTable){.ours = true, .filled = true});
 
-    query_run(target, "BEGIN", NO_PARAMS);
-    job_interrupt(target);
-
-    Job latest = job_read(target); /* a cutover cannot come in between any more */
-    job_require_open(&latest);
-    job_free(&latest);
+    store_request_copies(store, &tables);
     for (size_t i = 0; i < tables.count; i++) {
-        const Relation *relation = ((const PublishedTable *) tables.entries[i].value)->relation;
+        const StoredTable *table = tables.entries[i].value;
 
-        query_run(target,
-                  "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, filled)"
-                  " VALUES ($1, $2, $3, $4, true) ON CONFLICT (job, source_oid)"
-                  " DO UPDATE SET copied_at = NULL, copying_at = NULL",
-                  PARAMS(setting_text(SET_JOB), number_text(relation->oid).text, relation->schema,
-                         relation->name));
-        log_info("table \"%s.%s\" will be copied again", relation->schema, relation->name);
+        log_info("table \"%s.%s\" will be copied again", table->schema, table->name);
     }
-    query_run(target, "COMMIT", NO_PARAMS);
-    oidmap_clear(&tables, published_table_free);
+    oidmap_clear(&tables, stored_table_free);
+}
+
+static bool are_current(Store *store, const char *oids)
+{
+    OidMap tables = store_read_tables(store);
+    bool current = true;
+
+    for (size_t i = 0; i < tables.count; i++)
+        current &= ((const StoredTable *) tables.entries[i].value)->state == TABLE_CURRENT ||
+                   !sql_lists_oid(oids, tables.entries[i].oid);
+    oidmap_clear(&tables, stored_table_free);
+    return current;
 }
 
 /* False if the job stops running before the copies are done. */
-static bool wait_for_copies(Conn *target, const char *oids)
+static bool wait_for_copies(Store *store, const char *oids)
 {
-    for (int64_t last_seen = clock_ms(); clock_ms() - last_seen < RESTART_MS;) {
-        if (query_run(target,
-                      "SELECT FROM pgs.relation WHERE job = $1 AND " SQL_AWAITS_COPY
-                      " AND source_oid = ANY (string_to_array($2, ',')::oid[])",
-                      PARAMS(setting_text(SET_JOB), oids)) == 0)
+    for (int64_t last_seen = clock_ms(); clock_ms() - last_seen < RETRY_MS;) {
+        if (are_current(store, oids))
             return true;
-        if (job_is_locked(target))
+        if (store_is_claimed(store))
             last_seen = clock_ms();
         clock_sleep_ms(POLL_MS);
     }
@@ -100,38 +99,49 @@ static bool wait_for_copies(Conn *target, const char *oids)
 static int run(Operands patterns)
 {
     Conn *source = conn_open(CONN_SOURCE);
-    Conn *target = conn_open(CONN_TARGET);
-    Job job = job_read_started(target);
+    const SinkKind sink = store_choose_sink();
+    Store *store = store_open(sink);
+    Conn *target = sink == SINK_TARGET ? store_conn(store) : NULL;
+    Job job = job_read_begun(store);
     Buf oids = {0};
     Findings findings = {0};
 
     job_require_open(&job);
 
     /* Tables are marked by OID, which means another table or none on another source. */
-    if (source_is_other(source, job.bookmark.system_id, job.bookmark.database_oid))
+    if (job.bookmark.system_id != 0 &&
+        source_is_other(source, job.bookmark.system_id, job.bookmark.database_oid))
         die_hint(PGS_EXIT_CONTINUITY, "Check --source.", "job \"%s\" belongs to another source",
                  setting_text(SET_JOB));
     if (setting_given(SET_FILTER))
         header_check_filter(keyed_filter_mark(), job.filter);
-    conn_pair(source, target);
+    if (job.publication)
+        setting_assign(SET_PUBLICATION, job.publication, "in the job's state");
     for (size_t i = 0; i < patterns.count; i++)
-        resolve(&oids, source, &job, patterns.items[i]);
-    feeders_check(&findings, source, target, buf_str(&oids));
-    findings_enforce(&findings, PGS_EXIT_CONFLICT);
+        resolve(&oids, source, patterns.items[i]);
+    if (target) {
+        conn_pair(source, target);
+        feeders_check(&findings, source, target, buf_str(&oids));
+        findings_enforce(&findings, PGS_EXIT_CONFLICT);
+    }
 
-    const bool running = job_is_locked(target);
-    mark(source, target, &job, buf_str(&oids));
+    const bool running = store_is_claimed(store);
+    request(store, source, buf_str(&oids));
     conn_close(source);
-    if (running && wait_for_copies(target, buf_str(&oids))) {
-        ruled_require_in_force(target); /* only now: the job reads its rules again for the copy */
+    if (running && wait_for_copies(store, buf_str(&oids))) {
+        if (target)
+            ruled_require_in_force(
+                target); /* only now: the job reads its rules again for the copy */
         log_info("the running job has taken the new copy");
     } else {
+        if (!target)
+            log_info("the job's next run will take the copy");
         puts("unclaimed");
     }
 
     buf_free(&oids);
     job_free(&job);
-    conn_close(target);
+    store_close(store);
     return PGS_EXIT_OK;
 }
 

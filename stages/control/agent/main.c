@@ -56,16 +56,17 @@ static void take_order(void)
 static Task start_task(void)
 {
     const char *scripts = getenv(PIPELINES_VARIABLE);
+    const char *directory = getenv(RUN_DIR_VARIABLE);
     const bool is_part = setting_given(SET_PART);
-    Task task = {.lifeline_fd = rundir_open_fifo(LIFELINE_FIFO),
-                 .report_fd = rundir_open_fifo(REPORT_FIFO)};
+    Task task = {.lifeline_fd = rundir_open_fifo(directory, LIFELINE_FIFO),
+                 .report_fd = rundir_open_fifo(directory, REPORT_FIFO)};
     int input_fd = -1;
 
     if (!scripts)
         die_hint(PGS_EXIT_USAGE, "Run it as \"pgs agent\".", "cannot find the pipelines' scripts");
 
-    char *argv[] = {is_part ? xsprintf("%s/lib/copy.sh", scripts) : xstrdup("pgs-supervise"),
-                    xstrdup(is_part ? "part" : "run"), NULL};
+    char *argv[] = {is_part ? xsprintf("%s/copy.sh", scripts) : xstrdup("pgs-supervise"),
+                    is_part ? NULL : xstrdup("run"), NULL};
     task.pid = process_start_piped(argv, &input_fd, &task.output_fd);
     close(input_fd);
     free(argv[0]);
@@ -127,7 +128,8 @@ static void watch(Task *task)
 int main(int argc, char **argv)
 {
     stage_init(&program, argc, argv);
-    rundir_renew();
+    unsetenv(RUN_DIR_VARIABLE);
+    setenv(RUN_DIR_VARIABLE, rundir_make(), 1);
     take_order();
 
     Task task = start_task();

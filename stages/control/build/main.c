@@ -10,7 +10,7 @@ static const Program program = {
     .name = "pgs-build",
     .summary = "build the indexes, constraints and statistics that a copy has left to do",
     .example = "seq 4 | parallel -N0 pgs-build --target dbname=copy",
-    .settings = SETTINGS(SET_TARGET, SET_JOB, SET_TIMEOUT),
+    .settings = SETTINGS(SET_TARGET, SET_JOB, SET_BESIDE, SET_TIMEOUT),
 };
 
 int main(int argc, char **argv)

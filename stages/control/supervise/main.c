@@ -1,19 +1,20 @@
 /*
- * pgs-supervise: the front door. It reads the settings, passes them to the command's script through
- * the environment, and runs that again after each passing fault.
+ * pgs-supervise: the front door. It reads the settings and runs the command, and again after each
+ * passing fault. For a job, each attempt is a life of its own; see life.c.
  */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "attempt.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/process.h"
+#include "base/stop.h"
 #include "base/units.h"
 #include "cli/flags.h"
 #include "commands.h"
+#include "life.h"
 #include "progress.h"
 #include "watcher.h"
 
@@ -29,36 +30,70 @@ static bool is_worth_retrying(int64_t failing_for_ms)
     return getenv(ESTABLISHED_VARIABLE) || failing_for_ms < setting_number(SET_TIMEOUT);
 }
 
-static Verdict run_retrying(char *const *script)
+static void hear(const Report *report)
+{
+    if (report->kind == REPORT_ESTABLISHED)
+        setenv(ESTABLISHED_VARIABLE, "1", 1);
+    else if (report->kind == REPORT_PIN)
+        setting_assign((Setting) report->a, report->text, "");
+    else if (report->kind == REPORT_COPY_TOTAL)
+        progress_start(report->a, report->b);
+    else if (report->kind == REPORT_COPY_DONE)
+        progress_add(report->a, report->b);
+    else if (report->kind == REPORT_RETAINED)
+        watcher_hear(report->a);
+}
+
+static Verdict attempt(const Command *command, Run *run)
+{
+    run->established = getenv(ESTABLISHED_VARIABLE) != NULL;
+
+    Pipe *pipe = command->mode == RUN_JOB ? pipe_fork("pgs-job", life_live, run)
+                                          : pipe_start(command->name, run->operands, AS_IT_IS);
+    while (!pipe_is_over(pipe)) {
+        const int64_t progress_ms = progress_tick();
+        const int64_t watch_ms = watcher_tick();
+
+        pipes_wait(-1, MIN(progress_ms, watch_ms));
+    }
+    return pipe_finish(pipe);
+}
+
+/* Returns early on a request to stop. */
+static void pause_for(int64_t ms)
+{
+    for (const int64_t end = clock_ms() + ms; !stop_is_requested() && clock_ms() < end;) {
+        const int64_t watch_ms = watcher_tick();
+
+        pipes_wait(-1, MIN(end - clock_ms(), watch_ms));
+    }
+}
+
+static Verdict run_retrying(const Command *command, Run *run)
 {
     const int64_t first_start = clock_ms();
 
-    attempt_catch_signals();
+    pipes_supervise(hear, true);
     for (int64_t pause_ms = SHORTEST_PAUSE_MS;; pause_ms = MIN(pause_ms * 2, LONGEST_PAUSE_MS)) {
         const int64_t start = clock_ms();
-        Verdict verdict = attempt_run(script);
+        Verdict verdict = attempt(command, run);
 
-        if (verdict.restart && !attempt_stop_requested()) {
-            pause_ms = SHORTEST_PAUSE_MS;
-            attempt_pause(pause_ms);
-            continue;
-        }
         watcher_tell(&verdict);
         if (verdict.code != PGS_EXIT_TRANSIENT)
             return verdict;
         if (clock_ms() - start >= HEALTHY_AFTER_MS)
             pause_ms = SHORTEST_PAUSE_MS;
 
-        if (!attempt_stop_requested()) {
+        if (!stop_is_requested()) {
             if (!is_worth_retrying(clock_ms() + pause_ms - first_start)) {
                 verdict.code = PGS_EXIT_FAILURE;
                 return verdict;
             }
             log_warning("%s: %s; retrying in %s", verdict.stage, verdict.message,
                         duration_text(pause_ms).text);
-            attempt_pause(pause_ms);
+            pause_for(pause_ms);
         }
-        if (attempt_stop_requested())
+        if (stop_is_requested())
             return (Verdict){.code = PGS_EXIT_OK};
     }
 }
@@ -82,9 +117,10 @@ int main(int argc, char **argv)
         die_hint(PGS_EXIT_USAGE, "Run it as \"pgs\" or \"run-pipeline.sh\".",
                  "cannot find the pipelines' scripts");
 
-    /* The script's path takes the place of the command's name, just before the operands. */
-    char **script = operands.items - 1;
-    script[0] = xsprintf("%s/%s.sh", directory, command->name);
+    Run run = {.operands = operands.items,
+               .until_now = setting_given(SET_UNTIL) && setting_lsn(SET_UNTIL) == LSN_NONE};
+    if (command->set_up)
+        command->set_up(&run);
     settings_export();
     unsetenv(RUN_DIR_VARIABLE);
     unsetenv(ESTABLISHED_VARIABLE);
@@ -93,20 +129,19 @@ int main(int argc, char **argv)
     if (command->mode == RUN_DIRECTLY)
         exec_program(command, argv);
     if (command->mode == RUN_ONCE)
-        process_exec(script);
+        process_exec((char *[]){xsprintf("%s/%s.sh", directory, command->name), NULL});
 
     umask(S_IRWXG | S_IRWXO);
     (void) signal(SIGPIPE, SIG_IGN);
 
-    if (command->mode == RUN_WATCHED)
-        watcher_start();
+    if (run.sink && run.sink->kind != SINK_STDOUT && !run.requests)
+        watcher_start(run.sink->kind);
 
-    const Verdict verdict = run_retrying(script);
+    const Verdict verdict = run_retrying(command, &run);
     watcher_stop(verdict.code != PGS_EXIT_OK);
     if (verdict.code != PGS_EXIT_OK && !verdict.logged)
         log_full(LOG_ERROR, NULL, NULL, "%s: %s", verdict.stage, verdict.message);
     if (progress_is_unfinished())
         supervision_warn_of_unfinished_copy();
-    free(script[0]);
     return verdict.code;
 }

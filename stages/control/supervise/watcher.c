@@ -5,10 +5,14 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/encoding.h"
 #include "base/mem.h"
 #include "base/process.h"
 #include "base/self.h"
+#include "base/units.h"
 #include "cli/settings.h"
+#include "pg/connect.h"
+#include "source/retention.h"
 
 #define NEVER INT64_MAX
 
@@ -22,19 +26,72 @@ enum {
 };
 
 typedef struct {
+    ExitCode (*work)(void);
     pid_t pid; /* 0 unless it is running */
     int64_t due_ms;
-    char *failure; /* to record; NULL to look at the slot */
 } Errand;
 
 static bool started;
-static Errand retention = {.due_ms = NEVER};
-static Errand record = {.due_ms = NEVER};
+static SinkKind sink;
+static Verdict failure; /* the latest */
+
+/* Fails if it has warned. */
+static ExitCode check_retained(void)
+{
+    Conn *source = conn_open(CONN_SOURCE);
+    const Retention slot = retention_read(source);
+
+    conn_close(source);
+    if (slot.bytes <= setting_number(SET_WARN_RETAINED))
+        return PGS_EXIT_OK;
+
+    char *detail = slot.limited ? xsprintf("The slot will be lost after another %s.",
+                                           size_text(slot.room).text)
+                                : xstrdup("Nothing limits it but the source's disk.");
+    log_full(LOG_WARNING, detail,
+             "See \"pgs status\", and look for long transactions on the source.",
+             "slot \"%s\" retains %s of WAL on the source, which is over --warn-retained",
+             setting_text(SET_JOB), size_text(slot.bytes).text);
+    free(detail);
+    return PGS_EXIT_FAILURE;
+}
+
+/* Names come in the stream's encoding, and a long text may have been cut within a character. */
+static char *made_storable(char *text)
+{
+    if (!utf8_is_valid((Bytes){(const uint8_t *) text, strlen(text)})) {
+        for (char *c = text; *c; c++)
+            *c = (char) (*c & 0x80 ? '?' : *c);
+    }
+    return text;
+}
+
+static ExitCode note_failure(void)
+{
+    Store *store = store_open(sink);
+
+    failure.message[strcspn(failure.message, "\n")] = '\0';
+    store_note_failure(store,
+                       &(Failure){.code = (ExitCode) failure.code,
+                                  .message = made_storable(failure.message),
+                                  .hint = *failure.hint ? made_storable(failure.hint) : NULL});
+    store_close(store);
+    return PGS_EXIT_OK;
+}
+
+static Errand retention = {.work = check_retained, .due_ms = NEVER};
+static Errand record = {.work = note_failure, .due_ms = NEVER};
+
+/* Trouble here is not the job's, and only means that the errand is to be run again. */
+static bool keep_quiet(const Failure *trouble)
+{
+    log_debug("%s", trouble->message);
+    exit(PGS_EXIT_TRANSIENT);
+}
 
 /* Starts the errand if it is due. Returns its exit code, once, or else STILL_RUNNING. */
 static int tend(Errand *errand)
 {
-    char program[] = "pgs-watch";
     int status = 0;
 
     if (errand->pid != 0 && waitpid(errand->pid, &status, WNOHANG) > 0) {
@@ -42,10 +99,15 @@ static int tend(Errand *errand)
         return process_exit_code(status);
     }
     if (errand->pid == 0 && clock_ms() >= errand->due_ms) {
-        setting_export_as(SET_FAILURE, errand->failure);
-        errand->pid = process_try_start((char *[]){program, NULL});
-        errand->due_ms = errand->pid != 0 ? NEVER : clock_ms() + RETRY_MS;
-        setting_export_as(SET_FAILURE, NULL);
+        const pid_t pid = pipes_fork();
+
+        if (pid == 0) {
+            process_rename("pgs-watch");
+            log_set_exit_hook(keep_quiet);
+            exit((int) errand->work());
+        }
+        errand->pid = MAX(pid, 0);
+        errand->due_ms = pid > 0 ? NEVER : clock_ms() + RETRY_MS;
     }
     return STILL_RUNNING;
 }
@@ -55,10 +117,12 @@ static int64_t next_start(const Errand *errand)
     return errand->pid == 0 ? errand->due_ms : NEVER;
 }
 
-void watcher_start(void)
+/* A job with a folder has its name from there, which takes it a moment. */
+void watcher_start(SinkKind kind)
 {
     started = true;
-    retention.due_ms = 0;
+    sink = kind;
+    retention.due_ms = sink == SINK_TARGET ? 0 : clock_ms() + CHECK_MS;
 }
 
 int64_t watcher_tick(void)
@@ -86,8 +150,7 @@ void watcher_tell(const Verdict *verdict)
     if (!started || verdict->code == PGS_EXIT_OK || !getenv(ESTABLISHED_VARIABLE))
         return;
 
-    free(record.failure);
-    record.failure = xsprintf("%d %s", verdict->code, verdict->message);
+    failure = *verdict;
     record.due_ms = 0;
 }
 
@@ -97,8 +160,7 @@ static void call_off(Errand *errand)
         kill(errand->pid, SIGKILL);
         process_wait(errand->pid);
     }
-    free(errand->failure);
-    *errand = (Errand){.due_ms = NEVER};
+    *errand = (Errand){.work = errand->work, .due_ms = NEVER};
 }
 
 void watcher_stop(bool failed)

@@ -20,10 +20,12 @@ static void place_table(const Applier *applier, Table *table)
 void applier_read_copies(Applier *applier)
 {
     oidmap_clear(&applier->copies, free);
-    applier->copies = job_read_tables(applier->target);
-    applier->has_stale_tables = false;
+    applier->copies = tables_read_positions(applier->target, applier->beside);
+    applier->has_unfinished_tables = false;
     for (size_t i = 0; i < applier->copies.count; i++)
-        applier->has_stale_tables |= *(const Lsn *) applier->copies.entries[i].value == LSN_NEVER;
+        applier->has_unfinished_tables |=
+            *(const Lsn *) applier->copies.entries[i].value == LSN_NEVER;
+    applier->tables_moved |= applier->has_unfinished_tables;
 
     /* Until it is level, a change may bear a name that has since passed to another table. */
     oidmap_clear(&applier->homes, free);
@@ -59,17 +61,31 @@ Table *applier_add_table(Applier *applier, const Frame *relation)
     return oidmap_put(&applier->tables, table->relation->oid, table);
 }
 
+static bool has_its_tables(const Applier *applier)
+{
+    OidMap stored = tables_read_positions(applier->target, applier->beside);
+    size_t count = 0;
+
+    for (size_t i = 0; i < stored.count; i++)
+        count += *(const Lsn *) stored.entries[i].value == applier->job.bookmark.position;
+    oidmap_clear(&stored, free);
+    return count == applier->beside_count;
+}
+
 void applier_check_job(Applier *applier)
 {
     Job stored = job_read(applier->target);
 
     if (!stored.exists || stored.generation != applier->job.generation)
         die(PGS_EXIT_TRANSIENT, "job \"%s\" was changed by another command", setting_text(SET_JOB));
-    if (stored.bookmark.position != applier->job.bookmark.position)
+    if (applier->beside == LSN_NONE && stored.bookmark.position != applier->job.bookmark.position)
         die(PGS_EXIT_TRANSIENT, "another session has moved job \"%s\" from %s to %s",
             setting_text(SET_JOB), lsn_text(applier->job.bookmark.position).text,
             lsn_text(stored.bookmark.position).text);
-    applier->job.hold = stored.hold;
+    if (applier->beside == LSN_NONE)
+        applier->job.hold = stored.hold;
+    else if (!has_its_tables(applier))
+        die(PGS_EXIT_TRANSIENT, "the copy has been taken over or called off");
     job_free(&stored);
 }
 
@@ -86,6 +102,7 @@ bool applier_is_notified(Applier *applier)
             strcmp(notice->extra, setting_text(SET_JOB)) == 0)
             notified = true;
     }
+    applier->tables_moved |= notified;
     return notified;
 }
 

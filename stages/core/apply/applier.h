@@ -4,6 +4,7 @@
 
 #include "format/header.h"
 #include "store/state.h"
+#include "store/tables.h"
 #include "table.h"
 
 typedef struct {
@@ -13,9 +14,13 @@ typedef struct {
     Job job;
     bool outdated_timeline; /* nothing new may be taken from this stream */
     OidMap tables;          /* of Table, as the stream last described them */
-    OidMap copies;          /* as job_read_tables() gives them */
+    OidMap copies;          /* as tables_read_positions() gives them */
     OidMap homes;           /* as objects_read_homes() gives them, while names are in doubt */
-    bool has_stale_tables;
+    bool has_unfinished_tables;
+    bool tables_moved; /* or may have, since the supervisor was last told */
+    Lsn told_at;       /* the position then */
+    Lsn beside;        /* the snapshot whose tables alone this is for; LSN_NONE for the job's own */
+    size_t beside_count;
     Lsn work_due_at; /* steps, or changes to the schema, are waiting for this position */
 
     /* The last look that the target has had. */

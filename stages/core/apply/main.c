@@ -6,8 +6,8 @@
 #include "base/mem.h"
 #include "cli/stage.h"
 #include "core/apply/commit/gather.h"
+#include "core/apply/commit/handover.h"
 #include "core/apply/loading/load.h"
-#include "core/apply/schema/follow.h"
 #include "format/reader.h"
 #include "format/receipt.h"
 #include "start.h"
@@ -17,8 +17,8 @@ static const Program program = {
     .summary = "write a snapshot or changes to the target, and emit receipts",
     .remark = "Without --job, the job's name is the one in the stream.",
     .example = "pgs-snapshot --source dbname=shop | pgs-apply --target dbname=copy",
-    .settings = SETTINGS(SET_TARGET, SET_JOB, SET_REPLACE, SET_BATCH_SIZE, SET_LOOK,
-                         SET_MAY_RESTART, SET_TIMEOUT),
+    .settings = SETTINGS(SET_TARGET, SET_JOB, SET_REPLACE, SET_BATCH_SIZE, SET_LOOK, SET_BESIDE,
+                         SET_TIMEOUT),
     .drains = true,
 };
 
@@ -61,21 +61,15 @@ static void wait_for_input(Stage *stage)
         {.fd = STDIN_FILENO, .events = POLLIN},
         {.fd = STDOUT_FILENO},
         {.fd = listening ? PQsocket(stage->applier.target->pg) : -1, .events = POLLIN},
-        {.fd = listening ? conn_inherited_socket() : -1, .events = POLLRDHUP},
     };
 
     if (listening) {
         gatherer_settle(&stage->gatherer);
-        if (applier_is_notified(&stage->applier))
-            applier_check_job(&stage->applier);
-        if (!stage->gatherer.batcher.in_transaction)
-            follow_demand_copies(&stage->applier, false);
+        transactor_heed_others(stage->gatherer.transactor);
     }
     io_poll(fds, LENGTH(fds), -1);
     if (fds[1].revents)
         writer_die_of_closed_output();
-    if (fds[3].revents && !fds[2].revents)
-        die(PGS_EXIT_TRANSIENT, "could not keep the claim on the job: its session has ended");
 }
 
 int main(int argc, char **argv)
@@ -110,7 +104,7 @@ int main(int argc, char **argv)
                  stage.applier.applied.transactions, stage.applier.applied.set_wise,
                  stage.applier.applied.in_order);
     if (stage.saw_changes)
-        follow_demand_copies(&stage.applier, true);
+        handover_require_copies(&stage.applier);
     receipt_write_end();
     gatherer_free(&stage.gatherer);
     applier_close(&stage.applier);

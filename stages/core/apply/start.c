@@ -42,10 +42,15 @@ static void find_job(Applier *applier)
     applier->job = job_read(applier->target);
 
     /* A run that has the claim was there before the cutover, and its next attempt ends it. */
-    if (applier->job.cut_over && conn_inherited_socket() >= 0)
+    if (applier->job.state == JOB_CUT_OVER && setting_given(SET_LOOK))
         die(PGS_EXIT_TRANSIENT, "job \"%s\" was changed by another command", setting_text(SET_JOB));
     job_require_open(&applier->job);
-    if (applier->job.bookmark.position != LSN_NONE) {
+    if (applier->job.state != JOB_NEW) {
+        if (applier->beside != LSN_NONE) {
+            applier->job.bookmark.position = applier->beside;
+            applier->job.bookmark.last_commit = LSN_NONE;
+            applier->job.hold = LSN_NEVER;
+        }
         applier->outdated_timeline = !header_check_continues(header, &applier->job.bookmark);
         header_check_filter(header->filter, applier->job.filter);
         return;
@@ -58,21 +63,14 @@ static void find_job(Applier *applier)
     job_register(applier->target, header);
 }
 
-static void require_finished_copies(Applier *applier)
-{
-    char *waiting = query_text(applier->target,
-                               "SELECT schema_name || '.' || table_name FROM pgs.relation"
-                               " WHERE job = $1 AND copied_at IS NULL LIMIT 1",
-                               PARAMS(setting_text(SET_JOB)));
-    if (waiting)
-        die_hint(PGS_EXIT_TRANSIENT, "Finish it with \"pgs run\" or \"pgs-snapshot | pgs-apply\".",
-                 "could not apply changes: table \"%s\" is waiting for its copy", waiting);
-}
-
 static void start_changes(Applier *applier)
 {
+    if (applier->job.state == JOB_COPYING)
+        die_hint(PGS_EXIT_TRANSIENT, "Finish it with \"pgs run\" or \"pgs-snapshot | pgs-apply\".",
+                 "could not apply changes: table \"%s\" is waiting for its copy",
+                 tables_find_unfinished(applier->target));
     applier_read_copies(applier);
-    require_finished_copies(applier);
+    applier->tables_moved = true;
     follow_do_due_work(applier);
 
     /* A long wait for a lock is worth a line in the log, and should not hold our own locks. */
@@ -82,6 +80,17 @@ static void start_changes(Applier *applier)
     /* The stored position may come from a commit that its session never saw flushed. */
     job_flush(applier->target);
     receipt_write(applier->job.bookmark.position);
+}
+
+/* The schema and the steps are the job's own stream's to see to. */
+static void start_catching_up(Applier *applier)
+{
+    applier_read_copies(applier);
+    applier->work_due_at = LSN_NEVER;
+    for (size_t i = 0; i < applier->copies.count; i++)
+        applier->beside_count += *(const Lsn *) applier->copies.entries[i].value != LSN_NEVER;
+    if (applier->beside_count == 0)
+        die(PGS_EXIT_TRANSIENT, "the copy has been taken over or called off");
 }
 
 void start_stream(Applier *applier, const Frame *header)
@@ -100,12 +109,17 @@ void start_stream(Applier *applier, const Frame *header)
         connect_to_target(applier);
 
     conn_set_encoding(applier->target, applier->header.encoding);
-    query_run(applier->target, "SET lock_timeout = 0; LISTEN " JOB_CHANNEL, NO_PARAMS);
+    query_run(applier->target, "SET lock_timeout = 0", NO_PARAMS);
+    applier->beside = setting_lsn(SET_BESIDE);
+    if (applier->beside == LSN_NONE)
+        query_run(applier->target, "LISTEN " JOB_CHANNEL, NO_PARAMS);
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->homes, free);
 
     find_job(applier);
     applier_read_look(applier);
-    if (applier->header.content == CONTENT_CHANGES)
+    if (applier->header.content == CONTENT_CHANGES && applier->beside != LSN_NONE)
+        start_catching_up(applier);
+    else if (applier->header.content == CONTENT_CHANGES)
         start_changes(applier);
 }

@@ -160,8 +160,11 @@ void describe_look(Writer *out, Conn *source, const Export *export, json_t *look
     }
     query_run(source, "ROLLBACK", NO_PARAMS);
 
+    json_array_extend(copied, json_object_get(look, "deferred"));
+    json_object_del(look, "deferred");
     json_object_set_new(look, "copied", copied);
-    description_put(writer_buf(out), FRAME_LOOK, look);
+    if (!field_flag(look, "delivered"))
+        description_put(writer_buf(out), FRAME_LOOK, look);
     json_decref(d.queue);
     json_decref(d.seen);
 }

@@ -13,6 +13,7 @@
 #include "cli/supervision.h"
 #include "format/mend.h"
 #include "job/checks.h"
+#include "job/gap.h"
 #include "job/look.h"
 #include "parts.h"
 #include "pg/connect.h"
@@ -191,8 +192,8 @@ int main(int argc, char **argv)
     Export export = part || setting_given(SET_EXPORTED)
                         ? export_adopt(source, setting_required(SET_EXPORTED))
                         : start_copy(source, &list);
-    if (export.walsender)
-        look_require_same_columns(look, source);
+    if (export.walsender && gap_hides_columns(look, source))
+        die(PGS_EXIT_TRANSIENT, "the source's schema changed while it was being read");
     if (out)
         write_stream(out, source, &export, &list);
     else

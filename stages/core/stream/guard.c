@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "cli/supervision.h"
+#include "job/gap.h"
 #include "job/look.h"
 #include "pg/connect.h"
 #include "pg/query.h"
@@ -24,14 +25,15 @@ enum {
 
 Guard guard_new(Conn *source)
 {
-    Guard guard = {.look = look_read(), .started_ms = clock_ms()};
+    Guard guard = {.look = look_read(), .refreshed_ms = clock_ms()};
 
     look_recall_mode(guard.look);
     guard.following = setting_number(SET_DDL) == DDL_FOLLOW;
     if (guard.following)
         guard.key = trigger_read_key(source);
     guard.stamps = stamps_parse(field_text(guard.look, "stamps"));
-    guard.due_ms = guard.started_ms + CHECK_INTERVAL_MS;
+    guard.only = description_list_oids(guard.look, "beside");
+    guard.due_ms = guard.refreshed_ms + CHECK_INTERVAL_MS;
     guard.looked_at =
         guard.look && !look_must_wait() ? field_lsn(guard.look, "position") : LSN_NEVER;
     guard.enums_checked_at = guard.looked_at;
@@ -41,6 +43,7 @@ Guard guard_new(Conn *source)
 void guard_free(Guard *guard)
 {
     oidmap_clear(&guard->stamps, free);
+    oidmap_clear(&guard->only, NULL);
     json_decref(guard->look);
     conn_close(guard->source);
 }
@@ -54,13 +57,44 @@ static Conn *source_of(Guard *guard)
     return guard->source;
 }
 
+/* Once it has been told of newcomers, the supervisor puts their stamps in the look. */
+static void reread_stamps(Guard *guard)
+{
+    if (!guard->told)
+        return;
+    json_decref(guard->look);
+    oidmap_clear(&guard->stamps, free);
+    guard->look = look_read();
+    guard->stamps = stamps_parse(field_text(guard->look, "stamps"));
+}
+
+/* The sink passes over the changes of a table that it lacks, and these will be in its copy. */
+static void heed(Guard *guard, Gap gap)
+{
+    if (gap == GAP_NEWCOMERS && field_flag(guard->look, "joins")) {
+        supervision_report(REPORT_NEWCOMERS, 0, 0, NULL);
+        guard->told = true;
+    } else if (gap != GAP_NONE) {
+        guard->tripped = true;
+    }
+}
+
 static void check_one(Guard *guard, uint32_t oid)
 {
     char *text = stamps_read(source_of(guard), field_flag(guard->look, "own"), oid);
-    OidMap now = stamps_parse(text);
+    OidMap stamps = stamps_parse(text);
 
-    guard->tripped |= stamp_has_changed(oidmap_get(&guard->stamps, oid), oidmap_get(&now, oid));
-    oidmap_clear(&now, free);
+    reread_stamps(guard);
+
+    const Stamp *then = oidmap_get(&guard->stamps, oid);
+    const Stamp *now = oidmap_get(&stamps, oid);
+    const bool matters = guard->only.count == 0 || oid == ENUMS_STAMP ||
+                         stamp_belongs_to(then, &guard->only) ||
+                         stamp_belongs_to(now, &guard->only);
+
+    if (matters && stamp_has_changed(then, now))
+        heed(guard, stamp_is_newcomer(then, now) ? GAP_NEWCOMERS : GAP_CHANGES);
+    oidmap_clear(&stamps, free);
     free(text);
 }
 
@@ -85,10 +119,10 @@ void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid)
     check_one(guard, oid);
 }
 
-/* A target refuses a label that it lacks, and starts afresh. A file would take it. */
+/* A target refuses a label that it lacks, and so finds out. A file would take it. */
 void guard_note_type(Guard *guard)
 {
-    guard->watches_enums = !guard->following && !setting_is_on(SET_MAY_RESTART);
+    guard->watches_enums = !guard->following && !field_flag(guard->look, "typed");
 }
 
 void guard_check_enums(Guard *guard, const Begin *transaction)
@@ -118,13 +152,19 @@ void guard_note_ddl(Guard *guard, Lsn position)
 
 void guard_tick(Guard *guard)
 {
-    if (guard->looked_at == LSN_NEVER || clock_ms() < guard->due_ms)
+    if (guard->looked_at == LSN_NEVER || guard->only.count > 0 || clock_ms() < guard->due_ms)
         return;
 
     Conn *source = source_of(guard);
     const int64_t start = clock_ms();
-    guard->tripped |=
-        look_is_outdated(guard->look, source, start - guard->started_ms > REFRESH_INTERVAL_MS);
+    reread_stamps(guard);
+
+    const Gap gap =
+        gap_since(guard->look, source, start - guard->refreshed_ms > REFRESH_INTERVAL_MS);
+    guard->told = false;
+    heed(guard, gap);
+    if (gap != GAP_NONE)
+        guard->refreshed_ms = start;
 
     const int64_t end = clock_ms();
     guard->rested_ms = end + (end - start) * IDLE_FACTOR;

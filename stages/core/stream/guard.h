@@ -1,7 +1,8 @@
 /*
  * Keeps changes from getting ahead of the schema. Most DDL sends nothing, so the guard compares the
  * source's stamps with those of the look: when a table is described, and from time to time. Once
- * they differ the stream must end, so that the job can take another look.
+ * they differ the stream must end, so that the job can take another look; unless all that has
+ * happened is that tables have come, and the job can take those in meanwhile.
  *
  * It also knows the event trigger's messages from any others of the same prefix.
  */
@@ -16,13 +17,15 @@
 typedef struct {
     json_t *look; /* without one, everything is let through */
     OidMap stamps;
+    OidMap only; /* a set: the tables that matter, unless it is empty */
+    bool told;   /* of newcomers, and they are not known to be in the look yet */
     Lsn looked_at;
     Conn *source; /* opened when it is first needed */
     bool following;
     TriggerKey key;
     bool watches_enums;
     Lsn enums_checked_at;
-    int64_t started_ms;
+    int64_t refreshed_ms;
     int64_t due_ms;
     int64_t rested_ms; /* when the source has had its rest from the last check */
     bool tripped;

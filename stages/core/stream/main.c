@@ -23,7 +23,7 @@ static const Program program = {
     .example = "pgs-stream --source dbname=shop --until now >raw.pgs",
     .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_FEEDBACK, SET_START, SET_UNTIL,
                          SET_SLOT_COPY, SET_ENCODING, SET_TIME_ZONE, SET_CHUNK_SIZE,
-                         SET_WALSENDER_ONLY, SET_DDL, SET_LOOK, SET_MAY_RESTART, SET_TIMEOUT),
+                         SET_WALSENDER_ONLY, SET_DDL, SET_LOOK, SET_TIMEOUT),
     .drains = true,
 };
 
@@ -155,6 +155,6 @@ int main(int argc, char **argv)
     header_free(&header);
     guard_free(&session.guard);
     if (session.guard.tripped && !stop_is_requested())
-        supervision_restart("the source's schema has changed");
+        supervision_end_outdated("the source's schema has changed");
     return PGS_EXIT_OK;
 }

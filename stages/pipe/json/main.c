@@ -15,8 +15,8 @@ static const Program program = {
     .name = "pgs-json",
     .summary = "write a stream as JSON",
     .example = "pgs-json <changes.pgs | jq .new",
-    .settings = SETTINGS(SET_OPTION, SET_OUTPUT, SET_EXEC, SET_BATCH_SIZE, SET_START, SET_TIME_ZONE,
-                         SET_TIMEOUT),
+    .settings = SETTINGS(SET_OPTION, SET_OUTPUT, SET_EXEC, SET_BATCH_SIZE, SET_START, SET_LOOK,
+                         SET_TIME_ZONE, SET_TIMEOUT),
     .drains = true,
 };
 

@@ -7,6 +7,7 @@
 #include "cli/wal2json.h"
 #include "ddl.h"
 #include "format/snapshot.h"
+#include "schema/description.h"
 #include "value.h"
 
 struct Renderer {
@@ -29,6 +30,8 @@ struct Renderer {
     uint64_t pieces_left;
     Lsn last_copied_at;
     Table *copying;
+    OidMap passed; /* sets, as the look lists them */
+    OidMap replaced;
 };
 
 Renderer *renderer_new(const Style *style, Output *output)
@@ -39,12 +42,19 @@ Renderer *renderer_new(const Style *style, Output *output)
     renderer->output = output;
     renderer->bookmark = output_resumed_from(output);
     renderer->resumed_from = renderer->bookmark.position;
+
+    json_t *look = setting_given(SET_LOOK) ? description_load(setting_text(SET_LOOK)) : NULL;
+    renderer->passed = description_list_oids(look, "passed");
+    renderer->replaced = description_list_oids(look, "replaced");
+    json_decref(look);
     return renderer;
 }
 
 void renderer_free(Renderer *renderer)
 {
     tables_free(&renderer->tables);
+    oidmap_clear(&renderer->passed, NULL);
+    oidmap_clear(&renderer->replaced, NULL);
     buf_free(&renderer->transaction.stamp);
     buf_free(&renderer->opening);
     buf_free(&renderer->old_row.converted);
@@ -148,7 +158,8 @@ static bool is_wanted(const Renderer *renderer, Table *table, const char *action
 {
     const Relation *relation = table->relation;
 
-    if (renderer->skipping || renderer->transaction.commit_lsn < table->copied_at)
+    if (renderer->skipping || renderer->transaction.commit_lsn < table->copied_at ||
+        oidmap_get(&renderer->passed, relation->oid))
         return false;
 
     if (!table->fields) {
@@ -244,6 +255,27 @@ static void put_ddl(Renderer *renderer, const Frame *frame)
     free(fields);
 }
 
+/* To a style that encloses transactions, a truncate before a copy is one, as is each frame of rows.
+ */
+static void put_enclosed(Renderer *renderer, const Frame *rows)
+{
+    Table *table = renderer->copying;
+    const Lsn snapshot = renderer->transaction.commit_lsn;
+    Buf closing = {0};
+
+    renderer->transaction.count = 0;
+    enclose(renderer, &closing);
+    put_buf(output_unit(renderer->output), &renderer->opening);
+    if (!rows)
+        put_event(renderer, &(Event){FRAME_TRUNCATE, "truncate", table, snapshot, NULL, NULL});
+    for (Cursor left = cursor_over(rows ? rows->payload : (Bytes){0}); left.left > 0;)
+        put_event(renderer,
+                  &(Event){FRAME_ROWS, "insert", table, snapshot, NULL,
+                           row_read(&renderer->new_row, &renderer->tables, table, &left)});
+    put_buf(output_unit(renderer->output), &closing);
+    buf_free(&closing);
+}
+
 static void take_copy_begin(Renderer *renderer, const Frame *frame)
 {
     const CopyBegin begin = copy_begin_parse(frame);
@@ -251,26 +283,16 @@ static void take_copy_begin(Renderer *renderer, const Frame *frame)
     renderer->copying = relation_lookup(&renderer->tables.by_oid, begin.relation);
     renderer->skipping = renderer->outdated || begin.snapshot <= renderer->resumed_from;
     start_transaction(renderer, &(Begin){.commit_lsn = begin.snapshot});
+    if (begin.piece == 0 && oidmap_get(&renderer->replaced, begin.relation) &&
+        renderer->style->has_truncates && is_wanted(renderer, renderer->copying, "truncate"))
+        put_enclosed(renderer, NULL);
 }
 
-/* To a style that encloses transactions, each frame of rows is one. */
 static void take_rows(Renderer *renderer, const Frame *frame)
 {
-    Table *table = renderer->copying;
-    Buf closing = {0};
-
-    if (frame->payload.len == 0 || !is_wanted(renderer, table, "insert"))
+    if (frame->payload.len == 0 || !is_wanted(renderer, renderer->copying, "insert"))
         return;
-
-    renderer->transaction.count = 0;
-    enclose(renderer, &closing);
-    put_buf(output_unit(renderer->output), &renderer->opening);
-    for (Cursor rows = cursor_over(frame->payload); rows.left > 0;)
-        put_event(renderer,
-                  &(Event){FRAME_ROWS, "insert", table, renderer->transaction.commit_lsn, NULL,
-                           row_read(&renderer->new_row, &renderer->tables, table, &rows)});
-    put_buf(output_unit(renderer->output), &closing);
-    buf_free(&closing);
+    put_enclosed(renderer, frame);
 
     /* A file may hold a withdrawn copy and then a good one. A live snapshot need not wait. */
     if (setting_given(SET_EXPORTED))
@@ -287,6 +309,14 @@ static void take_copy_end(Renderer *renderer)
     renderer->pieces_left -= renderer->pieces_left > 0;
 }
 
+/* No transaction commits in the last byte before a snapshot, so its rows bring the output to it. */
+static void end_stream(Renderer *renderer)
+{
+    if (renderer->pieces_left == 0 && renderer->bookmark.position + 1 == renderer->last_copied_at)
+        advance(renderer, renderer->last_copied_at);
+    renderer->in_snapshot = false;
+}
+
 void renderer_take(Renderer *renderer, const Frame *frame)
 {
     switch (frame->kind) {
@@ -294,7 +324,7 @@ void renderer_take(Renderer *renderer, const Frame *frame)
         start_stream(renderer, frame);
         break;
     case FRAME_END:
-        renderer->in_snapshot = false;
+        end_stream(renderer);
         break;
     case FRAME_POSITION:
         advance(renderer, position_parse(frame));

@@ -107,12 +107,8 @@ static Lsn target_position(void)
 {
     Conn *target = conn_open(CONN_TARGET);
     Job job = job_read(target);
-    Lsn position = job.bookmark.position;
+    const Lsn position = job.state == JOB_COPYING ? LSN_NONE : job.bookmark.position;
 
-    if (position != LSN_NONE &&
-        query_is_true(target, "SELECT bool_or(copied_at IS NULL) FROM pgs.relation WHERE job = $1",
-                      PARAMS(setting_text(SET_JOB))))
-        position = LSN_NONE;
     supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
     job_free(&job);
     conn_close(target);

@@ -92,7 +92,7 @@ static bool drain_quiet_source(void)
         return false;
 
     findings_on(findings, TOPIC_DRAIN);
-    if (cutover.job.cut_over)
+    if (cutover.job.state == JOB_CUT_OVER)
         require_nothing_pending();
     else
         drained_to = job_reach_now(cutover.source, cutover.target);
@@ -194,7 +194,7 @@ static ExitCode move_the_rest(Conn *frozen, const Manifest *manifest, int64_t qu
 static ExitCode cut_over(void)
 {
     /* Whatever can be known beforehand is checked while the application is still up. */
-    if (!cutover.job.cut_over)
+    if (cutover.job.state != JOB_CUT_OVER)
         survey(&cutover);
 
     const bool target_is_lacking = has_failed();
@@ -241,7 +241,7 @@ static int run(Operands none)
     cutover.target = conn_open(CONN_TARGET);
     findings_on(&cutover.findings, TOPIC_CONTINUITY);
     cutover.job = job_attach(cutover.source, cutover.target);
-    if (!cutover.job.cut_over)
+    if (cutover.job.state != JOB_CUT_OVER)
         catch_up();
     cutover.scope = scope_read(cutover.source, cutover.target, &cutover.job);
 

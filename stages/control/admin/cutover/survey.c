@@ -9,6 +9,7 @@
 #include "rules/rules.h"
 #include "sink/target.h"
 #include "source/publication.h"
+#include "store/tables.h"
 
 static void report_absent(Cutover *cutover, const Relation *relation, const char *problem)
 {
@@ -73,7 +74,7 @@ static void warn_of_left_out(Cutover *cutover)
 
 void survey(Cutover *cutover)
 {
-    OidMap copies = job_read_tables(cutover->target);
+    OidMap copies = tables_read_positions(cutover->target, LSN_NONE);
 
     findings_on(&cutover->findings, TOPIC_TABLES);
     free(find_absent(cutover, cutover->scope.strays, &copies));

@@ -108,7 +108,7 @@ static void put_tables(json_t *status, Conn *source, const Sample *sample)
         json_t *table = json_pack(
             "{so so ss sI sI so}", "schema", output_text(PQgetvalue(tables, row, TABLE_SCHEMA)),
             "table", output_text(PQgetvalue(tables, row, TABLE_NAME)), "state",
-            PQgetvalue(tables, row, TABLE_STATE), "copied_rows",
+            PQgetvalue(tables, row, TABLE_PROGRESS), "copied_rows",
             (json_int_t) result_number(tables, row, TABLE_ROWS), "source_bytes",
             (json_int_t) result_number(tables, row, TABLE_BYTES), "percent",
             copied ? json_integer(100) : json_null());

@@ -37,7 +37,7 @@ Judgement judge(const json_t *status, Conn *source, const Sample *sample, ExitCo
 
     if (!sample->job.exists)
         return (Judgement){STATE_ABSENT, PGS_EXIT_PREREQUISITE, "the target has no such job"};
-    if (sample->job.cut_over)
+    if (sample->job.state == JOB_CUT_OVER)
         return (Judgement){STATE_CUT_OVER, PGS_EXIT_OK, NULL};
 
     const char *loss = find_loss(source, sample);

@@ -2,16 +2,16 @@
 
 #include "base/clock.h"
 #include "pg/query.h"
+#include "store/tables.h"
 
 /* Rows on their way in show only to the role that copies them, and to pg_read_all_stats. */
 static const char tables_sql[] =
     "SELECT source_oid, schema_name, table_name,"
-    "  CASE WHEN NOT " SQL_AWAITS_COPY " THEN 'copied'"
-    "   WHEN arriving IS NOT NULL OR copied_rows > 0 AND copying_at IS NOT NULL THEN 'copying'"
-    "   ELSE 'waiting' END,"
-    "  CASE WHEN copying_at IS NULL AND " SQL_AWAITS_COPY " THEN 0"
+    "  CASE WHEN state = 'current' THEN 'copied' WHEN state = 'catching up' OR arriving IS NOT NULL"
+    "   OR (copied_rows > 0 AND copying_at IS NOT NULL) THEN 'copying' ELSE 'waiting' END,"
+    "  CASE WHEN copying_at IS NULL AND state <> 'current' THEN 0"
     "   ELSE copied_rows + coalesce(arriving, 0) END, source_bytes"
-    " FROM pgs.relation r LEFT JOIN (SELECT nspname, relname, sum(tuples_processed)"
+    " FROM " SQL_TABLES " LEFT JOIN (SELECT nspname, relname, sum(tuples_processed)"
     "   FROM pg_stat_progress_copy JOIN pg_class c ON c.oid = relid"
     "    JOIN pg_namespace n ON n.oid = relnamespace"
     "   WHERE datname = current_database() AND command = 'COPY FROM' GROUP BY 1, 2)"
@@ -21,7 +21,7 @@ static const char tables_sql[] =
 
 bool sample_is_copied(const Sample *sample, int row)
 {
-    return strcmp(PQgetvalue(sample->tables, row, TABLE_STATE), "copied") == 0;
+    return strcmp(PQgetvalue(sample->tables, row, TABLE_PROGRESS), "copied") == 0;
 }
 
 /* The slot is read first, so that it is never ahead of the job unless there is a gap. */

@@ -10,7 +10,7 @@ enum {
     TABLE_OID,
     TABLE_SCHEMA,
     TABLE_NAME,
-    TABLE_STATE, /* "waiting", "copying" or "copied" */
+    TABLE_PROGRESS, /* "waiting", "copying" or "copied" */
     TABLE_ROWS,
     TABLE_BYTES,
 };

@@ -54,7 +54,7 @@ static void add_tables(Buf *oids, const Context *context, const char *pattern)
 
 static Comparison choose_subjects(const Context *context, Operands patterns)
 {
-    Comparison comparison = {.cut_over = context->job.cut_over};
+    Comparison comparison = {.cut_over = context->job.state == JOB_CUT_OVER};
     Buf oids = {0};
 
     for (size_t i = 0; i < MAX(patterns.count, 1); i++)

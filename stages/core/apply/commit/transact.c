@@ -1,15 +1,17 @@
 #include "transact.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/io.h"
 #include "base/mem.h"
 #include "core/apply/rows/explain.h"
 #include "core/apply/rows/ordered.h"
 #include "core/apply/rows/setwise.h"
 #include "core/apply/schema/follow.h"
 #include "format/receipt.h"
+#include "handover.h"
 #include "hold.h"
-#include "job/control.h"
 #include "pg/error.h"
 #include "recheck.h"
 
@@ -46,7 +48,7 @@ Transactor *transactor_new(Applier *applier)
 
     t->applier = applier;
     t->pipeline.conn = applier->target;
-    t->store_position.sql = store_position_sql;
+    t->store_position.sql = applier->beside == LSN_NONE ? store_position_sql : tables_advance_sql;
     t->rechecks = rechecks_new();
     return t;
 }
@@ -127,6 +129,14 @@ static void send_position(Transactor *t, const Range *range, Lsn position)
     const Applier *applier = t->applier;
     const Transaction *last = NULL;
 
+    if (applier->beside != LSN_NONE) {
+        pipeline_send_form(&t->pipeline, &t->store_position,
+                           PARAMS(setting_text(SET_JOB), lsn_text(applier->beside).text,
+                                  lsn_text(applier->job.bookmark.position).text,
+                                  lsn_text(position).text),
+                           NULL, (Expectation){.rows = (int64_t) applier->beside_count});
+        return;
+    }
     for (size_t i = 0; i < range->transaction_count; i++) {
         if (range->transactions[i].commit_lsn >= applier->job.bookmark.position)
             last = &range->transactions[i];
@@ -145,19 +155,22 @@ _Noreturn static void give_up(Transactor *t, const Transaction *transaction)
 {
     transactor_abort(t);
     applier_check_job(t->applier); /* the row in the way may be another session's work */
+    if (t->applier->beside != LSN_NONE)
+        die(PGS_EXIT_CONFLICT, "%s", t->problem.message);
     follow_reconsider(t->applier, &t->problem, transaction->commit_lsn);
 
     const LsnText lsn = lsn_text(transaction->commit_lsn);
-    job_note_failure(t->applier->target, PGS_EXIT_CONFLICT, t->problem.message,
-                     transaction->commit_lsn);
-    die_full(
-        PGS_EXIT_CONFLICT,
-        xsprintf("The transaction committed at %s was rolled back on the target. All before it "
-                 "have been applied.",
-                 lsn.text),
-        xsprintf("%s To do without the whole transaction, run \"pgs skip %s\".",
-                 follow_advice(t->applier, &t->problem), lsn.text),
-        "%s", t->problem.message);
+    const Failure failure = {
+        .code = PGS_EXIT_CONFLICT,
+        .message = t->problem.message,
+        .detail = xsprintf("The transaction committed at %s was rolled back on the target. All "
+                           "before it have been applied.",
+                           lsn.text),
+        .hint = xsprintf("%s To do without the whole transaction, run \"pgs skip %s\".",
+                         follow_advice(t->applier, &t->problem), lsn.text)};
+
+    job_note_failure(t->applier->target, &failure, transaction->commit_lsn);
+    die_of(&failure);
 }
 
 static bool commit(Transactor *t, const Range *range, Lsn position)
@@ -321,19 +334,30 @@ static void apply_ddl(Transactor *t, const Transaction *transaction)
         t->applier->work_due_at = LSN_NONE;
 }
 
+/* Reading the answers may bring in another notification, which no poll would then show. */
+void transactor_heed_others(Transactor *t)
+{
+    const bool between = t->batch.open.commit_lsn == LSN_NONE;
+
+    while (applier_is_notified(t->applier) || (between && handover_is_due(t->applier))) {
+        transactor_settle(t);
+        applier_check_job(t->applier);
+        if (between && handover_is_due(t->applier))
+            handover_make(t->applier);
+        if (io_ready(STDIN_FILENO, POLLIN))
+            break;
+    }
+}
+
 void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
 {
+    transactor_heed_others(t);
     batch_read(&t->batch, t->applier, frames);
     t->in_backlog = frames.len >= BACKLOG_BATCH_SIZE;
 
     const size_t count = batch_transaction_count(&t->batch);
     const bool planned = plan && plan->count == batch_item_count(&t->batch);
     size_t from = 0;
-
-    if (applier_is_notified(t->applier)) {
-        transactor_settle(t);
-        applier_check_job(t->applier);
-    }
 
     /* A transaction that is under way is finished first, hold or no hold. */
     for (size_t held = 0; (held = hold_find(t->applier, &t->batch, from + t->open)) < count;

@@ -24,4 +24,7 @@ void transactor_settle(Transactor *transactor);
 /* Rolls back the pieces of the open transaction. */
 void transactor_abort(Transactor *transactor);
 
+/* Sees to what other commands, and a copy beside the stream, have done to the job. */
+void transactor_heed_others(Transactor *t);
+
 #endif

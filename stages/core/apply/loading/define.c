@@ -23,11 +23,17 @@ static void begin(Definer *definer, Applier *applier, const Frame *frame)
     query_run(target, "BEGIN", NO_PARAMS);
     definer->snapshot = schema_begin_parse(frame);
     definer->starts_job = applier->job.bookmark.position == LSN_NONE;
+    definer->base = steps_next_base(target);
+
+    /* Beside the stream, the tables have a position of their own, and the job's must stay free. */
+    if (applier->beside != LSN_NONE) {
+        definer->position = applier->beside;
+        return;
+    }
     definer->position = query_lsn(
         target,
         "UPDATE pgs.job SET position = coalesce(position, $2) WHERE name = $1 RETURNING position",
         PARAMS(setting_text(SET_JOB), lsn_text(applier->header.start).text));
-    definer->base = steps_next_base(target);
     definer->has_look =
         definer->snapshot <= applier->look.position || definer->snapshot < definer->position;
 }
@@ -62,22 +68,27 @@ static void clear_the_way(Definer *definer, const Applier *applier, Table *table
 static void record(const Definer *definer, Conn *target, const Relation *relation,
                    const TableNotice *notice, bool filled)
 {
+    const bool beside = setting_given(SET_BESIDE);
+
     /* Changes to a table that had this name before must not reach its successor. */
-    if (!definer->starts_job)
+    if (!definer->starts_job && !beside)
         query_run(target,
-                  "UPDATE pgs.relation SET copied_at = " SQL_STALE " WHERE job = $1"
+                  "UPDATE pgs.relation SET " SQL_WAITS " WHERE job = $1"
                   " AND source_oid <> $2 AND schema_name = $3 AND table_name = $4",
                   PARAMS(setting_text(SET_JOB), number_text(relation->oid).text, relation->schema,
                          relation->name));
     query_run(target,
               "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, filled,"
-              "  copying_at, pieces, source_bytes) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
+              "  copying_at, pieces, source_bytes, state)"
+              " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'copying')"
               " ON CONFLICT (job, source_oid) DO UPDATE SET schema_name = $3, table_name = $4,"
               "  filled = $5, copying_at = $6, pieces = $7, source_bytes = $8,"
-              "  copied_at = NULL, pieces_done = '{}', copied_rows = 0",
+              "  state = 'copying', beside = $9, ours = true, copied_at = NULL, pieces_done = '{}',"
+              "  copied_rows = 0",
               PARAMS(setting_text(SET_JOB), number_text(relation->oid).text, relation->schema,
                      relation->name, filled ? "t" : "f", lsn_text(definer->snapshot).text,
-                     number_text(notice->pieces).text, number_text(notice->size).text));
+                     number_text(notice->pieces).text, number_text(notice->size).text,
+                     beside ? "t" : "f"));
 }
 
 static void take_table(Definer *definer, Applier *applier, const Frame *frame)
@@ -85,23 +96,29 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
     Conn *target = applier->target;
     const TableNotice notice = table_notice_parse(frame);
     Table *table = relation_lookup(&applier->tables, notice.relation);
-    PGresult *state =
-        query(target,
-              "SELECT nullif(copied_at, " SQL_STALE "), copying_at, filled, schema_name, table_name"
-              " FROM pgs.relation WHERE job = $1 AND source_oid = $2",
-              PARAMS(setting_text(SET_JOB), number_text(notice.relation).text));
-    const bool known = PQntuples(state) > 0;
+    PGresult *state = query(
+        target,
+        "SELECT CASE state WHEN 'current' THEN copied_at END, copying_at, filled, schema_name,"
+        "  table_name, ours, beside AND state = 'copying'"
+        " FROM pgs.relation WHERE job = $1 AND source_oid = $2 FOR UPDATE",
+        PARAMS(setting_text(SET_JOB), number_text(notice.relation).text));
+    const bool beside = applier->beside != LSN_NONE;
+    const bool called_off = beside && !(PQntuples(state) > 0 && result_bool(state, 0, 6));
+    const bool known = PQntuples(state) > 0 && result_bool(state, 0, 5);
     const Lsn copied_at = known ? result_lsn(state, 0, 0) : LSN_NONE;
     const Lsn copying_at = known ? result_lsn(state, 0, 1) : LSN_NONE;
     const bool partial = known && !result_bool(state, 0, 2);
     const bool replace_at_once = known && !partial && notice.pieces == 1;
 
-    const bool awaits_rename = known && applier->look.asked.len > 0 &&
+    const bool awaits_rename = known && (applier->look.asked.len > 0 || beside) &&
                                (strcmp(PQgetvalue(state, 0, 3), table->relation->schema) != 0 ||
                                 strcmp(PQgetvalue(state, 0, 4), table->relation->name) != 0);
 
     PQclear(state);
-    if (copying_at >= definer->snapshot || definer->snapshot < applier->look.position ||
+    if (called_off)
+        die(PGS_EXIT_TRANSIENT, "the copy has been called off");
+    if (copying_at >= definer->snapshot ||
+        (definer->snapshot < applier->look.position && !beside) ||
         (copied_at != LSN_NONE && MAX(copied_at, definer->position) >= definer->snapshot))
         return; /* the target has this copy or a later one, or is in the middle of it */
 
@@ -236,7 +253,7 @@ static void end(Definer *definer, Applier *applier)
               definer->base, 0);
     steps_define(target, refusal_code(definer));
     applier->job.bookmark.position = definer->position;
-    if (applier->look.unsettled)
+    if (applier->look.unsettled && applier->beside == LSN_NONE)
         follow_retry(applier);
     applier_read_copies(applier);
     free(adoption);

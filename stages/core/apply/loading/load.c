@@ -126,9 +126,10 @@ static void end_piece(Loader *loader, uint64_t rows)
     }
 
     result = query(target,
-                   "UPDATE pgs.relation SET (pieces_done, copied_rows, copied_at, filled) ="
+                   "UPDATE pgs.relation SET (pieces_done, copied_rows, filled, copied_at, state) ="
                    " (SELECT pieces_done || $4::int, copied_rows + $5,"
-                   "   CASE WHEN last THEN copying_at END, last"
+                   "   last, CASE WHEN last AND NOT beside THEN copying_at END,"
+                   "   CASE WHEN last AND NOT beside THEN 'current' ELSE state END"
                    "  FROM (SELECT cardinality(pieces_done) + 1 = pieces AS last) AS piece)"
                    " WHERE " PIECE_IS_WANTED " RETURNING filled, copied_rows",
                    PARAMS(setting_text(SET_JOB), number_text(loader->piece.relation).text,

@@ -119,7 +119,7 @@ void edit_empty_stale(Conn *target, const char *handle, const json_t *above)
         "  source_oid FROM below JOIN pg_class c ON c.oid = t, LATERAL ("
         "  SELECT source_oid"
         "  FROM pgs.relation, to_regclass(format('%I.%I', schema_name, table_name)) stale"
-        "  WHERE job = $1 AND " SQL_AWAITS_COPY
+        "  WHERE job = $1 AND state <> 'current'"
         "   AND (stale = t OR stale IN (SELECT pg_partition_ancestors(t))"
         "    OR $3::jsonb ? ('pg_class/' || source_oid)) ORDER BY stale = t LIMIT 1) copy"
         " WHERE relkind = 'r'",

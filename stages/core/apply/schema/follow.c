@@ -16,10 +16,9 @@
 /* The position from which all tables are whole, and as the last look saw them. */
 static Lsn level_at(const Applier *applier)
 {
-    return query_lsn(applier->target,
-                     "SELECT greatest(max(coalesce(copied_at, " SQL_STALE ")), $2)"
-                     " FROM pgs.relation WHERE job = $1",
-                     PARAMS(setting_text(SET_JOB), lsn_text(applier->look.position).text));
+    const Lsn whole_at = tables_whole_at(applier->target);
+
+    return MAX(whole_at, applier->look.position);
 }
 
 /*
@@ -136,9 +135,9 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     return done;
 }
 
-static bool may_restart(void)
+bool follow_can_look_again(void)
 {
-    return setting_is_on(SET_MAY_RESTART) && !look_must_wait();
+    return setting_given(SET_LOOK) && !look_must_wait();
 }
 
 /* The position of the look that this attempt began with, or LSN_NONE. */
@@ -162,9 +161,9 @@ static void reconcile_or_die(Applier *applier, const json_t *cause)
      * Descriptions are read after the stamps, and may show a change that calls for a copy. So a
      * look that is stored gets a successor, which has a later position.
      */
-    const Lsn looked_at = !cause && may_restart() ? attempt_looked_at() : LSN_NONE;
+    const Lsn looked_at = !cause && follow_can_look_again() ? attempt_looked_at() : LSN_NONE;
     if (looked_at != LSN_NONE && looked_at <= applier->look.position)
-        supervision_restart(problem.message);
+        supervision_end_outdated(problem.message);
     die_hint(PGS_EXIT_CONFLICT, problem.hint, "%s", problem.message);
 }
 
@@ -194,7 +193,7 @@ void follow_look(Applier *applier, const Frame *frame, Lsn snapshot, bool starts
 
         for (size_t i = 0; i < json_array_size(copied); i++)
             sql_list_oid(&oids, id_oid(json_string_value(json_array_get(copied, i))));
-        job_mark_stale(target, buf_str(&oids));
+        tables_mark_waiting(target, buf_str(&oids));
         buf_free(&oids);
         applier_read_copies(applier);
         objects_adopt(target);
@@ -256,11 +255,43 @@ static void take_rewrite(Conn *target, const json_t *ddl)
     free(handle);
 }
 
+/* Rows that are at another position cannot take the command. A type may concern any table's. */
+static void call_off_copies(const Applier *applier, const json_t *ddl, Lsn commit_lsn)
+{
+    const json_t *ids = json_object_get(ddl, "ids");
+    const json_t *families = json_object_get(ddl, "families");
+    json_t *concerned = ids ? json_deep_copy(ids) : json_array();
+    bool any_type = false;
+    Buf oids = {0};
+
+    json_array_append(concerned, json_object_get(ddl, "rewritten"));
+    for (size_t i = 0; i < json_array_size(families); i++) {
+        const json_t *root = json_array_get(json_array_get(families, i), 0);
+
+        json_array_append(concerned, json_object_get(root, "id"));
+        json_array_extend(concerned, json_object_get(root, "above"));
+    }
+    for (size_t i = 0; i < json_array_size(concerned); i++) {
+        const char *id = json_string_value(json_array_get(concerned, i));
+
+        any_type |= id && strncmp(id, "pg_type/", strlen("pg_type/")) == 0;
+        if (id && id_is_relation(id))
+            sql_list_oid(&oids, id_oid(id));
+    }
+
+    /* The copy may hold a lock that the command needs, so its end cannot wait for the commit. */
+    if (tables_call_off(applier->target, any_type ? NULL : buf_str(&oids), commit_lsn))
+        supervision_report(REPORT_TABLES_MOVED, true, 0, NULL);
+    buf_free(&oids);
+    json_decref(concerned);
+}
+
 bool follow_ddl(Applier *applier, const Frame *frame, Lsn commit_lsn, Problem *problem)
 {
     json_t *ddl = description_parse(frame->payload);
     bool done = true;
 
+    call_off_copies(applier, ddl, commit_lsn);
     steps_hasten(applier->target);
     if (json_object_get(ddl, "failure")) {
         problem_set(problem,
@@ -334,34 +365,17 @@ void follow_do_due_work(Applier *applier)
 
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
 {
-    if (!may_restart())
+    if (!follow_can_look_again())
         return;
 
     const Lsn looked_at = attempt_looked_at();
     if (looked_at != LSN_NONE && commit_lsn >= looked_at)
-        supervision_restart("a change does not fit, and the source's schema may have changed");
+        supervision_end_outdated("a change does not fit, and the source's schema may have changed");
 
     /* It has a name that the table or a column bore only between two looks. */
     if (problem->misshapen && applier->look.mode != DDL_FOLLOW && applier->look.asked.len == 0 &&
         commit_lsn < applier->look.position) {
-        job_mark_stale(applier->target, number_text(problem->misshapen).text);
-        supervision_restart(problem->message);
+        tables_mark_waiting(applier->target, number_text(problem->misshapen).text);
+        supervision_end_outdated(problem->message);
     }
-}
-
-void follow_demand_copies(Applier *applier, bool at_end)
-{
-    if (!applier->has_stale_tables || look_must_wait() || stop_is_requested() ||
-        !(at_end || may_restart()))
-        return;
-
-    const char *table = job_waiting_table(applier->target);
-    if (table && may_restart())
-        supervision_restart(xsprintf("table \"%s\" must be copied again", table));
-    if (table)
-        die_hint(
-            PGS_EXIT_CONFLICT,
-            "Everything else has been applied. A capture takes the copy soon after the change; "
-            "otherwise use \"pgs resync\".",
-            "table \"%s\" must be copied again, and the input has no such copy", table);
 }

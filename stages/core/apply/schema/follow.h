@@ -25,10 +25,10 @@ void follow_do_due_work(Applier *applier);
 /* The problem's hint, unless the user has SQL to run, which is the likelier remedy. */
 const char *follow_advice(const Applier *applier, const Problem *problem);
 
-/* Before a conflict is reported: starts afresh if a look or a copy could mend it. */
-void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn);
+/* True if this is a stream of a run that would take another look, if it ended for that. */
+bool follow_can_look_again(void);
 
-/* For when the input is quiet or has ended: sees to it that stale tables get their copy. */
-void follow_demand_copies(Applier *applier, bool at_end);
+/* Before a conflict is reported: ends for another look if that, or a copy, could mend it. */
+void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "base/mem.h"
 #include "pg/query.h"
-#include "store/state.h"
+#include "store/tables.h"
 
 /*
  * A transaction describes objects that it has not locked, and may commit after another that has
@@ -252,11 +252,12 @@ void object_add_table(Conn *target, const Object *table, Lsn copied_at)
 {
     query_run(
         target,
-        "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, copied_at, filled)"
-        " VALUES ($1, $2, $3, $4, $5, true) ON CONFLICT DO NOTHING",
+        "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, copied_at, filled,"
+        "  state) VALUES ($1, $2, $3, $4, $5, true, $6) ON CONFLICT DO NOTHING",
         PARAMS(setting_text(SET_JOB), number_text(id_oid(table->id)).text,
                field_text(table->wanted, "schema"), field_text(table->wanted, "name"),
-               lsn_text(copied_at).text));
+               copied_at == LSN_NEVER ? NULL : lsn_text(copied_at).text,
+               table_state_names[copied_at == LSN_NEVER ? TABLE_WAITING : TABLE_CURRENT]));
 }
 
 void object_mark_stale(Conn *target, const char *id)
@@ -267,6 +268,6 @@ void object_mark_stale(Conn *target, const char *id)
                             " WHERE id = $2 AND job = $1) AS tables (t)",
                             PARAMS(setting_text(SET_JOB), id));
 
-    job_mark_stale(target, oids);
+    tables_mark_waiting(target, oids);
     free(oids);
 }

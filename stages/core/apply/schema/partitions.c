@@ -30,7 +30,7 @@ void partitions_move_rows(const Applier *applier, const Objects *objects, DdlMod
         if (!o->wanted && (following || field_lists(cause, "copied", table->id)) &&
             has_ancestor_in_job(applier, table->applied)) {
             object_add_table(applier->target, table, LSN_NEVER);
-            job_mark_stale(applier->target, number_text(id_oid(table->id)).text);
+            tables_mark_waiting(applier->target, number_text(id_oid(table->id)).text);
         }
     }
 }
@@ -72,7 +72,8 @@ void partitions_schedule(const Applier *applier, const Objects *objects, const j
 void partitions_absorb(const Applier *applier, const Object *table)
 {
     query_run(applier->target,
-              "UPDATE pgs.relation SET copied_at = $3 WHERE job = $1 AND source_oid = $2",
+              "UPDATE pgs.relation SET state = 'current', copied_at = $3 WHERE job = $1 AND "
+              "source_oid = $2",
               PARAMS(setting_text(SET_JOB), number_text(id_oid(table->id)).text,
                      lsn_text(applier->look.position).text));
 }

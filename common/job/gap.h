@@ -1,0 +1,26 @@
+/* What has become of the source's schema since a look, by the stamps alone. See look.h. */
+#ifndef PGS_JOB_GAP_H
+#define PGS_JOB_GAP_H
+
+#include <jansson.h>
+
+#include "source/stamps.h"
+
+/* Each includes those before it. */
+typedef enum {
+    GAP_NONE,
+    GAP_NEWCOMERS, /* nothing that the stream has to wait for */
+    GAP_CHANGES,
+} Gap;
+
+/* With `at_all`, stamps that have merely aged are a gap too. */
+Gap gap_since(const json_t *look, Conn *source, bool at_all);
+Gap gap_between(const json_t *earlier, const json_t *later);
+
+/* True if any of these tables has changed between the two. `earlier` may be NULL. */
+bool gap_touches(const json_t *earlier, const json_t *later, const OidMap *tables);
+
+/* True if a table may now have a column that the look has not held to the filter's rules. */
+bool gap_hides_columns(const json_t *look, Conn *source);
+
+#endif

@@ -1,0 +1,146 @@
+/* The home of a job whose sink is a database: the schema "pgs" there. */
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "pg/query.h"
+#include "store/home.h"
+#include "store/state.h"
+#include "store/tables.h"
+
+static bool claim(Store *store, int64_t wait_ms)
+{
+    return job_lock(store->conn, wait_ms);
+}
+
+static bool is_claimed(Store *store)
+{
+    return job_is_locked(store->conn);
+}
+
+static Job read_job(Store *store)
+{
+    return job_read(store->conn);
+}
+
+static void begin(Store *store, const Header *header)
+{
+    job_register(store->conn, header);
+}
+
+static void forget(Store *store)
+{
+    job_forget(store->conn);
+}
+
+static json_t *read_look(Store *store)
+{
+    return job_read_look(store->conn);
+}
+
+/* The target's schema has not moved, so the position and the mode stay as they are. */
+static void keep_look(Store *store, const json_t *look)
+{
+    query_run(store->conn, "UPDATE pgs.look SET stamps = $2 WHERE job = $1",
+              PARAMS(setting_text(SET_JOB), field_text(look, "stamps")));
+}
+
+static OidMap read_tables(Store *store)
+{
+    PGresult *result = query(store->conn,
+                             "SELECT source_oid, schema_name, table_name, state, ours, filled,"
+                             " copied_at, copying_at FROM " SQL_TABLES " WHERE job = $1 ORDER BY 1",
+                             PARAMS(setting_text(SET_JOB)));
+    OidMap tables = {0};
+
+    for (int row = 0; row < PQntuples(result); row++) {
+        StoredTable *table = xcalloc(1, sizeof *table);
+
+        *table = (StoredTable){.schema = result_copy(result, row, 1),
+                               .name = result_copy(result, row, 2),
+                               .state = table_state_named(PQgetvalue(result, row, 3)),
+                               .ours = result_bool(result, row, 4),
+                               .filled = result_bool(result, row, 5),
+                               .copied_at = result_lsn(result, row, 6),
+                               .copying_at = result_lsn(result, row, 7)};
+        oidmap_put(&tables, result_oid(result, row, 0), table);
+    }
+    PQclear(result);
+    return tables;
+}
+
+/* A stream may be applying a table's changes, and says that it has stopped by clearing copied_at.
+ */
+static void request_copies(Store *store, const OidMap *tables)
+{
+    job_migrate(store->conn);
+    query_run(store->conn, "BEGIN", NO_PARAMS);
+    if (query_run(store->conn,
+                  "SELECT FROM pgs.job WHERE name = $1 AND cutover_at IS NULL FOR SHARE",
+                  PARAMS(setting_text(SET_JOB))) == 0)
+        die(PGS_EXIT_CONTINUITY, "job \"%s\" has been cut over or removed", setting_text(SET_JOB));
+    for (size_t i = 0; i < tables->count; i++) {
+        const StoredTable *table = tables->entries[i].value;
+
+        query_run(store->conn,
+                  "INSERT INTO pgs.relation AS r (job, source_oid, schema_name, table_name, ours,"
+                  "  filled) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (job, source_oid)"
+                  " DO UPDATE SET state = 'waiting', copying_at = NULL, beside = false,"
+                  "  ours = r.ours OR $5, filled = CASE WHEN r.ours THEN r.filled ELSE $6 END",
+                  PARAMS(setting_text(SET_JOB), number_text(tables->entries[i].oid).text,
+                         table->schema, table->name, table->ours ? "t" : "f",
+                         table->filled ? "t" : "f"));
+    }
+    job_notify(store->conn);
+    query_run(store->conn, "COMMIT", NO_PARAMS);
+}
+
+static size_t move_tables(Store *store, const char *tables, TableState from, TableState to,
+                          Lsn snapshot)
+{
+    const int64_t moved =
+        query_run(store->conn,
+                  "UPDATE pgs.relation SET state = $4, beside = $4 IN ('copying', 'catching up'),"
+                  "  copied_at = CASE WHEN $4 IN ('catching up', 'current') THEN $5::pg_lsn END,"
+                  "  copying_at = CASE $4 WHEN 'catching up' THEN copying_at END"
+                  " WHERE job = $1 AND state = $3 AND (beside OR state = 'waiting')"
+                  "  AND ($2::text IS NULL OR source_oid = ANY (string_to_array($2, ',')::oid[]))"
+                  "  AND CASE $4 WHEN 'copying' THEN copied_at IS NULL"
+                  "   WHEN 'catching up' THEN copying_at = $5 AND cardinality(pieces_done) = pieces"
+                  "   ELSE true END",
+                  PARAMS(setting_text(SET_JOB), tables, table_state_names[from],
+                         table_state_names[to], lsn_text(snapshot).text));
+
+    if (moved > 0)
+        job_notify(store->conn);
+    return (size_t) moved;
+}
+
+static void note_failure(Store *store, const Failure *failure)
+{
+    job_migrate(store->conn);
+    if (!job_note_failure(store->conn, failure, LSN_NONE))
+        die(PGS_EXIT_TRANSIENT, "could not note the failure on the target");
+}
+
+static void note_wait(Store *store, const char *reason)
+{
+    query_run(store->conn,
+              "UPDATE pgs.job SET waits_for = $2 WHERE name = $1 AND waits_for IS DISTINCT FROM $2",
+              PARAMS(setting_text(SET_JOB), reason));
+}
+
+const Home target_home = {
+    .claim = claim,
+    .is_claimed = is_claimed,
+    .poll = home_poll_session,
+    .read = read_job,
+    .begin = begin,
+    .forget = forget,
+    .read_look = read_look,
+    .keep_look = keep_look,
+    .read_tables = read_tables,
+    .request_copies = request_copies,
+    .move_tables = move_tables,
+    .note_failure = note_failure,
+    .note_wait = note_wait,
+};

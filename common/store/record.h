@@ -1,0 +1,33 @@
+/*
+ * The state of a job that has no target, as one JSON object. The sink's position is not in it, nor
+ * is the last look.
+ *
+ *   version           1
+ *   job, publication  their names
+ *   publication_oid   which tells the job from a later one of its name
+ *   start             the first position that the sink has reached
+ *   tables            by OID, those that are not current, with the fields of StoredTable
+ *   failure           at, code, message and hint, and the sink's position then
+ *   waits_for         what a copy is waiting for
+ */
+#ifndef PGS_STORE_RECORD_H
+#define PGS_STORE_RECORD_H
+
+#include "store/home.h"
+
+/* NULL if there is none. Exits if it is of a later version. */
+json_t *record_read(Store *store);
+
+/* Fills in what the record, which may be NULL, knows of a job that has no bookmark. */
+void record_describe(const json_t *record, Job *job);
+
+/* These are for a Home. */
+void record_begin(Store *store, const Header *header);
+OidMap record_read_tables(Store *store);
+void record_request_copies(Store *store, const OidMap *tables);
+size_t record_move_tables(Store *store, const char *tables, TableState from, TableState to,
+                          Lsn snapshot);
+void record_note_failure(Store *store, const Failure *failure);
+void record_note_wait(Store *store, const char *reason);
+
+#endif

@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Write as JSON a look at the schema, or the rows of the tables that PGS_WORK lists.
+set -euo pipefail
+# shellcheck source=pipelines/lib/filtered.sh
+source "$PGS_PIPELINES/lib/filtered.sh"
+# shellcheck source=pipelines/lib/render.sh
+source "$PGS_PIPELINES/lib/render.sh"
+
+[[ -z ${PGS_OUTPUT-}${PGS_EXEC-} ]] || exec >/dev/null # nothing waits for the receipts
+filtered pgs-snapshot | render

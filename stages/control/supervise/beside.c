@@ -1,0 +1,212 @@
+#include "beside.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "base/units.h"
+#include "catchup.h"
+#include "job/gap.h"
+#include "job/look.h"
+#include "pg/query.h"
+#include "ready.h"
+
+enum {
+    SHORTEST_PAUSE_MS = 100,
+    LONGEST_PAUSE_MS = 10000,
+    SLOTS_NEEDED = 2, /* one for the snapshot, and a copy of that to stream from */
+};
+
+/* With an end in sight nothing is gained, and a file must have things in one order. */
+static bool suits_job(const Run *run)
+{
+    return run->sink->kind == SINK_TARGET && !run->copies_only && !setting_given(SET_UNTIL) &&
+           !setting_given(SET_TEE);
+}
+
+bool beside_is_possible(Run *run)
+{
+    return suits_job(run) && run->job.state == JOB_STREAMING && !run->beside.ruled_out &&
+           (run->beside.pipe ||
+            query_is_true(run_source(run),
+                          "SELECT current_setting('max_replication_slots')::int - count(*) >= $1"
+                          " FROM pg_replication_slots",
+                          PARAMS(number_text(SLOTS_NEEDED).text)));
+}
+
+static void give_back(Run *run)
+{
+    store_note_wait(run->store, NULL);
+    if (run->sink->kind != SINK_TARGET)
+        return;
+    store_move_tables(run->store, NULL, TABLE_COPYING, TABLE_WAITING, LSN_NONE);
+    store_move_tables(run->store, NULL, TABLE_CATCHING_UP, TABLE_WAITING, LSN_NONE);
+}
+
+void beside_recover(Run *run)
+{
+    give_back(run);
+}
+
+typedef struct {
+    OidMap ready;   /* a set: they wait, and the stream passes over their changes */
+    size_t pending; /* of those that the running copy has, how many it is still needed for */
+} Census;
+
+static Census take_census(Run *run)
+{
+    OidMap tables = store_read_tables(run->store);
+    Census census = {0};
+
+    for (size_t i = 0; i < tables.count; i++) {
+        const StoredTable *table = tables.entries[i].value;
+        const uint32_t oid = tables.entries[i].oid;
+
+        if (table->state == TABLE_WAITING && table->copied_at == LSN_NONE)
+            oidmap_put(&census.ready, oid, run);
+        if (table->state != TABLE_CURRENT && oidmap_get(&run->beside.tables, oid))
+            census.pending++;
+    }
+    oidmap_clear(&tables, stored_table_free);
+    return census;
+}
+
+void beside_start(Run *run)
+{
+    if (run->beside.pipe)
+        return;
+
+    run_require_same_rules();
+    run->beside.due_ms = 0;
+    run->beside.tables = take_census(run).ready;
+    if (run->beside.tables.count > 0)
+        run->beside.pipe = pipe_fork("pgs-copy", catchup_copy, run);
+}
+
+static void probe(void *argument)
+{
+    Run run = {.store = store_open(((const Run *) argument)->sink->kind)};
+    Export export = run_export(&run, NULL, false);
+
+    export_close(&export);
+    store_close(run.store);
+}
+
+void beside_probe(Run *run)
+{
+    if (!run->beside.pipe)
+        run->beside.pipe = pipe_fork("pgs-copy", probe, run);
+}
+
+static Verdict finish(Run *run)
+{
+    const Verdict verdict = pipe_finish(run->beside.pipe);
+
+    run->beside.pipe = NULL;
+    give_back(run);
+    supervision_report(REPORT_COPY_TOTAL, 0, 0, NULL);
+    return verdict;
+}
+
+void beside_stop(Run *run)
+{
+    if (!run->beside.pipe)
+        return;
+    pipe_kill(run->beside.pipe);
+    finish(run);
+    oidmap_clear(&run->beside.tables, NULL);
+}
+
+void beside_heed_look(Run *run)
+{
+    if (gap_touches(run->last, run->look, &run->beside.tables))
+        beside_stop(run);
+}
+
+bool beside_admit(Run *run)
+{
+    if (field_flag(run->look, "thorough") || gap_between(run->last, run->look) == GAP_CHANGES)
+        return false;
+
+    ready_request_copies(run);
+    store_keep_look(run->store, run->look);
+
+    /* The stream has been held to the earlier look, from that one's position. */
+    json_t *brief = look_read();
+    json_object_set(brief, "stamps", json_object_get(run->look, "stamps"));
+    description_save(brief, setting_text(SET_LOOK), false);
+    json_decref(brief);
+    return true;
+}
+
+/*
+ * What has failed beside the stream is done again with the stream stopped. Nothing else is moving
+ * then, so if it fails once more, it is for the user to mend.
+ */
+static bool take_verdict(Run *run)
+{
+    const Verdict verdict = finish(run);
+    Census census = take_census(run);
+    const bool is_probe = run->beside.tables.count == 0;
+
+    oidmap_clear(&census.ready, NULL);
+    oidmap_clear(&run->beside.tables, NULL);
+    if (is_probe) {
+        run->beside.ruled_out = true;
+    } else if (census.pending == 0) {
+        run->beside.due_ms = clock_ms();
+    } else if (verdict.outdated) {
+        return false;
+    } else if (verdict.code != PGS_EXIT_TRANSIENT && verdict.code != PGS_EXIT_OK) {
+        log_warning("could not copy beside the stream; trying again with the stream stopped");
+        run->beside.ruled_out = true;
+    } else {
+        run->beside.pause_ms =
+            MIN(MAX(run->beside.pause_ms * 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
+        run->beside.due_ms = clock_ms() + run->beside.pause_ms;
+        log_warning("%s: %s; copying again in %s", verdict.stage, verdict.message,
+                    duration_text(run->beside.pause_ms).text);
+    }
+    return !run->beside.ruled_out;
+}
+
+/* A feed's stream knows of the tables that waited when it began, and those have their probe. */
+static bool take_moves(Run *run)
+{
+    Census census = take_census(run);
+    const bool any_ready = census.ready.count > 0;
+
+    oidmap_clear(&census.ready, NULL);
+    if (run->beside.tables.count > 0 && census.pending == 0) {
+        log_info("%zu table%s caught up with the stream", run->beside.tables.count,
+                 run->beside.tables.count == 1 ? " has" : "s have");
+        run->beside.pause_ms = 0;
+        beside_stop(run);
+    }
+    if (!any_ready || run->beside.pipe || run->beside.due_ms > clock_ms())
+        return true;
+
+    const bool possible = beside_is_possible(run);
+    run_leave_source(run);
+    if (possible)
+        beside_start(run);
+    return possible;
+}
+
+bool beside_tend(Run *run, bool moved)
+{
+    if (run->beside.pipe && pipe_is_over(run->beside.pipe) && !take_verdict(run))
+        return false;
+    if (beside_due_in(run) == 0) {
+        run->beside.due_ms = 0;
+        moved = true;
+    }
+    return !moved || take_moves(run);
+}
+
+int64_t beside_due_in(const Run *run)
+{
+    if (run->beside.pipe)
+        return pipe_is_over(run->beside.pipe) ? 0 : INT64_MAX;
+    return run->beside.due_ms != 0 ? MAX(run->beside.due_ms - clock_ms(), 0) : INT64_MAX;
+}

@@ -1,0 +1,112 @@
+#include "catchup.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "job/gap.h"
+#include "job/look.h"
+#include "pg/connect.h"
+#include "pg/query.h"
+#include "ready.h"
+#include "send.h"
+#include "source/publication.h"
+#include "source/source.h"
+
+enum {
+    SHORTEST_POLL_MS = 5,
+    LONGEST_POLL_MS = 500,
+};
+
+/* Only then is the target's schema as the source's, and every older change out of the way. */
+static void wait_for_stream(Run *run)
+{
+    const Lsn now = source_mark_now(run_source(run));
+    int64_t pause_ms = SHORTEST_POLL_MS;
+
+    for (run_recall(run); run->job.bookmark.position < now; run_recall(run)) {
+        clock_sleep_ms(pause_ms);
+        pause_ms = MIN(pause_ms * 3 / 2, LONGEST_POLL_MS);
+        if (pause_ms == LONGEST_POLL_MS)
+            store_note_wait(run->store, "the other tables to catch up with the source");
+    }
+    store_note_wait(run->store, NULL);
+}
+
+static char *list_tables(Run *run)
+{
+    Buf oids = {0};
+
+    for (size_t i = 0; i < run->beside.tables.count; i++)
+        sql_list_oid(&oids, run->beside.tables.entries[i].oid);
+
+    OidMap published = publication_describe(run_source(run), publication_name(), buf_str(&oids));
+    if (published.count < run->beside.tables.count)
+        supervision_end_outdated("a table has left the publication");
+    oidmap_clear(&published, published_table_free);
+    return buf_str(&oids);
+}
+
+static void require_same_tables(Run *run)
+{
+    json_t *now = json_copy(run->look);
+
+    look_restamp(now, run_source(run));
+    if (gap_touches(run->look, now, &run->beside.tables) ||
+        gap_hides_columns(run->look, run->source))
+        supervision_end_outdated("the source's schema has changed");
+    json_decref(now);
+}
+
+static void move(Run *run, const char *oids, TableState from, TableState to, Lsn snapshot)
+{
+    if (store_move_tables(run->store, oids, from, to, snapshot) < run->beside.tables.count)
+        die(PGS_EXIT_TRANSIENT, "the copy has been called off");
+}
+
+/* The job's stream sees to all DDL. This one has only to end if its own tables change. */
+static void catch_up(Run *run, Export *export)
+{
+    const bool chatty = setting_number(SET_LOG_LEVEL) == LOG_INFO;
+    char *slot_copy = xsprintf("%s_on", export->slot);
+
+    field_set(run->look, "ddl", "add");
+    run_brief(
+        run, NULL,
+        json_pack("{so sb sb}", "beside", run_list_ids(&run->due), "typed", false, "joins", false));
+    run_leave_source(run);
+    run_finish(pipe_start("catch-up", (char *[]){export->slot, NULL},
+                          WITH({SET_BESIDE, lsn_text(export->lsn).text}, {SET_START, NULL},
+                               {SET_SLOT_COPY, slot_copy}, {SET_PUBLICATION, publication_name()},
+                               {SET_DDL, "add"},
+                               {SET_LOG_LEVEL, chatty ? "warning" : setting_text(SET_LOG_LEVEL)})));
+    free(slot_copy);
+}
+
+void catchup_copy(void *argument)
+{
+    const Run *parent = argument;
+    Run run = {.sink = parent->sink, .beside.tables = parent->beside.tables};
+
+    pipes_supervise(run_listen, false);
+    run.look = look_read();
+    run.store = store_open(SINK_TARGET);
+    conn_pair(run_source(&run), store_conn(run.store));
+    wait_for_stream(&run);
+
+    char *oids = list_tables(&run);
+    move(&run, oids, TABLE_WAITING, TABLE_COPYING, LSN_NONE);
+    run.due = ready_fit(&run, oids, false);
+    look_restamp(run.look, run_source(&run));
+
+    Export export = run_export(&run, &run.due, false);
+    wait_for_stream(&run);
+    require_same_tables(&run);
+
+    setting_assign(SET_BESIDE, lsn_text(export.lsn).text, "");
+    run_brief(&run, &run.due, look_mark_delivered(json_object()));
+    send_to_target(&run, &run.due, &export);
+    move(&run, oids, TABLE_COPYING, TABLE_CATCHING_UP, export.lsn);
+    catch_up(&run, &export);
+    free(oids);
+}

@@ -1,0 +1,250 @@
+/*
+ * The life of a job, whatever its sink.
+ *
+ *   CLAIM ─┬─▶ BEGIN ──┬─▶ LOOK ─┬─▶ COPY ─┬─▶ STREAM ─▶ DONE
+ *          └─▶ RESUME ─┘    ▲    └─────────┘     │
+ *                           └────────────────────┘
+ *
+ * A stream ends when it has reached its end, when the run is to stop, or when the source's schema
+ * has changed and must be looked at again. It goes on while a target takes in new tables, and while
+ * any copy runs beside it. A fault ends the attempt, and the next one starts from CLAIM.
+ */
+#include "life.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "base/stop.h"
+#include "beside.h"
+#include "job/control.h"
+#include "job/look.h"
+#include "reopen.h"
+#include "rules/keyed.h"
+#include "source/idle.h"
+#include "source/source.h"
+#include "source/trigger.h"
+#include "store/tables.h"
+
+typedef enum {
+    REQUEST,
+    CLAIM,
+    BEGIN,
+    RESUME,
+    LOOK,
+    COPY,
+    STREAM,
+    DONE,
+} Stage;
+
+enum {
+    CLAIM_WAIT_MS = 2000, /* for the session of a run that has just been killed */
+    FOLDER_POLL_MS = 500,
+};
+
+static void report_established(void)
+{
+    supervision_report(REPORT_ESTABLISHED, 0, 0, NULL);
+}
+
+/* A running job takes the copies itself. Only a target has all that they need without one. */
+static Stage request(Run *run)
+{
+    run_finish(pipe_start("resync", run->operands, AS_IT_IS));
+    if (store_find_sink() != SINK_TARGET)
+        return DONE;
+
+    Store *store = store_open(SINK_TARGET);
+    char *table = store_is_claimed(store) ? NULL : tables_find_unfinished(store_conn(store));
+    const Stage next = table ? CLAIM : DONE;
+
+    free(table);
+    store_close(store);
+    return next;
+}
+
+static Stage claim(Run *run)
+{
+    run->sink->open(run);
+
+    /* After a fault, the holder may well be our own last session. */
+    if (!store_claim(run->store, CLAIM_WAIT_MS))
+        die_hint(run->established ? PGS_EXIT_TRANSIENT : PGS_EXIT_FAILURE,
+                 "Stop the other run first, or choose another --job.",
+                 "job \"%s\" is already running", setting_text(SET_JOB));
+    run_recall(run);
+
+    if (run->job.state == JOB_NEW)
+        return BEGIN;
+    if (run->job.state != JOB_CUT_OVER)
+        return RESUME;
+
+    /* A run that a cutover has interrupted ends quietly, even if it began by reopening the job. */
+    if (run->established) {
+        log_info("job \"%s\" has been cut over, so this run ends", setting_text(SET_JOB));
+        return DONE;
+    }
+    if (run->copies_only || !setting_is_on(SET_REOPEN))
+        job_require_open(&run->job);
+    reopen(store_conn(run->store), &run->job);
+    run_recall(run);
+    return RESUME;
+}
+
+static Stage begin(Run *run)
+{
+    trigger_choose_encoding(run_source(run));
+    run->sink->begin(run);
+    return LOOK;
+}
+
+static Stage resume(Run *run)
+{
+    json_t *last = store_read_look(run->store);
+
+    report_established();
+    if (run->sink->kind != SINK_STDOUT)
+        supervision_report(REPORT_PIN, SET_JOB, 0, setting_text(SET_JOB));
+    look_recall_mode(last);
+    json_decref(last);
+    if (!setting_given(SET_PUBLICATION) && run->job.publication)
+        setting_assign(SET_PUBLICATION, run->job.publication, "in the job's state");
+    run->sink->resume(run);
+    header_check_filter(keyed_filter_mark(), run->job.filter);
+    beside_recover(run);
+    return LOOK;
+}
+
+/* An event trigger that has just been put back has missed things, whichever look comes to be used.
+ */
+static Timing take_look(Run *run)
+{
+    const bool owes_thorough = field_flag(run->look, "thorough");
+
+    run_require_same_rules();
+    json_decref(run->last);
+    json_decref(run->look);
+    run->last = run->job.state == JOB_NEW ? NULL : store_read_look(run->store);
+    run->look = look_take(run_source(run), run->last);
+    if (owes_thorough)
+        look_make_thorough(run->look);
+    beside_heed_look(run);
+    return run->sink->plan(run);
+}
+
+static void forget_looks(Run *run)
+{
+    json_decref(run->last);
+    json_decref(run->look);
+    run->last = run->look = NULL;
+    free(run->due.items);
+    run->due = (WorkList){0};
+    run_leave_source(run);
+    malloc_trim(0);
+}
+
+static Stage look(Run *run)
+{
+    const Timing timing = take_look(run);
+
+    report_established();
+    run->sink->tell(run, timing);
+    if (timing == COPY_NOW && (run->due.count > 0 || run->job.state == JOB_NEW))
+        return COPY;
+    if (timing == COPY_LATER && run->due.count > 0)
+        beside_probe(run);
+    return run->copies_only ? DONE : STREAM;
+}
+
+static Stage copy(Run *run)
+{
+    if (!run->sink->copy(run)) {
+        run_recall(run);
+        return LOOK;
+    }
+    run->beside.ruled_out = false;
+    run_recall(run);
+    return run->copies_only ? DONE : STREAM;
+}
+
+/* Tables that have only just come need nothing of the stream. False if more than that has changed.
+ */
+static bool admit_newcomers(Run *run)
+{
+    const bool quiet = take_look(run) == COPY_BESIDE && beside_admit(run);
+
+    if (quiet) {
+        forget_looks(run);
+        beside_start(run);
+    }
+    return quiet;
+}
+
+/* Deals with what has happened while the stream runs. False if that calls for a look. */
+static bool attend(Run *run, News *news)
+{
+    const News heard = *news;
+    const bool asked = store_poll(run->store);
+
+    *news = (News){0};
+    if (heard.copy_outdated)
+        beside_stop(run);
+    return (!heard.newcomers || admit_newcomers(run)) &&
+           beside_tend(run, heard.tables_moved || asked);
+}
+
+static Stage stream(Run *run)
+{
+    Pipe *pipe = run->sink->stream(run);
+    bool carries_on = true;
+
+    forget_looks(run);
+    while (!pipe_is_over(pipe)) {
+        const bool listening = carries_on && !stop_is_requested();
+        const int socket = listening ? store_socket(run->store) : -1;
+        int64_t timeout_ms = run->sink->tick ? run->sink->tick(run) : INT64_MAX;
+
+        if (listening)
+            timeout_ms = MIN(timeout_ms, socket < 0 ? FOLDER_POLL_MS : beside_due_in(run));
+        pipes_wait(socket, timeout_ms);
+        if (listening && !stop_is_requested() && !attend(run, pipe_news(pipe))) {
+            carries_on = false;
+            pipe_end_stream(pipe);
+        }
+    }
+
+    const Verdict verdict = pipe_finish(pipe);
+    if (verdict.outdated && !stop_is_requested())
+        log_info("%s; looking at the schema again", verdict.message);
+    else if (!verdict.outdated)
+        run_enforce(&verdict);
+    if (stop_is_requested() || (carries_on && !verdict.outdated))
+        return DONE;
+    run_recall(run);
+    return LOOK;
+}
+
+void life_live(void *argument)
+{
+    static Stage (*const steps[DONE])(Run *) = {
+        [REQUEST] = request, [CLAIM] = claim, [BEGIN] = begin,   [RESUME] = resume,
+        [LOOK] = look,       [COPY] = copy,   [STREAM] = stream,
+    };
+    Run *run = argument;
+    Conn *keeper = NULL;
+
+    pipes_supervise(run_listen, run->sink->kind == SINK_STDOUT);
+    for (Stage stage = run->requests ? REQUEST : CLAIM; stage != DONE && !stop_is_requested();) {
+        const bool starting = stage == BEGIN || stage == RESUME;
+
+        stage = steps[stage](run);
+
+        /* A target may leave its slot unread for long, as while it builds its indexes. */
+        if (starting && run->sink->kind == SINK_TARGET)
+            keeper = idle_prevent(run_source(run));
+    }
+    beside_stop(run);
+    conn_close(keeper);
+    run_leave_source(run);
+}

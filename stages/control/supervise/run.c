@@ -1,0 +1,190 @@
+#include "run.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/jsonfile.h"
+#include "base/mem.h"
+#include "base/stop.h"
+#include "pg/connect.h"
+#include "pg/query.h"
+#include "schema/description.h"
+#include "source/continuity.h"
+#include "source/publication.h"
+#include "source/source.h"
+
+Conn *run_source(Run *run)
+{
+    if (!run->source)
+        run->source = conn_open(CONN_SOURCE);
+    return run->source;
+}
+
+void run_leave_source(Run *run)
+{
+    conn_close(run->source);
+    run->source = NULL;
+}
+
+void run_recall(Run *run)
+{
+    job_free(&run->job);
+    run->job = store_read(run->store);
+
+    /* If all that is known is where the slot stands, that may be past a gap. */
+    if (run->job.state != JOB_NEW && run->job.bookmark.system_id != 0)
+        setting_assign(SET_START, lsn_text(run->job.bookmark.position).text, "");
+}
+
+void run_listen(const Report *report)
+{
+    if (report->kind == REPORT_PIN)
+        setting_assign((Setting) report->a, report->text, "");
+    supervision_report(report->kind, report->a, report->b, report->text);
+}
+
+void run_pin(Setting setting, Lsn position)
+{
+    setting_assign(setting, lsn_text(position).text, "");
+    supervision_report(REPORT_PIN, setting, 0, lsn_text(position).text);
+}
+
+/* A process reads the rules once, and each pgs-filter reads them anew. */
+void run_require_same_rules(void)
+{
+    static json_t *first;
+
+    if (!setting_given(SET_FILTER))
+        return;
+
+    json_t *now = jsonfile_read_object(setting_text(SET_FILTER), "rule file");
+    if (!first)
+        first = json_incref(now);
+    if (!json_equal(first, now))
+        die(PGS_EXIT_TRANSIENT, "the filter's rules have changed");
+    json_decref(now);
+}
+
+bool run_has_begun(Run *run)
+{
+    const uint32_t oid = run->job.bookmark.publication_oid;
+
+    return run->job.exists &&
+           (oid == 0 ||
+            query_is_true(run_source(run), "SELECT oid = $2 FROM pg_publication WHERE pubname = $1",
+                          PARAMS(publication_name(), number_text(oid).text)));
+}
+
+void run_require_slot(Run *run, bool its_own)
+{
+    const Slot slot = slot_read(run_source(run), setting_text(SET_JOB));
+    const bool streaming = slot.active_pid != 0 && slot.confirmed != LSN_NONE;
+    const bool is_feed = run->sink->kind == SINK_FILE || run->sink->kind == SINK_COMMAND;
+
+    if (slot.exists && (!its_own || !slot.ours || streaming))
+        die_hint(PGS_EXIT_USAGE,
+                 xsprintf("Choose another --job. If the slot is left over, remove it with \"pgs "
+                          "cleanup --yes\".%s",
+                          is_feed ? " If it was made for this feed, add --take-over once." : ""),
+                 "replication slot \"%s\" exists on the source, and belongs to another sink",
+                 setting_text(SET_JOB));
+}
+
+void run_publish(Run *run, const char *tables)
+{
+    Conn *source = run_source(run);
+
+    if (!setting_given(SET_PUBLICATION))
+        publication_create(source, tables);
+
+    Header header = continuity_describe(source);
+    store_begin(run->store, &header);
+    header_free(&header);
+}
+
+static void name_file(Setting setting)
+{
+    char *path = xsprintf("%s/%s", getenv(RUN_DIR_VARIABLE), setting_info(setting)->name);
+
+    setting_assign(setting, path, "");
+    free(path);
+}
+
+void run_brief(const Run *run, const WorkList *list, json_t *extras)
+{
+    json_t *brief = json_copy(run->look);
+
+    name_file(SET_WORK);
+    name_file(SET_LOOK);
+    json_object_update_new(brief, extras ? extras : json_object());
+    description_save(brief, setting_text(SET_LOOK), false);
+    worklist_write(list ? list : &(WorkList){0}, setting_text(SET_WORK));
+    json_decref(brief);
+}
+
+typedef struct {
+    Store *store;
+    bool noted;
+} Wait;
+
+static void note_wait(void *context, const char *blocker)
+{
+    Wait *wait = context;
+
+    store_note_wait(wait->store, blocker);
+    wait->noted = true;
+}
+
+/* An export leaves its session in the stream's encoding, which the run's own must not be in. */
+Export run_export(Run *run, const WorkList *list, bool keep_slot)
+{
+    Conn *source = conn_open(CONN_SOURCE);
+    Wait wait = {run->store, false};
+    const Export export =
+        list && list->count == 0
+            ? export_create_inexact(source)
+            : export_create_watched(source, keep_slot, (ExportWatch){note_wait, &wait});
+
+    if (wait.noted)
+        store_note_wait(run->store, NULL);
+    conn_close(source);
+    return export;
+}
+
+/* A reader of stdout that has seen enough, as head does, is no fault. */
+void run_enforce(const Verdict *verdict)
+{
+    if (verdict->code == PGS_EXIT_TRANSIENT && store_find_sink() == SINK_COMMAND &&
+        !setting_given(SET_EXEC) && io_ready(STDOUT_FILENO, 0))
+        exit(PGS_EXIT_OK);
+    verdict_enforce(verdict);
+    if (stop_is_requested())
+        exit(PGS_EXIT_OK);
+}
+
+void run_finish(Pipe *pipe)
+{
+    const Verdict verdict = pipe_finish(pipe);
+
+    run_enforce(&verdict);
+}
+
+void run_stream_to(Run *run, const char *script, const Export *export, Lsn position)
+{
+    char *token = export_token(export);
+
+    run_finish(pipe_start(script, NULL,
+                          WITH({SET_EXPORTED, token}, {SET_UNTIL, lsn_text(position).text})));
+    run_recall(run);
+    free(token);
+}
+
+json_t *run_list_ids(const WorkList *list)
+{
+    json_t *ids = json_array();
+
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(ids, table_id(list->items[i].oid));
+    return ids;
+}

@@ -1,0 +1,153 @@
+/* A job whose sink is an archive, and for a fanout also targets that follow the archive. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/mem.h"
+#include "job/checks.h"
+#include "job/look.h"
+#include "job/request.h"
+#include "send.h"
+#include "sink/archive.h"
+#include "sinks.h"
+#include "source/continuity.h"
+#include "source/dumper.h"
+#include "source/publication.h"
+#include "source/source.h"
+#include "source/trigger.h"
+
+/* It is locked from the claim until the first pgs-archive is to take it. */
+static Archive archive;
+
+static void open_archive(Run *run)
+{
+    setting_required(SET_SOURCE);
+    archive = archive_open(setting_text(SET_ARCHIVE));
+    run->store = store_open(SINK_ARCHIVE);
+}
+
+static bool was_starting(Conn *source)
+{
+    const int fd = openat(archive.fd, STARTING_FILE, O_RDONLY | O_CLOEXEC);
+    char noted[256] = {0};
+
+    if (fd < 0)
+        return false;
+    (void) !read(fd, noted, sizeof noted - 1);
+    close(fd);
+
+    Header header = continuity_describe(source);
+    char *slot = xsprintf("slot %s of database %" PRIu32 " of system %" PRIu64 "\n", header.job,
+                          header.database_oid, header.system_id);
+    const bool same = strcmp(noted, slot) == 0;
+
+    header_free(&header);
+    free(slot);
+    return same;
+}
+
+/* A copy that was interrupted has lost its snapshot, and starts over with a new slot. */
+static void begin(Run *run)
+{
+    Conn *source = run_source(run);
+    Findings findings = {0};
+
+    run_require_slot(run, run_has_begun(run) || was_starting(source));
+    run->due = check_new_job(&findings, source, NULL, NULL);
+    free(dumper_find(source, &findings));
+    findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
+    archive_mend(&archive, LSN_NONE);
+    archive_close(&archive);
+
+    char *tables = worklist_oids(&run->due, 0, run->due.count, 0);
+    slot_drop(source, setting_text(SET_JOB));
+    run_publish(run, tables);
+    if (setting_given(SET_FILTER) && !setting_given(SET_ENCODING))
+        setting_assign(SET_ENCODING, PQparameterStatus(source->pg, "client_encoding"), "");
+    free(tables);
+}
+
+static void resume(Run *run)
+{
+    Conn *source = run_source(run);
+    const Slot slot = slot_read(source, setting_text(SET_JOB));
+
+    setting_assign(SET_ENCODING, archive.last.encoding, "in the archive");
+    archive_find_last_commit(&archive, slot.confirmed);
+
+    /* Damage is the likeliest cause of a gap, so it is reported first; but only for this source. */
+    Bookmark reached = archive.bookmark;
+    if (archive.damaged)
+        reached.position = MAX(reached.position, slot.confirmed);
+    continuity_require(source, &reached);
+    archive_mend(&archive, slot.confirmed);
+    archive_close(&archive);
+    trigger_choose_encoding(source);
+}
+
+/* Without the last look nothing is known of the tables, and so all are copied. */
+static Timing plan(Run *run)
+{
+    if (run->job.state == JOB_NEW)
+        return COPY_NOW;
+
+    char *published = publication_tables(run_source(run), publication_name());
+    OidMap waiting = request_recall(run->store, published, LSN_NONE);
+    Buf due = {0};
+
+    for (char *at = published; *at; at += *at == ',') {
+        const uint32_t oid = (uint32_t) strtoul(at, &at, 10);
+
+        if (oidmap_get(&waiting, oid) || look_lists_table(run->look, "copied", oid) ||
+            look_lists_table(run->look, "new", oid))
+            sql_list_oid(&due, oid);
+    }
+    free(run->due.items);
+    run->due = worklist_measure(run->source, buf_str(&due));
+    oidmap_clear(&waiting, stored_table_free);
+    buf_free(&due);
+    free(published);
+    return COPY_NOW;
+}
+
+static void tell(Run *run, Timing timing)
+{
+    const bool begun = run->job.state != JOB_NEW;
+    const bool looking = field_flag(run->look, "news");
+
+    (void) timing;
+    send_settle_until(run, begun && looking, begun && run->due.count > 0, LSN_NONE);
+    if (looking && run->due.count == 0)
+        send_with_look(run, &run->due, "capture", send_to_archive);
+}
+
+static bool copy(Run *run)
+{
+    char *oids = worklist_oids(&run->due, 0, run->due.count, 0);
+
+    store_move_tables(run->store, oids, TABLE_WAITING, TABLE_COPYING, LSN_NONE);
+
+    const bool copied = send_with_look(run, &run->due, "capture", send_to_archive);
+    if (copied)
+        store_move_tables(run->store, oids, TABLE_COPYING, TABLE_CURRENT, LSN_NONE);
+    free(oids);
+    return copied;
+}
+
+/* The archive has the one first copy, and whatever a target has missed. So all start level. */
+static Pipe *stream(Run *run)
+{
+    char *directory = xstrdup(setting_text(SET_ARCHIVE));
+
+    for (char *const *target = run->operands; *target; target++)
+        run_finish(pipe_start("replay", (char *[]){directory, NULL},
+                              WITH({SET_CONFIG, *target}, {SET_UNTIL, NULL}, {SET_LOOK, NULL})));
+    free(directory);
+    run_brief(run, NULL, NULL);
+    return pipe_start(*run->operands ? "fanout" : "capture", run->operands,
+                      WITH({SET_UNTIL, run->until}));
+}
+
+const Sink archive_sink = {SINK_ARCHIVE, open_archive, begin,  resume, plan,
+                           tell,         copy,         stream, NULL};

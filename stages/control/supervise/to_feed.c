@@ -1,0 +1,267 @@
+/*
+ * A job whose sink takes JSON: a file, a command, or whoever reads stdout.
+ *
+ * A feed is one sequence, so the rows of a table that joins have their place in it. The stream is
+ * taken to just before their snapshot, and the rows then bring the feed to the snapshot itself.
+ */
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "beside.h"
+#include "cli/wal2json.h"
+#include "job/checks.h"
+#include "job/gap.h"
+#include "job/look.h"
+#include "joiners.h"
+#include "rules/keyed.h"
+#include "sink/outfile.h"
+#include "sinks.h"
+#include "source/continuity.h"
+#include "source/publication.h"
+#include "source/source.h"
+#include "source/vet.h"
+#include "viewer.h"
+
+/* Before anything is made on the source, in case the file is refused. */
+static void open_feed(Run *run)
+{
+    setting_required(SET_SOURCE);
+    wal2json_options();
+    keyed_filter_mark(); /* reads the rules and the key */
+    if (run->sink->kind == SINK_FILE) {
+        const OutFile file = outfile_open(setting_text(SET_OUTPUT));
+
+        outfile_close(&file);
+    }
+    run->store = store_open(run->sink->kind);
+    if (run->sink->kind == SINK_STDOUT)
+        viewer_open(run);
+}
+
+/* With no earlier look to compare with, any column could be a new one. */
+static void trust_no_column(void)
+{
+    setting_assign(SET_STRICT, "true", "");
+}
+
+/* wal2json writes times in the zone that a session starts with. */
+static void suit_source(Run *run)
+{
+    Conn *source = run_source(run);
+
+    if (!setting_given(SET_ENCODING) && strcmp(conn_server_encoding(source), "SQL_ASCII") != 0)
+        setting_assign(SET_ENCODING, "UTF8", "");
+    if (wal2json_options()->version != 0 && !setting_given(SET_TIME_ZONE)) {
+        char *zone = query_text(source, "RESET timezone; SHOW timezone", NO_PARAMS);
+
+        setting_assign(SET_TIME_ZONE, zone, "");
+        free(zone);
+    }
+    if (setting_given(SET_UNTIL))
+        run_pin(SET_UNTIL, source_resolve_until(source));
+}
+
+/* Each run to stdout is a new job, and takes the columns that it finds. After a fault it is not. */
+static void settle_trust(Run *run, bool has_history)
+{
+    json_t *last = store_read_look(run->store);
+
+    if (run->sink->kind == SINK_STDOUT ? setting_given(SET_START)
+                                       : !store_lasts(run->store) || (has_history && !last))
+        trust_no_column();
+    json_decref(last);
+}
+
+static void note_start(Run *run, Lsn start)
+{
+    Header header = continuity_describe(run_source(run));
+
+    source_require_publication(&header);
+    header.start = start;
+    store_begin(run->store, &header);
+    header_free(&header);
+}
+
+static void publish(Run *run)
+{
+    const char *named = setting_text(SET_PUBLICATION);
+    char *tables = publication_planned_tables(run->source);
+    Findings findings = {0};
+
+    check_source_server(&findings, run->source);
+    check_source_tables(&findings, run->source, named, tables);
+    if (!*tables && !named)
+        findings_add(&findings, GRADE_FAIL, xstrdup("there is no table to publish"),
+                     xstrdup("Check the database in --source, or name a --publication."));
+    findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
+    vet_rules_on_source(run->source, named, tables);
+    run_publish(run, tables);
+    free(tables);
+}
+
+/* A command that has been given a slot has begun, since a slot is all that it ever has. */
+static void begin(Run *run)
+{
+    const Slot slot = slot_read(run_source(run), setting_text(SET_JOB));
+
+    suit_source(run);
+    run_require_slot(run, run_has_begun(run) || setting_is_on(SET_TAKE_OVER));
+    if (slot.exists || setting_given(SET_START))
+        slot_require_usable(&slot, setting_text(SET_JOB));
+    if (slot.exists)
+        note_start(run, slot.confirmed);
+    else if (!viewer_borrows_publication())
+        publish(run);
+    settle_trust(run, slot.exists);
+    if (slot.exists && run->sink->kind == SINK_COMMAND)
+        run_recall(run);
+}
+
+static void resume(Run *run)
+{
+    const Slot slot = slot_read(run_source(run), setting_text(SET_JOB));
+    const Bookmark *bookmark = &run->job.bookmark;
+
+    if (bookmark->system_id != 0)
+        continuity_require(run->source, bookmark);
+    else
+        slot_require_usable(&slot, setting_text(SET_JOB));
+    if (!run->job.publication)
+        note_start(run, bookmark->position);
+    else if (!run_has_begun(run))
+        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+                 "publication \"%s\" is not the one that the job began with", publication_name());
+
+    if (setting_is_on(SET_WITH_SNAPSHOT) && !run->established)
+        log_info("job \"%s\" has begun already, so no snapshot is taken", setting_text(SET_JOB));
+    suit_source(run);
+    settle_trust(run, true);
+}
+
+/* No schema is wanted, and values are wanted as text. */
+static void list_due(Run *run, const char *oids)
+{
+    free(run->due.items);
+    run->due = worklist_measure(run->source, oids);
+    for (size_t i = 0; i < run->due.count; i++)
+        run->due.items[i].flags = 0;
+}
+
+/* Rows are of the present, so a feed that is to end in the past leaves them for a later run. */
+static Timing plan(Run *run)
+{
+    char *published = publication_tables(run_source(run), publication_name());
+    char *joiners = joiners_find(run, published);
+    const bool ends_early = setting_given(SET_UNTIL) && !run->until_now &&
+                            setting_lsn(SET_UNTIL) <= source_mark_now(run->source);
+
+    if (run->job.state == JOB_NEW)
+        list_due(run, setting_is_on(SET_WITH_SNAPSHOT) ? published : "");
+    else
+        list_due(run, ends_early ? "" : joiners);
+    free(joiners);
+    free(published);
+    return run->job.state == JOB_NEW || run->beside.ruled_out || setting_given(SET_UNTIL)
+               ? COPY_NOW
+               : COPY_LATER;
+}
+
+static void deliver(const Export *export, bool with_look)
+{
+    char *token = export_token(export);
+
+    run_finish(pipe_start(
+        "copy-to-json", NULL,
+        WITH({SET_EXPORTED, token}, {SET_LOOK, with_look ? setting_text(SET_LOOK) : NULL})));
+    free(token);
+}
+
+/* A look becomes the last one only when what it has found has been delivered. */
+static void tell(Run *run, Timing timing)
+{
+    if (timing == COPY_NOW)
+        beside_stop(run);
+
+    json_t *changed = joiners_leave_out(run, json_object_get(run->look, "changed"));
+    if (json_array_size(changed) > 0 && wal2json_options()->version == 0 &&
+        description_mode(run->look) != DDL_FOLLOW) {
+        Export export = run_export(run, &(WorkList){0}, false);
+
+        run_brief(run, NULL, json_pack("{sO sb}", "changed", changed, "thorough", false));
+        deliver(&export, true);
+        export_close(&export);
+    }
+    json_decref(changed);
+    json_object_set_new(run->look, "thorough", json_false());
+    store_keep_look(run->store, run->look);
+}
+
+/*
+ * Only a file records what it has had. For the others the slot is kept only once the rows have been
+ * delivered, so that a slot stands for a finished copy.
+ */
+static void copy_first(Run *run)
+{
+    const SinkKind kind = run->sink->kind;
+    const bool with_rows = setting_is_on(SET_WITH_SNAPSHOT);
+    const bool slot_comes_last = kind == SINK_STDOUT || (kind == SINK_COMMAND && with_rows);
+
+    if (!with_rows && slot_read(run_source(run), setting_text(SET_JOB)).exists)
+        return;
+
+    Export export = run_export(run, NULL, !slot_comes_last);
+    export.header.start =
+        export.lsn; /* the changes follow on from here, wherever the slot stands */
+    run_brief(run, &run->due, NULL);
+    if (with_rows)
+        deliver(&export, false);
+    if (slot_comes_last)
+        slot_copy(store_conn(run->store), export.slot, setting_text(SET_JOB), kind == SINK_STDOUT);
+    store_begin(run->store, &export.header);
+    if (kind == SINK_FILE)
+        setting_assign(SET_START, lsn_text(export.lsn).text, "");
+    else
+        run_pin(SET_START, export.lsn);
+    export_close(&export);
+}
+
+static bool copy_joiners(Run *run)
+{
+    char *oids = worklist_oids(&run->due, 0, run->due.count, 0);
+    Export export = run_export(run, &run->due, false);
+    const bool fits = gap_since(run->look, run_source(run), false) == GAP_NONE;
+
+    if (fits) {
+        run_brief(run, NULL, joiners_brief(run, false));
+        viewer_name_slot_copy(run);
+        run_stream_to(run, "json", &export, export.lsn - 1);
+
+        run_brief(run, &run->due, look_mark_delivered(joiners_brief(run, true)));
+        store_move_tables(run->store, oids, TABLE_WAITING, TABLE_COPYING, export.lsn);
+        deliver(&export, true);
+        store_move_tables(run->store, oids, TABLE_COPYING, TABLE_CURRENT, export.lsn);
+    }
+    export_close(&export);
+    free(oids);
+    return fits;
+}
+
+static bool copy(Run *run)
+{
+    if (run->job.state != JOB_NEW)
+        return copy_joiners(run);
+    copy_first(run);
+    return true;
+}
+
+static Pipe *stream(Run *run)
+{
+    run_brief(run, NULL, joiners_brief(run, false));
+    viewer_name_slot_copy(run);
+    return pipe_start("json", NULL, AS_IT_IS);
+}
+
+const Sink file_sink = {SINK_FILE, open_feed, begin, resume, plan, tell, copy, stream, NULL};
+const Sink command_sink = {SINK_COMMAND, open_feed, begin, resume, plan, tell, copy, stream, NULL};
+const Sink stdout_sink = {SINK_STDOUT, open_feed, begin,  resume,     plan,
+                          tell,        copy,      stream, viewer_tick};

@@ -1,0 +1,122 @@
+/* A job whose sink is another database. */
+#include <stdlib.h>
+
+#include "base/mem.h"
+#include "beside.h"
+#include "job/checks.h"
+#include "job/feeders.h"
+#include "job/hosts.h"
+#include "job/ruled.h"
+#include "pg/connect.h"
+#include "ready.h"
+#include "send.h"
+#include "sinks.h"
+#include "source/continuity.h"
+#include "source/source.h"
+#include "source/trigger.h"
+
+/* Each batch costs a round trip, in which the target is idle. */
+#define DISTANT_BATCH_SIZE "4MB"
+
+enum {
+    DISTANT_US = 5000
+};
+
+static void open_target(Run *run)
+{
+    conn_check_string(CONN_SOURCE); /* before any wait for the target */
+    hosts_all();                    /* a bad file is refused before anything is made */
+    run->store = store_open(SINK_TARGET);
+}
+
+/* Text is converted only where it must be, and then through the one encoding that all can reach. */
+static void suit_servers(Run *run)
+{
+    Conn *source = run_source(run);
+    Conn *target = store_conn(run->store);
+    const char *own = conn_server_encoding(source);
+    const bool raw = strcmp(own, "SQL_ASCII") == 0;
+    const bool same = strcmp(own, conn_server_encoding(target)) == 0;
+
+    conn_pair(source, target);
+    trigger_choose_encoding(source);
+    if (!setting_given(SET_ENCODING))
+        setting_assign(SET_ENCODING, raw || (same && !setting_given(SET_FILTER)) ? own : "UTF8",
+                       "");
+    if (!setting_given(SET_BATCH_SIZE) && target->round_trip_us >= DISTANT_US)
+        setting_assign(SET_BATCH_SIZE, DISTANT_BATCH_SIZE, "");
+}
+
+/* A first copy that was cut short before anything landed has lost its snapshot. */
+static void begin(Run *run)
+{
+    Findings findings = {0};
+
+    if (run->established && !run->job.exists)
+        die(PGS_EXIT_CONTINUITY, "job \"%s\" has been removed from the target",
+            setting_text(SET_JOB));
+    suit_servers(run);
+    run_require_slot(run, run->job.exists);
+    run->due = check_new_job(&findings, run->source, store_conn(run->store), &run->job);
+    findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
+
+    char *tables = worklist_oids(&run->due, 0, run->due.count, 0);
+    conn_close(conn_open(CONN_WALSENDER)); /* it may yet be refused, so try before creating */
+    slot_drop(run->source, setting_text(SET_JOB));
+    run_publish(run, tables);
+    feeders_note_upstream(run->source, store_conn(run->store));
+    free(tables);
+}
+
+static void resume(Run *run)
+{
+    suit_servers(run);
+    continuity_require(run->source, &run->job.bookmark);
+    feeders_note_upstream(run->source, store_conn(run->store));
+}
+
+/* What a look has still to describe may be needed for the rows, and only a stopped stream waits. */
+static Timing plan(Run *run)
+{
+    const bool beside = beside_is_possible(run) && !field_flag(run->look, "thorough");
+
+    ruled_require_purged(run->look, store_conn(run->store));
+    if (!beside)
+        beside_stop(run);
+    if (run->job.state != JOB_NEW)
+        ready_list_due(run);
+    return beside ? COPY_BESIDE : COPY_NOW;
+}
+
+static void tell(Run *run, Timing timing)
+{
+    const bool looking = field_flag(run->look, "news") || run->due.count > 0;
+    const bool copying = timing == COPY_NOW && run->due.count > 0;
+
+    send_settle_until(run, looking, copying, ready_latest_copy(run));
+    if (copying)
+        return;
+    if (looking)
+        send_with_look(run, &(WorkList){0}, "run", send_to_target);
+    ready_request_copies(run);
+}
+
+/* With the event trigger, the other tables' changes are applied first, up to the copy's snapshot.
+ */
+static bool copy(Run *run)
+{
+    if (description_mode(run->look) == DDL_FOLLOW && run->job.state != JOB_NEW)
+        ready_pass_over_due(run);
+    return send_with_look(run, &run->due, "run", send_to_target);
+}
+
+/* Whether a new table may pass a filter is settled by a look, before any of its changes. */
+static Pipe *stream(Run *run)
+{
+    const bool joins = beside_is_possible(run) && !setting_given(SET_FILTER);
+
+    run_brief(run, NULL, json_pack("{sb sb}", "typed", true, "joins", joins));
+    return pipe_start("run", NULL, WITH({SET_UNTIL, run->until}));
+}
+
+const Sink target_sink = {SINK_TARGET, open_target, begin, resume, plan, tell, copy, stream, NULL};
