@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Add to an archive a look at the schema, and the tables that PGS_WORK lists.
+# Add to an archive a reading of the schema, and the tables that PGS_WORK lists.
 set -euo pipefail
 # shellcheck source=pipelines/lib/filtered.sh
 source "$PGS_PIPELINES/lib/filtered.sh"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Write as JSON a look at the schema, or the rows of the tables that PGS_WORK lists.
+# Write as JSON a reading of the schema, or the rows of the tables that PGS_WORK lists.
 set -euo pipefail
 # shellcheck source=pipelines/lib/filtered.sh
 source "$PGS_PIPELINES/lib/filtered.sh"

@@ -113,7 +113,7 @@ bool process_wait_for(pid_t pid, int64_t timeout_ms, int *exit_code)
     sigset_t child;
     sigset_t before;
 
-    /* While it is blocked, a signal that comes between the look and the wait is not lost. */
+    /* While it is blocked, a signal that comes between the check and the wait is not lost. */
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child, &before);

@@ -55,7 +55,7 @@ typedef enum {
     SET_REOPEN,
     SET_QUIET_TIME,
     SET_WORK,
-    SET_LOOK,
+    SET_READING,
     SET_BESIDE,
     SET_PART,
     SET_EXPORTED,

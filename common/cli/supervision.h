@@ -27,17 +27,17 @@ enum {
 
 typedef enum {
     REPORT_STARTED,
-    REPORT_ENDED,    /* a stage that started and never ended was killed */
-    REPORT_FAILED,   /* a: exit code; b: whether it is secondary; text: the message */
-    REPORT_OUTDATED, /* the schema is not as it was looked at, so the stage ends; text: how it knows
-                      */
+    REPORT_ENDED,        /* a stage that started and never ended was killed */
+    REPORT_FAILED,       /* a: exit code; b: whether it is secondary; text: the message */
+    REPORT_OUTDATED,     /* the schema is not as it was read, so the stage ends; text: how it knows
+                          */
     REPORT_ESTABLISHED,  /* the settings lead to a real job, so faults are worth waiting out */
     REPORT_PIN,          /* a: a setting that later attempts must keep; text: its value */
     REPORT_COPY_TOTAL,   /* a: tables; b: bytes */
     REPORT_COPY_DONE,    /* a: tables; b: bytes; both since this stage's last report */
     REPORT_RETAINED,     /* a: the bytes of WAL that the slot retains */
     REPORT_HINT,         /* text: a piece of the hint of the failure that follows */
-    REPORT_NEWCOMERS,    /* the source has tables that were not looked at; the stream goes on */
+    REPORT_NEWCOMERS,    /* the source has tables that are not in the reading; the stream goes on */
     REPORT_TABLES_MOVED, /* some wait, or have been taken over; a: a copy has been called off */
 } ReportKind;
 
@@ -62,7 +62,8 @@ void supervision_report(ReportKind kind, int64_t a, int64_t b, const char *text)
 /* As from the stage of that name. */
 void supervision_report_failure(const char *stage, const Failure *failure);
 
-/* For a stage that cannot go on with the look that it was given. By hand it is a passing fault. */
+/* For a stage that cannot go on with the reading that it was given. By hand it is a passing fault.
+ */
 _Noreturn void supervision_end_outdated(const char *reason);
 
 /* For whoever has the last word: the supervisor, or by hand pgs-snapshot. */

@@ -249,7 +249,7 @@ static bool snapshot_keeps(Cutter *cutter, const Frame *frame, Buf *out)
     case FRAME_TABLE:
         require_early_enough(cutter);
         return use_table(cutter, table_notice_parse(frame).relation, out);
-    case FRAME_LOOK:
+    case FRAME_READING:
     case FRAME_STEP:
         return !cutter->keeps_table;
     case FRAME_COPY_BEGIN:

@@ -34,7 +34,7 @@ static const struct {
     [FRAME_DDL] = {.known = true, .within = FRAME_BEGIN},
     [FRAME_COMMIT] = {.known = true, .within = FRAME_BEGIN, .closes = true},
     [FRAME_SCHEMA_BEGIN] = {.known = true, .opens = true},
-    [FRAME_LOOK] = {.known = true, .within = FRAME_SCHEMA_BEGIN},
+    [FRAME_READING] = {.known = true, .within = FRAME_SCHEMA_BEGIN},
     [FRAME_TABLE] = {.known = true, .within = FRAME_SCHEMA_BEGIN},
     [FRAME_STEP] = {.known = true, .within = FRAME_SCHEMA_BEGIN},
     [FRAME_SCHEMA_END] = {.known = true, .within = FRAME_SCHEMA_BEGIN, .closes = true},

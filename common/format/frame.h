@@ -40,7 +40,7 @@ typedef enum {
     FRAME_DDL = 'E',
     FRAME_PLAN = 'F',
     FRAME_SCHEMA_BEGIN = 'S',
-    FRAME_LOOK = 'e',
+    FRAME_READING = 'e', /* the letter that stored streams have */
     FRAME_TABLE = 't',
     FRAME_STEP = 'o',
     FRAME_SCHEMA_END = 's',

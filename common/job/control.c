@@ -20,7 +20,7 @@
 
 enum {
     POLL_MS = 10,
-    LOOK_POLL_MS = 100,
+    READING_POLL_MS = 100,
     REPORT_MS = 5000,
 };
 
@@ -203,24 +203,24 @@ void job_reach(Conn *target, Lsn position)
 
 bool job_has_schema(Conn *source, Conn *target, Lsn position)
 {
-    json_t *look = job_read_look(target);
+    json_t *reading = job_load_reading(target);
     char *waiting = tables_find_unfinished(target);
     bool current = !waiting;
 
-    if (look) {
-        json_object_set_new(look, "own", json_boolean(publication_is_own(source)));
-        current &=
-            field_lsn(look, "position") <= position && gap_since(look, source, false) == GAP_NONE;
+    if (reading) {
+        json_object_set_new(reading, "own", json_boolean(publication_is_own(source)));
+        current &= field_lsn(reading, "position") <= position &&
+                   gap_since(reading, source, false) == GAP_NONE;
     }
     free(waiting);
-    json_decref(look);
+    json_decref(reading);
     return current;
 }
 
 /* A job that is running checks the schema whenever it meets a mark. */
 Lsn job_reach_now(Conn *source, Conn *target)
 {
-    for (;; clock_sleep_ms(LOOK_POLL_MS)) {
+    for (;; clock_sleep_ms(READING_POLL_MS)) {
         const Lsn now = source_mark_now(source);
 
         job_reach(target, now);

@@ -39,7 +39,7 @@ void job_reach(Conn *target, Lsn position);
 /* The same, but returns false if a change that cannot be applied is in the way. */
 bool job_try_reach(Conn *target, Lsn position);
 
-/* True if the job looked at the present schema before `position`, and has taken its copies. */
+/* True if the job read the present schema before `position`, and has taken its copies. */
 bool job_has_schema(Conn *source, Conn *target, Lsn position);
 
 /* As job_reach(), for the present moment and schema. Returns the position. */

@@ -1,10 +1,11 @@
-/* What has become of the source's schema since a look, by the stamps alone. See look.h. */
+/* What has become of the source's schema since a reading, by the fingerprints alone. See reading.h.
+ */
 #ifndef PGS_JOB_GAP_H
 #define PGS_JOB_GAP_H
 
 #include <jansson.h>
 
-#include "source/stamps.h"
+#include "source/fingerprints.h"
 
 /* Each includes those before it. */
 typedef enum {
@@ -13,14 +14,14 @@ typedef enum {
     GAP_CHANGES,
 } Gap;
 
-/* With `at_all`, stamps that have merely aged are a gap too. */
-Gap gap_since(const json_t *look, Conn *source, bool at_all);
+/* With `at_all`, fingerprints that have merely aged are a gap too. */
+Gap gap_since(const json_t *reading, Conn *source, bool at_all);
 Gap gap_between(const json_t *earlier, const json_t *later);
 
 /* True if any of these tables has changed between the two. `earlier` may be NULL. */
 bool gap_touches(const json_t *earlier, const json_t *later, const OidMap *tables);
 
-/* True if a table may now have a column that the look has not held to the filter's rules. */
-bool gap_hides_columns(const json_t *look, Conn *source);
+/* True if a table may now have a column that the reading has not held to the filter's rules. */
+bool gap_hides_columns(const json_t *reading, Conn *source);
 
 #endif

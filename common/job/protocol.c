@@ -19,7 +19,7 @@ enum {
 };
 
 /* The settings that name a file, whose contents travel with the order. */
-static const Setting carried_files[] = {SET_FILTER, SET_WORK, SET_LOOK};
+static const Setting carried_files[] = {SET_FILTER, SET_WORK, SET_READING};
 
 /* How the variables start that make sense only on the machine that set them. */
 static const char *const local_variables[] = {PIPELINES_VARIABLE "=", "PGS_RUN_", "PGS_HOSTS="};

@@ -8,9 +8,9 @@
 #include "schema/description.h"
 #include "schema/families.h"
 #include "schema/roster.h"
+#include "source/fingerprints.h"
 #include "source/publication.h"
 #include "source/source.h"
-#include "source/stamps.h"
 #include "source/vet.h"
 #include "store/state.h"
 
@@ -22,8 +22,8 @@ static const char columns_sql[] =
     " WHERE c.relkind IN ('r', 'p') AND " SQL_IS_USER_SCHEMA " ORDER BY 1, 5";
 
 typedef struct {
-    json_t *look;   /* NULL for a trial */
-    json_t *before; /* the last roster */
+    json_t *reading; /* NULL for a trial */
+    json_t *before;  /* the last roster */
     json_t *roster;
     bool takes_all; /* the job is new */
     bool knows;     /* false if the job has lost its roster, or could not keep one */
@@ -45,10 +45,10 @@ static void free_json(void *value)
 }
 
 /*
- * A look of the first version lists the ids of what had rules, and its stamps count the columns.
- * `row` is one of columns_sql.
+ * A reading of the first version lists the ids of what had rules, and its fingerprints count the
+ * columns. `row` is one of columns_sql.
  */
-static void convert_column(json_t *roster, const json_t *last, const OidMap *stamps,
+static void convert_column(json_t *roster, const json_t *last, const OidMap *fingerprints,
                            const PGresult *columns, int row)
 {
     const Relation table = {.oid = result_oid(columns, row, 0),
@@ -57,13 +57,13 @@ static void convert_column(json_t *roster, const json_t *last, const OidMap *sta
                             .columns = &(Column){.name = PQgetvalue(columns, row, 3)},
                             .column_count = 1};
     const uint32_t number = result_oid(columns, row, 4);
-    const Stamp *stamp = oidmap_get(stamps, table.oid);
+    const Fingerprint *fingerprint = oidmap_get(fingerprints, table.oid);
     char *id = xsprintf("pg_class/%s", number_text(table.oid).text);
     char *column_id = xsprintf("%s/%s", id, number_text(number).text);
 
     if (field_lists(last, "ruled", id)) {
         roster_enter_former(roster, table.oid, NULL, 0, SOME_RULE);
-    } else if (stamp && stamp->root != 0 && number <= stamp->columns) {
+    } else if (fingerprint && fingerprint->root != 0 && number <= fingerprint->columns) {
         roster_enter_above(roster, &table);
         roster_enter_former(roster, table.oid, table.columns->name, number,
                             field_lists(last, "ruled", column_id) ? SOME_RULE : "");
@@ -72,13 +72,13 @@ static void convert_column(json_t *roster, const json_t *last, const OidMap *sta
     free(id);
 }
 
-static Review review_begin(json_t *look, const json_t *last, Conn *source)
+static Review review_begin(json_t *reading, const json_t *last, Conn *source)
 {
     PGresult *columns = query(source, columns_sql, NO_PARAMS);
     const bool converting = json_is_array(json_object_get(last, "ruled"));
     const bool strict = setting_is_on(SET_STRICT);
-    OidMap stamps = stamps_parse(converting ? field_text(last, "stamps") : "");
-    Review review = {.look = look,
+    OidMap fingerprints = fingerprints_parse(converting ? field_text(last, KEY_FINGERPRINTS) : "");
+    Review review = {.reading = reading,
                      .before = roster_of(last) ? json_incref(roster_of(last)) : roster_new(NULL),
                      .takes_all = !last && !strict,
                      .knows = last ? converting || roster_of(last) : !strict};
@@ -92,10 +92,10 @@ static Review review_begin(json_t *look, const json_t *last, Conn *source)
         json_object_set_new_nocheck(oidmap_get(&review.numbers, oid), PQgetvalue(columns, row, 3),
                                     json_integer(result_oid(columns, row, 4)));
         if (converting)
-            convert_column(review.before, last, &stamps, columns, row);
+            convert_column(review.before, last, &fingerprints, columns, row);
     }
     review.roster = roster_new(review.before);
-    oidmap_clear(&stamps, free);
+    oidmap_clear(&fingerprints, free);
     PQclear(columns);
     return review;
 }
@@ -112,9 +112,9 @@ static void copy_again(const Review *review, const Subject *subject)
     static const char *const lists[] = {"changed", "copied"};
     json_t *id = table_id(subject->relation->oid);
 
-    for (size_t i = 0; i < LENGTH(lists) && review->look; i++) {
-        if (!field_lists(review->look, lists[i], json_string_value(id)))
-            json_array_append(json_object_get(review->look, lists[i]), id);
+    for (size_t i = 0; i < LENGTH(lists) && review->reading; i++) {
+        if (!field_lists(review->reading, lists[i], json_string_value(id)))
+            json_array_append(json_object_get(review->reading, lists[i]), id);
     }
     json_decref(id);
 }
@@ -128,7 +128,7 @@ static void withdraw(const Review *review, const Subject *subject, const char *c
     field_set(item, "schema", landing.schema);
     field_set(item, "table", landing.table);
     field_set(item, "column", column ? column : "");
-    json_array_append_new(json_object_get(review->look, "withdrawn"), item);
+    json_array_append_new(json_object_get(review->reading, "withdrawn"), item);
 }
 
 static void follow_verdict(const Review *review, const Subject *subject, const char *column,
@@ -235,33 +235,33 @@ static void forget_dropped(const Review *review, Conn *source)
     }
 }
 
-void ruled_review(json_t *look, const json_t *last, Conn *source, const OidMap *stamps)
+void ruled_review(json_t *reading, const json_t *last, Conn *source, const OidMap *fingerprints)
 {
-    json_object_set_new(look, "ruled", json_array());
+    json_object_set_new(reading, "ruled", json_array());
     if (rules_all()->count == 0)
         return;
 
-    Review review = review_begin(look, last, source);
+    Review review = review_begin(reading, last, source);
     char *tables = publication_tables(source, publication_name());
     char *bystanders = vet_list_bystanders(source, publication_name());
     Buf others = {0};
 
     buf_puts(&others, bystanders);
-    for (size_t i = 0; i < stamps->count; i++) {
-        const Stamp *stamp = stamps->entries[i].value;
+    for (size_t i = 0; i < fingerprints->count; i++) {
+        const Fingerprint *fingerprint = fingerprints->entries[i].value;
 
-        if (stamp->root != 0 && stamp->root != stamp->oid)
-            sql_list_oid(&others, stamp->oid);
+        if (fingerprint->root != 0 && fingerprint->root != fingerprint->oid)
+            sql_list_oid(&others, fingerprint->oid);
     }
 
-    json_object_set_new(look, "withdrawn", json_array());
+    json_object_set_new(reading, "withdrawn", json_array());
     review_tables(&review, source, publication_name(), tables, true);
     review_tables(&review, source, NULL, buf_str(&others), false);
     forget_dropped(&review, source);
     if (last)
         vet_excuse_rules(roster_of(last));
     vet_rules_on_source(source, publication_name(), tables);
-    json_object_set(look, "ruled", review.roster);
+    json_object_set(reading, "ruled", review.roster);
 
     buf_free(&others);
     free(bystanders);
@@ -286,13 +286,13 @@ bool ruled_was_omitted(const json_t *last, uint32_t oid)
 
 void ruled_require_in_force(Conn *target)
 {
-    json_t *look = setting_given(SET_FILTER) ? job_read_look(target) : NULL;
+    json_t *reading = setting_given(SET_FILTER) ? job_load_reading(target) : NULL;
 
-    if (look && !roster_has_current_rules(roster_of(look)))
+    if (reading && !roster_has_current_rules(roster_of(reading)))
         die_hint(PGS_EXIT_USAGE, "Restart it with this filter, or give the one that it has.",
                  "job \"%s\" is not running under the rules in \"%s\"", setting_text(SET_JOB),
                  setting_text(SET_FILTER));
-    json_decref(look);
+    json_decref(reading);
 }
 
 /* The SQL that takes the item off the target, newly allocated; NULL if it has no values there. */
@@ -316,9 +316,9 @@ static char *find_purge(Conn *target, const json_t *item)
     return sql;
 }
 
-void ruled_require_purged(const json_t *look, Conn *target)
+void ruled_require_purged(const json_t *reading, Conn *target)
 {
-    const json_t *withdrawn = json_object_get(look, "withdrawn");
+    const json_t *withdrawn = json_object_get(reading, "withdrawn");
 
     for (size_t i = 0; i < json_array_size(withdrawn); i++) {
         const json_t *item = json_array_get(withdrawn, i);

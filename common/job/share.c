@@ -121,15 +121,15 @@ static void narrow_to_tables(const Share *share, Catalog *catalog)
     free(marks);
 }
 
-static void remove_facet(CatalogObject *object, const char *name)
+static void remove_property(CatalogObject *object, const char *name)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < object->facet_count; i++) {
-        if (strcmp(object->facets[i].name, name) != 0)
-            object->facets[kept++] = object->facets[i];
+    for (size_t i = 0; i < object->property_count; i++) {
+        if (strcmp(object->properties[i].name, name) != 0)
+            object->properties[kept++] = object->properties[i];
     }
-    object->facet_count = kept;
+    object->property_count = kept;
 }
 
 /* Schema public has an owner and rights from initdb, which do not go along to another name. */
@@ -140,12 +140,12 @@ static void forget_public(const Catalog *source, const Catalog *target)
 
     if (!schema || strcmp(landed, "public") == 0)
         return;
-    remove_facet(schema, "USAGE right of PUBLIC");
-    remove_facet(schema, "CREATE right of PUBLIC");
+    remove_property(schema, "USAGE right of PUBLIC");
+    remove_property(schema, "CREATE right of PUBLIC");
     for (CatalogObject *o = target->objects; o < target->objects + target->count; o++) {
         if (o->rank == RANK_SCHEMA && strcmp(o->schema, landed) == 0 &&
-            !catalog_facet(schema, "owner"))
-            remove_facet(o, "owner");
+            !catalog_property(schema, "owner"))
+            remove_property(o, "owner");
     }
 }
 
@@ -166,7 +166,7 @@ void share_apply(const Share *share, Catalog *source, Catalog *target, Conn *con
 
         o->ignored = is_left_out(share, o);
         if (rule && rule->action == RULE_NULL)
-            remove_facet(o, "NOT NULL");
+            remove_property(o, "NOT NULL");
     }
     forget_public(source, target);
     if (share->everything)

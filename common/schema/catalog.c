@@ -7,7 +7,7 @@
 
 enum {
     FIELD_KEY,
-    FIELD_FACET,
+    FIELD_PROPERTY,
     FIELD_VALUE,
     FIELD_SET,
     FIELD_UNSET,
@@ -45,11 +45,11 @@ CatalogObject *catalog_find(const Catalog *catalog, const char *name)
     return place ? &catalog->objects[json_integer_value(place)] : NULL;
 }
 
-const Fact *catalog_facet(const CatalogObject *object, const char *name)
+const Fact *catalog_property(const CatalogObject *object, const char *name)
 {
-    for (size_t i = 0; i < object->facet_count; i++) {
-        if (strcmp(object->facets[i].name, name) == 0)
-            return &object->facets[i];
+    for (size_t i = 0; i < object->property_count; i++) {
+        if (strcmp(object->properties[i].name, name) == 0)
+            return &object->properties[i];
     }
     return NULL;
 }
@@ -57,14 +57,14 @@ const Fact *catalog_facet(const CatalogObject *object, const char *name)
 static void take_row(Catalog *catalog, int row)
 {
     const PGresult *rows = catalog->rows;
-    const Fact fact = {field(rows, row, FIELD_FACET), PQgetvalue(rows, row, FIELD_VALUE),
+    const Fact fact = {field(rows, row, FIELD_PROPERTY), PQgetvalue(rows, row, FIELD_VALUE),
                        field(rows, row, FIELD_SET), field(rows, row, FIELD_UNSET),
                        field(rows, row, FIELD_PROBE)};
 
     if (fact.name && catalog->count > 0) {
         CatalogObject *object = &catalog->objects[catalog->count - 1];
 
-        *APPEND(object->facets, object->facet_count) = fact;
+        *APPEND(object->properties, object->property_count) = fact;
         return;
     }
     *APPEND(catalog->objects, catalog->count) = (CatalogObject){
@@ -115,7 +115,7 @@ Catalog catalog_read(Conn *conn, const CatalogTerms *terms)
         take_row(&catalog, row);
     build_index(&catalog);
     for (int row = 0; row < PQntuples(catalog.rows) && linked < catalog.count; row++) {
-        if (PQgetisnull(catalog.rows, row, FIELD_FACET))
+        if (PQgetisnull(catalog.rows, row, FIELD_PROPERTY))
             link_object(&catalog, &catalog.objects[linked++], row);
     }
     return catalog;
@@ -124,7 +124,7 @@ Catalog catalog_read(Conn *conn, const CatalogTerms *terms)
 void catalog_free(Catalog *catalog)
 {
     for (size_t i = 0; i < catalog->count; i++) {
-        free(catalog->objects[i].facets);
+        free(catalog->objects[i].properties);
         free((void *) catalog->objects[i].needs);
     }
     free(catalog->objects);
@@ -134,7 +134,7 @@ void catalog_free(Catalog *catalog)
     *catalog = (Catalog){0};
 }
 
-char *catalog_stamp(Conn *conn)
+char *catalog_fingerprint(Conn *conn)
 {
     static const char *const catalogs[] = {
         "aggregate",
@@ -188,9 +188,9 @@ char *catalog_stamp(Conn *conn)
         buf_printf(&sql, " UNION ALL SELECT xmin::text FROM pg_%s", catalogs[i]);
     buf_puts(&sql, ") AS versions (version)");
 
-    char *stamp = query_text(conn, buf_str(&sql), NO_PARAMS);
+    char *fingerprint = query_text(conn, buf_str(&sql), NO_PARAMS);
     buf_free(&sql);
-    return stamp;
+    return fingerprint;
 }
 
 bool catalog_has_changed(const Catalog *before, const Catalog *after)
@@ -244,8 +244,8 @@ void catalog_rewrite(Catalog *catalog, char *(*edit)(const char *text, void *con
 
         rewrite_text(&editor, &object->key);
         rewrite_fact(&editor, &object->self);
-        for (size_t f = 0; f < object->facet_count; f++)
-            rewrite_fact(&editor, &object->facets[f]);
+        for (size_t f = 0; f < object->property_count; f++)
+            rewrite_fact(&editor, &object->properties[f]);
     }
     build_index(catalog);
 }

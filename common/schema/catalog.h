@@ -36,7 +36,7 @@ typedef struct {
     const char *name;
     const char *value;
     const char *set;
-    const char *unset; /* NULL for a facet that CREATE gives, and that can only be changed */
+    const char *unset; /* NULL for a property that CREATE gives, and that can only be changed */
 
     /*
      * A server prints an expression in its own way, and not always as it would read it back. So a
@@ -50,9 +50,9 @@ typedef struct CatalogObject {
     const char *key; /* as in COMMENT ON, where that knows the kind: "COLUMN public.users.id" */
     const char *id;  /* as "pg_class/16384/1", which only its own server knows */
     Rank rank;
-    Fact self;    /* all that cannot be altered; it is set by CREATE, and unset by DROP */
-    Fact *facets; /* the rest, where that is not as CREATE leaves it by default */
-    size_t facet_count;
+    Fact self;        /* all that cannot be altered; it is set by CREATE, and unset by DROP */
+    Fact *properties; /* the rest, where that is not as CREATE leaves it by default */
+    size_t property_count;
 
     struct CatalogObject *parent;    /* of which it is a part; these two may be NULL */
     struct CatalogObject *made_with; /* whose CREATE makes this too */
@@ -86,10 +86,10 @@ void catalog_free(Catalog *catalog);
 
 /* By key or by id; NULL if there is none. */
 CatalogObject *catalog_find(const Catalog *catalog, const char *name);
-const Fact *catalog_facet(const CatalogObject *object, const char *name);
+const Fact *catalog_property(const CatalogObject *object, const char *name);
 
 /* Newly allocated. It is quick to take, and while it stays the same so does the catalog. */
-char *catalog_stamp(Conn *conn);
+char *catalog_fingerprint(Conn *conn);
 
 /* For two readings of one database, of which neither need be as it was read. */
 bool catalog_has_changed(const Catalog *before, const Catalog *after);

@@ -1,10 +1,10 @@
 -- Every object of this database, as catalog.h describes it: a row for the object, then one for each
--- of its facets. It takes no privilege, and an empty search_path.
+-- of its properties. It takes no privilege, and an empty search_path.
 --
 -- $1 is the version of the oldest server that the result will be compared with, $2 the name to call
 -- the database by, and $3 a role whose grants do not count, or NULL.
 --
--- In the parts, `facets` maps a name to [set, unset, probe, is], of which the last two are optional.
+-- In the parts, `properties` maps a name to [set, unset, probe, is], of which the last two are optional.
 WITH space AS (
     SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$|pgs(_ddl)?$)'
 ), rel AS NOT MATERIALIZED (
@@ -23,20 +23,20 @@ WITH space AS (
         'use as replica identity', CASE WHEN indisreplident THEN ARRAY[
             format('%sREPLICA IDENTITY USING INDEX %I', alter, relname), alter || 'REPLICA IDENTITY DEFAULT'] END,
         'use for clustering', CASE WHEN indisclustered THEN ARRAY[
-            format('%sCLUSTER ON %I', alter, relname), alter || 'SET WITHOUT CLUSTER'] END) AS facets
+            format('%sCLUSTER ON %I', alter, relname), alter || 'SET WITHOUT CLUSTER'] END) AS properties
     FROM pg_index JOIN pg_class i ON i.oid = indexrelid, format('ALTER TABLE %s ', indrelid::regclass) alter
 ), object (class, id, sub, rank, key, parent, made_with, schema, name, relation, restricts,
-        definition, make, drop, probe, owner, acl, acl_kind, facets) AS (
+        definition, make, drop, probe, owner, acl, acl_kind, properties) AS (
 -- include catalog_relations.sql
     UNION ALL
 -- include catalog_others.sql
 )
-SELECT key, fact.*, rank, CASE WHEN facet IS NULL THEN concat_ws('/', class, id, nullif(sub, 0)) END,
+SELECT key, fact.*, rank, CASE WHEN property IS NULL THEN concat_ws('/', class, id, nullif(sub, 0)) END,
     head.parent, head.made_with, head.schema, head.name, head.relation, head.restricts,
-    CASE WHEN facet IS NULL AND class = 'ownership' THEN (
+    CASE WHEN property IS NULL AND class = 'ownership' THEN (
         SELECT concat_ws('/', 'pg_class', refobjid, refobjsubid) FROM pg_depend
         WHERE classid = 'pg_class'::regclass AND objid = id AND deptype = 'a' AND refobjsubid > 0)
-    WHEN facet IS NULL THEN (
+    WHEN property IS NULL THEN (
         SELECT string_agg(DISTINCT concat_ws(' ', coalesce(
                 (SELECT 'pg_extension/' || e.refobjid FROM pg_depend e
                     WHERE e.classid = d.refclassid AND e.objid = d.refobjid AND e.deptype = 'e'),
@@ -61,7 +61,7 @@ SELECT key, fact.*, rank, CASE WHEN facet IS NULL THEN concat_ws('/', class, id,
 FROM object o, LATERAL (
     SELECT NULL, coalesce(definition, make), make, drop, probe
     UNION ALL SELECT f.key, coalesce(value->>3, value->>0), value->>0, value->>1, value->>2
-        FROM jsonb_each(facets) f WHERE value <> 'null'
+        FROM jsonb_each(properties) f WHERE value <> 'null'
     UNION ALL SELECT 'owner', owner::regrole::text, format('ALTER %s OWNER TO %s', o.key, owner::regrole), '', NULL
         WHERE owner IS NOT NULL AND NOT (o.key = 'SCHEMA public' AND owner IN (10, 'pg_database_owner'::regrole))
             AND NOT (o.key ^@ 'SEQUENCE ' AND relation IS NOT NULL) AND sub = 0
@@ -85,10 +85,10 @@ FROM object o, LATERAL (
         WHERE acl IS NOT NULL AND (is_grantable OR NOT option) AND who IS DISTINCT FROM quote_ident($3)
             AND (privilege_type <> 'MAINTAIN' OR $1::int >= 170000)
         GROUP BY grantee, privilege_type, option, who, give, take HAVING count(DISTINCT held) = 1
-) AS fact (facet, value, set, unset, trial)
+) AS fact (property, value, set, unset, trial)
     LEFT JOIN LATERAL (SELECT o.parent, o.made_with, o.schema, o.name, o.relation, o.restricts
-        WHERE facet IS NULL) head ON true
+        WHERE property IS NULL) head ON true
 WHERE class IN ('pg_class', 'pg_extension') OR NOT EXISTS (SELECT FROM pg_depend
     WHERE classid = to_regclass(class) AND objid = id
         AND (deptype = 'e' OR deptype = 'i' AND class <> 'pg_constraint') OFFSET 0)
-ORDER BY rank, id, sub, key COLLATE "C", facet IS NOT NULL, facet NOT IN ('owner', 'type'), facet COLLATE "C"
+ORDER BY rank, id, sub, key COLLATE "C", property IS NOT NULL, property NOT IN ('owner', 'type'), property COLLATE "C"

@@ -91,7 +91,7 @@ FROM pg_proc p JOIN space n ON n.oid = pronamespace, format('%I.%I', nspname, pr
 
 -- The rarer kinds. One without a `body` is known by its name alone, and has no SQL to make it.
 UNION ALL SELECT class::regclass::text, id, 0, rank, key, NULL, NULL, n.nspname, i.name, NULL, NULL,
-    concat(body), 'CREATE ' || coalesce(head, key) || ' ' || body, 'DROP ' || key, NULL, owner, acl, acl_kind, facets
+    concat(body), 'CREATE ' || coalesce(head, key) || ' ' || body, 'DROP ' || key, NULL, owner, acl, acl_kind, properties
 FROM (
     SELECT tableoid, oid, 3, collnamespace, collowner, NULL::aclitem[], NULL, NULL, NULL::jsonb,
         format('(provider = %s, deterministic = %s, %s)',
@@ -145,7 +145,7 @@ FROM (
         UNION ALL SELECT tableoid, oid, NULL, lanowner FROM pg_language
         UNION ALL SELECT tableoid, oid, NULL, NULL FROM pg_transform
         UNION ALL SELECT tableoid, oid, NULL, NULL FROM pg_am) AS named (class, id, schema, owner)
-) AS rare (class, id, rank, schema, owner, acl, acl_kind, head, facets, body)
+) AS rare (class, id, rank, schema, owner, acl, acl_kind, head, properties, body)
     LEFT JOIN space n ON n.oid = rare.schema, pg_identify_object(class, id, 0) i,
     concat(upper(replace(i.type, '-', ' ')), ' ', identity) key
 WHERE id >= 16384 AND (rare.schema IS NULL OR n.oid IS NOT NULL)

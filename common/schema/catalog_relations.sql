@@ -116,7 +116,7 @@ UNION ALL SELECT class, id, 0, rank, part.key, coalesce(parent, c.key), made_wit
     c.handle, restricts, NULL, make, drop,
     make_stand_in || overlay(trial PLACING word || stand_in
         FROM nullif(strpos(trial, word || c.handle), 0) FOR length(word || c.handle)),
-    owner, NULL, NULL, facets
+    owner, NULL, NULL, properties
 FROM (SELECT oid, key, handle, alter, stand_in, make_stand_in, nspname, relkind, relispartition,
         relpartbound FROM rel) c, LATERAL (
     SELECT 'pg_constraint', k.oid, CASE contype WHEN 'f' THEN 12 ELSE 11 END,
@@ -124,13 +124,13 @@ FROM (SELECT oid, key, handle, alter, stand_in, make_stand_in, nspname, relkind,
         CASE contype WHEN 'c' THEN 'values' ELSE 'keys' END, make,
         format('%sDROP CONSTRAINT %I', alter, conname), CASE WHEN contype IN ('c', 'x') THEN make END,
         'TABLE ', NULL::oid,
-        (SELECT facets FROM index_role WHERE indexrelid = conindid AND contype <> 'f')
+        (SELECT properties FROM index_role WHERE indexrelid = conindid AND contype <> 'f')
     FROM pg_constraint k, format('%sADD CONSTRAINT %I %s', alter, conname, pg_get_constraintdef(k.oid)) make
     WHERE conrelid = c.oid AND contype NOT IN ('n', 't') AND conislocal AND conparentid = 0
 
     UNION ALL SELECT 'pg_class', i.oid, 11, 'INDEX ' || i.oid::regclass, NULL, NULL, nspname, relname,
         CASE WHEN indisunique THEN 'keys' END, make, 'DROP INDEX ' || i.oid::regclass, make, ' ON ', NULL,
-        (SELECT facets FROM index_role WHERE indexrelid = i.oid)
+        (SELECT properties FROM index_role WHERE indexrelid = i.oid)
     FROM pg_index JOIN pg_class i ON i.oid = indexrelid,
         replace(pg_get_indexdef(i.oid), ' ON ONLY ' || handle, ' ON ' || handle) make
     WHERE indrelid = c.oid AND (indisvalid OR c.relkind = 'p') AND NOT i.relispartition
@@ -183,4 +183,4 @@ FROM (SELECT oid, key, handle, alter, stand_in, make_stand_in, nspname, relkind,
         format('STATISTICS %I.%I', n.nspname, stxname) what
     WHERE stxrelid = c.oid
 ) AS part (class, id, rank, key, parent, made_with, schema, name, restricts, make, drop, trial, word,
-    owner, facets)
+    owner, properties)

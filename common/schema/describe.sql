@@ -1,7 +1,7 @@
 -- Describes objects from the catalog, a row for each family; docs/format.md lists the fields.
 -- $1: ids of objects. $2: whether to go beyond columns and types. $3: whether to add the objects
 -- that use those in $1. The event trigger has this query in its body.
-WITH RECURSIVE home (class, id, family_class, family) AS NOT MATERIALIZED (
+WITH RECURSIVE family_of (class, id, family_class, family) AS NOT MATERIALIZED (
     SELECT 'pg_class'::regclass::oid, oid, 'pg_class'::regclass::oid, coalesce(
         (SELECT indrelid FROM pg_index WHERE indexrelid = c.oid),
         (SELECT refobjid FROM pg_depend WHERE relkind = 'S' AND deptype = 'i'
@@ -33,7 +33,7 @@ seed (class, id) AS MATERIALIZED (
 ),
 -- A schema's members, and with $3 a table's descendants, are treated as the object itself is.
 changed (class, id) AS (
-    SELECT h.* FROM seed s, LATERAL (SELECT family_class, family FROM home
+    SELECT h.* FROM seed s, LATERAL (SELECT family_class, family FROM family_of
         WHERE class = s.class AND id = s.id OFFSET 0) h
     UNION SELECT m.* FROM changed c, LATERAL (
         SELECT c.class, inhrelid FROM pg_inherits
@@ -46,7 +46,7 @@ chosen (class, id) AS MATERIALIZED (
     TABLE changed
     UNION SELECT h.* FROM changed c
         JOIN pg_depend d ON $3 AND refclassid = c.class AND refobjid = c.id,
-        LATERAL (SELECT family_class, family FROM home
+        LATERAL (SELECT family_class, family FROM family_of
             WHERE class = d.classid AND id = d.objid OFFSET 0) h
 ),
 rel AS NOT MATERIALIZED (
@@ -64,7 +64,7 @@ sequence_options (id, clause) AS NOT MATERIALIZED (
 SELECT family.id, (SELECT jsonb_agg(jsonb_strip_nulls(
     jsonb_build_object('id', object.id, 'family', family.id, 'kind', object.kind,
         'name', object.name, 'rank', object.rank, 'facets', nullif(jsonb_strip_nulls(
-            coalesce(object.facets, '{}') || CASE WHEN $2 THEN jsonb_build_object('comment',
+            coalesce(object.properties, '{}') || CASE WHEN $2 THEN jsonb_build_object('comment',
                 (SELECT jsonb_build_object('optional', true,
                     'set', format('COMMENT ON %s IS %L', object.remark, description),
                     'unset', format('COMMENT ON %s IS NULL', object.remark))
@@ -77,7 +77,7 @@ SELECT family.id, (SELECT jsonb_agg(jsonb_strip_nulls(
 -- include roots.sql
         UNION ALL
 -- include parts.sql
-    ) AS object (id, kind, name, rank, place, remark, fields, facets))
+    ) AS object (id, kind, name, rank, place, remark, fields, properties))
 FROM chosen, concat(chosen.class::regclass, '/', chosen.id) AS family (id)
 -- Of what initdb makes, only the schema "public" is the user's.
 WHERE (chosen.id >= 16384 OR chosen.id = 2200) AND NOT EXISTS (SELECT FROM pg_depend

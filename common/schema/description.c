@@ -196,11 +196,11 @@ void field_set(json_t *object, const char *key, const char *text)
     json_object_set_new_nocheck(object, key, json_string_nocheck(text));
 }
 
-DdlMode description_mode(const json_t *look)
+DdlMode description_mode(const json_t *reading)
 {
-    return field_is(look, "ddl", "follow") ? DDL_FOLLOW
-           : field_is(look, "ddl", "stop") ? DDL_STOP
-                                           : DDL_ADD;
+    return field_is(reading, "ddl", "follow") ? DDL_FOLLOW
+           : field_is(reading, "ddl", "stop") ? DDL_STOP
+                                              : DDL_ADD;
 }
 
 #define RELATION_PREFIX "pg_class/"

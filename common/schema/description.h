@@ -1,6 +1,6 @@
 /*
- * The JSON of DDL and LOOK frames; docs/format.md lists the fields. Its strings are in the stream's
- * encoding, whatever that is, so it is read and written here and not by jansson alone.
+ * The JSON of DDL and READING frames; docs/format.md lists the fields. Its strings are in the
+ * stream's encoding, whatever that is, so it is read and written here and not by jansson alone.
  */
 #ifndef PGS_SCHEMA_DESCRIPTION_H
 #define PGS_SCHEMA_DESCRIPTION_H
@@ -10,6 +10,10 @@
 #include "base/lsn.h"
 #include "base/oidmap.h"
 #include "format/frame.h"
+
+/* Keys as streams, archives and targets have stored them. */
+#define KEY_FINGERPRINTS "stamps"
+#define KEY_PROPERTIES "facets"
 
 /* In the order of the ddl setting's choices. */
 typedef enum {
@@ -42,8 +46,8 @@ bool field_lists(const json_t *object, const char *key, const char *text);
 
 void field_set(json_t *object, const char *key, const char *text);
 
-/* The mode that a look was taken in. */
-DdlMode description_mode(const json_t *look);
+/* The mode that a reading was taken in. */
+DdlMode description_mode(const json_t *reading);
 
 /* An id is a catalog's name and an OID, as in "pg_class/16384". */
 json_t *table_id(uint32_t oid);

@@ -136,12 +136,12 @@ static void put_statement(Buf *sql, const char *statement)
 }
 
 /* What needs no SQL comes with another difference, and is none of its own. */
-static void add(Search *search, DifferenceKind kind, const CatalogObject *object, const char *facet,
-                const char *statement)
+static void add(Search *search, DifferenceKind kind, const CatalogObject *object,
+                const char *property, const char *statement)
 {
     if (!statement || *statement)
         *APPEND(search->found.items, search->found.count) =
-            (Difference){kind, object, facet, statement ? xsprintf("%s;", statement) : NULL};
+            (Difference){kind, object, property, statement ? xsprintf("%s;", statement) : NULL};
 }
 
 /* What can hold a value or compute one goes last, when nothing uses it any more. */
@@ -177,10 +177,10 @@ static void add_creation(Search *search, const CatalogObject *wanted, Difference
     }
     if (!comes_along)
         put_statement(&sql, wanted->self.set);
-    for (const Fact *facet = wanted->facets; facet < wanted->facets + wanted->facet_count;
-         facet++) {
-        if (facet->unset)
-            put_statement(&sql, facet->set);
+    for (const Fact *property = wanted->properties;
+         property < wanted->properties + wanted->property_count; property++) {
+        if (property->unset)
+            put_statement(&sql, property->set);
     }
     if (sql.len > 0)
         *APPEND(search->found.items, search->found.count) =
@@ -201,15 +201,15 @@ static bool lacks_a_part(const Search *search, const CatalogObject *wanted)
 static void add_alterations(Search *search, const CatalogObject *wanted,
                             const CatalogObject *present)
 {
-    for (size_t i = present->facet_count; i-- > 0;) {
-        const Fact *has = &present->facets[i];
+    for (size_t i = present->property_count; i-- > 0;) {
+        const Fact *has = &present->properties[i];
 
-        if (has->unset && !catalog_facet(wanted, has->name))
+        if (has->unset && !catalog_property(wanted, has->name))
             add(search, DIFFERENCE_EXTRA, wanted, has->name, has->unset);
     }
-    for (const Fact *wants = wanted->facets; wants < wanted->facets + wanted->facet_count;
-         wants++) {
-        const Fact *has = catalog_facet(present, wants->name);
+    for (const Fact *wants = wanted->properties;
+         wants < wanted->properties + wanted->property_count; wants++) {
+        const Fact *has = catalog_property(present, wants->name);
 
         /* A type's list of labels has no SQL, and is mended by adding the labels if it can be. */
         if (!has && wants->unset)

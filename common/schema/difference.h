@@ -14,8 +14,8 @@ typedef enum {
 typedef struct {
     DifferenceKind kind;
     const CatalogObject *object;
-    const char *facet; /* NULL if it is the whole object */
-    char *sql;         /* statements, each with its semicolon; NULL if there are none to give */
+    const char *property; /* NULL if it is the whole object */
+    char *sql;            /* statements, each with its semicolon; NULL if there are none to give */
 } Difference;
 
 typedef struct {

@@ -9,7 +9,7 @@
 /* Learns it from the source, unless the job has no filter. */
 void lineage_read(Conn *source);
 
-/* Learns it from the tables that a DDL or LOOK frame describes. */
+/* Learns it from the tables that a DDL or READING frame describes. */
 void lineage_learn(const json_t *message);
 
 #endif

@@ -9,7 +9,7 @@ SELECT family.id, root.kind, root.name::text, root.rank, chosen.id::int8, root.k
         'needs', (SELECT jsonb_agg(DISTINCT coalesce(
                 (SELECT 'pg_extension/' || e.refobjid FROM pg_depend e WHERE e.deptype = 'e'
                     AND e.classid = d.refclassid AND e.objid = d.refobjid),
-                (SELECT concat(family_class::regclass, '/', h.family) FROM home h
+                (SELECT concat(family_class::regclass, '/', h.family) FROM family_of h
                     WHERE class = d.refclassid AND id = d.refobjid), family.id))
             FROM (SELECT chosen.class, chosen.id UNION ALL SELECT classid, objid FROM pg_depend
                     WHERE refclassid = chosen.class AND refobjid = chosen.id
@@ -18,7 +18,7 @@ SELECT family.id, root.kind, root.name::text, root.rank, chosen.id::int8, root.k
                 LATERAL (SELECT * FROM pg_depend WHERE classid = member.class AND objid = member.id
                     AND (refobjid >= 16384 OR refobjid = 2200) AND refobjid <> chosen.id
                     OFFSET 0) d)),
-    coalesce(root.facets, '{}') || coalesce((SELECT jsonb_object_agg(name, facet) FROM (
+    coalesce(root.properties, '{}') || coalesce((SELECT jsonb_object_agg(name, property) FROM (
         SELECT 'owner', jsonb_build_object('set', ' OWNER TO ' || root.owner::regrole,
             'optional', root.fields->'runs_as_owner' IS DISTINCT FROM 'true')
             WHERE root.owner IS NOT NULL
@@ -38,7 +38,7 @@ SELECT family.id, root.kind, root.name::text, root.rank, chosen.id::int8, root.k
                 coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC') who
             WHERE root.acl IS NOT NULL AND grantee <> root.owner
             GROUP BY grantee, privilege_type, what, who HAVING count(DISTINCT held) = 1
-        ) AS common (name, facet)), '{}')
+        ) AS common (name, property)), '{}')
 FROM (
     SELECT kind, relname, CASE relkind WHEN 'c' THEN 3 WHEN 'S' THEN 5 WHEN 'v' THEN 13
             WHEN 'm' THEN 13 ELSE 7 END,
@@ -123,4 +123,4 @@ FROM (
         jsonb_build_object('version', jsonb_build_object('made', true, 'optional', true,
             'set', format(' UPDATE TO %L', extversion)))
     FROM pg_extension WHERE chosen.class = 'pg_extension'::regclass AND oid = chosen.id
-) AS root (kind, name, rank, handle, schema, owner, acl, acl_kind, options, fields, facets)
+) AS root (kind, name, rank, handle, schema, owner, acl, acl_kind, options, fields, properties)

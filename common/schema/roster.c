@@ -28,9 +28,9 @@ json_t *roster_new(const json_t *earlier)
                      tables ? json_deep_copy(tables) : json_object());
 }
 
-json_t *roster_of(const json_t *look)
+json_t *roster_of(const json_t *reading)
 {
-    json_t *roster = json_object_get(look, "ruled");
+    json_t *roster = json_object_get(reading, "ruled");
 
     return json_is_object(json_object_get(roster, "tables")) ? roster : NULL;
 }

@@ -1,6 +1,7 @@
 /*
  * What a job knows of the source's tables, and what the rules made of each when it last saw them.
- * A look keeps it as `ruled`. It travels to sinks, so it has a digest in the place of every name:
+ * A reading keeps it as `ruled`. It travels to sinks, so it has a digest in the place of every
+ * name:
  *
  *   rules       the ids of the rules
  *   tables      an entry for each OID:
@@ -20,8 +21,8 @@
 /* It has the current rules, and a copy of the tables of `earlier`, which may be NULL. */
 json_t *roster_new(const json_t *earlier);
 
-/* NULL if the look, which may be NULL too, has none. */
-json_t *roster_of(const json_t *look);
+/* NULL if the reading, which may be NULL too, has none. */
+json_t *roster_of(const json_t *reading);
 
 bool roster_has_current_rules(const json_t *roster);
 

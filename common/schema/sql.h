@@ -4,7 +4,7 @@
 
 extern const char catalog_sql[];
 extern const char describe_sql[];
-extern const char stamps_sql[];
+extern const char fingerprints_sql[];
 extern const char trigger_sql[];
 
 #endif

@@ -7,8 +7,9 @@
 /* In the first version, names the slot that a first copy is making, until that copy is sealed. */
 #define STARTING_FILE ".starting"
 
-/* The last look at the source's schema that the archive has; see job/look.h. */
-#define LOOK_FILE ".look"
+/* The last reading of the source's schema that the archive has; see job/reading.h.
+ * The file keeps the name that existing archives and feeds have. */
+#define READING_FILE ".look"
 
 /* A snapshot after the first, until it is whole. */
 #define DRAFT_FILE ".draft"

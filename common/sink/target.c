@@ -17,11 +17,11 @@ bool target_has_rows(Conn *target, const char *scan)
 {
     const bool in_transaction = PQtransactionStatus(target->pg) == PQTRANS_INTRANS;
     char *sql =
-        xsprintf("%sSELECT FROM %s LIMIT 1", in_transaction ? "SAVEPOINT look; " : "", scan);
+        xsprintf("%sSELECT FROM %s LIMIT 1", in_transaction ? "SAVEPOINT probe; " : "", scan);
     const bool found = query_run(target, sql, NO_PARAMS) > 0;
 
     if (in_transaction)
-        query_run(target, "ROLLBACK TO look; RELEASE look", NO_PARAMS);
+        query_run(target, "ROLLBACK TO probe; RELEASE probe", NO_PARAMS);
     free(sql);
     return found;
 }

@@ -25,7 +25,7 @@ typedef struct {
 
 Export export_create_watched(Conn *source, bool keep_slot, ExportWatch watch);
 
-/* For a look that copies no rows: it needs no slot, and `lsn` is only some later position. */
+/* For a reading that copies no rows: it needs no slot, and `lsn` is only some later position. */
 Export export_create_inexact(Conn *source);
 
 /* The export as one word of letters, digits and punctuation, for the exported setting. */

@@ -14,7 +14,7 @@ typedef struct {
 Retention retention_read(Conn *source);
 
 /*
- * Tells the supervisor, which then has no need to look itself. It is for a stage with a session
+ * Tells the supervisor, which then has no need to check itself. It is for a stage with a session
  * to spare, every RETENTION_REPORT_MS.
  */
 void retention_report(Conn *source);

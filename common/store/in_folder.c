@@ -1,6 +1,6 @@
 /*
- * The home of a job whose sink is an archive or a file. The sink has the position, and the rest is
- * beside it: DIR/.job and DIR/.look, or FILE.job and FILE.look.
+ * The backend of a job whose sink is an archive or a file. The sink has the position, and the rest
+ * is beside it: DIR/.job and DIR/.look, or FILE.job and FILE.look.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -133,7 +133,8 @@ static void adopt_name(const Store *store, const char *name)
         setting_assign(SET_JOB, name, "in the job's state");
 }
 
-/* A file of the first version has no record, but has had a look since before its slot was made. */
+/* A file of the first version has no record, but has had a reading since before its slot was made.
+ */
 static Job read_job(Store *store)
 {
     json_t *record = record_read(store);
@@ -163,12 +164,12 @@ static Job read_job(Store *store)
     }
     job.exists = job.state != JOB_NEW ||
                  (record ? field_is(record, "job", setting_text(SET_JOB))
-                         : store->sink == SINK_FILE && examine(store, LOOK_FILE).st_size > 0);
+                         : store->sink == SINK_FILE && examine(store, READING_FILE).st_size > 0);
     json_decref(record);
     return job;
 }
 
-/* The position and the look describe the data, and so stay with it. */
+/* The position and the reading describe the data, and so stay with it. */
 static void forget(Store *store)
 {
     char *path = path_of(store, RECORD_FILE);
@@ -178,31 +179,31 @@ static void forget(Store *store)
     free(path);
 }
 
-static json_t *read_look(Store *store)
+static json_t *load_reading(Store *store)
 {
-    char *path = path_of(store, LOOK_FILE);
-    json_t *look = description_load(path);
+    char *path = path_of(store, READING_FILE);
+    json_t *reading = description_load(path);
 
     free(path);
 
-    /* An archive that has lost its look knows of no table, and so takes them all again. */
-    return look || store->sink != SINK_ARCHIVE ? look : json_object();
+    /* An archive that has lost its reading knows of no table, and so takes them all again. */
+    return reading || store->sink != SINK_ARCHIVE ? reading : json_object();
 }
 
-static void keep_look(Store *store, const json_t *look)
+static void keep_reading(Store *store, const json_t *reading)
 {
-    replace(store, LOOK_FILE, look);
+    replace(store, READING_FILE, reading);
 }
 
-const Home folder_home = {
+const Backend folder_backend = {
     .claim = claim,
     .is_claimed = is_claimed,
     .poll = poll_record,
     .read = read_job,
     .begin = record_begin,
     .forget = forget,
-    .read_look = read_look,
-    .keep_look = keep_look,
+    .load_reading = load_reading,
+    .keep_reading = keep_reading,
     .read_tables = record_read_tables,
     .request_copies = record_request_copies,
     .move_tables = record_move_tables,

@@ -1,7 +1,7 @@
 /*
- * The home of a job whose sink records nothing. Its position is its slot's. Its look and its record
- * are the second and third lines of the comment on its own publication; a job that reads another
- * publication makes an empty one for this.
+ * The backend of a job whose sink records nothing. Its position is its slot's. Its reading and its
+ * record are the second and third lines of the comment on its own publication; a job that reads
+ * another publication makes an empty one for this.
  *
  * A role that cannot, and any on a standby, keeps them only while it runs. It still has to mark the
  * slot as its own, and does so with a physical slot that is never used, and so retains nothing.
@@ -24,14 +24,14 @@
 #define CHANNEL "pgs_feed"
 
 enum {
-    LOOK_LINE = 2,
+    READING_LINE = 2,
     RECORD_LINE = 3,
     POLL_MS = 20,
 };
 
 #define JOB PARAMS(setting_text(SET_JOB))
 
-bool source_home_lasts(Store *store)
+bool source_backend_lasts(Store *store)
 {
     return store->sink == SINK_COMMAND && publication_made_for_job(store->conn) &&
            query_is_true(store->conn,
@@ -85,7 +85,7 @@ static void lock(Store *store)
 /* Ends what lock() has begun. */
 static void write_line(Store *store, uint64_t line, const json_t *value, json_t **unkept)
 {
-    if (source_home_lasts(store)) {
+    if (source_backend_lasts(store)) {
         char *text = description_text(value);
         char *sql = query_text(
             store->conn,
@@ -118,18 +118,18 @@ static void save(Store *store, const json_t *record)
     write_line(store, RECORD_LINE, record, &store->unkept_record);
 }
 
-static json_t *read_look(Store *store)
+static json_t *load_reading(Store *store)
 {
-    return read_line(store, LOOK_LINE, store->unkept_look);
+    return read_line(store, READING_LINE, store->unkept_reading);
 }
 
-static void keep_look(Store *store, const json_t *look)
+static void keep_reading(Store *store, const json_t *reading)
 {
-    json_t *marked = json_deep_copy(look);
+    json_t *marked = json_deep_copy(reading);
 
     field_set(marked, "filter", number_text(keyed_filter_mark()).text);
     lock(store);
-    write_line(store, LOOK_LINE, marked, &store->unkept_look);
+    write_line(store, READING_LINE, marked, &store->unkept_reading);
     json_decref(marked);
 }
 
@@ -141,22 +141,22 @@ static bool is_marked(Store *store)
                      JOB) > 0;
 }
 
-/* A job of the first version has a look and no record. */
+/* A job of the first version has a reading and no record. */
 static Job read_job(Store *store)
 {
     json_t *record = record_read(store);
-    json_t *look = read_look(store);
+    json_t *reading = load_reading(store);
     const Slot slot = slot_read(store->conn, setting_text(SET_JOB));
-    Job job = {.exists =
-                   record || look || (store->sink == SINK_STDOUT ? slot.exists : is_marked(store)),
+    Job job = {.exists = record || reading ||
+                         (store->sink == SINK_STDOUT ? slot.exists : is_marked(store)),
                .hold = LSN_NEVER};
 
     record_describe(record, &job);
-    job.filter = look ? strtoull(field_text(look, "filter"), NULL, 10) : keyed_filter_mark();
+    job.filter = reading ? strtoull(field_text(reading, "filter"), NULL, 10) : keyed_filter_mark();
     job.bookmark.position = MAX(slot.confirmed, field_lsn(record, "start"));
     if (job.exists && (slot.exists || job.bookmark.position != LSN_NONE))
         job.state = JOB_STREAMING;
-    json_decref(look);
+    json_decref(reading);
     json_decref(record);
     return job;
 }
@@ -170,13 +170,13 @@ static void make_room(Store *store)
 
     PQclear(query_try(store->conn, sql, NO_PARAMS));
     free(sql);
-    if (!source_home_lasts(store) && !is_marked(store))
+    if (!source_backend_lasts(store) && !is_marked(store))
         query_run(store->conn, "SELECT pg_create_physical_replication_slot(" MARK_SLOT ")", JOB);
 }
 
 static void begin(Store *store, const Header *header)
 {
-    if (store->sink == SINK_COMMAND && !source_home_lasts(store))
+    if (store->sink == SINK_COMMAND && !source_backend_lasts(store))
         make_room(store);
     record_begin(store, header);
 }
@@ -188,15 +188,15 @@ static void forget(Store *store)
         query_run(store->conn, "SELECT pg_drop_replication_slot(" MARK_SLOT ")", JOB);
 }
 
-const Home source_home = {
+const Backend source_backend = {
     .claim = claim,
     .is_claimed = is_claimed,
-    .poll = home_poll_session,
+    .poll = backend_poll_session,
     .read = read_job,
     .begin = begin,
     .forget = forget,
-    .read_look = read_look,
-    .keep_look = keep_look,
+    .load_reading = load_reading,
+    .keep_reading = keep_reading,
     .read_tables = record_read_tables,
     .request_copies = record_request_copies,
     .move_tables = record_move_tables,

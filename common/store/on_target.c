@@ -1,9 +1,9 @@
-/* The home of a job whose sink is a database: the schema "pgs" there. */
+/* The backend of a job whose sink is a database: the schema "pgs" there. */
 #include <stdlib.h>
 
 #include "base/mem.h"
 #include "pg/query.h"
-#include "store/home.h"
+#include "store/backend.h"
 #include "store/state.h"
 #include "store/tables.h"
 
@@ -32,16 +32,16 @@ static void forget(Store *store)
     job_forget(store->conn);
 }
 
-static json_t *read_look(Store *store)
+static json_t *load_reading(Store *store)
 {
-    return job_read_look(store->conn);
+    return job_load_reading(store->conn);
 }
 
 /* The target's schema has not moved, so the position and the mode stay as they are. */
-static void keep_look(Store *store, const json_t *look)
+static void keep_reading(Store *store, const json_t *reading)
 {
     query_run(store->conn, "UPDATE pgs.look SET stamps = $2 WHERE job = $1",
-              PARAMS(setting_text(SET_JOB), field_text(look, "stamps")));
+              PARAMS(setting_text(SET_JOB), field_text(reading, KEY_FINGERPRINTS)));
 }
 
 static OidMap read_tables(Store *store)
@@ -129,15 +129,15 @@ static void note_wait(Store *store, const char *reason)
               PARAMS(setting_text(SET_JOB), reason));
 }
 
-const Home target_home = {
+const Backend target_backend = {
     .claim = claim,
     .is_claimed = is_claimed,
-    .poll = home_poll_session,
+    .poll = backend_poll_session,
     .read = read_job,
     .begin = begin,
     .forget = forget,
-    .read_look = read_look,
-    .keep_look = keep_look,
+    .load_reading = load_reading,
+    .keep_reading = keep_reading,
     .read_tables = read_tables,
     .request_copies = request_copies,
     .move_tables = move_tables,

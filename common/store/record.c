@@ -13,7 +13,7 @@ enum {
 
 static json_t *load(Store *store, bool locking)
 {
-    json_t *record = store->home->load(store, locking);
+    json_t *record = store->backend->load(store, locking);
 
     if (json_integer_value(json_object_get(record, "version")) > RECORD_VERSION)
         die_hint(PGS_EXIT_PREREQUISITE, "Use the newer pgs that wrote it.",
@@ -35,7 +35,7 @@ static json_t *edit(Store *store)
 
 static void save(Store *store, json_t *record)
 {
-    store->home->save(store, record);
+    store->backend->save(store, record);
     json_decref(record);
 }
 
@@ -133,7 +133,7 @@ size_t record_move_tables(Store *store, const char *tables, TableState from, Tab
         field_set(entry, "copying_at", lsn_text(snapshot).text);
 
         /* Only in a folder can the rows of a copy that fails be taken back. */
-        if (to == TABLE_COPYING && store->home != &folder_home)
+        if (to == TABLE_COPYING && store->backend != &folder_backend)
             json_object_set_new(entry, "ours", json_true());
         if (to == TABLE_CURRENT)
             json_object_del(entries, oid);
@@ -144,7 +144,7 @@ size_t record_move_tables(Store *store, const char *tables, TableState from, Tab
 
 void record_note_failure(Store *store, const Failure *failure)
 {
-    Job job = store->home->read(store);
+    Job job = store->backend->read(store);
 
     if (job.exists) {
         json_t *record = edit(store);

@@ -1,6 +1,6 @@
 /*
  * The state of a job that has no target, as one JSON object. The sink's position is not in it, nor
- * is the last look.
+ * is the last reading.
  *
  *   version           1
  *   job, publication  their names
@@ -13,7 +13,7 @@
 #ifndef PGS_STORE_RECORD_H
 #define PGS_STORE_RECORD_H
 
-#include "store/home.h"
+#include "store/backend.h"
 
 /* NULL if there is none. Exits if it is of a later version. */
 json_t *record_read(Store *store);
@@ -21,7 +21,7 @@ json_t *record_read(Store *store);
 /* Fills in what the record, which may be NULL, knows of a job that has no bookmark. */
 void record_describe(const json_t *record, Job *job);
 
-/* These are for a Home. */
+/* These are for a Backend. */
 void record_begin(Store *store, const Header *header);
 OidMap record_read_tables(Store *store);
 void record_request_copies(Store *store, const OidMap *tables);

@@ -271,9 +271,9 @@ void job_forget(Conn *target)
     query_run(target,
               "WITH steps AS (DELETE FROM pgs.step WHERE job = $1),"
               " skips AS (DELETE FROM pgs.skipped WHERE job = $1),"
-              " cargo AS (DELETE FROM pgs.carried WHERE job = $1),"
+              " carried AS (DELETE FROM pgs.carried WHERE job = $1),"
               " kept AS (DELETE FROM pgs.kept WHERE job = $1),"
-              " looks AS (DELETE FROM pgs.look WHERE job = $1),"
+              " readings AS (DELETE FROM pgs.look WHERE job = $1),"
               " objects AS (DELETE FROM pgs.object WHERE job = $1),"
               " tables AS (DELETE FROM pgs.relation WHERE job = $1)"
               "DELETE FROM pgs.job WHERE name = $1",
@@ -311,16 +311,16 @@ bool job_is_locked(Conn *target)
                           PARAMS(setting_text(SET_JOB)));
 }
 
-json_t *job_read_look(Conn *target)
+json_t *job_load_reading(Conn *target)
 {
     char *text = query_text(target,
                             "SELECT to_jsonb(l) || jsonb_build_object('tables', tables)"
                             " FROM pgs.look l JOIN pgs.job ON name = job WHERE job = $1",
                             PARAMS(setting_text(SET_JOB)));
-    json_t *look = text ? description_from_text(text) : NULL;
+    json_t *reading = text ? description_from_text(text) : NULL;
 
     free(text);
-    return look;
+    return reading;
 }
 
 bool job_note_failure(Conn *target, const Failure *failure, Lsn commit_lsn)

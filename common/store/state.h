@@ -49,8 +49,8 @@ bool job_lock(Conn *target, int64_t wait_ms);
 
 bool job_is_locked(Conn *target);
 
-/* The last look that reached the target, as look.h has it; or NULL. */
-json_t *job_read_look(Conn *target);
+/* The last reading that reached the target, as reading.h has it; or NULL. */
+json_t *job_load_reading(Conn *target);
 
 /* Keeps a failure for `status`. `commit_lsn` names the transaction at fault, or is LSN_NONE. */
 bool job_note_failure(Conn *target, const Failure *failure, Lsn commit_lsn);

@@ -222,16 +222,16 @@ Lsn steps_run_due(Conn *target)
               PARAMS(setting_text(SET_JOB), beside ? "t" : "f"));
     const bool any = result_bool(result, 0, 0) && result_bool(result, 0, 4) == beside;
     const bool copying = result_bool(result, 0, 1);
-    const Lsn level_at = result_lsn(result, 0, 2);
-    const bool level = result_lsn(result, 0, 3) >= level_at;
+    const Lsn caught_up_at = result_lsn(result, 0, 2);
+    const bool caught_up = result_lsn(result, 0, 3) >= caught_up_at;
 
     PQclear(result);
     if (!any)
         return LSN_NEVER;
 
-    const bool whole = level && !beside && !partition_stands_alone(target);
+    const bool whole = caught_up && !beside && !partition_stands_alone(target);
     const Phase last = copying ? PHASE_DEFINE : whole ? PHASE_LAST : PHASE_REFERENCE - 1;
     for (Phase phase = PHASE_DEFINE; phase <= last; phase++)
         run_phase(target, phase);
-    return copying || level ? LSN_NEVER : level_at;
+    return copying || caught_up ? LSN_NEVER : caught_up_at;
 }

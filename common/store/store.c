@@ -5,7 +5,7 @@
 
 #include "base/mem.h"
 #include "pg/connect.h"
-#include "store/home.h"
+#include "store/backend.h"
 
 SinkKind store_find_sink(void)
 {
@@ -26,12 +26,12 @@ Store *store_open(SinkKind sink)
 {
     Store *store = xcalloc(1, sizeof *store);
 
-    *store = (Store){.sink = sink, .home = &folder_home, .claim_fd = -1, .record_fd = -1};
+    *store = (Store){.sink = sink, .backend = &folder_backend, .claim_fd = -1, .record_fd = -1};
     if (sink == SINK_TARGET) {
-        store->home = &target_home;
+        store->backend = &target_backend;
         store->conn = conn_open(CONN_TARGET);
     } else if (sink == SINK_COMMAND || sink == SINK_STDOUT) {
-        store->home = &source_home;
+        store->backend = &source_backend;
         store->conn = conn_open(CONN_SOURCE);
     }
     return store;
@@ -41,7 +41,7 @@ void store_close(Store *store)
 {
     if (store->claim_fd >= 0)
         close(store->claim_fd);
-    json_decref(store->unkept_look);
+    json_decref(store->unkept_reading);
     json_decref(store->unkept_record);
     conn_close(store->conn);
     free(store);
@@ -59,72 +59,72 @@ int store_socket(const Store *store)
 
 bool store_lasts(Store *store)
 {
-    return store->home != &source_home || source_home_lasts(store);
+    return store->backend != &source_backend || source_backend_lasts(store);
 }
 
 bool store_claim(Store *store, int64_t wait_ms)
 {
-    return store->home->claim(store, wait_ms);
+    return store->backend->claim(store, wait_ms);
 }
 
 bool store_is_claimed(Store *store)
 {
-    return store->home->is_claimed(store);
+    return store->backend->is_claimed(store);
 }
 
 bool store_poll(Store *store)
 {
-    return store->home->poll(store);
+    return store->backend->poll(store);
 }
 
 Job store_read(Store *store)
 {
-    return store->home->read(store);
+    return store->backend->read(store);
 }
 
 void store_begin(Store *store, const Header *header)
 {
-    store->home->begin(store, header);
+    store->backend->begin(store, header);
 }
 
 void store_forget(Store *store)
 {
-    store->home->forget(store);
+    store->backend->forget(store);
 }
 
-json_t *store_read_look(Store *store)
+json_t *store_load_reading(Store *store)
 {
-    return store->home->read_look(store);
+    return store->backend->load_reading(store);
 }
 
-void store_keep_look(Store *store, const json_t *look)
+void store_keep_reading(Store *store, const json_t *reading)
 {
-    store->home->keep_look(store, look);
+    store->backend->keep_reading(store, reading);
 }
 
 OidMap store_read_tables(Store *store)
 {
-    return store->home->read_tables(store);
+    return store->backend->read_tables(store);
 }
 
 void store_request_copies(Store *store, const OidMap *tables)
 {
     if (tables->count > 0)
-        store->home->request_copies(store, tables);
+        store->backend->request_copies(store, tables);
 }
 
 size_t store_move_tables(Store *store, const char *tables, TableState from, TableState to,
                          Lsn snapshot)
 {
-    return store->home->move_tables(store, tables, from, to, snapshot);
+    return store->backend->move_tables(store, tables, from, to, snapshot);
 }
 
 void store_note_failure(Store *store, const Failure *failure)
 {
-    store->home->note_failure(store, failure);
+    store->backend->note_failure(store, failure);
 }
 
 void store_note_wait(Store *store, const char *reason)
 {
-    store->home->note_wait(store, reason);
+    store->backend->note_wait(store, reason);
 }

@@ -54,11 +54,11 @@ void store_begin(Store *store, const Header *header);
 /* Removes the state, and none of the sink's data. */
 void store_forget(Store *store);
 
-/* The last look at the schema that has reached the sink, or NULL. See job/look.h. */
-json_t *store_read_look(Store *store);
+/* The last reading of the schema that has reached the sink, or NULL. See job/reading.h. */
+json_t *store_load_reading(Store *store);
 
-/* For a look that no stage has to deliver. */
-void store_keep_look(Store *store, const json_t *look);
+/* For a reading that no stage has to deliver. */
+void store_keep_reading(Store *store, const json_t *reading);
 
 /* Maps OIDs to StoredTable. Only a target lists the tables that are current. */
 OidMap store_read_tables(Store *store);

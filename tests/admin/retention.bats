@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The warning of retained WAL, and the stages that look at the slot so that no errand need.
+# The warning of retained WAL, and the stages that look at the slot so that no task need.
 
 load ../lib/harness
 load ../lib/gate

@@ -38,7 +38,7 @@ assert_settles() {
 # One pgs-stream has served throughout.
 assert_undisturbed() {
     wait_until test "$(stage_pid pgs-stream)" = "$STREAM"
-    assert_lacks "$(<"$JOB_LOG")" retrying 'looking at the schema again' 'stream stopped'
+    assert_lacks "$(<"$JOB_LOG")" retrying 'reading the schema again' 'stream stopped'
 }
 
 # A change that is lost or applied twice shows in the counters, or as a missing row.

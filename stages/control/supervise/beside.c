@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "catchup.h"
 #include "job/gap.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "pg/query.h"
 #include "ready.h"
 
@@ -117,24 +117,24 @@ void beside_stop(Run *run)
     oidmap_clear(&run->beside.tables, NULL);
 }
 
-void beside_heed_look(Run *run)
+void beside_heed_reading(Run *run)
 {
-    if (gap_touches(run->last, run->look, &run->beside.tables))
+    if (gap_touches(run->last, run->reading, &run->beside.tables))
         beside_stop(run);
 }
 
 bool beside_admit(Run *run)
 {
-    if (field_flag(run->look, "thorough") || gap_between(run->last, run->look) == GAP_CHANGES)
+    if (field_flag(run->reading, "thorough") || gap_between(run->last, run->reading) == GAP_CHANGES)
         return false;
 
     ready_request_copies(run);
-    store_keep_look(run->store, run->look);
+    store_keep_reading(run->store, run->reading);
 
-    /* The stream has been held to the earlier look, from that one's position. */
-    json_t *brief = look_read();
-    json_object_set(brief, "stamps", json_object_get(run->look, "stamps"));
-    description_save(brief, setting_text(SET_LOOK), false);
+    /* The stream has been held to the earlier reading, from that one's position. */
+    json_t *brief = reading_load();
+    json_object_set(brief, KEY_FINGERPRINTS, json_object_get(run->reading, KEY_FINGERPRINTS));
+    description_save(brief, setting_text(SET_READING), false);
     json_decref(brief);
     return true;
 }

@@ -21,10 +21,11 @@ void beside_probe(Run *run);
 /* Its tables wait again, unless the stream has taken them over. */
 void beside_stop(Run *run);
 
-/* Does so if the new look finds one of them changed. */
-void beside_heed_look(Run *run);
+/* Does so if the new reading finds one of them changed. */
+void beside_heed_reading(Run *run);
 
-/* If the look has found nothing but new tables, stores it and has them wait, and returns true. */
+/* If the reading has found nothing but new tables, stores it and has them wait, and returns true.
+ */
 bool beside_admit(Run *run);
 
 /* After each wait; `moved` if tables may have changed state. False if the stream has to end. */

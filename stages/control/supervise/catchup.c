@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/mem.h"
 #include "job/gap.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "pg/connect.h"
 #include "pg/query.h"
 #include "ready.h"
@@ -49,11 +49,11 @@ static char *list_tables(Run *run)
 
 static void require_same_tables(Run *run)
 {
-    json_t *now = json_copy(run->look);
+    json_t *now = json_copy(run->reading);
 
-    look_restamp(now, run_source(run));
-    if (gap_touches(run->look, now, &run->beside.tables) ||
-        gap_hides_columns(run->look, run->source))
+    reading_refresh(now, run_source(run));
+    if (gap_touches(run->reading, now, &run->beside.tables) ||
+        gap_hides_columns(run->reading, run->source))
         supervision_end_outdated("the source's schema has changed");
     json_decref(now);
 }
@@ -70,7 +70,7 @@ static void catch_up(Run *run, Export *export)
     const bool chatty = setting_number(SET_LOG_LEVEL) == LOG_INFO;
     char *slot_copy = xsprintf("%s_on", export->slot);
 
-    field_set(run->look, "ddl", "add");
+    field_set(run->reading, "ddl", "add");
     run_brief(
         run, NULL,
         json_pack("{so sb sb}", "beside", run_list_ids(&run->due), "typed", false, "joins", false));
@@ -89,7 +89,7 @@ void catchup_copy(void *argument)
     Run run = {.sink = parent->sink, .beside.tables = parent->beside.tables};
 
     pipes_supervise(run_listen, false);
-    run.look = look_read();
+    run.reading = reading_load();
     run.store = store_open(SINK_TARGET);
     conn_pair(run_source(&run), store_conn(run.store));
     wait_for_stream(&run);
@@ -97,14 +97,14 @@ void catchup_copy(void *argument)
     char *oids = list_tables(&run);
     move(&run, oids, TABLE_WAITING, TABLE_COPYING, LSN_NONE);
     run.due = ready_fit(&run, oids, false);
-    look_restamp(run.look, run_source(&run));
+    reading_refresh(run.reading, run_source(&run));
 
     Export export = run_export(&run, &run.due, false);
     wait_for_stream(&run);
     require_same_tables(&run);
 
     setting_assign(SET_BESIDE, lsn_text(export.lsn).text, "");
-    run_brief(&run, &run.due, look_mark_delivered(json_object()));
+    run_brief(&run, &run.due, reading_mark_delivered(json_object()));
     send_to_target(&run, &run.due, &export);
     move(&run, oids, TABLE_COPYING, TABLE_CATCHING_UP, export.lsn);
     catch_up(&run, &export);

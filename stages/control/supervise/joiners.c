@@ -9,8 +9,8 @@
 #include "pg/query.h"
 #include "rules/digest.h"
 #include "schema/description.h"
+#include "source/fingerprints.h"
 #include "source/publication.h"
-#include "source/stamps.h"
 
 /*
  * The places in which a table is published from birth: the database, a schema, or a partitioned
@@ -45,7 +45,7 @@ static const char tables_sql[] =
               " WHERE c.oid = ANY (string_to_array($2, ',')::oid[])";
 
 typedef struct {
-    OidMap then; /* stamps */
+    OidMap then; /* fingerprints */
     OidMap now;
     OidMap gained; /* a set: the tables that have gained rows that the stream never had */
     json_t
@@ -55,16 +55,16 @@ typedef struct {
 static Survey survey_begin(const Run *run)
 {
     const json_t *holders = json_object_get(run->last, "holders");
-    Survey survey = {stamps_parse(field_text(run->last, "stamps")),
-                     stamps_parse(field_text(run->look, "stamps")),
+    Survey survey = {fingerprints_parse(field_text(run->last, KEY_FINGERPRINTS)),
+                     fingerprints_parse(field_text(run->reading, KEY_FINGERPRINTS)),
                      {0},
                      holders ? json_deep_copy(holders) : json_object()};
 
     for (size_t i = 0; i < survey.now.count; i++) {
-        Stamp *stamp = survey.now.entries[i].value;
+        Fingerprint *fingerprint = survey.now.entries[i].value;
 
-        if (stamp_has_joined(oidmap_get(&survey.then, stamp->oid), stamp))
-            oidmap_put(&survey.gained, stamp->root, stamp);
+        if (fingerprint_has_joined(oidmap_get(&survey.then, fingerprint->oid), fingerprint))
+            oidmap_put(&survey.gained, fingerprint->root, fingerprint);
     }
     return survey;
 }
@@ -74,8 +74,8 @@ static bool examine(const Run *run, const Survey *survey, const PGresult *tables
                     StoredTable *table)
 {
     const uint32_t oid = result_oid(tables, row, 0);
-    const Stamp *then = oidmap_get(&survey->then, oid);
-    const Stamp *now = oidmap_get(&survey->now, oid);
+    const Fingerprint *then = oidmap_get(&survey->then, oid);
+    const Fingerprint *now = oidmap_get(&survey->now, oid);
     const bool was_omitted = ruled_was_omitted(run->last, oid);
     const bool born = !then && now && result_bool(tables, row, 3);
     char *label = sql_table_name(PQgetvalue(tables, row, 1), PQgetvalue(tables, row, 2));
@@ -117,8 +117,8 @@ static void request_newcomers(Run *run, const char *published)
             stored_table_free(table);
     }
     store_request_copies(run->store, &due);
-    json_object_set_new(run->look, "holders", survey.holders);
-    field_set(run->look, "nurseries", nurseries);
+    json_object_set_new(run->reading, "holders", survey.holders);
+    field_set(run->reading, "nurseries", nurseries);
 
     oidmap_clear(&due, stored_table_free);
     oidmap_clear(&survey.gained, NULL);

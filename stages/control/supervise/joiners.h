@@ -10,7 +10,8 @@
 
 #include "run.h"
 
-/* Has those that the new look finds wait, and lists all that do. Adds what the next look needs. */
+/* Has those that the new reading finds wait, and lists all that do. Adds what the next reading
+ * needs. */
 char *joiners_find(Run *run, const char *published);
 
 /* A copy of a list of ids, without the tables that are passed over. */

@@ -1,12 +1,12 @@
 /*
  * The life of a job, whatever its sink.
  *
- *   CLAIM ─┬─▶ BEGIN ──┬─▶ LOOK ─┬─▶ COPY ─┬─▶ STREAM ─▶ DONE
- *          └─▶ RESUME ─┘    ▲    └─────────┘     │
- *                           └────────────────────┘
+ *   CLAIM ─┬─▶ BEGIN ──┬─▶ READ_SCHEMA ─┬─▶ COPY ─┬─▶ STREAM ─▶ DONE
+ *          └─▶ RESUME ─┘        ▲       └─────────┘     │
+ *                               └───────────────────────┘
  *
  * A stream ends when it has reached its end, when the run is to stop, or when the source's schema
- * has changed and must be looked at again. It goes on while a target takes in new tables, and while
+ * has changed and must be read again. It goes on while a target takes in new tables, and while
  * any copy runs beside it. A fault ends the attempt, and the next one starts from CLAIM.
  */
 #include "life.h"
@@ -19,7 +19,7 @@
 #include "base/stop.h"
 #include "beside.h"
 #include "job/control.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "reopen.h"
 #include "rules/keyed.h"
 #include "source/idle.h"
@@ -32,7 +32,7 @@ typedef enum {
     CLAIM,
     BEGIN,
     RESUME,
-    LOOK,
+    READ_SCHEMA,
     COPY,
     STREAM,
     DONE,
@@ -96,57 +96,58 @@ static Stage begin(Run *run)
 {
     trigger_choose_encoding(run_source(run));
     run->sink->begin(run);
-    return LOOK;
+    return READ_SCHEMA;
 }
 
 static Stage resume(Run *run)
 {
-    json_t *last = store_read_look(run->store);
+    json_t *last = store_load_reading(run->store);
 
     report_established();
     if (run->sink->kind != SINK_STDOUT)
         supervision_report(REPORT_PIN, SET_JOB, 0, setting_text(SET_JOB));
-    look_recall_mode(last);
+    reading_recall_mode(last);
     json_decref(last);
     if (!setting_given(SET_PUBLICATION) && run->job.publication)
         setting_assign(SET_PUBLICATION, run->job.publication, "in the job's state");
     run->sink->resume(run);
     header_check_filter(keyed_filter_mark(), run->job.filter);
     beside_recover(run);
-    return LOOK;
+    return READ_SCHEMA;
 }
 
-/* An event trigger that has just been put back has missed things, whichever look comes to be used.
+/* An event trigger that has just been put back has missed things, whichever reading comes to be
+ * used.
  */
-static Timing take_look(Run *run)
+static Timing take_reading(Run *run)
 {
-    const bool owes_thorough = field_flag(run->look, "thorough");
+    const bool owes_thorough = field_flag(run->reading, "thorough");
 
     run_require_same_rules();
     json_decref(run->last);
-    json_decref(run->look);
-    run->last = run->job.state == JOB_NEW ? NULL : store_read_look(run->store);
-    run->look = look_take(run_source(run), run->last);
+    json_decref(run->reading);
+    run->last = run->job.state == JOB_NEW ? NULL : store_load_reading(run->store);
+    run->reading = reading_take(run_source(run), run->last);
     if (owes_thorough)
-        look_make_thorough(run->look);
-    beside_heed_look(run);
+        reading_make_thorough(run->reading);
+    beside_heed_reading(run);
     return run->sink->plan(run);
 }
 
-static void forget_looks(Run *run)
+static void forget_readings(Run *run)
 {
     json_decref(run->last);
-    json_decref(run->look);
-    run->last = run->look = NULL;
+    json_decref(run->reading);
+    run->last = run->reading = NULL;
     free(run->due.items);
     run->due = (WorkList){0};
     run_leave_source(run);
     malloc_trim(0);
 }
 
-static Stage look(Run *run)
+static Stage read_schema(Run *run)
 {
-    const Timing timing = take_look(run);
+    const Timing timing = take_reading(run);
 
     report_established();
     run->sink->tell(run, timing);
@@ -161,7 +162,7 @@ static Stage copy(Run *run)
 {
     if (!run->sink->copy(run)) {
         run_recall(run);
-        return LOOK;
+        return READ_SCHEMA;
     }
     run->beside.ruled_out = false;
     run_recall(run);
@@ -172,16 +173,16 @@ static Stage copy(Run *run)
  */
 static bool admit_newcomers(Run *run)
 {
-    const bool quiet = take_look(run) == COPY_BESIDE && beside_admit(run);
+    const bool quiet = take_reading(run) == COPY_BESIDE && beside_admit(run);
 
     if (quiet) {
-        forget_looks(run);
+        forget_readings(run);
         beside_start(run);
     }
     return quiet;
 }
 
-/* Deals with what has happened while the stream runs. False if that calls for a look. */
+/* Deals with what has happened while the stream runs. False if that calls for a reading. */
 static bool attend(Run *run, News *news)
 {
     const News heard = *news;
@@ -199,7 +200,7 @@ static Stage stream(Run *run)
     Pipe *pipe = run->sink->stream(run);
     bool carries_on = true;
 
-    forget_looks(run);
+    forget_readings(run);
     while (!pipe_is_over(pipe)) {
         const bool listening = carries_on && !stop_is_requested();
         const int socket = listening ? store_socket(run->store) : -1;
@@ -216,20 +217,20 @@ static Stage stream(Run *run)
 
     const Verdict verdict = pipe_finish(pipe);
     if (verdict.outdated && !stop_is_requested())
-        log_info("%s; looking at the schema again", verdict.message);
+        log_info("%s; reading the schema again", verdict.message);
     else if (!verdict.outdated)
         run_enforce(&verdict);
     if (stop_is_requested() || (carries_on && !verdict.outdated))
         return DONE;
     run_recall(run);
-    return LOOK;
+    return READ_SCHEMA;
 }
 
 void life_live(void *argument)
 {
     static Stage (*const steps[DONE])(Run *) = {
-        [REQUEST] = request, [CLAIM] = claim, [BEGIN] = begin,   [RESUME] = resume,
-        [LOOK] = look,       [COPY] = copy,   [STREAM] = stream,
+        [REQUEST] = request,         [CLAIM] = claim, [BEGIN] = begin,   [RESUME] = resume,
+        [READ_SCHEMA] = read_schema, [COPY] = copy,   [STREAM] = stream,
     };
     Run *run = argument;
     Conn *keeper = NULL;

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     int code;
     bool logged;   /* the stage has shown the failure itself */
-    bool outdated; /* nothing is wrong, but the source's schema is no longer as it was looked at */
+    bool outdated; /* nothing is wrong, but the source's schema is no longer as it was read */
     char stage[sizeof((Report){0}).stage];
     char message[sizeof((Report){0}).text];
     char hint[LONGEST_HINT];

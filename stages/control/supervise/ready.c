@@ -5,13 +5,13 @@
 #include "base/mem.h"
 #include "job/feeders.h"
 #include "job/fit.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "job/request.h"
 #include "rules/rules.h"
 #include "sink/target.h"
+#include "source/fingerprints.h"
 #include "source/publication.h"
 #include "source/source.h"
-#include "source/stamps.h"
 #include "source/vet.h"
 #include "store/steps.h"
 #include "store/tables.h"
@@ -36,24 +36,24 @@ static void require_tables_on_target(Run *run, const char *oids)
 /* A table that left the publication while it waited gets no copy, and none of its changes. */
 static void give_up_unpublished(Run *run, const OidMap *stored, const OidMap *published)
 {
-    OidMap stamps = stamps_parse(field_text(run->look, "stamps"));
+    OidMap fingerprints = fingerprints_parse(field_text(run->reading, KEY_FINGERPRINTS));
     Buf oids = {0};
 
     for (size_t i = 0; i < stored->count; i++) {
         const StoredTable *table = stored->entries[i].value;
         const uint32_t oid = stored->entries[i].oid;
-        const Stamp *stamp = oidmap_get(&stamps, oid);
+        const Fingerprint *fingerprint = oidmap_get(&fingerprints, oid);
 
         if (table->state == TABLE_CURRENT || oidmap_get(published, oid))
             continue;
         sql_list_oid(&oids, oid);
-        if (!stamp || stamp->root == 0) /* or else it has come under a root */
+        if (!fingerprint || fingerprint->root == 0) /* or else it has come under a root */
             log_warning("table \"%s.%s\" is no longer published, and was not copied", table->schema,
                         table->name);
     }
     if (oids.len > 0)
         tables_give_up(store_conn(run->store), buf_str(&oids), source_mark_now(run->source));
-    oidmap_clear(&stamps, free);
+    oidmap_clear(&fingerprints, free);
     buf_free(&oids);
 }
 
@@ -76,9 +76,9 @@ static bool is_due(const Run *run, uint32_t oid, const StoredTable *table)
 {
     if (oidmap_get(&run->beside.tables, oid))
         return false;
-    if (!table || table->state != TABLE_CURRENT || look_lists_table(run->look, "copied", oid))
+    if (!table || table->state != TABLE_CURRENT || reading_lists_table(run->reading, "copied", oid))
         return true;
-    return look_lists_table(run->look, "new", oid) &&
+    return reading_lists_table(run->reading, "new", oid) &&
            table->copied_at <= field_lsn(run->last, "position");
 }
 
@@ -86,7 +86,7 @@ void ready_list_due(Run *run)
 {
     char *oids = publication_tables(run_source(run), publication_name());
     OidMap stored = store_read_tables(run->store);
-    const DdlMode mode = description_mode(run->look);
+    const DdlMode mode = description_mode(run->reading);
     bool will_alter = mode == DDL_FOLLOW;
     OidMap published = {0};
     Buf unknown = {0};
@@ -106,8 +106,9 @@ void ready_list_due(Run *run)
         if (!known)
             sql_list_oid(&unknown, oid);
 
-        /* The look's changes come before the rows, and may well mend whatever does not fit yet. */
-        will_alter |= known && (table->state == TABLE_WAITING || field_flag(run->look, "news"));
+        /* The reading's changes come before the rows, and may well mend whatever does not fit yet.
+         */
+        will_alter |= known && (table->state == TABLE_WAITING || field_flag(run->reading, "news"));
     }
     if (mode == DDL_STOP)
         require_tables_on_target(run, buf_str(&unknown));

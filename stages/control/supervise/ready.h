@@ -4,7 +4,8 @@
 
 #include "run.h"
 
-/* Sets the run's `due` from its new look, less the tables that are being copied beside the stream.
+/* Sets the run's `due` from its new reading, less the tables that are being copied beside the
+ * stream.
  */
 void ready_list_due(Run *run);
 

@@ -113,12 +113,12 @@ static void name_file(Setting setting)
 
 void run_brief(const Run *run, const WorkList *list, json_t *extras)
 {
-    json_t *brief = json_copy(run->look);
+    json_t *brief = json_copy(run->reading);
 
     name_file(SET_WORK);
-    name_file(SET_LOOK);
+    name_file(SET_READING);
     json_object_update_new(brief, extras ? extras : json_object());
-    description_save(brief, setting_text(SET_LOOK), false);
+    description_save(brief, setting_text(SET_READING), false);
     worklist_write(list ? list : &(WorkList){0}, setting_text(SET_WORK));
     json_decref(brief);
 }

@@ -28,13 +28,13 @@ typedef struct {
     /* Exits unless the source can carry on from where the sink is. */
     void (*resume)(Run *run);
 
-    /* From the new look and the last: lists the tables that are due, and says when. */
+    /* From the new reading and the last: lists the tables that are due, and says when. */
     Timing (*plan)(Run *run);
 
-    /* Gives the sink the look; or leaves that to `copy`, if that comes next and can carry it. */
+    /* Gives the sink the reading; or leaves that to `copy`, if that comes next and can carry it. */
     void (*tell)(Run *run, Timing timing);
 
-    /* Gives it the rows that are due. False if the look has proved too old for that. */
+    /* Gives it the rows that are due. False if the reading has proved too old for that. */
     bool (*copy)(Run *run);
 
     Pipe *(*stream)(Run *run);
@@ -54,8 +54,8 @@ struct Run {
     Store *store;
     Job job;
     Conn *source; /* through run_source() */
-    json_t *last; /* the last look that the sink has had, or NULL */
-    json_t *look;
+    json_t *last; /* the last reading that the sink has had, or NULL */
+    json_t *reading;
     WorkList due;
     char *until; /* for the next stream; NULL if it has no end */
 
@@ -93,7 +93,7 @@ void run_require_slot(Run *run, bool its_own);
 /* Makes the job's own publication unless it has one named, and records the job. */
 void run_publish(Run *run, const char *tables);
 
-/* Writes the files for the next pipe. `extras`, which it takes, are added to the look. */
+/* Writes the files for the next pipe. `extras`, which it takes, are added to the reading. */
 void run_brief(const Run *run, const WorkList *list, json_t *extras);
 
 /* A snapshot for these tables. If the source has it wait, the store says for what. */
@@ -106,7 +106,7 @@ void run_finish(Pipe *pipe);
 /* Streams with this script up to a position, under a snapshot that is being held. */
 void run_stream_to(Run *run, const char *script, const Export *export, Lsn position);
 
-/* The ids of the tables, as a look lists them. */
+/* The ids of the tables, as a reading lists them. */
 json_t *run_list_ids(const WorkList *list);
 
 #endif

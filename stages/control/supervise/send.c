@@ -6,7 +6,7 @@
 #include "base/mem.h"
 #include "job/gap.h"
 #include "job/hosts.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "pg/query.h"
 #include "source/publication.h"
 #include "source/retention.h"
@@ -105,25 +105,25 @@ void send_to_archive(Run *run, const WorkList *list, Export *export)
     free(token);
 }
 
-bool send_with_look(Run *run, const WorkList *list, const char *script, Sender *sender)
+bool send_with_reading(Run *run, const WorkList *list, const char *script, Sender *sender)
 {
-    const bool following = description_mode(run->look) == DDL_FOLLOW;
-    const bool level = following && run->job.state != JOB_NEW &&
-                       (list->count > 0 || field_flag(run->look, "thorough"));
+    const bool following = description_mode(run->reading) == DDL_FOLLOW;
+    const bool caught_up = following && run->job.state != JOB_NEW &&
+                           (list->count > 0 || field_flag(run->reading, "thorough"));
     json_t *extras =
         json_pack("{so}", "deferred", run_list_ids(list->count > 0 ? &(WorkList){0} : &run->due));
 
     /* The stream has the changes in their order, and the sink may not have come to them yet. */
-    if (following && !level)
+    if (following && !caught_up)
         json_object_update_new(extras, json_pack("{s[] sb}", "changed", "enums", false));
     run_brief(run, list, extras);
 
     Export export = run_export(run, list, true);
-    const bool fits = list->count == 0 || !gap_hides_columns(run->look, run_source(run));
+    const bool fits = list->count == 0 || !gap_hides_columns(run->reading, run_source(run));
 
     /* The tables must have the shape that they have in the snapshot, which the stream gives them.
      */
-    if (fits && level)
+    if (fits && caught_up)
         run_stream_to(run, script, &export, export.lsn);
     if (fits)
         sender(run, list, &export);
@@ -133,9 +133,9 @@ bool send_with_look(Run *run, const WorkList *list, const char *script, Sender *
     return fits;
 }
 
-/* "now" is left for pgs-stream to settle afterwards; and so it is after a look, if it was asked
+/* "now" is left for pgs-stream to settle afterwards; and so it is after a reading, if it was asked
  * for. */
-void send_settle_until(Run *run, bool looking, bool copying, Lsn least)
+void send_settle_until(Run *run, bool has_news, bool copying, Lsn least)
 {
     const bool asked_for_now = setting_lsn(SET_UNTIL) == LSN_NONE;
     const Lsn until = source_resolve_until(run_source(run));
@@ -144,7 +144,7 @@ void send_settle_until(Run *run, bool looking, bool copying, Lsn least)
         return;
     run_pin(SET_UNTIL, until);
     free(run->until);
-    if ((asked_for_now && looking) || (copying && until <= source_mark_now(run->source)))
+    if ((asked_for_now && has_news) || (copying && until <= source_mark_now(run->source)))
         run->until = xstrdup("now");
     else
         run->until = xstrdup(lsn_text(MAX(until, least)).text);

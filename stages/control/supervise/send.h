@@ -11,15 +11,15 @@ void send_to_target(Run *run, const WorkList *list, Export *export);
 void send_to_archive(Run *run, const WorkList *list, Export *export);
 
 /*
- * Sends the look, and the rows of the list. If the sink has to be brought up to the snapshot first,
- * `script` streams to it. False if the snapshot has columns that the look has not seen.
+ * Sends the reading, and the rows of the list. If the sink has to be brought up to the snapshot
+ * first, `script` streams to it. False if the snapshot has columns that the reading has not seen.
  */
-bool send_with_look(Run *run, const WorkList *list, const char *script, Sender *sender);
+bool send_with_reading(Run *run, const WorkList *list, const char *script, Sender *sender);
 
 /*
  * Works out where the next stream is to end, which later attempts keep. A sink is whole only from
  * its latest copy on, which is at `least` or, if `copying`, yet to be taken.
  */
-void send_settle_until(Run *run, bool looking, bool copying, Lsn least);
+void send_settle_until(Run *run, bool has_news, bool copying, Lsn least);
 
 #endif

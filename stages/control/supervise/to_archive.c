@@ -6,7 +6,7 @@
 
 #include "base/mem.h"
 #include "job/checks.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "job/request.h"
 #include "send.h"
 #include "sink/archive.h"
@@ -86,7 +86,7 @@ static void resume(Run *run)
     trigger_choose_encoding(source);
 }
 
-/* Without the last look nothing is known of the tables, and so all are copied. */
+/* Without the last reading nothing is known of the tables, and so all are copied. */
 static Timing plan(Run *run)
 {
     if (run->job.state == JOB_NEW)
@@ -99,8 +99,8 @@ static Timing plan(Run *run)
     for (char *at = published; *at; at += *at == ',') {
         const uint32_t oid = (uint32_t) strtoul(at, &at, 10);
 
-        if (oidmap_get(&waiting, oid) || look_lists_table(run->look, "copied", oid) ||
-            look_lists_table(run->look, "new", oid))
+        if (oidmap_get(&waiting, oid) || reading_lists_table(run->reading, "copied", oid) ||
+            reading_lists_table(run->reading, "new", oid))
             sql_list_oid(&due, oid);
     }
     free(run->due.items);
@@ -114,12 +114,12 @@ static Timing plan(Run *run)
 static void tell(Run *run, Timing timing)
 {
     const bool begun = run->job.state != JOB_NEW;
-    const bool looking = field_flag(run->look, "news");
+    const bool has_news = field_flag(run->reading, "news");
 
     (void) timing;
-    send_settle_until(run, begun && looking, begun && run->due.count > 0, LSN_NONE);
-    if (looking && run->due.count == 0)
-        send_with_look(run, &run->due, "capture", send_to_archive);
+    send_settle_until(run, begun && has_news, begun && run->due.count > 0, LSN_NONE);
+    if (has_news && run->due.count == 0)
+        send_with_reading(run, &run->due, "capture", send_to_archive);
 }
 
 static bool copy(Run *run)
@@ -128,21 +128,21 @@ static bool copy(Run *run)
 
     store_move_tables(run->store, oids, TABLE_WAITING, TABLE_COPYING, LSN_NONE);
 
-    const bool copied = send_with_look(run, &run->due, "capture", send_to_archive);
+    const bool copied = send_with_reading(run, &run->due, "capture", send_to_archive);
     if (copied)
         store_move_tables(run->store, oids, TABLE_COPYING, TABLE_CURRENT, LSN_NONE);
     free(oids);
     return copied;
 }
 
-/* The archive has the one first copy, and whatever a target has missed. So all start level. */
+/* The archive has the one first copy, and whatever a target has missed. So all start caught up. */
 static Pipe *stream(Run *run)
 {
     char *directory = xstrdup(setting_text(SET_ARCHIVE));
 
     for (char *const *target = run->operands; *target; target++)
         run_finish(pipe_start("replay", (char *[]){directory, NULL},
-                              WITH({SET_CONFIG, *target}, {SET_UNTIL, NULL}, {SET_LOOK, NULL})));
+                              WITH({SET_CONFIG, *target}, {SET_UNTIL, NULL}, {SET_READING, NULL})));
     free(directory);
     run_brief(run, NULL, NULL);
     return pipe_start(*run->operands ? "fanout" : "capture", run->operands,

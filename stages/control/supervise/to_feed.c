@@ -11,7 +11,7 @@
 #include "cli/wal2json.h"
 #include "job/checks.h"
 #include "job/gap.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "joiners.h"
 #include "rules/keyed.h"
 #include "sink/outfile.h"
@@ -38,7 +38,7 @@ static void open_feed(Run *run)
         viewer_open(run);
 }
 
-/* With no earlier look to compare with, any column could be a new one. */
+/* With no earlier reading to compare with, any column could be a new one. */
 static void trust_no_column(void)
 {
     setting_assign(SET_STRICT, "true", "");
@@ -64,7 +64,7 @@ static void suit_source(Run *run)
 /* Each run to stdout is a new job, and takes the columns that it finds. After a fault it is not. */
 static void settle_trust(Run *run, bool has_history)
 {
-    json_t *last = store_read_look(run->store);
+    json_t *last = store_load_reading(run->store);
 
     if (run->sink->kind == SINK_STDOUT ? setting_given(SET_START)
                                        : !store_lasts(run->store) || (has_history && !last))
@@ -166,25 +166,25 @@ static Timing plan(Run *run)
                : COPY_LATER;
 }
 
-static void deliver(const Export *export, bool with_look)
+static void deliver(const Export *export, bool with_reading)
 {
     char *token = export_token(export);
 
-    run_finish(pipe_start(
-        "copy-to-json", NULL,
-        WITH({SET_EXPORTED, token}, {SET_LOOK, with_look ? setting_text(SET_LOOK) : NULL})));
+    run_finish(pipe_start("copy-to-json", NULL,
+                          WITH({SET_EXPORTED, token},
+                               {SET_READING, with_reading ? setting_text(SET_READING) : NULL})));
     free(token);
 }
 
-/* A look becomes the last one only when what it has found has been delivered. */
+/* A reading becomes the last one only when what it has found has been delivered. */
 static void tell(Run *run, Timing timing)
 {
     if (timing == COPY_NOW)
         beside_stop(run);
 
-    json_t *changed = joiners_leave_out(run, json_object_get(run->look, "changed"));
+    json_t *changed = joiners_leave_out(run, json_object_get(run->reading, "changed"));
     if (json_array_size(changed) > 0 && wal2json_options()->version == 0 &&
-        description_mode(run->look) != DDL_FOLLOW) {
+        description_mode(run->reading) != DDL_FOLLOW) {
         Export export = run_export(run, &(WorkList){0}, false);
 
         run_brief(run, NULL, json_pack("{sO sb}", "changed", changed, "thorough", false));
@@ -192,8 +192,8 @@ static void tell(Run *run, Timing timing)
         export_close(&export);
     }
     json_decref(changed);
-    json_object_set_new(run->look, "thorough", json_false());
-    store_keep_look(run->store, run->look);
+    json_object_set_new(run->reading, "thorough", json_false());
+    store_keep_reading(run->store, run->reading);
 }
 
 /*
@@ -229,14 +229,14 @@ static bool copy_joiners(Run *run)
 {
     char *oids = worklist_oids(&run->due, 0, run->due.count, 0);
     Export export = run_export(run, &run->due, false);
-    const bool fits = gap_since(run->look, run_source(run), false) == GAP_NONE;
+    const bool fits = gap_since(run->reading, run_source(run), false) == GAP_NONE;
 
     if (fits) {
         run_brief(run, NULL, joiners_brief(run, false));
         viewer_name_slot_copy(run);
         run_stream_to(run, "json", &export, export.lsn - 1);
 
-        run_brief(run, &run->due, look_mark_delivered(joiners_brief(run, true)));
+        run_brief(run, &run->due, reading_mark_delivered(joiners_brief(run, true)));
         store_move_tables(run->store, oids, TABLE_WAITING, TABLE_COPYING, export.lsn);
         deliver(&export, true);
         store_move_tables(run->store, oids, TABLE_COPYING, TABLE_CURRENT, export.lsn);

@@ -75,12 +75,13 @@ static void resume(Run *run)
     feeders_note_upstream(run->source, store_conn(run->store));
 }
 
-/* What a look has still to describe may be needed for the rows, and only a stopped stream waits. */
+/* What a reading has still to describe may be needed for the rows, and only a stopped stream waits.
+ */
 static Timing plan(Run *run)
 {
-    const bool beside = beside_is_possible(run) && !field_flag(run->look, "thorough");
+    const bool beside = beside_is_possible(run) && !field_flag(run->reading, "thorough");
 
-    ruled_require_purged(run->look, store_conn(run->store));
+    ruled_require_purged(run->reading, store_conn(run->store));
     if (!beside)
         beside_stop(run);
     if (run->job.state != JOB_NEW)
@@ -90,14 +91,14 @@ static Timing plan(Run *run)
 
 static void tell(Run *run, Timing timing)
 {
-    const bool looking = field_flag(run->look, "news") || run->due.count > 0;
+    const bool has_news = field_flag(run->reading, "news") || run->due.count > 0;
     const bool copying = timing == COPY_NOW && run->due.count > 0;
 
-    send_settle_until(run, looking, copying, ready_latest_copy(run));
+    send_settle_until(run, has_news, copying, ready_latest_copy(run));
     if (copying)
         return;
-    if (looking)
-        send_with_look(run, &(WorkList){0}, "run", send_to_target);
+    if (has_news)
+        send_with_reading(run, &(WorkList){0}, "run", send_to_target);
     ready_request_copies(run);
 }
 
@@ -105,12 +106,12 @@ static void tell(Run *run, Timing timing)
  */
 static bool copy(Run *run)
 {
-    if (description_mode(run->look) == DDL_FOLLOW && run->job.state != JOB_NEW)
+    if (description_mode(run->reading) == DDL_FOLLOW && run->job.state != JOB_NEW)
         ready_pass_over_due(run);
-    return send_with_look(run, &run->due, "run", send_to_target);
+    return send_with_reading(run, &run->due, "run", send_to_target);
 }
 
-/* Whether a new table may pass a filter is settled by a look, before any of its changes. */
+/* Whether a new table may pass a filter is settled by a reading, before any of its changes. */
 static Pipe *stream(Run *run)
 {
     const bool joins = beside_is_possible(run) && !setting_given(SET_FILTER);

@@ -29,7 +29,7 @@ typedef struct {
     ExitCode (*work)(void);
     pid_t pid; /* 0 unless it is running */
     int64_t due_ms;
-} Errand;
+} Task;
 
 static bool started;
 static SinkKind sink;
@@ -79,42 +79,42 @@ static ExitCode note_failure(void)
     return PGS_EXIT_OK;
 }
 
-static Errand retention = {.work = check_retained, .due_ms = NEVER};
-static Errand record = {.work = note_failure, .due_ms = NEVER};
+static Task retention = {.work = check_retained, .due_ms = NEVER};
+static Task record = {.work = note_failure, .due_ms = NEVER};
 
-/* Trouble here is not the job's, and only means that the errand is to be run again. */
+/* Trouble here is not the job's, and only means that the task is to be run again. */
 static bool keep_quiet(const Failure *trouble)
 {
     log_debug("%s", trouble->message);
     exit(PGS_EXIT_TRANSIENT);
 }
 
-/* Starts the errand if it is due. Returns its exit code, once, or else STILL_RUNNING. */
-static int tend(Errand *errand)
+/* Starts the task if it is due. Returns its exit code, once, or else STILL_RUNNING. */
+static int tend(Task *task)
 {
     int status = 0;
 
-    if (errand->pid != 0 && waitpid(errand->pid, &status, WNOHANG) > 0) {
-        errand->pid = 0;
+    if (task->pid != 0 && waitpid(task->pid, &status, WNOHANG) > 0) {
+        task->pid = 0;
         return process_exit_code(status);
     }
-    if (errand->pid == 0 && clock_ms() >= errand->due_ms) {
+    if (task->pid == 0 && clock_ms() >= task->due_ms) {
         const pid_t pid = pipes_fork();
 
         if (pid == 0) {
             process_rename("pgs-watch");
             log_set_exit_hook(keep_quiet);
-            exit((int) errand->work());
+            exit((int) task->work());
         }
-        errand->pid = MAX(pid, 0);
-        errand->due_ms = pid > 0 ? NEVER : clock_ms() + RETRY_MS;
+        task->pid = MAX(pid, 0);
+        task->due_ms = pid > 0 ? NEVER : clock_ms() + RETRY_MS;
     }
     return STILL_RUNNING;
 }
 
-static int64_t next_start(const Errand *errand)
+static int64_t next_start(const Task *task)
 {
-    return errand->pid == 0 ? errand->due_ms : NEVER;
+    return task->pid == 0 ? task->due_ms : NEVER;
 }
 
 /* A job with a folder has its name from there, which takes it a moment. */
@@ -154,13 +154,13 @@ void watcher_tell(const Verdict *verdict)
     record.due_ms = 0;
 }
 
-static void call_off(Errand *errand)
+static void call_off(Task *task)
 {
-    if (errand->pid != 0) {
-        kill(errand->pid, SIGKILL);
-        process_wait(errand->pid);
+    if (task->pid != 0) {
+        kill(task->pid, SIGKILL);
+        process_wait(task->pid);
     }
-    *errand = (Errand){.work = errand->work, .due_ms = NEVER};
+    *task = (Task){.work = task->work, .due_ms = NEVER};
 }
 
 void watcher_stop(bool failed)

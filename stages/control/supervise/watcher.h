@@ -1,5 +1,5 @@
 /*
- * Two errands beside a job, across its attempts: looking at the retained WAL while no stage reports
+ * Two tasks beside a job, across its attempts: looking at the retained WAL while no stage reports
  * it, and noting each failure in the store. Each is a short-lived process, so that a server that
  * does not answer holds up nothing. Without watcher_start(), the rest does nothing.
  */
@@ -14,7 +14,7 @@ void watcher_start(SinkKind sink);
 /* Call it after SIGCHLD too. Returns the milliseconds until it is due again. */
 int64_t watcher_tick(void);
 
-/* A stage has seen how much WAL is retained. If that is little, no errand need look. */
+/* A stage has seen how much WAL is retained. If that is little, no task need check. */
 void watcher_hear(int64_t retained);
 
 /* Has a failure noted in the store. */

@@ -11,10 +11,10 @@
 static void place_table(const Applier *applier, Table *table)
 {
     const Lsn *position = oidmap_get(&applier->copies, table->relation->oid);
-    const uint32_t *home = oidmap_get(&applier->homes, table->relation->oid);
+    const uint32_t *bound_to = oidmap_get(&applier->bindings, table->relation->oid);
 
     table->copied_at = position ? *position : applier->header.guarded ? LSN_NEVER : LSN_NONE;
-    table->home = home ? *home : 0;
+    table->bound_to = bound_to ? *bound_to : 0;
 }
 
 void applier_read_copies(Applier *applier)
@@ -27,16 +27,16 @@ void applier_read_copies(Applier *applier)
             *(const Lsn *) applier->copies.entries[i].value == LSN_NEVER;
     applier->tables_moved |= applier->has_unfinished_tables;
 
-    /* Until it is level, a change may bear a name that has since passed to another table. */
-    oidmap_clear(&applier->homes, free);
-    if (applier->look.mode != DDL_FOLLOW && applier->header.content == CONTENT_CHANGES &&
-        applier->job.bookmark.position < applier->look.position)
-        applier->homes = objects_read_homes(applier->target);
+    /* Until it is caught up, a change may bear a name that has since passed to another table. */
+    oidmap_clear(&applier->bindings, free);
+    if (applier->reading.mode != DDL_FOLLOW && applier->header.content == CONTENT_CHANGES &&
+        applier->job.bookmark.position < applier->reading.position)
+        applier->bindings = objects_read_bindings(applier->target);
     for (size_t i = 0; i < applier->tables.count; i++)
         place_table(applier, applier->tables.entries[i].value);
 }
 
-void applier_read_look(Applier *applier)
+void applier_load_reading(Applier *applier)
 {
     PGresult *result = query(applier->target,
                              "SELECT position, ddl = 'follow', ddl = 'stop', whole, EXISTS ("
@@ -44,12 +44,12 @@ void applier_read_look(Applier *applier)
                              " FROM (SELECT) AS one LEFT JOIN pgs.look ON job = $1",
                              PARAMS(setting_text(SET_JOB)));
 
-    applier->look.position = result_lsn(result, 0, 0);
-    applier->look.mode = result_bool(result, 0, 1)   ? DDL_FOLLOW
-                         : result_bool(result, 0, 2) ? DDL_STOP
-                                                     : DDL_ADD;
-    applier->look.whole = result_bool(result, 0, 3);
-    applier->look.unsettled = result_bool(result, 0, 4);
+    applier->reading.position = result_lsn(result, 0, 0);
+    applier->reading.mode = result_bool(result, 0, 1)   ? DDL_FOLLOW
+                            : result_bool(result, 0, 2) ? DDL_STOP
+                                                        : DDL_ADD;
+    applier->reading.whole = result_bool(result, 0, 3);
+    applier->reading.unsettled = result_bool(result, 0, 4);
     PQclear(result);
 }
 
@@ -110,8 +110,8 @@ void applier_close(Applier *applier)
 {
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->copies, free);
-    oidmap_clear(&applier->homes, free);
-    buf_free(&applier->look.asked);
+    oidmap_clear(&applier->bindings, free);
+    buf_free(&applier->reading.asked);
     job_free(&applier->job);
     header_free(&applier->header);
     conn_close(applier->target);

@@ -15,7 +15,7 @@ typedef struct {
     bool outdated_timeline; /* nothing new may be taken from this stream */
     OidMap tables;          /* of Table, as the stream last described them */
     OidMap copies;          /* as tables_read_positions() gives them */
-    OidMap homes;           /* as objects_read_homes() gives them, while names are in doubt */
+    OidMap bindings;        /* as objects_read_bindings() gives them, while names are in doubt */
     bool has_unfinished_tables;
     bool tables_moved; /* or may have, since the supervisor was last told */
     Lsn told_at;       /* the position then */
@@ -23,14 +23,14 @@ typedef struct {
     size_t beside_count;
     Lsn work_due_at; /* steps, or changes to the schema, are waiting for this position */
 
-    /* The last look that the target has had. */
+    /* The last reading that the target has had. */
     struct {
         Lsn position;
         DdlMode mode;
         bool whole;
         bool unsettled; /* some change to the schema is still to be made */
         Buf asked;      /* SQL that the user must run */
-    } look;
+    } reading;
 
     struct {
         uint64_t transactions;
@@ -44,7 +44,7 @@ Table *applier_add_table(Applier *applier, const Frame *relation);
 
 /* These read again from the target what their names say. */
 void applier_read_copies(Applier *applier);
-void applier_read_look(Applier *applier);
+void applier_load_reading(Applier *applier);
 
 /* Exits with a passing fault if anyone else has changed the job since it was read. */
 void applier_check_job(Applier *applier);

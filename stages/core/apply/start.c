@@ -42,7 +42,7 @@ static void find_job(Applier *applier)
     applier->job = job_read(applier->target);
 
     /* A run that has the claim was there before the cutover, and its next attempt ends it. */
-    if (applier->job.state == JOB_CUT_OVER && setting_given(SET_LOOK))
+    if (applier->job.state == JOB_CUT_OVER && setting_given(SET_READING))
         die(PGS_EXIT_TRANSIENT, "job \"%s\" was changed by another command", setting_text(SET_JOB));
     job_require_open(&applier->job);
     if (applier->job.state != JOB_NEW) {
@@ -114,10 +114,10 @@ void start_stream(Applier *applier, const Frame *header)
     if (applier->beside == LSN_NONE)
         query_run(applier->target, "LISTEN " JOB_CHANNEL, NO_PARAMS);
     oidmap_clear(&applier->tables, table_free);
-    oidmap_clear(&applier->homes, free);
+    oidmap_clear(&applier->bindings, free);
 
     find_job(applier);
-    applier_read_look(applier);
+    applier_load_reading(applier);
     if (applier->header.content == CONTENT_CHANGES && applier->beside != LSN_NONE)
         start_catching_up(applier);
     else if (applier->header.content == CONTENT_CHANGES)

@@ -95,9 +95,9 @@ typedef struct {
 
 struct Table {
     Relation *relation;
-    char *label;   /* schema.name, for messages */
-    Lsn copied_at; /* earlier changes are in the copy; LSN_NONE if the job has no such table */
-    uint32_t home; /* the OID that the target's table must have; 0 for any */
+    char *label;       /* schema.name, for messages */
+    Lsn copied_at;     /* earlier changes are in the copy; LSN_NONE if the job has no such table */
+    uint32_t bound_to; /* the OID that the target's table must have; 0 for any */
     TargetTable *target; /* NULL until it is described */
     uint64_t last_attempt;
     bool truncated; /* by that attempt */

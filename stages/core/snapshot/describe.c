@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "pg/error.h"
 #include "pg/query.h"
 #include "schema/sql.h"
-#include "source/stamps.h"
+#include "source/fingerprints.h"
 
 enum {
     FAMILIES_A_FRAME = 50
@@ -100,21 +100,21 @@ static void describe_some(Describer *d, size_t first, size_t count)
         enqueue_needs(d, json_array_get(family, 0));
         json_array_append_new(json_object_get(frame, "families"), family);
     }
-    description_put(writer_buf(d->out), FRAME_LOOK, frame);
+    description_put(writer_buf(d->out), FRAME_READING, frame);
     PQclear(result);
     buf_free(&ids);
     json_decref(frame);
 }
 
-static void enqueue_everything(Describer *d, const json_t *look)
+static void enqueue_everything(Describer *d, const json_t *reading)
 {
-    OidMap stamps = stamps_parse(field_text(look, "stamps"));
+    OidMap fingerprints = fingerprints_parse(field_text(reading, KEY_FINGERPRINTS));
 
-    for (size_t i = 0; i < stamps.count; i++) {
-        if (((const Stamp *) stamps.entries[i].value)->root != 0)
-            enqueue_table(d, stamps.entries[i].oid);
+    for (size_t i = 0; i < fingerprints.count; i++) {
+        if (((const Fingerprint *) fingerprints.entries[i].value)->root != 0)
+            enqueue_table(d, fingerprints.entries[i].oid);
     }
-    oidmap_clear(&stamps, free);
+    oidmap_clear(&fingerprints, free);
     if (!d->deep) {
         /* One that has no partition yet must be kept fit to take one. */
         enqueue_query(d, "SELECT tableoid, oid FROM pg_class WHERE relkind = 'p'");
@@ -127,31 +127,31 @@ static void enqueue_everything(Describer *d, const json_t *look)
                      " UNION ALL SELECT tableoid, oid FROM pg_proc"
                      " UNION ALL SELECT tableoid, oid FROM pg_class"
                      "  WHERE relkind IN ('c', 'S', 'v', 'm')");
-    if (field_flag(look, "whole"))
+    if (field_flag(reading, "whole"))
         enqueue_query(d, "SELECT tableoid, oid FROM pg_class WHERE relkind IN ('r', 'p')");
 }
 
-void describe_look(Writer *out, Conn *source, const Export *export, json_t *look,
-                   const WorkList *list)
+void describe_reading(Writer *out, Conn *source, const Export *export, json_t *reading,
+                      const WorkList *list)
 {
-    const bool deep = description_mode(look) == DDL_FOLLOW;
-    Describer d = {out,           source,      deep, deep && !field_flag(look, "thorough"),
+    const bool deep = description_mode(reading) == DDL_FOLLOW;
+    Describer d = {out,           source,      deep, deep && !field_flag(reading, "thorough"),
                    json_object(), json_array()};
     json_t *copied = json_array();
 
     export_begin(export, source);
     query_run(source, "SET LOCAL plan_cache_mode = force_generic_plan", NO_PARAMS);
-    if (look_copy_misrouted(look, source))
+    if (reading_copy_misrouted(reading, source))
         die(PGS_EXIT_TRANSIENT, "a default partition took rows while the schema was being read");
-    json_object_del(look, "left");
-    enqueue_all(&d, json_object_get(look, "changed"));
+    json_object_del(reading, "left");
+    enqueue_all(&d, json_object_get(reading, "changed"));
     for (size_t i = 0; i < list->count; i++) {
         enqueue_table(&d, list->items[i].oid);
         json_array_append_new(copied, table_id(list->items[i].oid));
     }
-    if (field_flag(look, "thorough"))
-        enqueue_everything(&d, look);
-    if (field_flag(look, "thorough") || field_flag(look, "enums"))
+    if (field_flag(reading, "thorough"))
+        enqueue_everything(&d, reading);
+    if (field_flag(reading, "thorough") || field_flag(reading, "enums"))
         enqueue_query(&d, "SELECT tableoid, oid FROM pg_type WHERE typtype = 'e'");
 
     for (size_t done = 0, count = 0; done < json_array_size(d.queue); done += count) {
@@ -160,11 +160,11 @@ void describe_look(Writer *out, Conn *source, const Export *export, json_t *look
     }
     query_run(source, "ROLLBACK", NO_PARAMS);
 
-    json_array_extend(copied, json_object_get(look, "deferred"));
-    json_object_del(look, "deferred");
-    json_object_set_new(look, "copied", copied);
-    if (!field_flag(look, "delivered"))
-        description_put(writer_buf(out), FRAME_LOOK, look);
+    json_array_extend(copied, json_object_get(reading, "deferred"));
+    json_object_del(reading, "deferred");
+    json_object_set_new(reading, "copied", copied);
+    if (!field_flag(reading, "delivered"))
+        description_put(writer_buf(out), FRAME_READING, reading);
     json_decref(d.queue);
     json_decref(d.seen);
 }

@@ -14,7 +14,7 @@
 #include "format/mend.h"
 #include "job/checks.h"
 #include "job/gap.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "parts.h"
 #include "pg/connect.h"
 #include "rows.h"
@@ -31,12 +31,12 @@ static const Program program = {
     .example = "pgs-snapshot --source dbname=shop | pgs-apply --target dbname=copy",
     .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_TEE, SET_FAILOVER,
                          SET_PG_DUMP, SET_ENCODING, SET_TIMEOUT, SET_WORK, SET_EXPORTED, SET_PART,
-                         SET_JOBS, SET_SPLIT_SIZE, SET_DDL, SET_LOOK),
+                         SET_JOBS, SET_SPLIT_SIZE, SET_DDL, SET_READING),
     .drains = true,
 };
 
 static bool finished;
-static json_t *look; /* NULL if the sink is to have none */
+static json_t *reading; /* NULL if the sink is to have none */
 
 static void warn_if_unfinished(void)
 {
@@ -62,7 +62,7 @@ static WorkList plan_whole_job(Conn *source)
         if (!setting_given(SET_PUBLICATION))
             publication_create(source, tables);
         trigger_choose_encoding(source);
-        look = look_take(source, NULL);
+        reading = reading_take(source, NULL);
     }
 
     const WorkList list = worklist_measure(source, tables);
@@ -132,7 +132,7 @@ static void write_stream(Writer *out, Conn *source, const Export *export, const 
 
     header_put(writer_buf(out), &export->header);
     if (with_schema)
-        schema_write(out, source, export, list, &tables, look);
+        schema_write(out, source, export, list, &tables, reading);
     if (!wanted || !with_schema)
         changed = write_rows(out, source, export, list, part, &tables);
     frame_put_empty(writer_buf(out), FRAME_END);
@@ -185,14 +185,14 @@ int main(int argc, char **argv)
 
     Conn *source = conn_open(CONN_SOURCE);
     if (listed && (!part || strcmp(part, "schema") == 0))
-        look = look_read();
+        reading = reading_load();
     if (!listed)
         list = plan_whole_job(source);
 
     Export export = part || setting_given(SET_EXPORTED)
                         ? export_adopt(source, setting_required(SET_EXPORTED))
                         : start_copy(source, &list);
-    if (export.walsender && gap_hides_columns(look, source))
+    if (export.walsender && gap_hides_columns(reading, source))
         die(PGS_EXIT_TRANSIENT, "the source's schema changed while it was being read");
     if (out)
         write_stream(out, source, &export, &list);
@@ -202,7 +202,7 @@ int main(int argc, char **argv)
 
     finished = status == PGS_EXIT_OK && !stop_is_requested();
     export_close(&export);
-    json_decref(look);
+    json_decref(reading);
     free(list.items);
     return status;
 }

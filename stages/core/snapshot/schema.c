@@ -355,14 +355,14 @@ static void write_steps(Writer *out, Conn *source, const Export *export, const c
 }
 
 void schema_write(Writer *out, Conn *source, const Export *export, const WorkList *list,
-                  const OidMap *tables, json_t *look)
+                  const OidMap *tables, json_t *reading)
 {
     char *to_create = worklist_oids(list, 0, list->count, WORK_CREATE);
     bool parents_may_exist = export->header.start != export->lsn; /* the job has begun */
 
     schema_begin_put(writer_buf(out), export->lsn);
-    if (look)
-        describe_look(out, source, export, look, list);
+    if (reading)
+        describe_reading(out, source, export, reading, list);
     for (size_t i = 0; i < list->count; i++) {
         const Work *work = &list->items[i];
         const PublishedTable *table = oidmap_get(tables, work->oid);

@@ -10,6 +10,6 @@
 
 /* `tables` is what publication_describe() gave for the list. */
 void schema_write(Writer *out, Conn *source, const Export *export, const WorkList *list,
-                  const OidMap *tables, json_t *look);
+                  const OidMap *tables, json_t *reading);
 
 #endif

@@ -5,18 +5,19 @@
 #include "base/mem.h"
 #include "cli/supervision.h"
 #include "job/gap.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "pg/connect.h"
 #include "pg/query.h"
+#include "source/fingerprints.h"
 #include "source/retention.h"
 #include "source/source.h"
-#include "source/stamps.h"
 
 enum {
     CHECK_INTERVAL_MS = RETENTION_REPORT_MS,
     IDLE_FACTOR = 100, /* checks of a large catalog take no more than this part of the time */
 
-    /* Stamps that have merely aged could one day make a harmless change look like a rewrite. */
+    /* Fingerprints that have merely aged could one day make a harmless change look like a rewrite.
+     */
     REFRESH_INTERVAL_MS = 10 * 60 * 1000,
 
     VISIBILITY_WAIT_MS = 2000,
@@ -25,26 +26,26 @@ enum {
 
 Guard guard_new(Conn *source)
 {
-    Guard guard = {.look = look_read(), .refreshed_ms = clock_ms()};
+    Guard guard = {.reading = reading_load(), .refreshed_ms = clock_ms()};
 
-    look_recall_mode(guard.look);
+    reading_recall_mode(guard.reading);
     guard.following = setting_number(SET_DDL) == DDL_FOLLOW;
     if (guard.following)
         guard.key = trigger_read_key(source);
-    guard.stamps = stamps_parse(field_text(guard.look, "stamps"));
-    guard.only = description_list_oids(guard.look, "beside");
+    guard.fingerprints = fingerprints_parse(field_text(guard.reading, KEY_FINGERPRINTS));
+    guard.only = description_list_oids(guard.reading, "beside");
     guard.due_ms = guard.refreshed_ms + CHECK_INTERVAL_MS;
-    guard.looked_at =
-        guard.look && !look_must_wait() ? field_lsn(guard.look, "position") : LSN_NEVER;
-    guard.enums_checked_at = guard.looked_at;
+    guard.read_at =
+        guard.reading && !reading_must_wait() ? field_lsn(guard.reading, "position") : LSN_NEVER;
+    guard.enums_checked_at = guard.read_at;
     return guard;
 }
 
 void guard_free(Guard *guard)
 {
-    oidmap_clear(&guard->stamps, free);
+    oidmap_clear(&guard->fingerprints, free);
     oidmap_clear(&guard->only, NULL);
-    json_decref(guard->look);
+    json_decref(guard->reading);
     conn_close(guard->source);
 }
 
@@ -57,21 +58,21 @@ static Conn *source_of(Guard *guard)
     return guard->source;
 }
 
-/* Once it has been told of newcomers, the supervisor puts their stamps in the look. */
-static void reread_stamps(Guard *guard)
+/* Once it has been told of newcomers, the supervisor puts their fingerprints in the reading. */
+static void reread_fingerprints(Guard *guard)
 {
     if (!guard->told)
         return;
-    json_decref(guard->look);
-    oidmap_clear(&guard->stamps, free);
-    guard->look = look_read();
-    guard->stamps = stamps_parse(field_text(guard->look, "stamps"));
+    json_decref(guard->reading);
+    oidmap_clear(&guard->fingerprints, free);
+    guard->reading = reading_load();
+    guard->fingerprints = fingerprints_parse(field_text(guard->reading, KEY_FINGERPRINTS));
 }
 
 /* The sink passes over the changes of a table that it lacks, and these will be in its copy. */
 static void heed(Guard *guard, Gap gap)
 {
-    if (gap == GAP_NEWCOMERS && field_flag(guard->look, "joins")) {
+    if (gap == GAP_NEWCOMERS && field_flag(guard->reading, "joins")) {
         supervision_report(REPORT_NEWCOMERS, 0, 0, NULL);
         guard->told = true;
     } else if (gap != GAP_NONE) {
@@ -81,20 +82,20 @@ static void heed(Guard *guard, Gap gap)
 
 static void check_one(Guard *guard, uint32_t oid)
 {
-    char *text = stamps_read(source_of(guard), field_flag(guard->look, "own"), oid);
-    OidMap stamps = stamps_parse(text);
+    char *text = fingerprints_read(source_of(guard), field_flag(guard->reading, "own"), oid);
+    OidMap fingerprints = fingerprints_parse(text);
 
-    reread_stamps(guard);
+    reread_fingerprints(guard);
 
-    const Stamp *then = oidmap_get(&guard->stamps, oid);
-    const Stamp *now = oidmap_get(&stamps, oid);
-    const bool matters = guard->only.count == 0 || oid == ENUMS_STAMP ||
-                         stamp_belongs_to(then, &guard->only) ||
-                         stamp_belongs_to(now, &guard->only);
+    const Fingerprint *then = oidmap_get(&guard->fingerprints, oid);
+    const Fingerprint *now = oidmap_get(&fingerprints, oid);
+    const bool matters = guard->only.count == 0 || oid == ENUMS_FINGERPRINT ||
+                         fingerprint_belongs_to(then, &guard->only) ||
+                         fingerprint_belongs_to(now, &guard->only);
 
-    if (matters && stamp_has_changed(then, now))
-        heed(guard, stamp_is_newcomer(then, now) ? GAP_NEWCOMERS : GAP_CHANGES);
-    oidmap_clear(&stamps, free);
+    if (matters && fingerprint_has_changed(then, now))
+        heed(guard, fingerprint_is_newcomer(then, now) ? GAP_NEWCOMERS : GAP_CHANGES);
+    oidmap_clear(&fingerprints, free);
     free(text);
 }
 
@@ -109,11 +110,11 @@ static void await_visibility(Guard *guard, uint32_t xid)
         clock_sleep_ms(VISIBILITY_POLL_MS);
 }
 
-/* The event trigger keeps a sink's tables in step, but only a look holds them to a filter. */
+/* The event trigger keeps a sink's tables in step, but only a reading holds them to a filter. */
 void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid)
 {
     if ((guard->following && !setting_given(SET_FILTER)) ||
-        transaction->commit_lsn < guard->looked_at)
+        transaction->commit_lsn < guard->read_at)
         return;
     await_visibility(guard, transaction->xid);
     check_one(guard, oid);
@@ -122,7 +123,7 @@ void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid)
 /* A target refuses a label that it lacks, and so finds out. A file would take it. */
 void guard_note_type(Guard *guard)
 {
-    guard->watches_enums = !guard->following && !field_flag(guard->look, "typed");
+    guard->watches_enums = !guard->following && !field_flag(guard->reading, "typed");
 }
 
 void guard_check_enums(Guard *guard, const Begin *transaction)
@@ -130,7 +131,7 @@ void guard_check_enums(Guard *guard, const Begin *transaction)
     if (!guard->watches_enums || transaction->commit_lsn < guard->enums_checked_at)
         return;
     guard->enums_checked_at = query_lsn(source_of(guard), "SELECT " SQL_END_OF_LOG, NO_PARAMS);
-    check_one(guard, ENUMS_STAMP);
+    check_one(guard, ENUMS_FINGERPRINT);
 }
 
 bool guard_trusts(const Guard *guard, const Begin *transaction, Bytes content)
@@ -140,27 +141,27 @@ bool guard_trusts(const Guard *guard, const Begin *transaction, Bytes content)
 
 void guard_hurry(Guard *guard, Lsn position)
 {
-    if (position > guard->looked_at)
+    if (position > guard->read_at)
         guard->due_ms = 0;
 }
 
 void guard_note_ddl(Guard *guard, Lsn position)
 {
-    if (position > guard->looked_at)
+    if (position > guard->read_at)
         guard->due_ms = MIN(guard->due_ms, guard->rested_ms);
 }
 
 void guard_tick(Guard *guard)
 {
-    if (guard->looked_at == LSN_NEVER || guard->only.count > 0 || clock_ms() < guard->due_ms)
+    if (guard->read_at == LSN_NEVER || guard->only.count > 0 || clock_ms() < guard->due_ms)
         return;
 
     Conn *source = source_of(guard);
     const int64_t start = clock_ms();
-    reread_stamps(guard);
+    reread_fingerprints(guard);
 
     const Gap gap =
-        gap_since(guard->look, source, start - guard->refreshed_ms > REFRESH_INTERVAL_MS);
+        gap_since(guard->reading, source, start - guard->refreshed_ms > REFRESH_INTERVAL_MS);
     guard->told = false;
     heed(guard, gap);
     if (gap != GAP_NONE)

@@ -1,8 +1,8 @@
 /*
  * Keeps changes from getting ahead of the schema. Most DDL sends nothing, so the guard compares the
- * source's stamps with those of the look: when a table is described, and from time to time. Once
- * they differ the stream must end, so that the job can take another look; unless all that has
- * happened is that tables have come, and the job can take those in meanwhile.
+ * source's fingerprints with those of the reading: when a table is described, and from time to
+ * time. Once they differ the stream must end, so that the job can take another reading; unless all
+ * that has happened is that tables have come, and the job can take those in meanwhile.
  *
  * It also knows the event trigger's messages from any others of the same prefix.
  */
@@ -15,11 +15,11 @@
 #include "source/trigger.h"
 
 typedef struct {
-    json_t *look; /* without one, everything is let through */
-    OidMap stamps;
+    json_t *reading; /* without one, everything is let through */
+    OidMap fingerprints;
     OidMap only; /* a set: the tables that matter, unless it is empty */
-    bool told;   /* of newcomers, and they are not known to be in the look yet */
-    Lsn looked_at;
+    bool told;   /* of newcomers, and they are not known to be in the reading yet */
+    Lsn read_at;
     Conn *source; /* opened when it is first needed */
     bool following;
     TriggerKey key;
@@ -43,13 +43,13 @@ void guard_note_type(Guard *guard);
 
 bool guard_trusts(const Guard *guard, const Begin *transaction, Bytes content);
 
-/* Someone waits for this position, so a check is due at once unless the look has seen it. */
+/* Someone waits for this position, so a check is due at once unless the reading has seen it. */
 void guard_hurry(Guard *guard, Lsn position);
 
 /* The same for DDL, but only once the source has rested: a migration may have thousands. */
 void guard_note_ddl(Guard *guard, Lsn position);
 
-/* Between transactions: checks all stamps if that is due, and reports the retained WAL. */
+/* Between transactions: checks all fingerprints if that is due, and reports the retained WAL. */
 void guard_tick(Guard *guard);
 
 #endif

@@ -23,7 +23,7 @@ static const Program program = {
     .example = "pgs-stream --source dbname=shop --until now >raw.pgs",
     .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_FEEDBACK, SET_START, SET_UNTIL,
                          SET_SLOT_COPY, SET_ENCODING, SET_TIME_ZONE, SET_CHUNK_SIZE,
-                         SET_WALSENDER_ONLY, SET_DDL, SET_LOOK, SET_TIMEOUT),
+                         SET_WALSENDER_ONLY, SET_DDL, SET_READING, SET_TIMEOUT),
     .drains = true,
 };
 
@@ -51,7 +51,7 @@ static Lsn start(Session *session, Writer *out, Header *header)
     const Lsn handover = backlog_find_end(source, from, until);
 
     header->content = CONTENT_PGOUTPUT;
-    header->guarded = session->guard.look != NULL;
+    header->guarded = session->guard.reading != NULL;
     header->start = from;
 
     /* With nothing to confirm and nothing after the backlog, a walsender would have no work. */

@@ -46,8 +46,8 @@ typedef struct {
     uint64_t synced;
     bool has_schema; /* these two tell whether a snapshot is whole */
     uint64_t pieces_due;
-    bool has_begun; /* the archive had, before this stream */
-    json_t *look;   /* the open snapshot's */
+    bool has_begun;  /* the archive had, before this stream */
+    json_t *reading; /* the open snapshot's */
 } Sink;
 
 static bool is_copying(const Sink *sink)
@@ -108,18 +108,19 @@ static void make_durable(Sink *sink)
     }
 }
 
-static void save_look(Sink *sink)
+static void save_reading(Sink *sink)
 {
-    char *path = xsprintf("%s/" LOOK_FILE, sink->archive.path);
+    char *path = xsprintf("%s/" READING_FILE, sink->archive.path);
 
-    if (sink->look)
-        description_save(sink->look, path, true);
-    json_decref(sink->look);
-    sink->look = NULL;
+    if (sink->reading)
+        description_save(sink->reading, path, true);
+    json_decref(sink->reading);
+    sink->reading = NULL;
     free(path);
 }
 
-/* A crash may leave a look to be taken twice, but never an archive with none or with a later one.
+/* A crash may leave a reading to be taken twice, but never an archive with none or with a later
+ * one.
  */
 static void seal(Sink *sink)
 {
@@ -129,9 +130,9 @@ static void seal(Sink *sink)
 
     sync_segment(sink);
     if (!sink->has_begun)
-        save_look(sink);
+        save_reading(sink);
     archive_seal(&sink->archive, sink->fd, sink->path, sink->sealed_path);
-    save_look(sink);
+    save_reading(sink);
     free(sink->sealed_path);
     free(sink->path);
     sink->path = NULL;
@@ -168,13 +169,13 @@ static void start_stream(Sink *sink, const Frame *frame)
 
 static void note_frame(Sink *sink, const Frame *frame)
 {
-    if (frame->kind == FRAME_LOOK) {
-        json_decref(sink->look);
-        sink->look = description_parse(frame->payload);
+    if (frame->kind == FRAME_READING) {
+        json_decref(sink->reading);
+        sink->reading = description_parse(frame->payload);
     } else if (frame->kind == FRAME_TABLE) {
         sink->pieces_due += table_notice_parse(frame).pieces;
     } else if (frame->kind == FRAME_SCHEMA_END) {
-        if (sink->has_begun && !sink->look)
+        if (sink->has_begun && !sink->reading)
             die_hint(PGS_EXIT_USAGE, "Give a new copy a directory of its own.",
                      "cannot add a snapshot to \"%s\", which has begun already",
                      sink->archive.path);

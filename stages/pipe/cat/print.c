@@ -210,13 +210,13 @@ static void put_ddl(Printer *p, const Frame *frame)
     json_decref(ddl);
 }
 
-static void put_look(Printer *p, const Frame *frame)
+static void put_reading(Printer *p, const Frame *frame)
 {
-    json_t *look = description_parse(frame->payload);
+    json_t *reading = description_parse(frame->payload);
 
-    if (json_object_get(look, "stamps"))
-        put_text(p, "  look at the schema, for --ddl ", field_text(look, "ddl"));
-    json_decref(look);
+    if (json_object_get(reading, KEY_FINGERPRINTS))
+        put_text(p, "  reading of the schema, for --ddl ", field_text(reading, "ddl"));
+    json_decref(reading);
 }
 
 static void put_rows(Printer *p, const Frame *frame)
@@ -263,8 +263,8 @@ static void put_frame(Printer *p, const Frame *frame)
     case FRAME_DDL:
         put_ddl(p, frame);
         break;
-    case FRAME_LOOK:
-        put_look(p, frame);
+    case FRAME_READING:
+        put_reading(p, frame);
         break;
     case FRAME_ROWS:
         put_rows(p, frame);

@@ -109,7 +109,7 @@ bool admit_table(Gate *gate, const Relation *relation, const Rule **rules)
 /* A publication sends no generated column unless it is asked to, and none that its list lacks. */
 static bool is_sent(const json_t *column)
 {
-    return !json_object_get(json_object_get(column, "facets"), "expression") &&
+    return !json_object_get(json_object_get(column, KEY_PROPERTIES), "expression") &&
            !json_object_get(column, "unlisted");
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     OidMap catalog; /* each table as the filter first met it */
 } Gate;
 
-/* For a filter that has no look's roster: all that is in the catalog counts as known. */
+/* For a filter that has no reading's roster: all that is in the catalog counts as known. */
 void admit_catalog(Gate *gate);
 
 /*

@@ -13,9 +13,9 @@ typedef struct {
     Buf *out;
     Findings *refusals;
     Objects *objects;
-    json_t *schemas; /* those that a step of ours creates */
-    OidMap new_ids;  /* uint32_t, for each step that is kept */
-    OidMap homes;    /* the target's schema, for each step that creates a table */
+    json_t *schemas;       /* those that a step of ours creates */
+    OidMap new_ids;        /* uint32_t, for each step that is kept */
+    OidMap target_schemas; /* the target's schema, for each step that creates a table */
     uint32_t last_id;
 
     Step step; /* the one in hand, as it came */
@@ -259,26 +259,26 @@ static bool is_kept(Editor *e)
 }
 
 /* A table takes its sequences and indexes with it to another schema. */
-static const char *home_of(const Editor *e)
+static const char *target_schema_of(const Editor *e)
 {
     const bool follows = step_is(e, "SEQUENCE") || step_is(e, "INDEX") || step_is(e, "CONSTRAINT");
-    return follows ? oidmap_get(&e->homes, e->step.parent) : NULL;
+    return follows ? oidmap_get(&e->target_schemas, e->step.parent) : NULL;
 }
 
 static void put_renamed(Editor *e)
 {
     const Landing landing = rules_landing(e->step.schema, e->step.name);
     const uint32_t *parent = oidmap_get(&e->new_ids, e->step.parent);
-    const size_t home = token_find(&e->sql, 0, "SCHEMA") + 1;
+    const size_t target_schema = token_find(&e->sql, 0, "SCHEMA") + 1;
     uint32_t *id = xcalloc(1, sizeof *id);
     char *sql = objects_rename(e->objects, &e->step, &e->sql);
     Step step = e->step;
 
     if (*step.schema && landing.schema != step.schema)
         put_schema(e, landing.schema);
-    if (step_is(e, "EXTENSION") && home < e->sql.count && name_at(e, home) &&
-        rules_landing(name_at(e, home), NULL).schema != name_at(e, home))
-        put_schema(e, name_at(e, home));
+    if (step_is(e, "EXTENSION") && target_schema < e->sql.count && name_at(e, target_schema) &&
+        rules_landing(name_at(e, target_schema), NULL).schema != name_at(e, target_schema))
+        put_schema(e, name_at(e, target_schema));
 
     step.parent = parent ? *parent : 0;
     step.schema = landing.schema;
@@ -288,7 +288,7 @@ static void put_renamed(Editor *e)
     *id = step.id = e->last_id;
     free(oidmap_put(&e->new_ids, e->step.id, id));
     if (step_is(e, "TABLE")) {
-        free(oidmap_put(&e->homes, e->step.id, xstrdup(landing.schema)));
+        free(oidmap_put(&e->target_schemas, e->step.id, xstrdup(landing.schema)));
         edit_table(e, &step);
     }
     free(sql);
@@ -309,7 +309,8 @@ void schema_filter_steps(Bytes unit, const OidMap *sieves, Buf *out, Findings *r
         e.sql = tokens_read(e.step.sql);
 
         const bool kept = is_kept(&e);
-        objects_record(e.objects, &e.step, &e.sql, kept ? OBJECT_KEPT : OBJECT_GONE, home_of(&e));
+        objects_record(e.objects, &e.step, &e.sql, kept ? OBJECT_KEPT : OBJECT_GONE,
+                       target_schema_of(&e));
         if (kept && step_is(&e, "FK CONSTRAINT"))
             check_foreign_key(&e);
         if (kept && step_is(&e, "TABLE ATTACH"))
@@ -319,7 +320,7 @@ void schema_filter_steps(Bytes unit, const OidMap *sieves, Buf *out, Findings *r
         tokens_free(&e.sql);
     }
     oidmap_clear(&e.new_ids, free);
-    oidmap_clear(&e.homes, free);
+    oidmap_clear(&e.target_schemas, free);
     json_decref(e.schemas);
     json_decref(e.objects);
 }

@@ -72,15 +72,15 @@ static void rename_object(json_t *object, Names names)
     static const char *const sql_fields[] = {"handle", "create", "tail",   "element", "drop",
                                              "alter",  "rename", "retype", "type"};
     const char *key = NULL;
-    json_t *facet = NULL;
+    json_t *property = NULL;
 
     names.name = field_text(object, "name");
     for (size_t i = 0; i < LENGTH(sql_fields); i++)
         rename_in(json_object_get(object, sql_fields[i]), &names);
-    json_object_foreach(json_object_get(object, "facets"), key, facet)
+    json_object_foreach(json_object_get(object, KEY_PROPERTIES), key, property)
     {
-        rename_in(json_object_get(facet, "set"), &names);
-        rename_in(json_object_get(facet, "unset"), &names);
+        rename_in(json_object_get(property, "set"), &names);
+        rename_in(json_object_get(property, "unset"), &names);
     }
 
     /* Whether all that it refers to is on the target cannot be told from here. */
@@ -132,7 +132,7 @@ static void mask_column(json_t *column, const Names *names)
     if (rule)
         json_object_del(column, "missing");
     if (rule && rule->action == RULE_NULL)
-        json_object_del(json_object_get(column, "facets"), "not null");
+        json_object_del(json_object_get(column, KEY_PROPERTIES), "not null");
 }
 
 static void filter_family(json_t *family)
@@ -179,7 +179,7 @@ void descriptions_filter(const Frame *frame, Gate *gate, Buf *out)
     json_t *families = json_object_get(message, "families");
 
     lineage_learn(message);
-    if (json_object_get(message, "stamps"))
+    if (json_object_get(message, KEY_FINGERPRINTS))
         json_object_set(message, "ruled", gate->roster);
     for (size_t i = json_array_size(families); i-- > 0;) {
         json_t *family = json_array_get(families, i);

@@ -1,11 +1,11 @@
-/* Fits the descriptions in DDL and LOOK frames to the rules, as schema.h does for steps. */
+/* Fits the descriptions in DDL and READING frames to the rules, as schema.h does for steps. */
 #ifndef PGS_FILTER_DESCRIPTIONS_H
 #define PGS_FILTER_DESCRIPTIONS_H
 
 #include "admit.h"
 #include "format/frame.h"
 
-/* Appends the frame as the target is to have it. A look gets the roster. */
+/* Appends the frame as the target is to have it. A reading gets the roster. */
 void descriptions_filter(const Frame *frame, Gate *gate, Buf *out);
 
 #endif

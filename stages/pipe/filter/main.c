@@ -18,7 +18,7 @@
 #include "format/mend.h"
 #include "format/reader.h"
 #include "format/snapshot.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "pg/connect.h"
 #include "pg/query.h"
 #include "rules/keyed.h"
@@ -31,7 +31,7 @@ static const Program program = {
     .name = "pgs-filter",
     .summary = "leave out, rename and mask tables and columns",
     .example = "pgs-replay shop | pgs-filter --filter rules.json | pgs-archive shop-masked",
-    .settings = SETTINGS(SET_FILTER, SET_STRICT, SET_LOOK, SET_SOURCE, SET_TEE, SET_TIMEOUT),
+    .settings = SETTINGS(SET_FILTER, SET_STRICT, SET_READING, SET_SOURCE, SET_TEE, SET_TIMEOUT),
     .drains = true,
 };
 
@@ -66,18 +66,18 @@ static void read_catalog(Filter *filter)
 }
 
 /*
- * Whoever took a look has vetted the rules, and made a roster. Without one, the filter takes what
- * it finds: in a schema that has all tables, or else on the source.
+ * Whoever took a reading has vetted the rules, and made a roster. Without one, the filter takes
+ * what it finds: in a schema that has all tables, or else on the source.
  */
-static void open_gate(Filter *filter, const json_t *look_in_stream)
+static void open_gate(Filter *filter, const json_t *reading_in_stream)
 {
     Gate *gate = &filter->gate;
 
     if (gate->roster)
         return;
 
-    json_t *look = look_read();
-    json_t *roster = roster_of(look ? look : look_in_stream);
+    json_t *reading = reading_load();
+    json_t *roster = roster_of(reading ? reading : reading_in_stream);
 
     if (!roster_has_current_rules(roster))
         roster = NULL;
@@ -91,14 +91,14 @@ static void open_gate(Filter *filter, const json_t *look_in_stream)
 
     if (roster) {
         gate->roster = roster_new(roster);
-    } else if (roster_of(look)) {
+    } else if (roster_of(reading)) {
         die(getenv(RUN_DIR_VARIABLE) ? PGS_EXIT_TRANSIENT : PGS_EXIT_USAGE,
-            "the look at the schema was taken under other rules");
+            "the reading of the schema was taken under other rules");
     } else {
         vet_rules(&gate->catalog);
         admit_catalog(gate);
     }
-    json_decref(look);
+    json_decref(reading);
 }
 
 static void start_stream(Filter *filter, const Frame *frame)
@@ -161,20 +161,20 @@ static bool is_omitted(const Filter *filter, uint32_t oid)
 
 static void survey_schema(Filter *filter)
 {
-    json_t *look = NULL;
+    json_t *reading = NULL;
     Frame frame;
 
     for (Bytes run = buf_bytes(&filter->schema); frame_next(&run, &frame);) {
         if (frame.kind == FRAME_RELATION) {
             remember(filter, &frame);
-        } else if (frame.kind == FRAME_LOOK) {
-            json_decref(look);
-            look = description_parse(frame.payload);
-            lineage_learn(look);
+        } else if (frame.kind == FRAME_READING) {
+            json_decref(reading);
+            reading = description_parse(frame.payload);
+            lineage_learn(reading);
         }
     }
-    open_gate(filter, look);
-    json_decref(look);
+    open_gate(filter, reading);
+    json_decref(reading);
 }
 
 /* A refusal ends the stream in good order, so that a job that has not begun can be removed. */
@@ -188,7 +188,7 @@ static void filter_schema(Filter *filter)
     for (Bytes run = buf_bytes(&filter->schema); frame_next(&run, &frame);) {
         if (frame.kind == FRAME_RELATION)
             describe(filter, &frame, &unit);
-        else if (frame.kind == FRAME_LOOK)
+        else if (frame.kind == FRAME_READING)
             descriptions_filter(&frame, &filter->gate, &unit);
         else if (frame.kind == FRAME_SCHEMA_BEGIN ||
                  (frame.kind == FRAME_TABLE &&

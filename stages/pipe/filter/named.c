@@ -47,14 +47,15 @@ static const char *object_name(const Step *step, const Tokens *sql)
 }
 
 void objects_record(Objects *objects, const Step *step, const Tokens *sql, ObjectState state,
-                    const char *home)
+                    const char *target_schema)
 {
     for (size_t i = 0; i < LENGTH(named_kinds); i++) {
         const char *name = strcmp(step->kind, named_kinds[i]) == 0 ? object_name(step, sql) : NULL;
 
         if (name) {
             char *key = sql_table_name(step->schema, name);
-            json_t *record = json_pack("[io?]", state, home ? json_string_nocheck(home) : NULL);
+            json_t *record = json_pack("[io?]", state,
+                                       target_schema ? json_string_nocheck(target_schema) : NULL);
 
             json_object_set_new_nocheck(objects, key, record);
             free(key);
@@ -62,7 +63,7 @@ void objects_record(Objects *objects, const Step *step, const Tokens *sql, Objec
     }
 }
 
-/* Its state and its home, or NULL. */
+/* Its state and its schema, or NULL. */
 static const json_t *record_at(const Objects *objects, const Tokens *sql, size_t index)
 {
     if (!token_starts_pair(sql, index))
@@ -105,10 +106,10 @@ static const char *new_qualifier(const Objects *objects, const Tokens *sql, cons
 static const char *new_name(const Objects *objects, const Step *step, const Tokens *sql, size_t at)
 {
     const char *name = sql->items[at].name;
-    const char *home = json_string_value(json_array_get(record_at(objects, sql, at), 1));
+    const char *target_schema = json_string_value(json_array_get(record_at(objects, sql, at), 1));
 
     if (objects_at(objects, sql, at) != OBJECT_UNKNOWN)
-        return home ? home : landing_at(sql, at).schema;
+        return target_schema ? target_schema : landing_at(sql, at).schema;
     if (at >= 2 && objects_at(objects, sql, at - 2) != OBJECT_UNKNOWN)
         return landing_at(sql, at - 2).table;
     if (token_starts_pair(sql, at) &&

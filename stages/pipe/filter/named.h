@@ -16,11 +16,11 @@ typedef enum {
 typedef json_t Objects;
 
 /*
- * Records the object that the step creates, if other SQL can refer to it by name. `home` is the
- * target's schema for one that must stay beside its table, or else NULL.
+ * Records the object that the step creates, if other SQL can refer to it by name. `target_schema`
+ * is the target's schema for one that must stay beside its table, or else NULL.
  */
 void objects_record(Objects *objects, const Step *step, const Tokens *sql, ObjectState state,
-                    const char *home);
+                    const char *target_schema);
 
 /* The state of the object whose schema and name start at the token. */
 ObjectState objects_at(const Objects *objects, const Tokens *sql, size_t index);

@@ -5,7 +5,7 @@
 #include "format/frame.h"
 
 /*
- * The members of a JSON object, without its braces, for a DDL or LOOK frame. They are newly
+ * The members of a JSON object, without its braces, for a DDL or READING frame. They are newly
  * allocated, and in the stream's encoding. NULL if the frame has nothing to show.
  */
 char *ddl_fields(const Frame *frame);

@@ -118,22 +118,22 @@ static const Value *completed_new_row(const Event *event)
 
 static void finish_line(Buf *out, Transaction *transaction)
 {
-    Buf *stamp = &transaction->stamp;
+    Buf *heading = &transaction->heading;
 
-    if (stamp->len == 0) {
-        buf_puts(stamp, ",\"xid\":");
+    if (heading->len == 0) {
+        buf_puts(heading, ",\"xid\":");
         if (transaction->xid == 0) {
-            buf_puts(stamp, "null,\"commit_time\":null");
+            buf_puts(heading, "null,\"commit_time\":null");
         } else {
-            put_count(stamp, transaction->xid);
-            buf_puts(stamp, ",\"commit_time\":");
-            put_quoted(stamp, timestamp_text(transaction->time).text);
+            put_count(heading, transaction->xid);
+            buf_puts(heading, ",\"commit_time\":");
+            put_quoted(heading, timestamp_text(transaction->time).text);
         }
-        buf_puts(stamp, ",\"lsn\":");
-        put_lsn(stamp, transaction->commit_lsn);
-        buf_puts(stamp, ",\"seq\":");
+        buf_puts(heading, ",\"lsn\":");
+        put_lsn(heading, transaction->commit_lsn);
+        buf_puts(heading, ",\"seq\":");
     }
-    put_buf(out, stamp);
+    put_buf(out, heading);
     put_count(out, transaction->xid == 0 ? 0 : transaction->count);
     buf_puts(out, "}\n");
 }

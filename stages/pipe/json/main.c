@@ -15,7 +15,7 @@ static const Program program = {
     .name = "pgs-json",
     .summary = "write a stream as JSON",
     .example = "pgs-json <changes.pgs | jq .new",
-    .settings = SETTINGS(SET_OPTION, SET_OUTPUT, SET_EXEC, SET_BATCH_SIZE, SET_START, SET_LOOK,
+    .settings = SETTINGS(SET_OPTION, SET_OUTPUT, SET_EXEC, SET_BATCH_SIZE, SET_START, SET_READING,
                          SET_TIME_ZONE, SET_TIMEOUT),
     .drains = true,
 };

@@ -30,7 +30,7 @@ struct Renderer {
     uint64_t pieces_left;
     Lsn last_copied_at;
     Table *copying;
-    OidMap passed; /* sets, as the look lists them */
+    OidMap passed; /* sets, as the reading lists them */
     OidMap replaced;
 };
 
@@ -43,10 +43,11 @@ Renderer *renderer_new(const Style *style, Output *output)
     renderer->bookmark = output_resumed_from(output);
     renderer->resumed_from = renderer->bookmark.position;
 
-    json_t *look = setting_given(SET_LOOK) ? description_load(setting_text(SET_LOOK)) : NULL;
-    renderer->passed = description_list_oids(look, "passed");
-    renderer->replaced = description_list_oids(look, "replaced");
-    json_decref(look);
+    json_t *reading =
+        setting_given(SET_READING) ? description_load(setting_text(SET_READING)) : NULL;
+    renderer->passed = description_list_oids(reading, "passed");
+    renderer->replaced = description_list_oids(reading, "replaced");
+    json_decref(reading);
     return renderer;
 }
 
@@ -55,7 +56,7 @@ void renderer_free(Renderer *renderer)
     tables_free(&renderer->tables);
     oidmap_clear(&renderer->passed, NULL);
     oidmap_clear(&renderer->replaced, NULL);
-    buf_free(&renderer->transaction.stamp);
+    buf_free(&renderer->transaction.heading);
     buf_free(&renderer->opening);
     buf_free(&renderer->old_row.converted);
     buf_free(&renderer->new_row.converted);
@@ -114,9 +115,9 @@ static void start_transaction(Renderer *renderer, const Begin *begin)
 {
     Transaction *transaction = &renderer->transaction;
 
-    transaction->stamp.len = 0;
+    transaction->heading.len = 0;
     *transaction = (Transaction){begin->xid,        begin->time, begin->commit_lsn,
-                                 begin->commit_lsn, 0,           transaction->stamp};
+                                 begin->commit_lsn, 0,           transaction->heading};
 }
 
 /* Leaves the transaction's opening in `opening`, and its closing in the unit. */
@@ -368,7 +369,7 @@ void renderer_take(Renderer *renderer, const Frame *frame)
                              schema_begin_parse(frame) == renderer->bookmark.position;
         break;
     case FRAME_DDL:
-    case FRAME_LOOK:
+    case FRAME_READING:
         put_ddl(renderer, frame);
         break;
     case FRAME_SCHEMA_END:

@@ -12,7 +12,7 @@ typedef struct {
     Lsn commit_lsn;
     Lsn end_lsn;    /* unknown until the commit */
     uint64_t count; /* of events so far, the present one included */
-    Buf stamp;      /* the style's own text for the whole transaction; empty at first */
+    Buf heading;    /* the style's own text for the whole transaction; empty at first */
 } Transaction;
 
 typedef struct {

@@ -62,32 +62,32 @@ static void prepare(Table *table)
     buf_free(&key);
 }
 
-static void make_stamp(Transaction *transaction, bool is_real)
+static void make_heading(Transaction *transaction, bool is_real)
 {
-    Buf *stamp = &transaction->stamp;
+    Buf *heading = &transaction->heading;
 
     if (wal2json_options()->xids) {
-        buf_puts(stamp, is_real ? ",\"xid\":" : ",\"xid\":null");
+        buf_puts(heading, is_real ? ",\"xid\":" : ",\"xid\":null");
         if (is_real)
-            put_count(stamp, transaction->xid);
+            put_count(heading, transaction->xid);
     }
     if (wal2json_options()->timestamp) {
-        buf_puts(stamp, is_real ? ",\"timestamp\":" : ",\"timestamp\":null");
+        buf_puts(heading, is_real ? ",\"timestamp\":" : ",\"timestamp\":null");
         if (is_real)
-            plugin_put_time(stamp, transaction->time);
+            plugin_put_time(heading, transaction->time);
     }
 }
 
 static void start_line(Buf *out, Transaction *transaction, FrameKind action, Lsn lsn)
 {
-    if (transaction->stamp.len == 0)
-        make_stamp(transaction, transaction->xid != 0 || action != FRAME_MESSAGE);
+    if (transaction->heading.len == 0)
+        make_heading(transaction, transaction->xid != 0 || action != FRAME_MESSAGE);
 
     /* The letters are pgoutput's, and so the frames'. */
     buf_puts(out, "{\"action\":\"");
     buf_put_u8(out, (uint8_t) action);
     buf_put_u8(out, '"');
-    put_buf(out, &transaction->stamp);
+    put_buf(out, &transaction->heading);
     if (wal2json_options()->lsn) {
         buf_puts(out, ",\"lsn\":");
         put_lsn(out, lsn);

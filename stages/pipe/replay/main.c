@@ -54,26 +54,26 @@ static void adopt_job_name(const char *path)
 }
 
 /* An archive that is followed has no end to wait for, so its first snapshot must do. */
-static json_t *search_for_last_look(const char *path)
+static json_t *search_for_last_reading(const char *path)
 {
     const bool follow = setting_is_on(SET_FOLLOW);
     Playback *playback = playback_open(path, follow, flush);
-    json_t *look = NULL;
+    json_t *reading = NULL;
 
     for (Frame frame; playback_next(playback, &frame);) {
-        if (frame.kind == FRAME_LOOK) {
-            json_decref(look);
-            look = description_parse(frame.payload);
+        if (frame.kind == FRAME_READING) {
+            json_decref(reading);
+            reading = description_parse(frame.payload);
         } else if (follow && (frame.kind == FRAME_SCHEMA_END || frame.kind == FRAME_END)) {
             break;
         }
     }
     playback_close(playback);
-    return look;
+    return reading;
 }
 
 /* NULL if there is none, and for a pipe, which cannot be read twice. */
-static json_t *find_last_look(const char *path)
+static json_t *find_last_reading(const char *path)
 {
     struct stat file = {0};
     const bool exists = stat(path, &file) == 0;
@@ -81,25 +81,25 @@ static json_t *find_last_look(const char *path)
     if (strcmp(path, "-") == 0 || (exists && !S_ISDIR(file.st_mode) && !S_ISREG(file.st_mode)))
         return NULL;
 
-    char *saved = xsprintf("%s/" LOOK_FILE, path);
-    json_t *look = S_ISDIR(file.st_mode) ? description_load(saved) : NULL;
+    char *saved = xsprintf("%s/" READING_FILE, path);
+    json_t *reading = S_ISDIR(file.st_mode) ? description_load(saved) : NULL;
 
     free(saved);
-    return look ? look : search_for_last_look(path);
+    return reading ? reading : search_for_last_reading(path);
 }
 
 static void require_filtered(const char *path)
 {
-    json_t *look = find_last_look(path);
+    json_t *reading = find_last_reading(path);
 
-    if (!roster_has_current_rules(roster_of(look)) && !stop_is_requested())
+    if (!roster_has_current_rules(roster_of(reading)) && !stop_is_requested())
         die_hint(
             PGS_EXIT_USAGE,
             "To replay it as it is, take the filter out of the job file and PGS_FILTER. To "
             "filter it, run \"pgs-replay DIR | pgs-filter | pgs-archive COPY\" and replay that.",
             "a replay applies no filter, and \"%s\" has no record of the rules in \"%s\"", path,
             setting_text(SET_FILTER));
-    json_decref(look);
+    json_decref(reading);
 }
 
 /* LSN_NONE while the target still needs the first copy. */

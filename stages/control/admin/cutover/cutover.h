@@ -19,7 +19,7 @@ typedef struct {
     Scope scope;
     Findings findings;
     Catalog schema; /* the source's, as it was compared */
-    char *schema_stamp;
+    char *schema_fingerprint;
     bool schema_differs;
     char *began_at; /* on the source's clock; no write may come after it */
     char *unfence;  /* the SQL that lifts the fence, or NULL if there is none */

@@ -1,5 +1,5 @@
 /* Large objects move a piece at a time. They keep their OIDs, by which the rows refer to them. */
-#include "cargo.h"
+#include "carry.h"
 
 #include <stdlib.h>
 
@@ -100,7 +100,7 @@ static void overwrite(Cutover *cutover, Conn *frozen, const char *oid)
 
 static bool carry(Cutover *cutover, Conn *frozen, const Item *item)
 {
-    return cargo_replace(cutover, frozen, &large_objects, item, overwrite);
+    return carry_replace(cutover, frozen, &large_objects, item, overwrite);
 }
 
 /* One that has been written to on the target stays. */
@@ -119,7 +119,7 @@ static void prune(Cutover *cutover, const Items *items)
     buf_free(&kept);
 }
 
-const CargoKind large_objects = {
+const CarriedKind large_objects = {
     .topic = TOPIC_LARGE_OBJECTS,
     .noun = "large object",
     .verb = "copied",

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "cargo.h"
+#include "carry.h"
 #include "control/admin/subcommand.h"
 #include "job/control.h"
 #include "job/pending.h"
@@ -177,7 +177,7 @@ static ExitCode move_the_rest(Conn *frozen, const Manifest *manifest, int64_t qu
     if (!drain_quiet_source())
         return PGS_EXIT_PREREQUISITE;
 
-    cargo_carry(&cutover, frozen, manifest);
+    carry_all(&cutover, frozen, manifest);
     refresh_views(&cutover);
     if (has_failed())
         return PGS_EXIT_CONFLICT;
@@ -198,7 +198,7 @@ static ExitCode cut_over(void)
         survey(&cutover);
 
     const bool target_is_lacking = has_failed();
-    cargo_survey(&cutover);
+    carry_survey(&cutover);
     if (has_failed())
         return target_is_lacking ? PGS_EXIT_CONFLICT : PGS_EXIT_PREREQUISITE;
 
@@ -252,7 +252,7 @@ static int run(Operands none)
     free(cutover.began_at);
     free(cutover.unfence);
     catalog_free(&cutover.schema);
-    free(cutover.schema_stamp);
+    free(cutover.schema_fingerprint);
     findings_free(&cutover.findings);
     scope_free(&cutover.scope);
     job_free(&cutover.job);

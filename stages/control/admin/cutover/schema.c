@@ -39,8 +39,8 @@ static Differences compare(Cutover *cutover, Catalog *present)
 
     catalog_free(&cutover->schema);
     catalog_free(present);
-    free(cutover->schema_stamp);
-    cutover->schema_stamp = catalog_stamp(cutover->source);
+    free(cutover->schema_fingerprint);
+    cutover->schema_fingerprint = catalog_fingerprint(cutover->source);
     cutover->schema = read_side(cutover, cutover->source);
     *present = read_side(cutover, cutover->target);
     share_apply(&share, &cutover->schema, present, cutover->target);
@@ -65,7 +65,7 @@ static size_t carry_database(const Cutover *cutover, const Differences *differen
         if (result_is_ok(result))
             carried++;
         else
-            log_warning("could not carry the database's %s: %s", d->facet,
+            log_warning("could not carry the database's %s: %s", d->property,
                         error_message(cutover->target, result));
         PQclear(result);
     }
@@ -81,8 +81,8 @@ static char *describe(const Difference *difference)
         [DIFFERENCE_IN_THE_WAY] = "has to be made again",
     };
 
-    if (difference->facet)
-        return xsprintf("%s differs in its %s", difference->object->key, difference->facet);
+    if (difference->property)
+        return xsprintf("%s differs in its %s", difference->object->key, difference->property);
     return xsprintf("%s %s", difference->object->key, endings[difference->kind]);
 }
 
@@ -134,10 +134,10 @@ void compare_schemas(Cutover *cutover)
 
 bool schema_has_changed(const Cutover *cutover)
 {
-    char *stamp = cutover->schema_stamp ? catalog_stamp(cutover->source) : NULL;
-    const bool touched = stamp && strcmp(stamp, cutover->schema_stamp) != 0;
+    char *fingerprint = cutover->schema_fingerprint ? catalog_fingerprint(cutover->source) : NULL;
+    const bool touched = fingerprint && strcmp(fingerprint, cutover->schema_fingerprint) != 0;
 
-    free(stamp);
+    free(fingerprint);
     if (!touched)
         return false;
 

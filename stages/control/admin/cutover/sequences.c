@@ -1,5 +1,5 @@
 /* A sequence that the target has used only ever moves forward, so a second cutover is harmless. */
-#include "cargo.h"
+#include "carry.h"
 
 #include <stdlib.h>
 
@@ -86,7 +86,7 @@ static bool carry(Cutover *cutover, Conn *frozen, const Item *item)
     return moved;
 }
 
-const CargoKind sequences = {
+const CarriedKind sequences = {
     .topic = TOPIC_SEQUENCES,
     .noun = "sequence",
     .verb = "set",

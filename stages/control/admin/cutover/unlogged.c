@@ -2,7 +2,7 @@
  * Tables that no stream carries are copied as text, straight from one server to the other: unlogged
  * ones whole, and of an extension's the rows that it says are the user's, as pg_dump would.
  */
-#include "cargo.h"
+#include "carry.h"
 
 #include <stdlib.h>
 
@@ -85,7 +85,7 @@ static void overwrite(Cutover *cutover, Conn *frozen, const char *name)
 static bool carry(Cutover *cutover, Conn *frozen, const Item *item)
 {
     if (query_is_true(cutover->target, "SELECT to_regclass($1) IS NOT NULL", PARAMS(item->name)))
-        return cargo_replace(cutover, frozen, &unlogged_tables, item, overwrite);
+        return carry_replace(cutover, frozen, &unlogged_tables, item, overwrite);
 
     findings_add(&cutover->findings, GRADE_FAIL,
                  xsprintf("unlogged table %s does not exist on the target", item->name),
@@ -93,7 +93,7 @@ static bool carry(Cutover *cutover, Conn *frozen, const Item *item)
     return false;
 }
 
-const CargoKind unlogged_tables = {
+const CarriedKind unlogged_tables = {
     .topic = TOPIC_UNLOGGED,
     .noun = "unlogged table",
     .verb = "copied",
@@ -118,10 +118,10 @@ static bool carry_added_rows(Cutover *cutover, Conn *frozen, const Item *item)
     const bool same = strcmp(theirs ? theirs : "", item->digest) == 0;
 
     free(theirs);
-    return !same && cargo_replace(cutover, frozen, &extension_tables, item, overwrite);
+    return !same && carry_replace(cutover, frozen, &extension_tables, item, overwrite);
 }
 
-const CargoKind extension_tables = {
+const CarriedKind extension_tables = {
     .topic = TOPIC_EXTENSION_TABLES,
     .noun = "extension table",
     .verb = "copied",

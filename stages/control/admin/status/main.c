@@ -46,18 +46,18 @@ static ExitCode show(Operands job_files)
     return code;
 }
 
-/* Each look is a process of its own, so that a server that goes down does not end the watch. */
+/* Each probe is a process of its own, so that a server that goes down does not end the watch. */
 static ExitCode watch(Operands job_files)
 {
     while (!stop_is_requested() && !io_ready(STDOUT_FILENO, 0)) {
         const int64_t next_ms = clock_ms() + setting_number(SET_INTERVAL);
-        const pid_t look = fork();
+        const pid_t probe = fork();
 
-        if (look < 0)
+        if (probe < 0)
             die_errno("could not start a process");
-        if (look == 0)
+        if (probe == 0)
             exit((int) show(job_files));
-        if (process_wait(look) == PGS_EXIT_USAGE && job_files.count == 0)
+        if (process_wait(probe) == PGS_EXIT_USAGE && job_files.count == 0)
             return PGS_EXIT_USAGE;
         if (!stop_is_requested())
             clock_sleep_ms(MAX(next_ms - clock_ms(), 0));

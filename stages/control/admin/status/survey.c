@@ -15,7 +15,7 @@ enum {
 typedef struct {
     pid_t pid;
     FILE *output;
-} Look;
+} Probe;
 
 static bool print_failure(const Failure *failure)
 {
@@ -23,7 +23,7 @@ static bool print_failure(const Failure *failure)
     return true;
 }
 
-static Look start_look(const char *job_file)
+static Probe start_probe(const char *job_file)
 {
     int ends[2];
     const pid_t pid = pipe(ends) == 0 ? fork() : -1;
@@ -40,34 +40,34 @@ static Look start_look(const char *job_file)
         exit((int) code);
     }
     close(ends[1]);
-    return (Look){pid, fdopen(ends[0], "r")};
+    return (Probe){pid, fdopen(ends[0], "r")};
 }
 
-static json_t *finish_look(const Look *look, ExitCode *highest)
+static json_t *finish_probe(const Probe *probe, ExitCode *highest)
 {
-    json_t *status = json_loadf(look->output, 0, NULL);
+    json_t *status = json_loadf(probe->output, 0, NULL);
 
-    (void) fclose(look->output);
+    (void) fclose(probe->output);
 
-    const int code = process_wait(look->pid);
+    const int code = process_wait(probe->pid);
     const bool told = status && code <= PGS_EXIT_DAMAGED;
     *highest = MAX(*highest, told ? (ExitCode) code : PGS_EXIT_FAILURE);
-    return status ? status : status_of_unknown("the look at the job was cut short");
+    return status ? status : status_of_unknown("reading the job's status was cut short");
 }
 
 json_t *status_survey(Operands job_files, ExitCode *code)
 {
     json_t *statuses = json_array();
-    Look *looks = xcalloc(job_files.count, sizeof *looks);
+    Probe *probes = xcalloc(job_files.count, sizeof *probes);
 
     for (size_t started = 0, done = 0; done < job_files.count; done++) {
         for (; started < MIN(done + MOST_AT_ONCE, job_files.count); started++)
-            looks[started] = start_look(job_files.items[started]);
+            probes[started] = start_probe(job_files.items[started]);
 
-        json_t *status = finish_look(&looks[done], code);
+        json_t *status = finish_probe(&probes[done], code);
         json_object_set_new(status, "job_file", output_text(job_files.items[done]));
         json_array_append_new(statuses, status);
     }
-    free(looks);
+    free(probes);
     return statuses;
 }

@@ -4,7 +4,7 @@
 #include "base/stop.h"
 #include "cli/supervision.h"
 #include "core/apply/schema/follow.h"
-#include "job/look.h"
+#include "job/reading.h"
 
 enum {
     LONGEST_WAIT_MS = 250,
@@ -32,11 +32,11 @@ void handover_make(Applier *applier)
     }
 
     if (changed) {
-        applier_read_look(applier);
+        applier_load_reading(applier);
         applier_read_copies(applier);
         follow_do_due_work(applier);
     }
-    if ((changed || handover.waiting) && follow_can_look_again())
+    if ((changed || handover.waiting) && follow_can_read_again())
         supervision_report(REPORT_TABLES_MOVED, 0, 0, NULL);
 
     /* Whatever the work that was due has sent back to waiting is told of the next time. */
@@ -48,7 +48,7 @@ void handover_require_copies(Applier *applier)
 {
     while (handover_is_due(applier))
         handover_make(applier);
-    if (!applier->has_unfinished_tables || setting_given(SET_LOOK) || look_must_wait() ||
+    if (!applier->has_unfinished_tables || setting_given(SET_READING) || reading_must_wait() ||
         stop_is_requested())
         return;
 

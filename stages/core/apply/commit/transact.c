@@ -330,7 +330,7 @@ static void apply_ddl(Transactor *t, const Transaction *transaction)
     rechecks_clear(&t->rechecks);
     if (!follow_ddl(t->applier, &frame, transaction->commit_lsn, &t->problem))
         give_up(t, transaction);
-    if (t->applier->look.unsettled)
+    if (t->applier->reading.unsettled)
         t->applier->work_due_at = LSN_NONE;
 }
 

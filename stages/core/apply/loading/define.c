@@ -34,8 +34,8 @@ static void begin(Definer *definer, Applier *applier, const Frame *frame)
         target,
         "UPDATE pgs.job SET position = coalesce(position, $2) WHERE name = $1 RETURNING position",
         PARAMS(setting_text(SET_JOB), lsn_text(applier->header.start).text));
-    definer->has_look =
-        definer->snapshot <= applier->look.position || definer->snapshot < definer->position;
+    definer->has_reading =
+        definer->snapshot <= applier->reading.position || definer->snapshot < definer->position;
 }
 
 static ExitCode refusal_code(const Definer *definer)
@@ -110,7 +110,7 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
     const bool partial = known && !result_bool(state, 0, 2);
     const bool replace_at_once = known && !partial && notice.pieces == 1;
 
-    const bool awaits_rename = known && (applier->look.asked.len > 0 || beside) &&
+    const bool awaits_rename = known && (applier->reading.asked.len > 0 || beside) &&
                                (strcmp(PQgetvalue(state, 0, 3), table->relation->schema) != 0 ||
                                 strcmp(PQgetvalue(state, 0, 4), table->relation->name) != 0);
 
@@ -118,7 +118,7 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
     if (called_off)
         die(PGS_EXIT_TRANSIENT, "the copy has been called off");
     if (copying_at >= definer->snapshot ||
-        (definer->snapshot < applier->look.position && !beside) ||
+        (definer->snapshot < applier->reading.position && !beside) ||
         (copied_at != LSN_NONE && MAX(copied_at, definer->position) >= definer->snapshot))
         return; /* the target has this copy or a later one, or is in the middle of it */
 
@@ -177,11 +177,11 @@ static void require_free_name(const Definer *definer, const Applier *applier, co
 
 /*
  * Earlier changes may put rows of a new partition's range into the default one. So it stands alone
- * until the target is level, and is then attached from its description.
+ * until the target is caught up, and is then attached from its description.
  */
 static bool attaches_too_soon(const Definer *definer, const Applier *applier, const Step *step)
 {
-    return !definer->starts_job && applier->look.mode == DDL_ADD &&
+    return !definer->starts_job && applier->reading.mode == DDL_ADD &&
            (strcmp(step->kind, "TABLE ATTACH") == 0 || strcmp(step->kind, "INDEX ATTACH") == 0) &&
            oidmap_get(&definer->missing, step->relation) &&
            object_is_unrouted(applier->target, step->relation);
@@ -253,7 +253,7 @@ static void end(Definer *definer, Applier *applier)
               definer->base, 0);
     steps_define(target, refusal_code(definer));
     applier->job.bookmark.position = definer->position;
-    if (applier->look.unsettled && applier->beside == LSN_NONE)
+    if (applier->reading.unsettled && applier->beside == LSN_NONE)
         follow_retry(applier);
     applier_read_copies(applier);
     free(adoption);
@@ -267,9 +267,9 @@ void definer_take(Definer *definer, Applier *applier, const Frame *frame)
 {
     if (frame->kind == FRAME_SCHEMA_BEGIN) {
         begin(definer, applier, frame);
-    } else if (frame->kind == FRAME_LOOK) {
-        if (!definer->has_look)
-            follow_look(applier, frame, definer->snapshot, definer->starts_job);
+    } else if (frame->kind == FRAME_READING) {
+        if (!definer->has_reading)
+            follow_reading(applier, frame, definer->snapshot, definer->starts_job);
     } else if (frame->kind == FRAME_TABLE) {
         take_table(definer, applier, frame);
     } else if (frame->kind == FRAME_STEP) {
@@ -279,7 +279,7 @@ void definer_take(Definer *definer, Applier *applier, const Frame *frame)
             end(definer, applier);
         else
             query_run(applier->target, "ROLLBACK", NO_PARAMS);
-        applier_read_look(applier);
+        applier_load_reading(applier);
         oidmap_clear(&definer->notices, free);
         oidmap_clear(&definer->missing, NULL);
         free(definer->to_empty);

@@ -12,7 +12,7 @@ typedef struct {
     Lsn snapshot;
     Lsn position; /* the job's */
     bool starts_job;
-    bool has_look;    /* the target has had this unit's look, or has come past it */
+    bool has_reading; /* the target has had this unit's reading, or has come past it */
     bool creates;     /* some table is missing; if none is, the schema is the user's business */
     uint64_t base;    /* of the steps' ids */
     uint32_t last_id; /* of the stream's steps */

@@ -70,7 +70,7 @@ static void begin_piece(Loader *loader, const Frame *frame)
         PARAMS(setting_text(SET_JOB), number_text(piece.relation).text,
                lsn_text(piece.snapshot).text, number_text(piece.piece).text));
 
-    if (PQntuples(state) == 0 && piece.snapshot >= loader->applier->look.position &&
+    if (PQntuples(state) == 0 && piece.snapshot >= loader->applier->reading.position &&
         query_run(target, "SELECT FROM pgs.relation WHERE job = $1 AND source_oid = $2",
                   PARAMS(setting_text(SET_JOB), number_text(piece.relation).text)) == 0)
         die_hint(PGS_EXIT_CONTINUITY, "Apply the snapshot's schema part first.",

@@ -193,7 +193,8 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
     query_together(target, sqls, results, PARTS, PARAMS(found->name));
 
     const bool exists = PQntuples(results[TABLE]) > 0;
-    bool usable = exists && (!table->home || table->home == result_oid(results[TABLE], 0, 0));
+    bool usable =
+        exists && (!table->bound_to || table->bound_to == result_oid(results[TABLE], 0, 0));
     if (usable) {
         read_table(found, results[TABLE]);
         read_columns(table, target, results[COLUMNS]);

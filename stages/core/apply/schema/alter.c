@@ -20,31 +20,31 @@ static char *complete(const json_t *description, const char *sql)
     return xsprintf("%s%s", *sql == ' ' ? field_text(description, "alter") : "", sql);
 }
 
-static json_t *facets_of(const json_t *description)
+static json_t *properties_of(const json_t *description)
 {
-    return json_object_get(description, "facets");
+    return json_object_get(description, KEY_PROPERTIES);
 }
 
 /* The column's default on the target is not the wanted one, and is to be replaced or dropped. */
 static void note_wrong_default(Object *column)
 {
-    json_object_set_new(facets_of(column->applied), "default",
+    json_object_set_new(properties_of(column->applied), "default",
                         json_pack("{ss}", "unset", " DROP DEFAULT"));
 }
 
 /* `way` is "set" or "unset". */
-static bool run_facet(const Alterer *a, Object *object, const char *name, const json_t *facet,
-                      const char *way)
+static bool run_property(const Alterer *a, Object *object, const char *name, const json_t *property,
+                         const char *way)
 {
     const bool unsets = strcmp(way, "unset") == 0;
     const bool following = a->editor->mode == DDL_FOLLOW;
     const Edit edit = strcmp(name, "expression") == 0           ? EDIT_EXPRESSION
                       : strcmp(name, "not null") == 0 && unsets ? EDIT_RELAX
-                                                                : EDIT_FACET;
-    char *sql = complete(object->applied, field_text(facet, way));
+                                                                : EDIT_PROPERTY;
+    char *sql = complete(object->applied, field_text(property, way));
     const Outcome outcome =
         edit_run(a->editor, object, edit, sql,
-                 edit == EDIT_RELAX ? !following : field_flag(facet, "optional"));
+                 edit == EDIT_RELAX ? !following : field_flag(property, "optional"));
 
     /* Earlier changes lack the values that the column no longer computes. */
     if (edit == EDIT_EXPRESSION && unsets && !following && outcome != OUTCOME_OPEN)
@@ -53,14 +53,14 @@ static bool run_facet(const Alterer *a, Object *object, const char *name, const 
     return outcome != OUTCOME_OPEN;
 }
 
-static bool unset_facet(const Alterer *a, Object *object, const char *name)
+static bool unset_property(const Alterer *a, Object *object, const char *name)
 {
-    json_t *facets = facets_of(object->applied);
-    const json_t *facet = json_object_get(facets, name);
-    const bool done = !facet || run_facet(a, object, name, facet, "unset");
+    json_t *properties = properties_of(object->applied);
+    const json_t *property = json_object_get(properties, name);
+    const bool done = !property || run_property(a, object, name, property, "unset");
 
     if (done)
-        json_object_del(facets, name);
+        json_object_del(properties, name);
     return done;
 }
 
@@ -71,7 +71,7 @@ static bool drop(const Alterer *a, Object *object)
     const bool stays = a->editor->mode == DDL_ADD && object_is(object, "COLUMN") && !with_root;
 
     if (stays)
-        return unset_facet(a, object, "not null");
+        return unset_property(a, object, "not null");
     if ((!with_root || field_flag(object->applied, "refers")) &&
         edit_run(a->editor, object, EDIT_DROP, field_text(object->applied, "drop"), false) ==
             OUTCOME_OPEN)
@@ -84,27 +84,27 @@ static bool drop(const Alterer *a, Object *object)
 static bool take_away(const Alterer *a, Object *object)
 {
     const char *name = NULL;
-    json_t *facet = NULL;
+    json_t *property = NULL;
     void *next = NULL;
     bool done = true;
 
     if (!object->wanted)
         return !object->applied || drop(a, object);
 
-    /* A column that gets another type is as good as new, and has all its facets followed. */
+    /* A column that gets another type is as good as new, and has all its properties followed. */
     if (object->applied &&
         !field_is(object->applied, "type_id", field_text(object->wanted, "type_id")))
         json_object_set_new(object->applied, "fresh", json_true());
-    json_object_foreach_safe(facets_of(object->applied), next, name, facet)
+    json_object_foreach_safe(properties_of(object->applied), next, name, property)
     {
-        if (!json_object_get(facets_of(object->wanted), name))
-            done &= unset_facet(a, object, name);
+        if (!json_object_get(properties_of(object->wanted), name))
+            done &= unset_property(a, object, name);
     }
     return done;
 }
 
 /* The wanted description, but for what has yet to be done. */
-static void take_names(Object *object, const json_t *facets)
+static void take_names(Object *object, const json_t *properties)
 {
     static const char *const kept[] = {"type_id", "fresh", "needs"};
     json_t *applied = json_copy(object->wanted);
@@ -113,7 +113,8 @@ static void take_names(Object *object, const json_t *facets)
         json_object_del(applied, kept[i]);
         json_object_set(applied, kept[i], json_object_get(object->applied, kept[i]));
     }
-    json_object_set_new(applied, "facets", facets ? json_deep_copy(facets) : json_object());
+    json_object_set_new(applied, KEY_PROPERTIES,
+                        properties ? json_deep_copy(properties) : json_object());
     json_decref(object->applied);
     object->applied = applied;
 }
@@ -150,25 +151,25 @@ static bool rename_object(const Alterer *a, Object *object)
     char *sql = rename_sql(object);
     const bool done = !*sql || edit_run(a->editor, object, EDIT_RENAME, sql, false) != OUTCOME_OPEN;
     if (done)
-        take_names(object, facets_of(object->applied));
+        take_names(object, properties_of(object->applied));
     free(sql);
     return done;
 }
 
 static void note_creation(Object *object, bool made)
 {
-    json_t *facets = json_object();
+    json_t *properties = json_object();
     const char *name = NULL;
-    json_t *facet = NULL;
+    json_t *property = NULL;
 
-    json_object_foreach(facets_of(object->wanted), name, facet)
+    json_object_foreach(properties_of(object->wanted), name, property)
     {
-        if (field_flag(facet, "made"))
-            json_object_set(facets, name, facet);
+        if (field_flag(property, "made"))
+            json_object_set(properties, name, property);
     }
-    take_names(object, facets);
+    take_names(object, properties);
     object->created = made;
-    json_decref(facets);
+    json_decref(properties);
 }
 
 static int by_order(const void *left, const void *right)
@@ -181,7 +182,7 @@ static int by_order(const void *left, const void *right)
 
 static const char *not_null_sql(const Object *column)
 {
-    return field_text(json_object_get(facets_of(column->wanted), "not null"), "set");
+    return field_text(json_object_get(properties_of(column->wanted), "not null"), "set");
 }
 
 /* A table or a type is created with its columns or labels. */
@@ -266,7 +267,7 @@ static bool create(const Alterer *a, Object *object)
     if (object == root)
         return create_root(a, object);
     if (object_is(object, "COLUMN") && object_is(root, "TABLE") &&
-        !json_object_get(facets_of(object->wanted), "expression"))
+        !json_object_get(properties_of(object->wanted), "expression"))
         return add_column(a, object);
 
     /* Made on the child, an inherited constraint would count as its own. */
@@ -284,7 +285,7 @@ static bool create(const Alterer *a, Object *object)
 static bool retype(const Alterer *a, Object *column)
 {
     const char *wanted = field_text(column->wanted, "type_id");
-    const bool has_default = json_object_get(facets_of(column->applied), "default") != NULL;
+    const bool has_default = json_object_get(properties_of(column->applied), "default") != NULL;
 
     if (field_is(column->applied, "type_id", wanted))
         return true;
@@ -296,8 +297,8 @@ static bool retype(const Alterer *a, Object *column)
     const bool done = edit_run(a->editor, column, EDIT_RETYPE, sql, false) != OUTCOME_OPEN;
     if (done) {
         field_set(column->applied, "type_id", wanted);
-        json_object_del(facets_of(column->applied), "storage");
-        json_object_del(facets_of(column->applied), "compression");
+        json_object_del(properties_of(column->applied), "storage");
+        json_object_del(properties_of(column->applied), "compression");
         if (has_default)
             note_wrong_default(column);
     }
@@ -305,7 +306,7 @@ static bool retype(const Alterer *a, Object *column)
     return done;
 }
 
-static bool facet_is_same(const json_t *a, const json_t *b)
+static bool property_is_same(const json_t *a, const json_t *b)
 {
     const char *key = json_object_get(b, "is") ? "is" : "set";
     return a && json_equal(json_object_get(a, key), json_object_get(b, key));
@@ -315,7 +316,7 @@ static bool build(const Alterer *a, Object *object)
 {
     const Object *root = object->root;
     const char *name = NULL;
-    json_t *facet = NULL;
+    json_t *property = NULL;
 
     if (!object->wanted)
         return !object->applied || take_away(a, object);
@@ -329,11 +330,11 @@ static bool build(const Alterer *a, Object *object)
         return false;
 
     bool done = take_away(a, object);
-    json_object_foreach(facets_of(object->wanted), name, facet)
+    json_object_foreach(properties_of(object->wanted), name, property)
     {
-        if (facet_is_same(json_object_get(facets_of(object->applied), name), facet) ||
-            run_facet(a, object, name, facet, "set"))
-            json_object_set(facets_of(object->applied), name, facet);
+        if (property_is_same(json_object_get(properties_of(object->applied), name), property) ||
+            run_property(a, object, name, property, "set"))
+            json_object_set(properties_of(object->applied), name, property);
         else
             done = false;
     }

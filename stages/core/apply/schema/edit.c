@@ -36,7 +36,8 @@ static bool is_undefined(const PGresult *result)
 
 static bool target_has_expression(Conn *target, const Object *column)
 {
-    const json_t *facet = json_object_get(json_object_get(column->wanted, "facets"), "expression");
+    const json_t *property =
+        json_object_get(json_object_get(column->wanted, KEY_PROPERTIES), "expression");
 
     return query_is_true(
         target,
@@ -44,7 +45,7 @@ static bool target_has_expression(Conn *target, const Object *column)
         " FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)"
         " WHERE attrelid = to_regclass($1) AND attname = $2 AND attgenerated <> ''), '')",
         PARAMS(field_text(column->root->applied, "handle"), field_text(column->wanted, "name"),
-               field_text(facet, "set")));
+               field_text(property, "set")));
 }
 
 static bool target_shows(Conn *target, const Object *object, Edit edit)
@@ -92,7 +93,7 @@ static bool is_so_already(Conn *target, const Object *object, Edit edit, const P
                error_is(result, INVALID_TABLE_DEFINITION);
     if (edit == EDIT_RENAME && object_is(object, "LABEL"))
         return error_is(result, INVALID_PARAMETER);
-    return edit != EDIT_FACET && is_undefined(result);
+    return edit != EDIT_PROPERTY && is_undefined(result);
 }
 
 PGresult *edit_try(Conn *target, const char *sql, Params params)
@@ -228,14 +229,14 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
                                                 error_is(result, OVERLAPPING_BOUNDS));
     if (has_no_room && !object->at_once) {
         object_mark_stale(editor->target, object->root->id);
-        editor->level = false;
+        editor->caught_up = false;
     }
 
     /*
-     * A foreign key may hold once its tables are level, and a new label once it is committed. A
+     * A foreign key may hold once its tables are caught up, and a new label once it is committed. A
      * parent may be about to get its new names from the user. But a root's copy cannot wait.
      */
-    const bool may_wait = !editor->level || (attaches && editor->asked.len > 0);
+    const bool may_wait = !editor->caught_up || (attaches && editor->asked.len > 0);
     object->waits = error_is(result, UNCOMMITTED_LABEL) ||
                     (may_wait && !(object->routed && object->at_once) &&
                      (error_is(result, FOREIGN_KEY_VIOLATION) || editor->mode == DDL_ADD) &&
@@ -259,7 +260,7 @@ Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, boo
         outcome = OUTCOME_MOOT;
     else if (policy == POLICY_ASK)
         outcome = ask(editor, object, edit, sql);
-    else if (policy == POLICY_DO || editor->level)
+    else if (policy == POLICY_DO || editor->caught_up)
         outcome =
             attempt(editor, object, edit, sql, optional || field_flag(object->wanted, "optional"));
     else

@@ -10,11 +10,11 @@
 typedef struct {
     Conn *target;
     DdlMode mode;
-    bool whole;    /* the target is meant to have every object */
-    bool level;    /* all its tables have come to where the descriptions were taken */
-    bool progress; /* something has been done since this was last cleared */
-    bool urgent;   /* values would be altered if they came before the user has acted */
-    Buf asked;     /* SQL for the user to run */
+    bool whole;     /* the target is meant to have every object */
+    bool caught_up; /* all its tables have come to where the descriptions were taken */
+    bool progress;  /* something has been done since this was last cleared */
+    bool urgent;    /* values would be altered if they came before the user has acted */
+    Buf asked;      /* SQL for the user to run */
 } Editor;
 
 typedef enum {

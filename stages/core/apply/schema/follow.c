@@ -7,23 +7,23 @@
 #include "cli/stage.h"
 #include "cli/supervision.h"
 #include "job/control.h"
-#include "job/look.h"
+#include "job/reading.h"
 #include "partitions.h"
 #include "pg/error.h"
 #include "pg/query.h"
 #include "store/steps.h"
 
-/* The position from which all tables are whole, and as the last look saw them. */
-static Lsn level_at(const Applier *applier)
+/* The position from which all tables are whole, and as the last reading saw them. */
+static Lsn caught_up_at(const Applier *applier)
 {
     const Lsn whole_at = tables_whole_at(applier->target);
 
-    return MAX(whole_at, applier->look.position);
+    return MAX(whole_at, applier->reading.position);
 }
 
 /*
- * Changes go by name. So where a name has passed to another column between two looks, the target's
- * column goes with the name, and its values must be copied again.
+ * Changes go by name. So where a name has passed to another column between two readings, the
+ * target's column goes with the name, and its values must be copied again.
  */
 static void rebind_columns(Conn *target, const Objects *objects)
 {
@@ -79,7 +79,7 @@ static void blank_unlisted(const Objects *objects, uint32_t publication)
     for (const Object *o = objects->items; o < objects->items + objects->count; o++) {
         if (lists_oid(json_object_get(o->wanted, "unlisted"), publication)) {
             json_object_del(o->wanted, "missing");
-            json_object_del(json_object_get(o->wanted, "facets"), "not null");
+            json_object_del(json_object_get(o->wanted, KEY_PROPERTIES), "not null");
         }
     }
 }
@@ -88,7 +88,7 @@ _Noreturn static void die_of_asking(const Applier *applier)
 {
     die_hint(PGS_EXIT_CONFLICT, follow_advice(applier, &(Problem){0}),
              "the source's schema has changed in a way that --ddl %s does not follow",
-             applier->look.mode == DDL_STOP ? "stop" : "add");
+             applier->reading.mode == DDL_STOP ? "stop" : "add");
 }
 
 /* `cause` is the frame that has brought this about, or NULL. */
@@ -98,8 +98,8 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     Conn *target = applier->target;
     Editor editor = {.target = target,
                      .mode = mode,
-                     .whole = applier->look.whole,
-                     .level = position >= level_at(applier)};
+                     .whole = applier->reading.whole,
+                     .caught_up = position >= caught_up_at(applier)};
     Objects objects = objects_read_due(target, mode == DDL_FOLLOW && editor.whole,
                                        json_object_get(cause, "copied"));
 
@@ -115,9 +115,9 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     const bool done = alter_objects(&editor, &objects, problem);
     query_run(target, "SET LOCAL enable_seqscan = off", NO_PARAMS);
 
-    applier->look.unsettled = false;
+    applier->reading.unsettled = false;
     for (const Object *o = objects.items; o < objects.items + objects.count; o++) {
-        applier->look.unsettled |= !o->settled;
+        applier->reading.unsettled |= !o->settled;
         if (o->routed && o->created)
             partitions_absorb(applier, o->root);
         if (o != o->root || !o->touched || !id_is_relation(o->id))
@@ -128,25 +128,25 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
         update_table(target, o, mode == DDL_FOLLOW);
     }
     objects_save(target, &objects);
-    buf_free(&applier->look.asked);
-    applier->look.asked = editor.asked;
+    buf_free(&applier->reading.asked);
+    applier->reading.asked = editor.asked;
     if (done && editor.urgent)
         die_of_asking(applier);
     return done;
 }
 
-bool follow_can_look_again(void)
+bool follow_can_read_again(void)
 {
-    return setting_given(SET_LOOK) && !look_must_wait();
+    return setting_given(SET_READING) && !reading_must_wait();
 }
 
-/* The position of the look that this attempt began with, or LSN_NONE. */
-static Lsn attempt_looked_at(void)
+/* The position of the reading that this attempt began with, or LSN_NONE. */
+static Lsn attempt_read_at(void)
 {
-    json_t *look = look_read();
-    const Lsn position = field_lsn(look, "position");
+    json_t *reading = reading_load();
+    const Lsn position = field_lsn(reading, "position");
 
-    json_decref(look);
+    json_decref(reading);
     return position;
 }
 
@@ -154,39 +154,40 @@ static void reconcile_or_die(Applier *applier, const json_t *cause)
 {
     Problem problem = {0};
 
-    if (reconcile(applier, applier->look.mode, cause, applier->job.bookmark.position, &problem))
+    if (reconcile(applier, applier->reading.mode, cause, applier->job.bookmark.position, &problem))
         return;
 
     /*
-     * Descriptions are read after the stamps, and may show a change that calls for a copy. So a
-     * look that is stored gets a successor, which has a later position.
+     * Descriptions are read after the fingerprints, and may show a change that calls for a copy. So
+     * a reading that is stored gets a successor, which has a later position.
      */
-    const Lsn looked_at = !cause && follow_can_look_again() ? attempt_looked_at() : LSN_NONE;
-    if (looked_at != LSN_NONE && looked_at <= applier->look.position)
+    const Lsn read_at = !cause && follow_can_read_again() ? attempt_read_at() : LSN_NONE;
+    if (read_at != LSN_NONE && read_at <= applier->reading.position)
         supervision_end_outdated(problem.message);
     die_hint(PGS_EXIT_CONFLICT, problem.hint, "%s", problem.message);
 }
 
-void follow_look(Applier *applier, const Frame *frame, Lsn snapshot, bool starts_job)
+void follow_reading(Applier *applier, const Frame *frame, Lsn snapshot, bool starts_job)
 {
     Conn *target = applier->target;
-    json_t *look = description_parse(frame->payload);
-    const json_t *copied = json_object_get(look, "copied");
+    json_t *reading = description_parse(frame->payload);
+    const json_t *copied = json_object_get(reading, "copied");
 
-    if (!json_object_get(look, "stamps")) {
+    if (!json_object_get(reading, KEY_FINGERPRINTS)) {
         objects_store(target, frame->payload, starts_job);
-        json_decref(look);
+        json_decref(reading);
         return;
     }
 
-    char *ruled = description_text(json_object_get(look, "ruled"));
+    char *ruled = description_text(json_object_get(reading, "ruled"));
     query_run(target,
               "INSERT INTO pgs.look VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (job)"
               " DO UPDATE SET position = $2, ddl = $3, whole = $4, stamps = $5, ruled = $6",
-              PARAMS(setting_text(SET_JOB), lsn_text(snapshot).text, field_text(look, "ddl"),
-                     field_flag(look, "whole") ? "t" : "f", field_text(look, "stamps"), ruled));
+              PARAMS(setting_text(SET_JOB), lsn_text(snapshot).text, field_text(reading, "ddl"),
+                     field_flag(reading, "whole") ? "t" : "f",
+                     field_text(reading, KEY_FINGERPRINTS), ruled));
     free(ruled);
-    applier_read_look(applier);
+    applier_load_reading(applier);
 
     if (!starts_job) {
         Buf oids = {0};
@@ -197,9 +198,9 @@ void follow_look(Applier *applier, const Frame *frame, Lsn snapshot, bool starts
         buf_free(&oids);
         applier_read_copies(applier);
         objects_adopt(target);
-        reconcile_or_die(applier, look);
+        reconcile_or_die(applier, reading);
     }
-    json_decref(look);
+    json_decref(reading);
 }
 
 static bool target_has_object(Conn *target, const json_t *change)
@@ -230,12 +231,12 @@ static bool check_undescribed(const Applier *applier, const json_t *ddl, Problem
 
         char *message = xsprintf("cannot follow %s for %s %s", field_text(ddl, "command"),
                                  field_text(change, "type"), field_text(change, "identity"));
-        if (applier->look.whole &&
+        if (applier->reading.whole &&
             target_has_object(applier->target, change) == field_flag(change, "dropped")) {
             problem_set(problem, message, "Do the same on the target, then run again.");
             return false;
         }
-        if (!applier->look.whole || strncmp(field_text(ddl, "command"), "ALTER", 5) == 0)
+        if (!applier->reading.whole || strncmp(field_text(ddl, "command"), "ALTER", 5) == 0)
             log_warning("%s", message);
         free(message);
     }
@@ -313,7 +314,7 @@ bool follow_ddl(Applier *applier, const Frame *frame, Lsn commit_lsn, Problem *p
 
 const char *follow_advice(const Applier *applier, const Problem *problem)
 {
-    const Buf *asked = &applier->look.asked;
+    const Buf *asked = &applier->reading.asked;
     static char *advice;
 
     if (asked->len == 0)
@@ -335,15 +336,15 @@ void follow_retry(Applier *applier)
 /* Returns the position at which to call it again, or LSN_NEVER. */
 static Lsn settle_what_waits(Applier *applier)
 {
-    if (!applier->look.unsettled)
+    if (!applier->reading.unsettled)
         return LSN_NEVER;
     follow_retry(applier);
     applier_read_copies(applier);
 
-    const Lsn level = level_at(applier);
-    if (applier->job.bookmark.position < level)
-        return applier->look.unsettled ? level : LSN_NEVER;
-    if (applier->look.asked.len > 0)
+    const Lsn caught_up = caught_up_at(applier);
+    if (applier->job.bookmark.position < caught_up)
+        return applier->reading.unsettled ? caught_up : LSN_NEVER;
+    if (applier->reading.asked.len > 0)
         die_of_asking(applier);
     return LSN_NEVER;
 }
@@ -351,30 +352,30 @@ static Lsn settle_what_waits(Applier *applier)
 void follow_do_due_work(Applier *applier)
 {
     const Lsn steps_due_at = steps_run_due(applier->target);
-    const bool was_unsettled = applier->look.unsettled;
+    const bool was_unsettled = applier->reading.unsettled;
     const Lsn schema_due_at = settle_what_waits(applier);
 
     if (was_unsettled)
         steps_run_due(applier->target); /* those that waited for a partition to be attached */
     applier->work_due_at = MIN(steps_due_at, schema_due_at);
-    if (applier->homes.count > 0 && applier->job.bookmark.position >= applier->look.position)
+    if (applier->bindings.count > 0 && applier->job.bookmark.position >= applier->reading.position)
         applier_read_copies(applier);
-    else if (applier->homes.count > 0)
-        applier->work_due_at = MIN(applier->work_due_at, applier->look.position);
+    else if (applier->bindings.count > 0)
+        applier->work_due_at = MIN(applier->work_due_at, applier->reading.position);
 }
 
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
 {
-    if (!follow_can_look_again())
+    if (!follow_can_read_again())
         return;
 
-    const Lsn looked_at = attempt_looked_at();
-    if (looked_at != LSN_NONE && commit_lsn >= looked_at)
+    const Lsn read_at = attempt_read_at();
+    if (read_at != LSN_NONE && commit_lsn >= read_at)
         supervision_end_outdated("a change does not fit, and the source's schema may have changed");
 
-    /* It has a name that the table or a column bore only between two looks. */
-    if (problem->misshapen && applier->look.mode != DDL_FOLLOW && applier->look.asked.len == 0 &&
-        commit_lsn < applier->look.position) {
+    /* It has a name that the table or a column bore only between two readings. */
+    if (problem->misshapen && applier->reading.mode != DDL_FOLLOW &&
+        applier->reading.asked.len == 0 && commit_lsn < applier->reading.position) {
         tables_mark_waiting(applier->target, number_text(problem->misshapen).text);
         supervision_end_outdated(problem->message);
     }

@@ -27,9 +27,10 @@ static const char saving_sql[] =
     "  AND b.attrelid = to_regclass(regexp_replace($3, '^ONLY ', ''))"
     " WHERE a.attrelid = to_regclass($2) AND a.attnum > 0";
 
-static void save(Conn *target, const char *home, const char *scan, const char *unneeded)
+static void save(Conn *target, const char *bound_to, const char *scan, const char *unneeded)
 {
-    char *sql = query_text(target, saving_sql, PARAMS(setting_text(SET_JOB), home, scan, unneeded));
+    char *sql =
+        query_text(target, saving_sql, PARAMS(setting_text(SET_JOB), bound_to, scan, unneeded));
 
     query_run(target, sql, NO_PARAMS);
     free(sql);
@@ -65,7 +66,7 @@ void keep_table(Conn *target, const Table *table)
 /* With no copy at hand, the schema's description tells whether any column is the target's own. */
 void keep_part(Conn *target, const char *part, const char *source_oid)
 {
-    char *home = query_text(
+    char *bound_to = query_text(
         target,
         "SELECT attrelid::regclass FROM pgs.relation JOIN pg_attribute"
         "  ON attrelid = to_regclass(format('%I.%I', schema_name, table_name))"
@@ -76,10 +77,10 @@ void keep_part(Conn *target, const char *part, const char *source_oid)
         PARAMS(setting_text(SET_JOB), source_oid));
     char *scan = xsprintf("ONLY %s", part);
 
-    if (home)
-        save(target, home, scan, "");
+    if (bound_to)
+        save(target, bound_to, scan, "");
     free(scan);
-    free(home);
+    free(bound_to);
 }
 
 char *keep_open_stage(Conn *target, const Table *table)

@@ -40,7 +40,7 @@ static const char store_sql[] =
     " FROM (SELECT (d->>'name')::name, (SELECT oid FROM pg_namespace"                              \
     "  WHERE nspname = (d->>'schema')::name) OFFSET 0) AS place (n, s))"
 
-#define HOME_BY_NAME                                                                               \
+#define BOUND_BY_NAME                                                                              \
     "(SELECT oid FROM pg_class WHERE relname = (wanted->>'name')::name AND relnamespace ="         \
     " (SELECT oid FROM pg_namespace WHERE nspname = (wanted->>'schema')::name))"
 
@@ -49,7 +49,8 @@ static const char store_sql[] =
 
 /*
  * A name that another object is about to give up is not taken. Afterwards each table that keeps its
- * name has its `home` noted, by which a rename on the target can be told from a namesake.
+ * name has the table that it is bound to noted, by which a rename on the target can be told from a
+ * namesake.
  */
 static const char adopt_sql[] =
     "UPDATE pgs.object o SET (applied, settled) = (SELECT CASE WHEN there THEN o.wanted END, there"
@@ -72,9 +73,9 @@ static const char adopt_sql[] =
     " AND id = family AND applied IS NULL AND xid IS NULL AND wanted IS NOT NULL"
     "   AND d->>'handle' NOT IN (SELECT applied->>'handle' FROM pgs.object WHERE " OF_THE_JOB
     "    AND NOT settled AND applied->>'handle' <> wanted->>'handle') AND " IS_PRESENT "));"
-    "UPDATE pgs.object SET home = " HOME_BY_NAME " WHERE " OF_THE_JOB " AND id = family"
+    "UPDATE pgs.object SET home = " BOUND_BY_NAME " WHERE " OF_THE_JOB " AND id = family"
     " AND wanted->>'kind' = 'TABLE' AND applied->>'handle' = wanted->>'handle'"
-    " AND home IS DISTINCT FROM " HOME_BY_NAME;
+    " AND home IS DISTINCT FROM " BOUND_BY_NAME;
 
 static const char wake_sql[] =
     "WITH RECURSIVE root AS NOT MATERIALIZED (SELECT id, wanted, applied FROM pgs.object"
@@ -127,21 +128,21 @@ void objects_adopt(Conn *target)
     free(sql);
 }
 
-OidMap objects_read_homes(Conn *target)
+OidMap objects_read_bindings(Conn *target)
 {
     PGresult *result = query(target,
                              "SELECT split_part(id, '/', 2)::oid, home::oid FROM pgs.object"
                              " WHERE job = $1 AND home IS NOT NULL ORDER BY 1",
                              PARAMS(setting_text(SET_JOB)));
-    OidMap homes = {0};
+    OidMap bindings = {0};
 
     for (int row = 0; row < PQntuples(result); row++) {
-        uint32_t *home = xcalloc(1, sizeof *home);
-        *home = result_oid(result, row, 1);
-        oidmap_put(&homes, result_oid(result, row, 0), home);
+        uint32_t *bound_to = xcalloc(1, sizeof *bound_to);
+        *bound_to = result_oid(result, row, 1);
+        oidmap_put(&bindings, result_oid(result, row, 0), bound_to);
     }
     PQclear(result);
-    return homes;
+    return bindings;
 }
 
 static json_t *read_description(const PGresult *result, int row, int column)

@@ -4,7 +4,7 @@
  * nothing more is to be done about the difference. A family that the target lacks is dormant.
  *
  * An applied description may also be `fresh`: its column has just been made or retyped, and so has
- * all its facets followed, even in a mode that would otherwise leave them.
+ * all its properties followed, even in a mode that would otherwise leave them.
  */
 #ifndef PGS_APPLY_OBJECTS_H
 #define PGS_APPLY_OBJECTS_H
@@ -23,14 +23,14 @@ struct Object {
     bool settled;
     bool touched;     /* it was not settled when it was read */
     bool created;     /* just now, and so it is empty */
-    bool at_once;     /* it need not wait for the tables to be level */
+    bool at_once;     /* it need not wait for the tables to be caught up */
     bool routed;      /* it ties a partition to a root that its changes come through */
     bool blocked;     /* it has yet to be given its new name */
     json_t *given_up; /* a set of statements */
 
     /* How the last try went. */
     bool open;
-    bool waits; /* for the tables to be level, or for the user */
+    bool waits; /* for the tables to be caught up, or for the user */
     bool may_fail;
     char *failed_sql;
     PGresult *failure;
@@ -44,7 +44,7 @@ typedef struct {
 /* Takes in the text of a frame. With `as_settled`, its families stay dormant unless adopted. */
 void objects_store(Conn *target, Bytes frame, bool as_settled);
 
-/* Takes what a look has described, and the target has under that name, to be as described. */
+/* Takes what a reading has described, and the target has under that name, to be as described. */
 void objects_adopt(Conn *target);
 
 /*
@@ -54,7 +54,7 @@ void objects_adopt(Conn *target);
 char *objects_adoption_sql(bool check_parts);
 
 /* Maps the source's tables to the OID, a uint32_t, of the target's that they were last bound to. */
-OidMap objects_read_homes(Conn *target);
+OidMap objects_read_bindings(Conn *target);
 
 /*
  * The families that have anything unsettled, and the dormant ones that these need. With `all`, any

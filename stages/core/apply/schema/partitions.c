@@ -75,7 +75,7 @@ void partitions_absorb(const Applier *applier, const Object *table)
               "UPDATE pgs.relation SET state = 'current', copied_at = $3 WHERE job = $1 AND "
               "source_oid = $2",
               PARAMS(setting_text(SET_JOB), number_text(id_oid(table->id)).text,
-                     lsn_text(applier->look.position).text));
+                     lsn_text(applier->reading.position).text));
 }
 
 char *partitions_find_parent(Conn *target, const Object *tie)

@@ -13,8 +13,8 @@ void partitions_move_rows(const Applier *applier, const Objects *objects, DdlMod
                           const json_t *cause);
 
 /*
- * A look does not tell when a partition came or went. Changes that name it fit while it stands
- * alone, so it leaves at once and comes when the target is level. Under a root it stays for the
+ * A reading does not tell when a partition came or went. Changes that name it fit while it stands
+ * alone, so it leaves at once and comes when the target is caught up. Under a root it stays for the
  * earlier changes, unless a copy is to take their place.
  */
 void partitions_schedule(const Applier *applier, const Objects *objects, const json_t *cause);

@@ -9,7 +9,7 @@ static bool shapes_rows(const Object *object)
 
 static Policy when_stopping(const Object *object, Edit edit)
 {
-    if (edit == EDIT_RELAX || edit == EDIT_FACET)
+    if (edit == EDIT_RELAX || edit == EDIT_PROPERTY)
         return POLICY_IGNORE;
     if (object_is(object, "SCHEMA"))
         return edit == EDIT_DROP ? POLICY_IGNORE : POLICY_ASK;
@@ -26,18 +26,19 @@ static Policy when_adding(const Object *object, Edit edit)
     switch (edit) {
     case EDIT_CREATE:
         if (object_is(object, "PARENT"))
-            return object->at_once || (is_new && object->routed) ? POLICY_DO : POLICY_DO_WHEN_LEVEL;
-        return restricts && !is_new ? POLICY_DO_WHEN_LEVEL : POLICY_DO;
+            return object->at_once || (is_new && object->routed) ? POLICY_DO
+                                                                 : POLICY_DO_WHEN_CAUGHT_UP;
+        return restricts && !is_new ? POLICY_DO_WHEN_CAUGHT_UP : POLICY_DO;
     case EDIT_DROP:
         if (!object_is(object, "PARENT"))
             return POLICY_IGNORE;
-        return object->at_once ? POLICY_DO : POLICY_DO_WHEN_LEVEL;
+        return object->at_once ? POLICY_DO : POLICY_DO_WHEN_CAUGHT_UP;
     case EDIT_RENAME:
         return shapes_rows(object) || object_is(object, "SCHEMA") ? POLICY_ASK : POLICY_DO;
-    case EDIT_FACET:
+    case EDIT_PROPERTY:
         if (is_new || (object->created && restricts))
             return POLICY_DO;
-        return field_flag(object->applied, "fresh") ? POLICY_DO_WHEN_LEVEL : POLICY_IGNORE;
+        return field_flag(object->applied, "fresh") ? POLICY_DO_WHEN_CAUGHT_UP : POLICY_IGNORE;
     default:
         return POLICY_DO;
     }

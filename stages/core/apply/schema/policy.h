@@ -11,13 +11,13 @@ typedef enum {
     EDIT_RETYPE,
     EDIT_EXPRESSION, /* set or drop a generated column's */
     EDIT_RELAX,      /* drop a column's NOT NULL */
-    EDIT_FACET,      /* set or unset any other property */
+    EDIT_PROPERTY,   /* set or unset any other property */
 } Edit;
 
 typedef enum {
     POLICY_DO,
-    POLICY_DO_WHEN_LEVEL, /* earlier changes would not fit afterwards */
-    POLICY_ASK,           /* it is for the user to do */
+    POLICY_DO_WHEN_CAUGHT_UP, /* earlier changes would not fit afterwards */
+    POLICY_ASK,               /* it is for the user to do */
     POLICY_IGNORE,
 } Policy;
 

@@ -4,8 +4,8 @@
  * Each item has a digest of its contents. Comparing two manifests shows a write that no stream
  * would, and the digests in pgs.carried let a second cutover leave alone what the first has done.
  */
-#ifndef PGS_CUTOVER_CARGO_H
-#define PGS_CUTOVER_CARGO_H
+#ifndef PGS_CUTOVER_CARRY_H
+#define PGS_CUTOVER_CARRY_H
 
 #include "cutover.h"
 
@@ -37,23 +37,23 @@ typedef struct {
 
     /* Removes what an earlier cutover carried and the source has lost since; may be NULL. */
     void (*prune)(Cutover *cutover, const Items *items);
-} CargoKind;
+} CarriedKind;
 
-extern const CargoKind sequences;
-extern const CargoKind unlogged_tables;
-extern const CargoKind extension_tables;
-extern const CargoKind large_objects;
+extern const CarriedKind sequences;
+extern const CarriedKind unlogged_tables;
+extern const CarriedKind extension_tables;
+extern const CarriedKind large_objects;
 
 enum {
-    CARGO_KINDS = 4
+    CARRIED_KINDS = 4
 };
 
 typedef struct {
-    Items of[CARGO_KINDS];
+    Items of[CARRIED_KINDS];
 } Manifest;
 
 /* Finds what the source's role may not read, and what must stay behind. */
-void cargo_survey(Cutover *cutover);
+void carry_survey(Cutover *cutover);
 
 Manifest manifest_read(const Cutover *cutover, Conn *source);
 void manifest_free(Manifest *manifest);
@@ -61,13 +61,13 @@ void manifest_free(Manifest *manifest);
 /* Names an item that is not the same in both, newly allocated; or NULL. */
 char *manifest_difference(const Manifest *before, const Manifest *after);
 
-void cargo_carry(Cutover *cutover, Conn *frozen, const Manifest *manifest);
+void carry_all(Cutover *cutover, Conn *frozen, const Manifest *manifest);
 
 /*
  * For a kind whose items are overwritten. If this one is due and nothing would be lost, `overwrite`
  * runs in a transaction on the target, which also records it.
  */
-bool cargo_replace(Cutover *cutover, Conn *frozen, const CargoKind *kind, const Item *item,
+bool carry_replace(Cutover *cutover, Conn *frozen, const CarriedKind *kind, const Item *item,
                    void (*overwrite)(Cutover *, Conn *, const char *));
 
 #endif

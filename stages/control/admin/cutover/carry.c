@@ -1,20 +1,20 @@
-#include "cargo.h"
+#include "carry.h"
 
 #include <stdlib.h>
 
 #include "base/mem.h"
 #include "cli/output.h"
 
-static const CargoKind *const kinds[CARGO_KINDS] = {&sequences, &unlogged_tables, &extension_tables,
-                                                    &large_objects};
+static const CarriedKind *const kinds[CARRIED_KINDS] = {&sequences, &unlogged_tables,
+                                                        &extension_tables, &large_objects};
 
-static bool stays_behind(const Cutover *cutover, const CargoKind *kind)
+static bool stays_behind(const Cutover *cutover, const CarriedKind *kind)
 {
     return kind->whole_only && !cutover->scope.whole;
 }
 
 /* Rows of (name, digest, GRANT). The condition gives $1 a type where a kind does not use it. */
-static PGresult *list(const Cutover *cutover, Conn *source, const CargoKind *kind, bool digests)
+static PGresult *list(const Cutover *cutover, Conn *source, const CarriedKind *kind, bool digests)
 {
     char *sql = xsprintf("SELECT name, %s, needed FROM (%s) AS m (oid, name, needed)"
                          " WHERE $1::text IS NULL OR true ORDER BY 1",
@@ -26,7 +26,7 @@ static PGresult *list(const Cutover *cutover, Conn *source, const CargoKind *kin
     return result;
 }
 
-static void survey_kind(Cutover *cutover, const CargoKind *kind, const PGresult *items)
+static void survey_kind(Cutover *cutover, const CarriedKind *kind, const PGresult *items)
 {
     const int count = PQntuples(items);
 
@@ -50,9 +50,9 @@ static void survey_kind(Cutover *cutover, const CargoKind *kind, const PGresult 
     }
 }
 
-void cargo_survey(Cutover *cutover)
+void carry_survey(Cutover *cutover)
 {
-    for (size_t k = 0; k < CARGO_KINDS; k++) {
+    for (size_t k = 0; k < CARRIED_KINDS; k++) {
         PGresult *items = list(cutover, cutover->source, kinds[k], false);
 
         survey_kind(cutover, kinds[k], items);
@@ -60,7 +60,7 @@ void cargo_survey(Cutover *cutover)
     }
 }
 
-static char *digest_or_blank(const CargoKind *kind, Conn *conn, const char *name)
+static char *digest_or_blank(const CarriedKind *kind, Conn *conn, const char *name)
 {
     char *digest = kind->digest(conn, name);
     return digest ? digest : xstrdup("");
@@ -70,7 +70,7 @@ Manifest manifest_read(const Cutover *cutover, Conn *source)
 {
     Manifest manifest = {0};
 
-    for (size_t k = 0; k < CARGO_KINDS; k++) {
+    for (size_t k = 0; k < CARRIED_KINDS; k++) {
         PGresult *rows =
             stays_behind(cutover, kinds[k]) ? NULL : list(cutover, source, kinds[k], true);
 
@@ -88,7 +88,7 @@ Manifest manifest_read(const Cutover *cutover, Conn *source)
 
 void manifest_free(Manifest *manifest)
 {
-    for (Items *items = manifest->of; items < manifest->of + CARGO_KINDS; items++) {
+    for (Items *items = manifest->of; items < manifest->of + CARRIED_KINDS; items++) {
         for (size_t i = 0; i < items->count; i++) {
             free(items->items[i].name);
             free(items->items[i].digest);
@@ -99,7 +99,7 @@ void manifest_free(Manifest *manifest)
 
 char *manifest_difference(const Manifest *before, const Manifest *after)
 {
-    for (size_t k = 0; k < CARGO_KINDS; k++) {
+    for (size_t k = 0; k < CARRIED_KINDS; k++) {
         const Items *old = &before->of[k];
         const Items *new = &after->of[k];
         const Items *longer = old->count > new->count ? old : new;
@@ -114,12 +114,12 @@ char *manifest_difference(const Manifest *before, const Manifest *after)
     return NULL;
 }
 
-void cargo_carry(Cutover *cutover, Conn *frozen, const Manifest *manifest)
+void carry_all(Cutover *cutover, Conn *frozen, const Manifest *manifest)
 {
     Findings *findings = &cutover->findings;
 
-    for (size_t k = 0; k < CARGO_KINDS; k++) {
-        const CargoKind *kind = kinds[k];
+    for (size_t k = 0; k < CARRIED_KINDS; k++) {
+        const CarriedKind *kind = kinds[k];
         const Items *items = &manifest->of[k];
         const size_t earlier = findings->count;
         size_t carried = 0;
@@ -140,7 +140,7 @@ void cargo_carry(Cutover *cutover, Conn *frozen, const Manifest *manifest)
     }
 }
 
-bool cargo_replace(Cutover *cutover, Conn *frozen, const CargoKind *kind, const Item *item,
+bool carry_replace(Cutover *cutover, Conn *frozen, const CarriedKind *kind, const Item *item,
                    void (*overwrite)(Cutover *, Conn *, const char *))
 {
     Conn *target = cutover->target;

@@ -1,6 +1,6 @@
-#include "store/home.h"
+#include "store/backend.h"
 
-bool home_poll_session(Store *store)
+bool backend_poll_session(Store *store)
 {
     bool notified = false;
 

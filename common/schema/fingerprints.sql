@@ -1,4 +1,4 @@
--- The stamps of the tables of publication $1 whose OIDs are from $2 to $3; see stamps.h. With $4, those
+-- The fingerprints of the tables of publication $1 whose OIDs are from $2 to $3; see fingerprints.h. With $4, those
 -- of unpublished tables too. It takes no lock on any table.
 WITH pub AS MATERIALIZED (SELECT * FROM pg_publication WHERE pubname = $1),
 -- Read through pg_depend, since 14 has no catalog of published schemas.

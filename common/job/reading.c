@@ -1,4 +1,4 @@
-#include "job/look.h"
+#include "job/reading.h"
 
 #include <stdlib.h>
 
@@ -9,12 +9,12 @@
 #include "pg/query.h"
 #include "rules/rules.h"
 #include "schema/families.h"
+#include "source/fingerprints.h"
 #include "source/publication.h"
 #include "source/source.h"
-#include "source/stamps.h"
 #include "source/trigger.h"
 
-void look_recall_mode(const json_t *last)
+void reading_recall_mode(const json_t *last)
 {
     if (json_object_get(last, "ddl") && !setting_given(SET_DDL))
         setting_assign(SET_DDL, field_text(last, "ddl"), "in the job's state");
@@ -47,12 +47,14 @@ static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then
     Buf newcomers = {0};
 
     for (size_t i = 0; i < now->count; i++) {
-        const Stamp *stamp = now->entries[i].value;
-        const Stamp *before = oidmap_get(then, stamp->oid);
+        const Fingerprint *fingerprint = now->entries[i].value;
+        const Fingerprint *before = oidmap_get(then, fingerprint->oid);
 
-        if (stamp->oid != ENUMS_STAMP && stamp->root == 0 && (!before || before->root == 0) &&
-            (stamp_has_changed(before, stamp) || ruled_was_omitted(last, stamp->oid)))
-            sql_list_oid(&newcomers, stamp->oid);
+        if (fingerprint->oid != ENUMS_FINGERPRINT && fingerprint->root == 0 &&
+            (!before || before->root == 0) &&
+            (fingerprint_has_changed(before, fingerprint) ||
+             ruled_was_omitted(last, fingerprint->oid)))
+            sql_list_oid(&newcomers, fingerprint->oid);
     }
     if (newcomers.len == 0)
         return false;
@@ -69,12 +71,12 @@ static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then
 
     lineage_read(source);
     for (int row = 0; row < PQntuples(tables); row++) {
-        const Stamp *stamp = oidmap_get(now, result_oid(tables, row, 0));
+        const Fingerprint *fingerprint = oidmap_get(now, result_oid(tables, row, 0));
 
         if (rules_omit_table(PQgetvalue(tables, row, 1), PQgetvalue(tables, row, 2)))
             continue;
-        if (stamp->membership) {
-            ruled_review_newcomer(last, source, stamp->oid);
+        if (fingerprint->membership) {
+            ruled_review_newcomer(last, source, fingerprint->oid);
             join(source, PQgetvalue(tables, row, 3), PQgetvalue(tables, row, 4));
         } else {
             log_full(LOG_WARNING, NULL,
@@ -89,62 +91,64 @@ static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then
     return true;
 }
 
-static void list_table(json_t *look, const char *key, uint32_t oid)
+static void list_table(json_t *reading, const char *key, uint32_t oid)
 {
-    json_array_append_new(json_object_get(look, key), table_id(oid));
+    json_array_append_new(json_object_get(reading, key), table_id(oid));
 }
 
-bool look_lists_table(const json_t *look, const char *key, uint32_t oid)
+bool reading_lists_table(const json_t *reading, const char *key, uint32_t oid)
 {
     json_t *id = table_id(oid);
-    const bool listed = field_lists(look, key, json_string_value(id));
+    const bool listed = field_lists(reading, key, json_string_value(id));
 
     json_decref(id);
     return listed;
 }
 
-static void compare(json_t *look, const OidMap *then, const OidMap *now)
+static void compare(json_t *reading, const OidMap *then, const OidMap *now)
 {
-    const bool following = description_mode(look) == DDL_FOLLOW;
+    const bool following = description_mode(reading) == DDL_FOLLOW;
 
     for (size_t i = 0; i < now->count; i++) {
-        const Stamp *stamp = now->entries[i].value;
-        const Stamp *before = oidmap_get(then, stamp->oid);
+        const Fingerprint *fingerprint = now->entries[i].value;
+        const Fingerprint *before = oidmap_get(then, fingerprint->oid);
 
-        if (stamp->oid == ENUMS_STAMP)
-            json_object_set_new(look, "enums", json_boolean(stamp_has_changed(before, stamp)));
-        if (stamp->root == 0 || !stamp_has_changed(before, stamp))
+        if (fingerprint->oid == ENUMS_FINGERPRINT)
+            json_object_set_new(reading, "enums",
+                                json_boolean(fingerprint_has_changed(before, fingerprint)));
+        if (fingerprint->root == 0 || !fingerprint_has_changed(before, fingerprint))
             continue;
 
-        list_table(look, "changed", stamp->oid);
-        if (stamp_calls_for_copy(before, stamp, following))
-            list_table(look, !before && stamp->root == stamp->oid ? "new" : "copied", stamp->root);
+        list_table(reading, "changed", fingerprint->oid);
+        if (fingerprint_calls_for_copy(before, fingerprint, following))
+            list_table(reading, !before && fingerprint->root == fingerprint->oid ? "new" : "copied",
+                       fingerprint->root);
 
         /* The changes that it had under its old root must not reach it after its copy. */
-        if (!following && before && before->root != stamp->root && before->root != stamp->oid &&
-            before->root != 0)
-            list_table(look, "copied", before->root);
+        if (!following && before && before->root != fingerprint->root &&
+            before->root != fingerprint->oid && before->root != 0)
+            list_table(reading, "copied", before->root);
     }
     for (size_t i = 0; i < then->count; i++) {
-        const Stamp *before = then->entries[i].value;
-        const Stamp *stamp = oidmap_get(now, before->oid);
+        const Fingerprint *before = then->entries[i].value;
+        const Fingerprint *fingerprint = oidmap_get(now, before->oid);
 
-        if (before->root == 0 || (stamp && stamp->root != 0))
+        if (before->root == 0 || (fingerprint && fingerprint->root != 0))
             continue;
-        list_table(look, "changed", before->oid);
+        list_table(reading, "changed", before->oid);
         if (!following && before->root != before->oid && oidmap_get(now, before->root))
             json_array_append_new(
-                json_object_get(look, "left"),
+                json_object_get(reading, "left"),
                 json_pack("[II]", (json_int_t) before->oid, (json_int_t) before->root));
     }
 }
 
-bool look_copy_misrouted(json_t *look, Conn *source)
+bool reading_copy_misrouted(json_t *reading, Conn *source)
 {
-    if (json_array_size(json_object_get(look, "left")) == 0)
+    if (json_array_size(json_object_get(reading, "left")) == 0)
         return false;
 
-    char *left = description_text(json_object_get(look, "left"));
+    char *left = description_text(json_object_get(reading, "left"));
     PGresult *roots =
         query(source,
               "SELECT root FROM (SELECT DISTINCT (pair->>1)::oid FROM jsonb_array_elements($1) pair"
@@ -156,25 +160,25 @@ bool look_copy_misrouted(json_t *look, Conn *source)
     bool any = false;
 
     for (int row = 0; row < PQntuples(roots); row++) {
-        any |= !look_lists_table(look, "copied", result_oid(roots, row, 0));
-        list_table(look, "copied", result_oid(roots, row, 0));
+        any |= !reading_lists_table(reading, "copied", result_oid(roots, row, 0));
+        list_table(reading, "copied", result_oid(roots, row, 0));
     }
     PQclear(roots);
     free(left);
     return any;
 }
 
-static OidMap take_stamps(json_t *look, Conn *source)
+static OidMap take_fingerprints(json_t *reading, Conn *source)
 {
-    char *text = stamps_read(source, field_flag(look, "own"), ALL_STAMPS);
-    const OidMap stamps = stamps_parse(text);
+    char *text = fingerprints_read(source, field_flag(reading, "own"), ALL_FINGERPRINTS);
+    const OidMap fingerprints = fingerprints_parse(text);
 
-    field_set(look, "stamps", text);
+    field_set(reading, KEY_FINGERPRINTS, text);
     free(text);
-    return stamps;
+    return fingerprints;
 }
 
-static json_t *new_look(Conn *source, const json_t *last, bool own)
+static json_t *new_reading(Conn *source, const json_t *last, bool own)
 {
     const char *given = setting_given(SET_TABLES) ? setting_text(SET_TABLES) : "";
     const char *patterns = last ? field_text(last, "tables") : given;
@@ -189,72 +193,74 @@ static json_t *new_look(Conn *source, const json_t *last, bool own)
     if (!following && was_following)
         trigger_release(source, setting_text(SET_JOB));
 
-    json_t *look =
+    json_t *reading =
         json_pack("{ss sb sb sb s[] s[] s[] s[]}", "ddl", setting_text(SET_DDL), "own", own,
                   "whole", whole, "thorough", !last || installed || (following && !was_following),
                   "changed", "copied", "new", "left");
-    field_set(look, "tables", patterns);
-    field_set(look, "position", lsn_text(source_mark_now(source)).text);
-    return look;
+    field_set(reading, "tables", patterns);
+    field_set(reading, "position", lsn_text(source_mark_now(source)).text);
+    return reading;
 }
 
-json_t *look_take(Conn *source, const json_t *last)
+json_t *reading_take(Conn *source, const json_t *last)
 {
     const bool own = publication_is_own(source);
-    json_t *look = new_look(source, last, own);
-    OidMap then = stamps_parse(field_text(last, "stamps"));
-    OidMap now = take_stamps(look, source);
+    json_t *reading = new_reading(source, last, own);
+    OidMap then = fingerprints_parse(field_text(last, KEY_FINGERPRINTS));
+    OidMap now = take_fingerprints(reading, source);
 
     if (last && own && join_new_tables(source, last, &then, &now)) {
         oidmap_clear(&now, free);
-        now = take_stamps(look, source);
+        now = take_fingerprints(reading, source);
     }
     if (last)
-        compare(look, &then, &now);
-    ruled_review(look, last, source, &now);
-    look_copy_misrouted(look, source);
+        compare(reading, &then, &now);
+    ruled_review(reading, last, source, &now);
+    reading_copy_misrouted(reading, source);
     json_object_set_new(
-        look, "news",
-        json_boolean(field_flag(look, "thorough") ||
-                     !json_equal(json_object_get(last, "ruled"), json_object_get(look, "ruled")) ||
-                     !field_is(last, "ddl", setting_text(SET_DDL)) ||
-                     !field_is(last, "stamps", field_text(look, "stamps"))));
+        reading, "news",
+        json_boolean(
+            field_flag(reading, "thorough") ||
+            !json_equal(json_object_get(last, "ruled"), json_object_get(reading, "ruled")) ||
+            !field_is(last, "ddl", setting_text(SET_DDL)) ||
+            !field_is(last, KEY_FINGERPRINTS, field_text(reading, KEY_FINGERPRINTS))));
     oidmap_clear(&now, free);
     oidmap_clear(&then, free);
-    return look;
+    return reading;
 }
 
-void look_make_thorough(json_t *look)
+void reading_make_thorough(json_t *reading)
 {
-    json_object_update_new(look, json_pack("{sb sb}", "thorough", true, "news", true));
+    json_object_update_new(reading, json_pack("{sb sb}", "thorough", true, "news", true));
 }
 
-void look_restamp(json_t *look, Conn *source)
+void reading_refresh(json_t *reading, Conn *source)
 {
-    field_set(look, "position", lsn_text(source_mark_now(source)).text);
+    field_set(reading, "position", lsn_text(source_mark_now(source)).text);
 
-    OidMap stamps = take_stamps(look, source);
-    oidmap_clear(&stamps, free);
+    OidMap fingerprints = take_fingerprints(reading, source);
+    oidmap_clear(&fingerprints, free);
 }
 
-json_t *look_mark_delivered(json_t *extras)
+json_t *reading_mark_delivered(json_t *extras)
 {
     json_object_update_new(extras, json_pack("{sb sb sb s[] s[]}", "delivered", true, "thorough",
                                              false, "enums", false, "changed", "left"));
     return extras;
 }
 
-bool look_must_wait(void)
+bool reading_must_wait(void)
 {
     return setting_given(SET_EXPORTED);
 }
 
-json_t *look_read(void)
+json_t *reading_load(void)
 {
-    json_t *look = setting_given(SET_LOOK) ? description_load(setting_text(SET_LOOK)) : NULL;
+    json_t *reading =
+        setting_given(SET_READING) ? description_load(setting_text(SET_READING)) : NULL;
 
-    if (!look && setting_given(SET_LOOK))
+    if (!reading && setting_given(SET_READING))
         die_hint(PGS_EXIT_USAGE, "The supervisor writes one for each pipe.",
-                 "there is no look in \"%s\"", setting_text(SET_LOOK));
-    return look;
+                 "there is no reading of the schema in \"%s\"", setting_text(SET_READING));
+    return reading;
 }
