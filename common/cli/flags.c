@@ -58,7 +58,7 @@ static Setting setting_found(const Program *program, int found, const char *flag
     return strcmp(flag + 2, setting_info(setting)->name) == 0 ? setting : SET_END;
 }
 
-static void take_flag(const Program *program, int found, const char *word)
+static void take_flag(Settings *settings, const Program *program, int found, const char *word)
 {
     const bool is_short = strncmp(word, SHORT_FLAG, strlen(SHORT_FLAG)) == 0;
     char *flag = xstrndup(word, is_short ? strlen(SHORT_FLAG) : strcspn(word, "="));
@@ -67,19 +67,19 @@ static void take_flag(const Program *program, int found, const char *word)
 
     if (setting == SET_END)
         die_hint(PGS_EXIT_USAGE, help_hint(program), "unknown option \"%s\"", flag);
-    if (setting == SET_FILTER && setting_given(setting))
+    if (setting == SET_FILTER && setting_given(settings, setting))
         die_hint(PGS_EXIT_USAGE, "Put all rules in one file.", "option \"%s\" is given twice",
                  flag);
     if (found == FOUND_NO_VALUE)
         die_hint(PGS_EXIT_USAGE, help_hint(program), "option \"--%s\" needs a value", info->name);
     free(flag);
 
-    setting_assign(setting, optarg ? optarg : "true", "on the command line");
+    setting_assign(settings, setting, optarg ? optarg : "true", "on the command line");
     if (optarg && info->type == TYPE_SECRET)
         memset(optarg, 'x', strlen(optarg));
 }
 
-static Operands read_arguments(const Program *program, int argc, char **argv)
+static Operands read_arguments(Settings *settings, const Program *program, int argc, char **argv)
 {
     Operands operands = {.items = argv + 1}; /* gathered in place, behind the one being read */
     struct option options[SETTING_COUNT] = {0};
@@ -97,8 +97,8 @@ static Operands read_arguments(const Program *program, int argc, char **argv)
         if (found == FOUND_OPERAND)
             operands.items[operands.count++] = word;
         else
-            take_flag(program, found, word);
-        program_configure_log();
+            take_flag(settings, program, found, word);
+        program_configure_log(settings);
     }
     while (optind < argc)
         operands.items[operands.count++] = argv[optind++];
@@ -106,25 +106,25 @@ static Operands read_arguments(const Program *program, int argc, char **argv)
     return operands;
 }
 
-Operands flags_parse(const Program *program, int argc, char **argv)
+Operands flags_parse(Settings *settings, const Program *program, int argc, char **argv)
 {
     self_set_name(program->name);
 
-    const Operands operands = read_arguments(program, argc, argv);
-    const bool has_interval_flag = setting_given(SET_INTERVAL);
+    const Operands operands = read_arguments(settings, program, argc, argv);
+    const bool has_interval_flag = setting_given(settings, SET_INTERVAL);
 
-    settings_read_environment();
-    program_configure_log();
-    settings_read_config();
-    program_configure_log();
+    settings_read_environment(settings);
+    program_configure_log(settings);
+    settings_read_config(settings);
+    program_configure_log(settings);
 
-    if (has_interval_flag && !setting_is_on(SET_WATCH))
+    if (has_interval_flag && !setting_is_on(settings, SET_WATCH))
         die_hint(PGS_EXIT_USAGE, "Add --watch, or leave it out.",
                  "cannot use --interval without --watch");
     if (listed(program->settings, SET_UNTIL) && !program->reads_files &&
-        setting_time(SET_UNTIL, &(Timestamp){0}))
+        setting_time(settings, SET_UNTIL, &(Timestamp){0}))
         die_hint(PGS_EXIT_USAGE, "Give \"now\" or a position. Only files can be cut at a time.",
-                 "invalid value \"%s\" for \"until\"", setting_text(SET_UNTIL));
+                 "invalid value \"%s\" for \"until\"", setting_text(settings, SET_UNTIL));
 
     /* The operand is not shown: a misplaced connection string could hold a password. */
     if (operands.count > 0 && !program->operands)
@@ -134,6 +134,6 @@ Operands flags_parse(const Program *program, int argc, char **argv)
         die_hint(PGS_EXIT_USAGE, help_hint(program), "too %s arguments: expected %s",
                  operands.count < program->least_operands ? "few" : "many", program->operands);
     if (program->check_operands)
-        program->check_operands(operands);
+        program->check_operands(settings, operands);
     return operands;
 }

@@ -5,6 +5,6 @@
 #include "cli/program.h"
 
 /* Loads the settings and sets up logging. Connection strings are wiped from `argv`. */
-Operands flags_parse(const Program *program, int argc, char **argv);
+Operands flags_parse(Settings *settings, const Program *program, int argc, char **argv);
 
 #endif

@@ -21,8 +21,10 @@ typedef struct {
     bool drains;             /* on SIGINT or SIGTERM it finishes its stream; see stop.h */
     bool reads_files;        /* so --until may be a time */
     size_t least_operands;
-    size_t most_operands;                      /* 0 for no limit */
-    void (*check_operands)(Operands operands); /* exits if they do not suit the settings; or NULL */
+    size_t most_operands; /* 0 for no limit */
+
+    /* Exits if they do not suit the settings. May be NULL. */
+    void (*check_operands)(const Settings *settings, Operands operands);
 } Program;
 
 /* The flags that all programs take. */
@@ -35,6 +37,6 @@ extern const Setting program_universal_settings[];
 #define SETTINGS(...) ((const Setting[]){__VA_ARGS__, SET_END})
 
 /* Sets up logging as the settings now say. */
-void program_configure_log(void);
+void program_configure_log(const Settings *settings);
 
 #endif

@@ -23,11 +23,12 @@ typedef enum {
     FROM_FILE,
 } Origin;
 
-static struct {
+struct SettingValue {
     char *text;
     int64_t number;
     Origin origin;
-} values[SETTING_COUNT];
+    void *parsed; /* see setting_parsed() */
+};
 
 /* SET_END if there is no such setting. An underscore may stand for a hyphen. */
 static Setting setting_named(const char *name)
@@ -156,39 +157,88 @@ static char *trimmed(const char *text, SettingType type)
     return xstrndup(text, len);
 }
 
-void setting_assign(Setting setting, const char *text, const char *origin)
+static void forget(Settings *settings, Setting setting)
 {
-    const SettingInfo *info = setting_info(setting);
-    char *value = trimmed(text, info->type);
-    char *earlier = values[setting].text;
-    const char *expected = parse_value(info, value, &values[setting].number);
+    if (settings->given[setting])
+        free(settings->given[setting]->text);
+    free(settings->given[setting]);
+    settings->given[setting] = NULL;
+}
 
+Settings settings_copy(const Settings *settings)
+{
+    Settings copy = {0};
+
+    for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {
+        if (!settings->given[s])
+            continue;
+        copy.given[s] = xcalloc(1, sizeof(SettingValue));
+        *copy.given[s] = *settings->given[s];
+        copy.given[s]->text = xstrdup(settings->given[s]->text);
+    }
+    return copy;
+}
+
+void settings_free(Settings *settings)
+{
+    for (Setting s = SET_END + 1; s < SETTING_COUNT; s++)
+        forget(settings, s);
+}
+
+static SettingValue *value_new(const SettingInfo *info, const char *text, const char *origin)
+{
+    SettingValue *value = xcalloc(1, sizeof *value);
+
+    value->text = trimmed(text, info->type);
+
+    const char *expected = parse_value(info, value->text, &value->number);
     if (expected)
         die_hint(PGS_EXIT_USAGE, xsprintf("Give %s.", expected),
-                 "invalid value \"%s\" for \"%s\" %s", value, info->name, origin);
-
-    values[setting].text =
-        earlier && info->type == TYPE_LIST ? xsprintf("%s\n%s", earlier, value) : xstrdup(value);
-    free(earlier);
-    free(value);
+                 "invalid value \"%s\" for \"%s\" %s", value->text, info->name, origin);
+    return value;
 }
 
-void setting_forget(Setting setting)
+void setting_assign(Settings *settings, Setting setting, const char *text, const char *origin)
 {
-    free(values[setting].text);
-    values[setting].text = NULL;
-    values[setting].number = 0;
+    const SettingInfo *info = setting_info(setting);
+    const SettingValue *earlier = settings->given[setting];
+    SettingValue *value = value_new(info, text, origin);
+
+    if (earlier && info->type == TYPE_LIST) {
+        char *item = value->text;
+
+        value->text = xsprintf("%s\n%s", earlier->text, item);
+        free(item);
+    }
+    forget(settings, setting);
+    settings->given[setting] = value;
 }
 
-static void assign_json(Setting setting, const json_t *value, const char *origin)
+void setting_put(Settings *settings, Setting setting, const char *text)
+{
+    SettingValue *value =
+        text ? value_new(setting_info(setting), text, "in the job's state") : NULL;
+
+    forget(settings, setting);
+    settings->given[setting] = value;
+}
+
+void setting_put_default(Settings *settings, Setting setting, const char *text)
+{
+    if (!setting_given(settings, setting))
+        setting_put(settings, setting, text);
+}
+
+static void assign_json(Settings *settings, Setting setting, const json_t *value,
+                        const char *origin)
 {
     const SettingInfo *info = setting_info(setting);
 
     if (json_is_string(value)) {
-        setting_assign(setting, json_string_value(value), origin);
+        setting_assign(settings, setting, json_string_value(value), origin);
     } else if (info->type != TYPE_SECRET && (json_is_number(value) || json_is_boolean(value))) {
         char *text = json_dumps(value, JSON_ENCODE_ANY);
-        setting_assign(setting, text, origin);
+        setting_assign(settings, setting, text, origin);
         free(text);
     } else {
         die_hint(PGS_EXIT_USAGE, "Give it as a string.", "invalid value for \"%s\" %s", info->name,
@@ -196,7 +246,7 @@ static void assign_json(Setting setting, const json_t *value, const char *origin
     }
 }
 
-static void read_job_file(const char *path, bool overrides)
+static void read_job_file(Settings *settings, const char *path, bool overrides)
 {
     json_t *root = jsonfile_read_object(path, "job file");
     char *origin = xsprintf("in job file \"%s\"", path);
@@ -215,47 +265,48 @@ static void read_job_file(const char *path, bool overrides)
             die_hint(PGS_EXIT_USAGE, "Remove one of them.", "setting \"%s\" is given twice %s",
                      setting_info(setting)->name, origin);
         seen[setting] = true;
-        if ((setting_given(setting) && !overrides) || json_is_null(value))
+        if ((setting_given(settings, setting) && !overrides) || json_is_null(value))
             continue;
 
-        setting_forget(setting);
+        forget(settings, setting);
         if (setting_info(setting)->type == TYPE_LIST && json_array_size(value) > 0) {
             for (size_t i = 0; i < json_array_size(value); i++)
-                assign_json(setting, json_array_get(value, i), origin);
+                assign_json(settings, setting, json_array_get(value, i), origin);
         } else {
-            assign_json(setting, value, origin);
+            assign_json(settings, setting, value, origin);
         }
-        values[setting].origin = overrides ? FROM_FLAG : FROM_FILE;
+        settings->given[setting]->origin = overrides ? FROM_FLAG : FROM_FILE;
     }
     free(origin);
     json_decref(root);
 }
 
-void settings_read_environment(void)
+void settings_read_environment(Settings *settings)
 {
     for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {
         char *variable = setting_variable(s);
         char *origin = xsprintf("in %s", variable);
         const char *text = getenv(variable);
 
-        if (text && *text && !setting_given(s)) {
-            setting_assign(s, text, origin);
-            values[s].origin = FROM_VARIABLE;
+        if (text && *text && !setting_given(settings, s)) {
+            setting_assign(settings, s, text, origin);
+            settings->given[s]->origin = FROM_VARIABLE;
         }
         free(origin);
         free(variable);
     }
 }
 
-void settings_read_config(void)
+void settings_read_config(Settings *settings)
 {
-    if (setting_given(SET_CONFIG))
-        read_job_file(setting_text(SET_CONFIG), false);
+    if (setting_given(settings, SET_CONFIG))
+        read_job_file(settings, setting_text(settings, SET_CONFIG), false);
+    forget(settings, SET_CONFIG); /* it may have been a pipe, so no child is to read it again */
 }
 
-void settings_adopt(const char *job_file)
+void settings_adopt(Settings *settings, const char *job_file)
 {
-    read_job_file(job_file, true);
+    read_job_file(settings, job_file, true);
 }
 
 char *setting_in_job_file(Setting setting, const char *job_file)
@@ -268,59 +319,49 @@ char *setting_in_job_file(Setting setting, const char *job_file)
     return found;
 }
 
-void setting_export_as(Setting setting, const char *text)
+void settings_export(const Settings *settings)
 {
-    char *variable = setting_variable(setting);
+    for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {
+        char *variable = setting_variable(s);
 
-    if (text)
-        setenv(variable, text, 1);
-    else
-        unsetenv(variable);
-    free(variable);
+        if (settings->given[s])
+            setenv(variable, settings->given[s]->text, 1);
+        else
+            unsetenv(variable);
+        free(variable);
+    }
 }
 
-void settings_export(void)
-{
-    /* The job file has been read, and may have been a pipe. */
-    for (Setting s = SET_END + 1; s < SETTING_COUNT; s++)
-        setting_export_as(s, s != SET_CONFIG ? values[s].text : NULL);
-}
-
-void settings_keep_one(const Setting *list)
+void settings_keep_one(Settings *settings, const Setting *list)
 {
     Setting kept = SET_END;
 
     for (const Setting *s = list; *s != SET_END; s++) {
-        if (setting_given(*s) && (kept == SET_END || values[*s].origin < values[kept].origin))
+        if (setting_given(settings, *s) &&
+            (kept == SET_END || settings->given[*s]->origin < settings->given[kept]->origin))
             kept = *s;
     }
     for (const Setting *s = list; *s != SET_END; s++) {
         if (*s != kept)
-            setting_forget(*s);
+            forget(settings, *s);
     }
 }
 
-void settings_forget(void)
+bool setting_given(const Settings *settings, Setting setting)
 {
-    for (Setting s = SET_END + 1; s < SETTING_COUNT; s++)
-        setting_forget(s);
-    settings_export();
+    return settings->given[setting] != NULL;
 }
 
-bool setting_given(Setting setting)
+const char *setting_text(const Settings *settings, Setting setting)
 {
-    return values[setting].text != NULL;
+    return settings->given[setting] ? settings->given[setting]->text
+                                    : setting_info(setting)->fallback;
 }
 
-const char *setting_text(Setting setting)
-{
-    return values[setting].text ? values[setting].text : setting_info(setting)->fallback;
-}
-
-const char *setting_required(Setting setting)
+const char *setting_required(const Settings *settings, Setting setting)
 {
     const char *name = setting_info(setting)->name;
-    const char *text = setting_text(setting);
+    const char *text = setting_text(settings, setting);
 
     if (!text)
         die_hint(PGS_EXIT_USAGE,
@@ -330,38 +371,50 @@ const char *setting_required(Setting setting)
     return text;
 }
 
-void settings_exclude(Setting one, Setting other)
+void settings_exclude(const Settings *settings, Setting one, Setting other)
 {
-    if (setting_given(one) && setting_given(other))
+    if (setting_given(settings, one) && setting_given(settings, other))
         die_hint(PGS_EXIT_USAGE, "Leave out one of them.", "cannot use --%s together with --%s",
                  setting_info(one)->name, setting_info(other)->name);
 }
 
-bool setting_is_on(Setting setting)
+bool setting_is_on(const Settings *settings, Setting setting)
 {
-    return setting_number(setting) != 0;
+    return setting_number(settings, setting) != 0;
 }
 
-int64_t setting_number(Setting setting)
+int64_t setting_number(const Settings *settings, Setting setting)
 {
     const SettingInfo *info = setting_info(setting);
-    int64_t number = values[setting].number;
+    int64_t number = 0;
 
-    if (!values[setting].text && info->fallback)
+    if (settings->given[setting])
+        return settings->given[setting]->number;
+    if (info->fallback)
         parse_value(info, info->fallback, &number);
     return number;
 }
 
-Lsn setting_lsn(Setting setting)
+Lsn setting_lsn(const Settings *settings, Setting setting)
 {
-    const char *text = setting_text(setting);
+    const char *text = setting_text(settings, setting);
     Lsn lsn = LSN_NONE;
 
     return text && lsn_parse(text, &lsn) ? lsn : LSN_NONE;
 }
 
-bool setting_time(Setting setting, Timestamp *when)
+bool setting_time(const Settings *settings, Setting setting, Timestamp *when)
 {
-    const char *text = setting_text(setting);
+    const char *text = setting_text(settings, setting);
     return text && timestamp_parse(text, when);
+}
+
+const void *setting_parsed(const Settings *settings, Setting setting,
+                           void *(*parse)(const char *text))
+{
+    SettingValue *value = settings->given[setting];
+
+    if (value && !value->parsed)
+        value->parsed = parse(value->text);
+    return value ? value->parsed : NULL;
 }

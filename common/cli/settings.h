@@ -1,6 +1,10 @@
 /*
  * The settings that every program shares. Each comes from a flag, else from PGS_<NAME>, else
  * from the JSON job file, else from its default. A bad one exits with PGS_EXIT_USAGE.
+ *
+ * Settings are a value. main() gets one from its command line and lends it to what it calls; a
+ * connection or a store goes on referring to the one that it was opened with. Only the owner
+ * changes it. Whoever needs other settings, as for another job or direction, changes a copy.
  */
 #ifndef PGS_CLI_SETTINGS_H
 #define PGS_CLI_SETTINGS_H
@@ -99,56 +103,73 @@ typedef struct {
 
 const SettingInfo *setting_info(Setting setting);
 
-/* Checks and stores a value. `origin` tells the user where it came from. */
-void setting_assign(Setting setting, const char *text, const char *origin);
+typedef struct SettingValue SettingValue;
 
-/* Each fills in whatever is not set yet. */
-void settings_read_environment(void);
-void settings_read_config(void);
+/* Zeroed, it has only the defaults. */
+typedef struct {
+    SettingValue *given[SETTING_COUNT];
+} Settings;
+
+Settings settings_copy(const Settings *settings);
+
+/* Leaves it with only the defaults. */
+void settings_free(Settings *settings);
+
+/* Checks and stores a value, or adds it to a list. `origin` tells the user where it came from. */
+void setting_assign(Settings *settings, Setting setting, const char *text, const char *origin);
+
+/* For a value that is not the user's. It replaces any other; NULL leaves none. */
+void setting_put(Settings *settings, Setting setting, const char *text);
+
+/* The same, unless the setting is given already. */
+void setting_put_default(Settings *settings, Setting setting, const char *text);
+
+/* Each fills in whatever is not set yet. The second uses up the config setting. */
+void settings_read_environment(Settings *settings);
+void settings_read_config(Settings *settings);
 
 /* For one of several jobs: what its file says replaces the settings that they have in common. */
-void settings_adopt(const char *job_file);
+void settings_adopt(Settings *settings, const char *job_file);
 
 /* What a job file has for a text setting, newly allocated; NULL if nothing. */
 char *setting_in_job_file(Setting setting, const char *job_file);
 
-/* Puts every given setting into the environment, for child processes. */
-void settings_export(void);
-
-/* Gives child processes this value, or none for NULL, whatever this process has. */
-void setting_export_as(Setting setting, const char *text);
-
-void setting_forget(Setting setting);
+/* Has the environment hold these settings and no others, for child processes. */
+void settings_export(const Settings *settings);
 
 /* Of a list that ends with SET_END, keeps only the first of those given the most directly. */
-void settings_keep_one(const Setting *list);
-
-/* Unsets every setting, in the environment too. */
-void settings_forget(void);
+void settings_keep_one(Settings *settings, const Setting *list);
 
 /* "PGS_BATCH_SIZE", newly allocated. */
 char *setting_variable(Setting setting);
 
-bool setting_given(Setting setting);
+bool setting_given(const Settings *settings, Setting setting);
 
 /* NULL if the setting is neither given nor has a default. */
-const char *setting_text(Setting setting);
+const char *setting_text(const Settings *settings, Setting setting);
 
 /* As setting_text(), but exits rather than return NULL. */
-const char *setting_required(Setting setting);
+const char *setting_required(const Settings *settings, Setting setting);
 
 /* Exits if both are given. */
-void settings_exclude(Setting one, Setting other);
+void settings_exclude(const Settings *settings, Setting one, Setting other);
 
-bool setting_is_on(Setting setting);
+bool setting_is_on(const Settings *settings, Setting setting);
 
 /* A count, bytes, milliseconds, or the index of a choice; 0 if there is no value. */
-int64_t setting_number(Setting setting);
+int64_t setting_number(const Settings *settings, Setting setting);
 
 /* LSN_NONE unless the value is a position. */
-Lsn setting_lsn(Setting setting);
+Lsn setting_lsn(const Settings *settings, Setting setting);
 
 /* False unless the value is a time. */
-bool setting_time(Setting setting, Timestamp *when);
+bool setting_time(const Settings *settings, Setting setting, Timestamp *when);
+
+/*
+ * What `parse` makes of the text, or NULL if the setting is not given. It is called once for each
+ * value, when that is first asked for, and its result lasts as long as the program.
+ */
+const void *setting_parsed(const Settings *settings, Setting setting,
+                           void *(*parse)(const char *text));
 
 #endif

@@ -6,6 +6,6 @@
 #include "base/stop.h"
 #include "cli/program.h"
 
-Operands stage_init(const Program *program, int argc, char **argv);
+Operands stage_init(Settings *settings, const Program *program, int argc, char **argv);
 
 #endif

@@ -112,10 +112,9 @@ void supervision_end_outdated(const char *reason)
     exit(PGS_EXIT_TRANSIENT);
 }
 
-void supervision_warn_of_unfinished_copy(void)
+void supervision_warn_of_unfinished_copy(const char *job)
 {
     log_full(LOG_WARNING, NULL,
              "Run the job again to carry on, or give it up with \"pgs cleanup --yes\".",
-             "the copy is not finished, and slot \"%s\" retains WAL on the source meanwhile",
-             setting_text(SET_JOB));
+             "the copy is not finished, and slot \"%s\" retains WAL on the source meanwhile", job);
 }

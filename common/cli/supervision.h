@@ -67,6 +67,6 @@ void supervision_report_failure(const char *stage, const Failure *failure);
 _Noreturn void supervision_end_outdated(const char *reason);
 
 /* For whoever has the last word: the supervisor, or by hand pgs-snapshot. */
-void supervision_warn_of_unfinished_copy(void);
+void supervision_warn_of_unfinished_copy(const char *job);
 
 #endif

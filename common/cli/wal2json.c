@@ -7,44 +7,49 @@
 #include "base/buf.h"
 #include "base/log.h"
 #include "base/mem.h"
-#include "cli/settings.h"
 
-static Wal2json options = {.transaction = true, .schemas = true, .types = true, .typmod = true};
+static const Wal2json defaults = {
+    .transaction = true, .schemas = true, .types = true, .typmod = true};
 
 static const struct {
     const char *name;
-    bool *value;
+    size_t offset; /* of a bool */
     bool needs_notes;
 } switches[] = {
-    {"include-xids", &options.xids, false},
-    {"include-timestamp", &options.timestamp, false},
-    {"include-lsn", &options.lsn, false},
-    {"include-transaction", &options.transaction, false},
-    {"include-schemas", &options.schemas, false},
-    {"include-types", &options.types, false},
-    {"include-type-oids", &options.type_oids, false},
-    {"include-typmod", &options.typmod, false},
-    {"include-domain-data-type", &options.domain_data_type, true},
-    {"include-column-positions", &options.positions, true},
-    {"include-not-null", &options.not_null, true},
-    {"include-default", &options.defaults, true},
-    {"include-pk", &options.pk, true},
-    {"numeric-data-types-as-string", &options.numbers_as_strings, false},
-    {"pretty-print", &options.pretty, false},
-    {"write-in-chunks", &options.chunks, false},
+    {"include-xids", offsetof(Wal2json, xids), false},
+    {"include-timestamp", offsetof(Wal2json, timestamp), false},
+    {"include-lsn", offsetof(Wal2json, lsn), false},
+    {"include-transaction", offsetof(Wal2json, transaction), false},
+    {"include-schemas", offsetof(Wal2json, schemas), false},
+    {"include-types", offsetof(Wal2json, types), false},
+    {"include-type-oids", offsetof(Wal2json, type_oids), false},
+    {"include-typmod", offsetof(Wal2json, typmod), false},
+    {"include-domain-data-type", offsetof(Wal2json, domain_data_type), true},
+    {"include-column-positions", offsetof(Wal2json, positions), true},
+    {"include-not-null", offsetof(Wal2json, not_null), true},
+    {"include-default", offsetof(Wal2json, defaults), true},
+    {"include-pk", offsetof(Wal2json, pk), true},
+    {"numeric-data-types-as-string", offsetof(Wal2json, numbers_as_strings), false},
+    {"pretty-print", offsetof(Wal2json, pretty), false},
+    {"write-in-chunks", offsetof(Wal2json, chunks), false},
 };
 
 static const struct {
     const char *name;
-    NameList *list;
+    size_t offset; /* of a NameList */
     bool of_tables;
 } lists[] = {
-    {"actions", &options.actions, false},
-    {"add-tables", &options.add_tables, true},
-    {"filter-tables", &options.filter_tables, true},
-    {"add-msg-prefixes", &options.add_prefixes, false},
-    {"filter-msg-prefixes", &options.filter_prefixes, false},
+    {"actions", offsetof(Wal2json, actions), false},
+    {"add-tables", offsetof(Wal2json, add_tables), true},
+    {"filter-tables", offsetof(Wal2json, filter_tables), true},
+    {"add-msg-prefixes", offsetof(Wal2json, add_prefixes), false},
+    {"filter-msg-prefixes", offsetof(Wal2json, filter_prefixes), false},
 };
+
+static void *member_at(Wal2json *options, size_t offset)
+{
+    return (char *) options + offset;
+}
 
 _Noreturn static void die_of_value(const char *name, const char *value, const char *hint)
 {
@@ -126,10 +131,10 @@ static bool list_has(const NameList *list, const char *schema, const char *name)
     return false;
 }
 
-static void check_actions(void)
+static void check_actions(const Wal2json *options)
 {
-    for (size_t i = 0; i < options.actions.count; i++) {
-        const char *action = options.actions.items[i].name;
+    for (size_t i = 0; i < options->actions.count; i++) {
+        const char *action = options->actions.items[i].name;
 
         if (strcmp(action, "insert") != 0 && strcmp(action, "update") != 0 &&
             strcmp(action, "delete") != 0 && strcmp(action, "truncate") != 0)
@@ -150,18 +155,18 @@ static bool take_origin_option(const char *name, const char *value)
     return true;
 }
 
-static void take_option(const char *name, const char *value)
+static void take_option(Wal2json *options, const char *name, const char *value)
 {
     for (size_t i = 0; i < LENGTH(switches); i++) {
         if (strcmp(name, switches[i].name) == 0) {
-            *switches[i].value = parse_switch(name, value);
+            *(bool *) member_at(options, switches[i].offset) = parse_switch(name, value);
             return;
         }
     }
     for (size_t i = 0; i < LENGTH(lists); i++) {
         if (strcmp(name, lists[i].name) != 0)
             continue;
-        if (value && !parse_list(value, lists[i].of_tables, lists[i].list))
+        if (value && !parse_list(value, lists[i].of_tables, member_at(options, lists[i].offset)))
             die_of_value(name, value,
                          lists[i].of_tables
                              ? "Give a list such as 'shop.*,*.users', with a backslash before any "
@@ -173,38 +178,45 @@ static void take_option(const char *name, const char *value)
     if (strcmp(name, "format-version") == 0) {
         if (value && strcmp(value, "1") != 0 && strcmp(value, "2") != 0)
             die_of_value(name, value, "Give 1 or 2.");
-        options.version = value && *value == '2' ? 2 : 1;
+        options->version = value && *value == '2' ? 2 : 1;
     } else if (!take_origin_option(name, value)) {
         die_hint(PGS_EXIT_USAGE, "The options are wal2json's, which docs/json.md lists.",
                  "unknown option \"%s\"", name);
     }
 }
 
-const Wal2json *wal2json_options(void)
+static void *parse_options(const char *text)
 {
-    if (options.version != 0 || !setting_given(SET_OPTION))
-        return &options;
+    Wal2json *options = xcalloc(1, sizeof *options);
+    char *copy = xstrdup(text);
 
-    char *copy = xstrdup(setting_text(SET_OPTION));
-    options.version = 1;
+    *options = defaults;
+    options->version = 1;
     for (char *rest = copy; rest;) {
         char *value = strsep(&rest, "\n");
         const char *name = strsep(&value, "=");
-        take_option(name, value);
+        take_option(options, name, value);
     }
     free(copy);
 
-    check_actions();
+    check_actions(options);
     for (size_t i = 0; i < LENGTH(switches); i++) {
-        if (switches[i].needs_notes && *switches[i].value)
-            options.needs_notes = switches[i].name;
+        if (switches[i].needs_notes && *(bool *) member_at(options, switches[i].offset))
+            options->needs_notes = switches[i].name;
     }
-    return &options;
+    return options;
 }
 
-bool wal2json_wants_action(const char *action)
+const Wal2json *wal2json_of(const Settings *settings)
 {
-    return !options.actions.given || list_has(&options.actions, "", action);
+    const Wal2json *options = setting_parsed(settings, SET_OPTION, parse_options);
+
+    return options ? options : &defaults;
+}
+
+bool wal2json_wants_action(const Wal2json *options, const char *action)
+{
+    return !options->actions.given || list_has(&options->actions, "", action);
 }
 
 /* To wal2json, an empty list of things to add is no restriction. */
@@ -215,12 +227,12 @@ static bool passes(const NameList *added, const NameList *filtered, const char *
            (added->count == 0 || list_has(added, schema, name));
 }
 
-bool wal2json_wants_table(const char *schema, const char *name)
+bool wal2json_wants_table(const Wal2json *options, const char *schema, const char *name)
 {
-    return passes(&options.add_tables, &options.filter_tables, schema, name);
+    return passes(&options->add_tables, &options->filter_tables, schema, name);
 }
 
-bool wal2json_wants_prefix(const char *prefix)
+bool wal2json_wants_prefix(const Wal2json *options, const char *prefix)
 {
-    return passes(&options.add_prefixes, &options.filter_prefixes, "", prefix);
+    return passes(&options->add_prefixes, &options->filter_prefixes, "", prefix);
 }

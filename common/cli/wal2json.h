@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "cli/settings.h"
+
 /* In a list of tables, a part that is NULL stands for any. Other lists have only names. */
 typedef struct {
     char *schema;
@@ -44,11 +46,11 @@ typedef struct {
 } Wal2json;
 
 /* Reads the option setting, the first time. A bad option exits with PGS_EXIT_USAGE. */
-const Wal2json *wal2json_options(void);
+const Wal2json *wal2json_of(const Settings *settings);
 
 /* "insert", "update", "delete" or "truncate". */
-bool wal2json_wants_action(const char *action);
-bool wal2json_wants_table(const char *schema, const char *name);
-bool wal2json_wants_prefix(const char *prefix);
+bool wal2json_wants_action(const Wal2json *options, const char *action);
+bool wal2json_wants_table(const Wal2json *options, const char *schema, const char *name);
+bool wal2json_wants_prefix(const Wal2json *options, const char *prefix);
 
 #endif

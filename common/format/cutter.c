@@ -95,7 +95,7 @@ static void describe(Cutter *cutter, const Frame *frame)
     Described *table = xcalloc(1, sizeof *table);
 
     buf_put(&table->description, frame->whole.data, frame->whole.len);
-    table->kept = !cutter->keeps_table || cutter->keeps_table(relation);
+    table->kept = !cutter->keeps_table || cutter->keeps_table(cutter->patterns, relation);
     described_free(oidmap_put(&cutter->tables, relation->oid, table));
     relation_free(relation);
 }

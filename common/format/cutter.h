@@ -16,7 +16,9 @@ typedef struct {
     Lsn until;
     Timestamp from_time;
     Timestamp until_time;
-    bool (*keeps_table)(const Relation *); /* if set, the schema and DDL are left out too */
+    const char *patterns; /* for keeps_table() */
+    /* If it is set, the schema and DDL are left out too. */
+    bool (*keeps_table)(const char *patterns, const Relation *);
     bool keeps_snapshots;
 
     bool done;     /* the input has reached `until` or `until_time`, and the output has ended */

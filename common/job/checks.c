@@ -169,20 +169,20 @@ void check_source_server(Findings *findings, Conn *source)
                    "or run ALTER SYSTEM SET max_replication_slots = %s" RESTART "', allowed + 4)"
                    " FROM CAST(current_setting('max_replication_slots') AS int) allowed WHERE"
                    "  allowed <= (SELECT count(*) FROM pg_replication_slots WHERE slot_name <> $1)",
-                   PARAMS(setting_text(SET_JOB)));
+                   PARAMS(conn_job(source)));
 
-    if (setting_is_on(SET_FAILOVER) && source->version < 170000)
+    if (setting_is_on(source->settings, SET_FAILOVER) && source->version < 170000)
         findings_add(findings, GRADE_FAIL, xstrdup("failover slots need PostgreSQL 17 or later"),
                      xstrdup("Leave out --failover."));
 
     findings_on(findings, TOPIC_PUBLICATION);
-    if (!setting_given(SET_PUBLICATION) && !publication_made_for_job(source))
+    if (!setting_given(source->settings, SET_PUBLICATION) && !publication_made_for_job(source))
         findings_query(
             findings, GRADE_FAIL, source,
             "SELECT format('publication \"%s\" exists, and is not the job''s own', pubname),"
             "  'Name it with --publication to use it, or choose another --job.'"
             " FROM pg_publication WHERE pubname = $1::text",
-            PARAMS(setting_text(SET_JOB)));
+            PARAMS(conn_job(source)));
 }
 
 void check_source_tables(Findings *findings, Conn *source, const char *publication,

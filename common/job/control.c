@@ -30,40 +30,40 @@ Job job_read_started(Conn *target)
 
     if (job.bookmark.position == LSN_NONE)
         die_hint(PGS_EXIT_PREREQUISITE, "Check --job and --target, or start it with \"pgs run\".",
-                 "the target has no job \"%s\"", setting_text(SET_JOB));
+                 "the target has no job \"%s\"", conn_job(target));
     return job;
 }
 
 Job job_read_begun(Store *store)
 {
-    if (store_find_sink() == SINK_TARGET)
+    if (store_find_sink(store_settings(store)) == SINK_TARGET)
         return job_read_started(store_conn(store));
 
     const Job job = store_read(store);
-    if (job.state == JOB_NEW && store_find_sink() == SINK_COMMAND && !setting_given(SET_EXEC))
-        setting_required(SET_TARGET);
+    if (job.state == JOB_NEW && store_find_sink(store_settings(store)) == SINK_COMMAND &&
+        !setting_given(store_settings(store), SET_EXEC))
+        setting_required(store_settings(store), SET_TARGET);
     if (job.state == JOB_NEW)
         die_hint(PGS_EXIT_PREREQUISITE, "Check --job and the sink, or start the job.",
-                 "there is no job \"%s\" with this sink", setting_text(SET_JOB));
+                 "there is no job \"%s\" with this sink",
+                 setting_text(store_settings(store), SET_JOB));
     return job;
 }
 
-void job_require_open(const Job *job)
+void job_require_open(const Settings *settings, const Job *job)
 {
     if (job->state == JOB_CUT_OVER)
         die_hint(PGS_EXIT_CONTINUITY,
                  "Its tables are the application's now; \"pgs cleanup --yes\" removes the job. To "
                  "back out of the cutover, use \"pgs run --reopen\".",
-                 "job \"%s\" has been cut over", setting_text(SET_JOB));
+                 "job \"%s\" has been cut over", setting_text(settings, SET_JOB));
 }
 
 void job_require_source(Conn *source, Conn *target, const Job *job)
 {
-    const Slot slot = slot_read(source, setting_text(SET_JOB));
+    const Slot slot = slot_read(source, conn_job(source));
 
-    header_check_filter(keyed_filter_mark(), job->filter);
-    if (!setting_given(SET_PUBLICATION))
-        setting_assign(SET_PUBLICATION, job->publication, "");
+    header_check_filter(keyed_filter_mark(rules_of(source->settings)), job->filter);
     if (slot.active_pid == 0 && !job_is_locked(target)) {
         continuity_require(source, &job->bookmark);
         return;
@@ -75,32 +75,26 @@ void job_require_source(Conn *source, Conn *target, const Job *job)
     header_free(&header);
 }
 
-Job job_attach(Conn *source, Conn *target)
+void job_require_copied(Conn *source, Conn *target, const Job *job)
 {
-    conn_pair(source, target);
-
-    const Job job = job_read_started(target);
     const char *waiting = tables_find_unfinished(target);
     if (waiting)
         die_hint(PGS_EXIT_PREREQUISITE,
                  "Let \"pgs run\" finish it; \"pgs status\" shows how far it is.",
                  "the copy of table \"%s\" is not finished", waiting);
 
-    if (job.state != JOB_CUT_OVER) {
-        job_require_source(source, target, &job);
+    if (job->state != JOB_CUT_OVER) {
+        job_require_source(source, target, job);
         if (job_is_locked(target))
             ruled_require_in_force(target);
-        return job;
+        return;
     }
 
     /* It is not to go on, so its slot does not matter. */
-    header_check_filter(keyed_filter_mark(), job.filter);
-    if (!setting_given(SET_PUBLICATION))
-        setting_assign(SET_PUBLICATION, job.publication, "");
-    if (source_is_other(source, job.bookmark.system_id, job.bookmark.database_oid))
+    header_check_filter(keyed_filter_mark(rules_of(source->settings)), job->filter);
+    if (source_is_other(source, job->bookmark.system_id, job->bookmark.database_oid))
         die_hint(PGS_EXIT_CONTINUITY, "Check --source.", "job \"%s\" belongs to another source",
-                 setting_text(SET_JOB));
-    return job;
+                 conn_job(source));
 }
 
 static void store_hold(Conn *target, const char *position)
@@ -108,7 +102,7 @@ static void store_hold(Conn *target, const char *position)
     query_run(target,
               "UPDATE pgs.job SET hold_at = $2 WHERE name = $1"
               " RETURNING pg_notify('" JOB_CHANNEL "', name)",
-              PARAMS(setting_text(SET_JOB), position));
+              PARAMS(conn_job(target), position));
 }
 
 static bool holding;
@@ -116,7 +110,7 @@ static bool holding;
 void job_hold(Conn *target, Lsn position)
 {
     if (!holding)
-        query_run(target, "SELECT pg_advisory_lock(" HOLD_LOCK ")", PARAMS(setting_text(SET_JOB)));
+        query_run(target, "SELECT pg_advisory_lock(" HOLD_LOCK ")", PARAMS(conn_job(target)));
     holding = true;
     store_hold(target, lsn_text(position).text);
 }
@@ -124,14 +118,14 @@ void job_hold(Conn *target, Lsn position)
 void job_release(Conn *target)
 {
     store_hold(target, NULL);
-    query_run(target, "SELECT pg_advisory_unlock(" HOLD_LOCK ")", PARAMS(setting_text(SET_JOB)));
+    query_run(target, "SELECT pg_advisory_unlock(" HOLD_LOCK ")", PARAMS(conn_job(target)));
     holding = false;
 }
 
 /* It takes the job's settings from the environment, and speaks only of what goes wrong. */
-static pid_t start_run(Lsn until)
+static pid_t start_run(const Settings *settings, Lsn until)
 {
-    const bool quiet = setting_number(SET_LOG_LEVEL) == LOG_INFO;
+    const bool quiet = setting_number(settings, SET_LOG_LEVEL) == LOG_INFO;
     char *words[] = {xstrdup("pgs-supervise"),
                      xstrdup("run"),
                      xsprintf("--until=%s", lsn_text(until).text),
@@ -139,7 +133,7 @@ static pid_t start_run(Lsn until)
                      quiet ? xstrdup("--log-level=warning") : NULL,
                      NULL};
 
-    settings_export();
+    settings_export(settings);
     const pid_t pid = process_start(words, -1, -1);
     for (char **word = words; *word; word++)
         free(*word);
@@ -167,7 +161,7 @@ static ExitCode reach(Conn *target, Lsn position)
         }
 
         if (run == 0 && !job_is_locked(target)) {
-            run = start_run(position);
+            run = start_run(target->settings, position);
         } else if (run != 0 && waitpid(run, &status, WNOHANG) > 0) {
             run = 0;
             /* It may only have lost the claim to a run that was between two attempts. */

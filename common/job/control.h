@@ -18,13 +18,13 @@ Job job_read_started(Conn *target);
 Job job_read_begun(Store *store);
 
 /* For whatever would write to the job's tables: exits with PGS_EXIT_CONTINUITY after a cutover. */
-void job_require_open(const Job *job);
+void job_require_open(const Settings *settings, const Job *job);
 
 /* Exits with PGS_EXIT_CONTINUITY unless the job, running or not, can go on with this source. */
 void job_require_source(Conn *source, Conn *target, const Job *job);
 
 /* For a command that needs every table's copy to be finished, and the job's own source. */
-Job job_attach(Conn *source, Conn *target);
+void job_require_copied(Conn *source, Conn *target, const Job *job);
 
 /* Sets or moves the hold, after waiting for any other session's to end. */
 void job_hold(Conn *target, Lsn position);

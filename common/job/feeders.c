@@ -95,7 +95,7 @@ static void find_rivals(Findings *findings, Conn *target, Names *landed)
 {
     PGresult *rivals =
         query(target, rivals_sql,
-              PARAMS(buf_str(&landed->schemas), buf_str(&landed->tables), setting_text(SET_JOB)));
+              PARAMS(buf_str(&landed->schemas), buf_str(&landed->tables), conn_job(target)));
 
     for (int row = 0; row < PQntuples(rivals); row++) {
         const char *table = PQgetvalue(rivals, row, 0);
@@ -169,7 +169,8 @@ bool feeders_check(Findings *findings, Conn *source, Conn *target, const char *o
         const Relation *relation = ((const PublishedTable *) tables.entries[i].value)->relation;
 
         names_add(&own, (Landing){relation->schema, relation->name});
-        names_add(&landed, rules_landing(relation->schema, relation->name));
+        names_add(&landed,
+                  rules_landing(rules_of(source->settings), relation->schema, relation->name));
     }
     findings_on(findings, TOPIC_TARGET);
     if (tables.count > 0 && state_access(target) == STATE_READABLE)
@@ -192,7 +193,7 @@ void feeders_require_none(Conn *target, const char *schema, const char *table, E
     if (!query_is_true(target,
                        "SELECT EXISTS (SELECT FROM pgs.job WHERE name <> $1)"
                        " FROM pg_advisory_xact_lock(hashtextextended('pgs feeders', 0))",
-                       PARAMS(setting_text(SET_JOB))))
+                       PARAMS(conn_job(target))))
         return;
     names_add(&names, (Landing){schema, table});
     find_rivals(&findings, target, &names);
@@ -208,7 +209,8 @@ void feeders_heed_fence(Conn *source, Conn *target, const char *oids)
     OidMap tables = publication_describe(source, NULL, oids);
     for (size_t i = 0; i < tables.count; i++) {
         const Relation *relation = ((const PublishedTable *) tables.entries[i].value)->relation;
-        const Landing landing = rules_landing(relation->schema, relation->name);
+        const Landing landing =
+            rules_landing(rules_of(source->settings), relation->schema, relation->name);
         char *name = sql_table_name(landing.schema, landing.table);
 
         if (target_has_table(target, landing.schema, landing.table) &&
@@ -235,7 +237,7 @@ void feeders_note_upstream(Conn *source, Conn *target)
 
     query_run(target,
               "UPDATE pgs.job SET upstream = $2 WHERE name = $1 AND upstream IS DISTINCT FROM $2",
-              PARAMS(setting_text(SET_JOB), origins));
+              PARAMS(conn_job(source), origins));
     if ((origins ? setenv(UPSTREAM_VARIABLE, origins, true) : unsetenv(UPSTREAM_VARIABLE)) != 0)
         die_errno("could not set a variable");
     free(origins);

@@ -34,14 +34,14 @@ static const char keyless_sql[] =
     "constraints.'"
     " WHERE NOT EXISTS (SELECT FROM pg_index WHERE indrelid = $1::regclass)";
 
-static bool is_portable(const Relation *relation)
+static bool is_portable(const Rules *rules, const Relation *relation)
 {
     for (size_t i = 0; i < relation->column_count; i++) {
         const Column *column = &relation->columns[i];
 
         /* Masks work on text. */
         if (!type_is_portable(column->type_oid) ||
-            rules_for_column(relation->schema, relation->name, column->name))
+            rules_for_column(rules, relation->schema, relation->name, column->name))
             return false;
     }
     return true;
@@ -124,7 +124,7 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
         if (!ours && relation->identity != IDENTITY_FULL && relation_has_key(relation))
             findings_query(findings, GRADE_WARN, target, keyless_sql, PARAMS(name, label));
         findings_on(findings, TOPIC_EMPTY);
-        if (!ours && !setting_is_on(SET_REPLACE) && target_has_rows(target, scan))
+        if (!ours && !setting_is_on(target->settings, SET_REPLACE) && target_has_rows(target, scan))
             findings_add(findings, GRADE_FAIL,
                          xsprintf("table \"%s\" is not empty on the target", label),
                          xstrdup(HINT_NOT_EMPTY));
@@ -171,7 +171,7 @@ static void check_forced_security(Conn *source, Conn *target, const Relation *re
 /* Such a table's new rows are joined to all its old ones, which is best done once. */
 static bool replaces_beside_own_columns(Conn *target, const Relation *relation)
 {
-    return setting_is_on(SET_REPLACE) &&
+    return setting_is_on(target->settings, SET_REPLACE) &&
            query_is_true(
                target,
                "SELECT count(*) > $3 FROM pg_attribute JOIN pg_class c ON c.oid = attrelid"
@@ -190,7 +190,8 @@ static bool has_ancestor_on_target(Conn *source, Conn *target, uint32_t oid)
     bool found = false;
 
     for (int row = 0; row < PQntuples(above) && !found; row++) {
-        const Landing landing = rules_landing(PQgetvalue(above, row, 0), PQgetvalue(above, row, 1));
+        const Landing landing = rules_landing(rules_of(source->settings), PQgetvalue(above, row, 0),
+                                              PQgetvalue(above, row, 1));
         found = target_has_table(target, landing.schema, landing.table);
     }
     PQclear(above);
@@ -202,14 +203,14 @@ static char *earlier_copy(Conn *target, uint32_t oid)
 {
     return query_text(
         target, "SELECT filled FROM " SQL_TABLES " WHERE job = $1 AND source_oid = $2 AND ours",
-        PARAMS(setting_text(SET_JOB), number_text(oid).text));
+        PARAMS(conn_job(target), number_text(oid).text));
 }
 
 void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publication,
                 bool job_started, Findings *findings)
 {
     /* A file must serve any target: so it has the schema, and text, and no pieces. */
-    const bool for_file = setting_given(SET_TEE);
+    const bool for_file = setting_given(source->settings, SET_TEE);
     char *oids = worklist_oids(list, 0, list->count, 0);
     OidMap tables = publication_describe(source, publication, oids);
     bool any_missing = false;
@@ -219,10 +220,11 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
     for (Work *work = list->items; work < list->items + list->count; work++) {
         const PublishedTable *table = oidmap_get(&tables, work->oid);
 
-        if (!table || rules_omit_table(table->relation->schema, table->relation->name))
+        if (!table || rules_omit_table(rules_of(source->settings), table->relation->schema,
+                                       table->relation->name))
             continue;
 
-        Relation *relation = rules_landed_relation(table->relation);
+        Relation *relation = rules_landed_relation(rules_of(source->settings), table->relation);
         char *filled = job_started ? earlier_copy(target, work->oid) : NULL;
         const bool missing = !target_has_table(target, relation->schema, relation->name);
         const bool may_take_binary = missing || check_existing(target, relation, filled, findings);
@@ -234,7 +236,8 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
         if (missing && has_ancestor_on_target(source, target, work->oid))
             work->flags |= WORK_JOINS;
         any_missing |= missing;
-        if (!for_file && may_take_binary && is_portable(table->relation) &&
+        if (!for_file && may_take_binary &&
+            is_portable(rules_of(source->settings), table->relation) &&
             target->version / 10000 >= source->version / 10000 &&
             (!missing ||
              table_takes_binary(source, table->relation->schema, table->relation->name)))

@@ -29,21 +29,33 @@ static Gap judge_changes(const char *earlier, const char *later, Judge *judge, c
     return gap;
 }
 
-/* The event trigger sees to all but copies and publishing, and to what a filter must be asked. */
-static Gap judge_for_mode(const Fingerprint *then, const Fingerprint *now, const void *reading)
+typedef struct {
+    DdlMode mode;
+    bool filtered;
+} Regime;
+
+static Regime regime_of(const Settings *settings, const json_t *reading)
 {
-    if (description_mode(reading) == DDL_FOLLOW &&
+    return (Regime){description_mode(reading), setting_given(settings, SET_FILTER)};
+}
+
+/* The event trigger sees to all but copies and publishing, and to what a filter must be asked. */
+static Gap judge_for_mode(const Fingerprint *then, const Fingerprint *now, const void *context)
+{
+    const Regime *regime = context;
+
+    if (regime->mode == DDL_FOLLOW &&
         (!now || now->oid == ENUMS_FINGERPRINT ||
-         !(now->root == 0 || fingerprint_calls_for_copy(then, now, true) ||
-           setting_given(SET_FILTER))))
+         !(now->root == 0 || fingerprint_calls_for_copy(then, now, true) || regime->filtered)))
         return GAP_NONE;
     return fingerprint_is_newcomer(then, now) ? GAP_NEWCOMERS : GAP_CHANGES;
 }
 
 Gap gap_since(const json_t *reading, Conn *source, bool at_all)
 {
+    const Regime regime = regime_of(source->settings, reading);
     char *now = fingerprints_read(source, field_flag(reading, "own"), ALL_FINGERPRINTS);
-    Gap gap = judge_changes(field_text(reading, KEY_FINGERPRINTS), now, judge_for_mode, reading);
+    Gap gap = judge_changes(field_text(reading, KEY_FINGERPRINTS), now, judge_for_mode, &regime);
 
     if (gap == GAP_NONE && at_all && !field_is(reading, KEY_FINGERPRINTS, now))
         gap = GAP_NEWCOMERS;
@@ -53,10 +65,12 @@ Gap gap_since(const json_t *reading, Conn *source, bool at_all)
     return gap;
 }
 
-Gap gap_between(const json_t *earlier, const json_t *later)
+Gap gap_between(const Settings *settings, const json_t *earlier, const json_t *later)
 {
+    const Regime regime = regime_of(settings, later);
+
     return judge_changes(field_text(earlier, KEY_FINGERPRINTS), field_text(later, KEY_FINGERPRINTS),
-                         judge_for_mode, later);
+                         judge_for_mode, &regime);
 }
 
 static Gap judge_for_tables(const Fingerprint *then, const Fingerprint *now, const void *tables)
@@ -80,7 +94,7 @@ static Gap judge_shape(const Fingerprint *then, const Fingerprint *now, const vo
 
 bool gap_hides_columns(const json_t *reading, Conn *source)
 {
-    if (!reading || !setting_given(SET_FILTER))
+    if (!reading || !setting_given(source->settings, SET_FILTER))
         return false;
 
     char *now = fingerprints_read(source, false, ALL_FINGERPRINTS);

@@ -16,7 +16,7 @@ typedef enum {
 
 /* With `at_all`, fingerprints that have merely aged are a gap too. */
 Gap gap_since(const json_t *reading, Conn *source, bool at_all);
-Gap gap_between(const json_t *earlier, const json_t *later);
+Gap gap_between(const Settings *settings, const json_t *earlier, const json_t *later);
 
 /* True if any of these tables has changed between the two. `earlier` may be NULL. */
 bool gap_touches(const json_t *earlier, const json_t *later, const OidMap *tables);

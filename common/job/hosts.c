@@ -7,7 +7,6 @@
 #include "base/mem.h"
 #include "base/process.h"
 #include "base/textfile.h"
-#include "cli/settings.h"
 
 #define BLANKS " \t"
 #define DIGITS "0123456789"
@@ -18,13 +17,16 @@ enum {
     MOST_CORES = 10000
 };
 
-static Hosts hosts;
+typedef struct {
+    const char *path;
+    size_t number;
+} Line;
 
 /* The line is not shown, since it could hold a password. */
-_Noreturn static void reject(size_t line, const char *reason, const char *hint)
+_Noreturn static void reject(Line line, const char *reason, const char *hint)
 {
-    die_hint(PGS_EXIT_USAGE, hint, "invalid host at line %zu of \"%s\": %s", line,
-             setting_text(SET_HOSTS), reason);
+    die_hint(PGS_EXIT_USAGE, hint, "invalid host at line %zu of \"%s\": %s", line.number, line.path,
+             reason);
 }
 
 static bool consists_of(const char *text, const char *characters)
@@ -49,7 +51,7 @@ static char *cut_port(char **name)
     return colon ? colon + 1 : NULL;
 }
 
-static void read_address(Host *host, char *text, size_t line)
+static void read_address(Host *host, char *text, Line line)
 {
     char *at_sign = strrchr(text, '@');
     char *name = at_sign ? at_sign + 1 : text;
@@ -66,10 +68,8 @@ static void read_address(Host *host, char *text, size_t line)
     host->port = port ? xstrdup(port) : NULL;
 }
 
-static void read_host(char *text, size_t line)
+static void read_host(Host *host, char *text, Line line)
 {
-    Host *host = APPEND(hosts.items, hosts.count);
-
     if (*text == '@' && strchr(text, '/'))
         text = strchr(text, '/') + 1; /* groups mean nothing here */
 
@@ -120,44 +120,49 @@ static char *cut_line(char **rest)
     return line;
 }
 
-const Hosts *hosts_all(void)
+static void *read_file(const char *path)
 {
-    if (hosts.count > 0 || !setting_given(SET_HOSTS))
-        return &hosts;
-
-    Buf file = textfile_read(setting_text(SET_HOSTS), "host file");
+    Hosts *hosts = xcalloc(1, sizeof *hosts);
+    Buf file = textfile_read(path, "host file");
     char *rest = buf_str(&file);
 
-    for (size_t line = 1; rest; line++) {
+    for (Line line = {path, 1}; rest; line.number++) {
         char *text = stripped(cut_line(&rest));
 
         if (*text)
-            read_host(text, line);
+            read_host(APPEND(hosts->items, hosts->count), text, line);
     }
     buf_free(&file);
-    if (hosts.count == 0)
+    if (hosts->count == 0)
         die_hint(PGS_EXIT_USAGE, "Add one, or leave out --hosts.", "host file \"%s\" has no host",
-                 setting_text(SET_HOSTS));
-    return &hosts;
+                 path);
+    return hosts;
 }
 
-uint64_t hosts_count_cores(void)
+const Hosts *hosts_of(const Settings *settings)
 {
-    const Hosts *all = hosts_all();
+    static const Hosts none;
+    const Hosts *hosts = setting_parsed(settings, SET_HOSTS, read_file);
+
+    return hosts ? hosts : &none;
+}
+
+uint64_t hosts_count_cores(const Hosts *hosts)
+{
     uint64_t cores = 0;
 
-    for (size_t i = 0; i < all->count; i++)
-        cores += all->items[i].cores;
+    for (size_t i = 0; i < hosts->count; i++)
+        cores += hosts->items[i].cores;
     return cores > 0 ? cores : process_count_cores();
 }
 
-size_t hosts_index_of_turn(uint64_t turn)
+size_t hosts_index_of_turn(const Hosts *hosts, uint64_t turn)
 {
-    uint64_t left = (turn - 1) % hosts_count_cores();
+    uint64_t left = (turn - 1) % hosts_count_cores(hosts);
 
-    for (uint64_t round = 0; hosts.count > 0; round++) {
-        for (size_t i = 0; i < hosts.count; i++) {
-            if (round < hosts.items[i].cores && left-- == 0)
+    for (uint64_t round = 0; hosts->count > 0; round++) {
+        for (size_t i = 0; i < hosts->count; i++) {
+            if (round < hosts->items[i].cores && left-- == 0)
                 return i;
         }
     }

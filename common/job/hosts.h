@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "cli/settings.h"
+
 typedef struct {
     char *label;   /* for messages */
     char *command; /* shell text that stands for "ssh", or NULL */
@@ -22,12 +24,12 @@ typedef struct {
 } Hosts;
 
 /* None without --hosts. A bad file exits with PGS_EXIT_USAGE. */
-const Hosts *hosts_all(void);
+const Hosts *hosts_of(const Settings *settings);
 
 /* Of all the hosts together; without --hosts, of this machine. */
-uint64_t hosts_count_cores(void);
+uint64_t hosts_count_cores(const Hosts *hosts);
 
 /* Turns count from 1 and go round the hosts, each of which has as many as it has cores. */
-size_t hosts_index_of_turn(uint64_t turn);
+size_t hosts_index_of_turn(const Hosts *hosts, uint64_t turn);
 
 #endif

@@ -12,7 +12,8 @@
 #include "source/vet.h"
 
 /* The job is recorded before its slot is made, so a slot without a record is someone else's. */
-static void check_slot_is_free(Findings *findings, const Slot *slot, const Job *job)
+static void check_slot_is_free(const Settings *settings, Findings *findings, const Slot *slot,
+                               const Job *job)
 {
     const bool streaming = slot->active_pid != 0 && slot->confirmed != LSN_NONE;
     const bool left_by_us = job->exists && slot->ours && !streaming;
@@ -23,15 +24,15 @@ static void check_slot_is_free(Findings *findings, const Slot *slot, const Job *
             findings, GRADE_FAIL,
             xsprintf("replication slot \"%s\" exists on the source, but the target has no "
                      "such job",
-                     setting_text(SET_JOB)),
+                     setting_text(settings, SET_JOB)),
             xstrdup("If it feeds another target, choose another --job. If it is left over, "
                     "remove it with \"pgs cleanup --yes\"."));
 }
 
 WorkList check_new_job(Findings *findings, Conn *source, Conn *target, const Job *job)
 {
-    const char *named = setting_text(SET_PUBLICATION);
-    const Slot slot = slot_read(source, setting_text(SET_JOB));
+    const char *named = setting_text(source->settings, SET_PUBLICATION);
+    const Slot slot = slot_read(source, conn_job(source));
     char *tables = publication_planned_tables(source);
     WorkList list = worklist_measure(source, tables);
 
@@ -42,14 +43,14 @@ WorkList check_new_job(Findings *findings, Conn *source, Conn *target, const Job
     check_source_tables(findings, source, named, tables);
     if (target) {
         advise_on_connection(findings, target);
-        check_slot_is_free(findings, &slot, job);
+        check_slot_is_free(source->settings, findings, &slot, job);
     }
     if (target && check_target_server(findings, target, source)) {
         advise_on_pair(findings, source, target, tables);
         if (feeders_check(findings, source, target, tables))
             fit_tables(&list, source, target, named, false, findings);
-        if (setting_is_on(SET_REPLACE) && !setting_is_on(SET_REOPEN) &&
-            !findings_have_failure(findings))
+        if (setting_is_on(source->settings, SET_REPLACE) &&
+            !setting_is_on(source->settings, SET_REOPEN) && !findings_have_failure(findings))
             feeders_heed_fence(source, target, tables);
     }
 

@@ -25,7 +25,7 @@ static const char pending_sql[] =
 OidMap pending_read(Conn *source, const Job *job, Lsn until)
 {
     PGresult *result = query(source, pending_sql,
-                             PARAMS(setting_text(SET_JOB), job->publication,
+                             PARAMS(conn_job(source), job->publication,
                                     lsn_text(job->bookmark.position).text, lsn_text(until).text));
     OidMap tables = {0};
 

@@ -24,9 +24,9 @@ static const Setting carried_files[] = {SET_FILTER, SET_WORK, SET_READING};
 /* How the variables start that make sense only on the machine that set them. */
 static const char *const local_variables[] = {PIPELINES_VARIABLE "=", "PGS_RUN_", "PGS_HOSTS="};
 
-int64_t protocol_beat_ms(void)
+int64_t protocol_beat_ms(const Settings *settings)
 {
-    return MAX(MIN(setting_number(SET_TIMEOUT) / BEATS_A_TIMEOUT, LONGEST_BEAT_MS), 1);
+    return MAX(MIN(setting_number(settings, SET_TIMEOUT) / BEATS_A_TIMEOUT, LONGEST_BEAT_MS), 1);
 }
 
 /* Takes the object. */
@@ -53,12 +53,12 @@ static bool travels(const char *variable)
     return starts_with(variable, "PG");
 }
 
-void order_put(Buf *out)
+void order_put(const Settings *settings, Buf *out)
 {
     json_t *variables = json_array();
     json_t *files = json_object();
 
-    settings_export();
+    settings_export(settings);
     for (char *const *variable = environ; *variable; variable++) {
         if (travels(*variable) && json_array_append_new(variables, json_string(*variable)) != 0)
             die_hint(PGS_EXIT_USAGE, "Give it in UTF-8, or unset it.",
@@ -66,7 +66,7 @@ void order_put(Buf *out)
                      (int) strcspn(*variable, "="), *variable);
     }
     for (size_t i = 0; i < LENGTH(carried_files); i++) {
-        const char *path = setting_text(carried_files[i]);
+        const char *path = setting_text(settings, carried_files[i]);
         Buf text = path ? textfile_read(path, "file") : (Buf){0};
 
         if (path)
@@ -78,18 +78,18 @@ void order_put(Buf *out)
                             files));
 }
 
-static void adopt_file(Setting setting, const char *text, const char *directory)
+static void adopt_file(Settings *settings, Setting setting, const char *text, const char *directory)
 {
     char *path = xsprintf("%s/%s", directory, setting_info(setting)->name);
     const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
 
     if (fd < 0 || !write_all(fd, text, strlen(text)) || close(fd) != 0)
         die_errno("could not write \"%s\"", path);
-    setting_assign(setting, path, "");
+    setting_put(settings, setting, path);
     free(path);
 }
 
-void order_adopt(const char *line, const char *directory)
+void order_adopt(Settings *settings, const char *line, const char *directory)
 {
     json_t *order = json_loads(line, 0, NULL);
     const char *version = output_field(order, "version");
@@ -102,22 +102,23 @@ void order_adopt(const char *line, const char *directory)
         die_hint(PGS_EXIT_PREREQUISITE, "Install the same version on every host.",
                  "cannot take work from pgs %s: this host has " PGS_VERSION, version);
 
-    settings_forget();
+    settings_free(settings);
+    settings_export(settings);
     for (size_t i = 0; i < json_array_size(variables); i++) {
         const char *variable = json_string_value(json_array_get(variables, i));
 
         if (variable && travels(variable))
             putenv(xstrdup(variable));
     }
-    settings_read_environment();
+    settings_read_environment(settings);
     for (size_t i = 0; i < LENGTH(carried_files); i++) {
         const char *text =
             output_field(json_object_get(order, "files"), setting_info(carried_files[i])->name);
 
         if (text)
-            adopt_file(carried_files[i], text, directory);
+            adopt_file(settings, carried_files[i], text, directory);
     }
-    settings_export();
+    settings_export(settings);
     json_decref(order);
 }
 

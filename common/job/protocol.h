@@ -28,13 +28,13 @@ typedef struct {
 } Reply;
 
 /* The time between beats. */
-int64_t protocol_beat_ms(void);
+int64_t protocol_beat_ms(const Settings *settings);
 
 /* Appends an order: the settings, the other PG* variables, and the files that a job reads. */
-void order_put(Buf *out);
+void order_put(const Settings *settings, Buf *out);
 
 /* Makes these this process's settings and environment. The files go into `directory`. */
-void order_adopt(const char *line, const char *directory);
+void order_adopt(Settings *settings, const char *line, const char *directory);
 
 void reply_put(Buf *out, const Reply *reply);
 Reply reply_parse(const char *line);

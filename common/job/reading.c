@@ -14,10 +14,9 @@
 #include "source/source.h"
 #include "source/trigger.h"
 
-void reading_recall_mode(const json_t *last)
+const char *reading_mode_name(const json_t *reading)
 {
-    if (json_object_get(last, "ddl") && !setting_given(SET_DDL))
-        setting_assign(SET_DDL, field_text(last, "ddl"), "in the job's state");
+    return json_string_value(json_object_get(reading, "ddl"));
 }
 
 static void join(Conn *source, const char *name, const char *sql)
@@ -67,13 +66,14 @@ static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then
               " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
               " WHERE c.oid = ANY (string_to_array($1, ',')::oid[])"
               "  AND c.oid = ANY (string_to_array(coalesce($2, $1), ',')::oid[]) ORDER BY 1",
-              PARAMS(buf_str(&newcomers), matches, setting_text(SET_JOB)));
+              PARAMS(buf_str(&newcomers), matches, conn_job(source)));
 
     lineage_read(source);
     for (int row = 0; row < PQntuples(tables); row++) {
         const Fingerprint *fingerprint = oidmap_get(now, result_oid(tables, row, 0));
 
-        if (rules_omit_table(PQgetvalue(tables, row, 1), PQgetvalue(tables, row, 2)))
+        if (rules_omit_table(rules_of(source->settings), PQgetvalue(tables, row, 1),
+                             PQgetvalue(tables, row, 2)))
             continue;
         if (fingerprint->membership) {
             ruled_review_newcomer(last, source, fingerprint->oid);
@@ -180,23 +180,25 @@ static OidMap take_fingerprints(json_t *reading, Conn *source)
 
 static json_t *new_reading(Conn *source, const json_t *last, bool own)
 {
-    const char *given = setting_given(SET_TABLES) ? setting_text(SET_TABLES) : "";
+    const char *given = setting_given(source->settings, SET_TABLES)
+                            ? setting_text(source->settings, SET_TABLES)
+                            : "";
     const char *patterns = last ? field_text(last, "tables") : given;
-    const bool following = setting_number(SET_DDL) == DDL_FOLLOW;
+    const bool following = setting_number(source->settings, SET_DDL) == DDL_FOLLOW;
     const bool whole =
         own ? !*patterns
             : query_is_true(source, "SELECT puballtables FROM pg_publication WHERE pubname = $1",
-                            PARAMS(publication_name()));
+                            PARAMS(publication_name(source->settings)));
     const bool was_following = description_mode(last) == DDL_FOLLOW;
     const bool installed = following && trigger_install(source);
 
     if (!following && was_following)
-        trigger_release(source, setting_text(SET_JOB));
+        trigger_release(source, conn_job(source));
 
-    json_t *reading =
-        json_pack("{ss sb sb sb s[] s[] s[] s[]}", "ddl", setting_text(SET_DDL), "own", own,
-                  "whole", whole, "thorough", !last || installed || (following && !was_following),
-                  "changed", "copied", "new", "left");
+    json_t *reading = json_pack("{ss sb sb sb s[] s[] s[] s[]}", "ddl",
+                                setting_text(source->settings, SET_DDL), "own", own, "whole", whole,
+                                "thorough", !last || installed || (following && !was_following),
+                                "changed", "copied", "new", "left");
     field_set(reading, "tables", patterns);
     field_set(reading, "position", lsn_text(source_mark_now(source)).text);
     return reading;
@@ -222,7 +224,7 @@ json_t *reading_take(Conn *source, const json_t *last)
         json_boolean(
             field_flag(reading, "thorough") ||
             !json_equal(json_object_get(last, "ruled"), json_object_get(reading, "ruled")) ||
-            !field_is(last, "ddl", setting_text(SET_DDL)) ||
+            !field_is(last, "ddl", setting_text(source->settings, SET_DDL)) ||
             !field_is(last, KEY_FINGERPRINTS, field_text(reading, KEY_FINGERPRINTS))));
     oidmap_clear(&now, free);
     oidmap_clear(&then, free);
@@ -249,18 +251,20 @@ json_t *reading_mark_delivered(json_t *extras)
     return extras;
 }
 
-bool reading_must_wait(void)
+bool reading_must_wait(const Settings *settings)
 {
-    return setting_given(SET_EXPORTED);
+    return setting_given(settings, SET_EXPORTED);
 }
 
-json_t *reading_load(void)
+json_t *reading_load(const Settings *settings)
 {
-    json_t *reading =
-        setting_given(SET_READING) ? description_load(setting_text(SET_READING)) : NULL;
+    json_t *reading = setting_given(settings, SET_READING)
+                          ? description_load(setting_text(settings, SET_READING))
+                          : NULL;
 
-    if (!reading && setting_given(SET_READING))
+    if (!reading && setting_given(settings, SET_READING))
         die_hint(PGS_EXIT_USAGE, "The supervisor writes one for each pipe.",
-                 "there is no reading of the schema in \"%s\"", setting_text(SET_READING));
+                 "there is no reading of the schema in \"%s\"",
+                 setting_text(settings, SET_READING));
     return reading;
 }

@@ -32,9 +32,10 @@
 #include "schema/description.h"
 #include "source/worklist.h"
 
-/* A job keeps its mode unless it is given another. `last` is NULL for a new job, here and below. */
-void reading_recall_mode(const json_t *last);
+/* For the ddl setting, since a job keeps its mode unless it is given another. NULL for NULL. */
+const char *reading_mode_name(const json_t *reading);
 
+/* `last` is NULL for a new job, here and below. */
 /* Also installs or releases the event trigger, and lets new tables join an own publication. */
 json_t *reading_take(Conn *source, const json_t *last);
 
@@ -54,11 +55,11 @@ json_t *reading_mark_delivered(json_t *extras);
 bool reading_copy_misrouted(json_t *reading, Conn *source);
 
 /* True while the stream runs up to a held snapshot, which another reading would lose. */
-bool reading_must_wait(void);
+bool reading_must_wait(const Settings *settings);
 
 bool reading_lists_table(const json_t *reading, const char *key, uint32_t oid);
 
 /* From the file that the reading setting names; NULL without that setting. */
-json_t *reading_load(void);
+json_t *reading_load(const Settings *settings);
 
 #endif

@@ -84,7 +84,8 @@ void report_print(const Findings *findings)
 }
 
 static Findings *catcher;
-static void (*conclusion)(void);
+static void (*conclusion)(const Settings *);
+static const Settings *conclusion_settings;
 
 static bool catch_failure(const Failure *failure)
 {
@@ -93,13 +94,15 @@ static bool catch_failure(const Failure *failure)
         return false;
     findings_add(catcher, GRADE_FAIL, xstrdup(failure->message),
                  xstrdup(failure->hint ? failure->hint : "Mend that, then run this again."));
-    conclusion();
+    conclusion(conclusion_settings);
     return true;
 }
 
-void report_catch_failures(Findings *findings, void (*conclude)(void))
+void report_catch_failures(const Settings *settings, Findings *findings,
+                           void (*conclude)(const Settings *))
 {
     catcher = findings;
     conclusion = conclude;
+    conclusion_settings = settings;
     log_set_exit_hook(findings ? catch_failure : NULL);
 }

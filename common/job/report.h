@@ -11,6 +11,7 @@ void report_print(const Findings *findings);
 json_t *report_json(const Findings *findings);
 
 /* Until it is called again with NULL, any failure becomes a finding, which `conclude` reports. */
-void report_catch_failures(Findings *findings, void (*conclude)(void));
+void report_catch_failures(const Settings *settings, Findings *findings,
+                           void (*conclude)(const Settings *));
 
 #endif

@@ -9,12 +9,13 @@
 
 OidMap request_describe(Conn *source, const char *oids, StoredTable model)
 {
-    OidMap described = publication_describe(source, publication_name(), oids);
+    OidMap described = publication_describe(source, publication_name(source->settings), oids);
     OidMap tables = {0};
 
     for (size_t i = 0; i < described.count; i++) {
         const Relation *relation = ((const PublishedTable *) described.entries[i].value)->relation;
-        const Landing landing = rules_landing(relation->schema, relation->name);
+        const Landing landing =
+            rules_landing(rules_of(source->settings), relation->schema, relation->name);
         StoredTable *table = xcalloc(1, sizeof *table);
 
         *table = model;

@@ -22,6 +22,7 @@ static const char columns_sql[] =
     " WHERE c.relkind IN ('r', 'p') AND " SQL_IS_USER_SCHEMA " ORDER BY 1, 5";
 
 typedef struct {
+    const Settings *settings;
     json_t *reading; /* NULL for a trial */
     json_t *before;  /* the last roster */
     json_t *roster;
@@ -48,8 +49,8 @@ static void free_json(void *value)
  * A reading of the first version lists the ids of what had rules, and its fingerprints count the
  * columns. `row` is one of columns_sql.
  */
-static void convert_column(json_t *roster, const json_t *last, const OidMap *fingerprints,
-                           const PGresult *columns, int row)
+static void convert_column(const Rules *rules, json_t *roster, const json_t *last,
+                           const OidMap *fingerprints, const PGresult *columns, int row)
 {
     const Relation table = {.oid = result_oid(columns, row, 0),
                             .schema = PQgetvalue(columns, row, 1),
@@ -64,7 +65,7 @@ static void convert_column(json_t *roster, const json_t *last, const OidMap *fin
     if (field_lists(last, "ruled", id)) {
         roster_enter_former(roster, table.oid, NULL, 0, SOME_RULE);
     } else if (fingerprint && fingerprint->root != 0 && number <= fingerprint->columns) {
-        roster_enter_above(roster, &table);
+        roster_enter_above(rules, roster, &table);
         roster_enter_former(roster, table.oid, table.columns->name, number,
                             field_lists(last, "ruled", column_id) ? SOME_RULE : "");
     }
@@ -76,10 +77,12 @@ static Review review_begin(json_t *reading, const json_t *last, Conn *source)
 {
     PGresult *columns = query(source, columns_sql, NO_PARAMS);
     const bool converting = json_is_array(json_object_get(last, "ruled"));
-    const bool strict = setting_is_on(SET_STRICT);
+    const bool strict = setting_is_on(source->settings, SET_STRICT);
     OidMap fingerprints = fingerprints_parse(converting ? field_text(last, KEY_FINGERPRINTS) : "");
-    Review review = {.reading = reading,
-                     .before = roster_of(last) ? json_incref(roster_of(last)) : roster_new(NULL),
+    Review review = {.settings = source->settings,
+                     .reading = reading,
+                     .before = roster_of(last) ? json_incref(roster_of(last))
+                                               : roster_new(rules_of(source->settings), NULL),
                      .takes_all = !last && !strict,
                      .knows = last ? converting || roster_of(last) : !strict};
 
@@ -92,9 +95,10 @@ static Review review_begin(json_t *reading, const json_t *last, Conn *source)
         json_object_set_new_nocheck(oidmap_get(&review.numbers, oid), PQgetvalue(columns, row, 3),
                                     json_integer(result_oid(columns, row, 4)));
         if (converting)
-            convert_column(review.before, last, &fingerprints, columns, row);
+            convert_column(rules_of(source->settings), review.before, last, &fingerprints, columns,
+                           row);
     }
-    review.roster = roster_new(review.before);
+    review.roster = roster_new(rules_of(source->settings), review.before);
     oidmap_clear(&fingerprints, free);
     PQclear(columns);
     return review;
@@ -122,7 +126,8 @@ static void copy_again(const Review *review, const Subject *subject)
 /* With `column` NULL, the whole table. */
 static void withdraw(const Review *review, const Subject *subject, const char *column)
 {
-    const Landing landing = rules_landing(subject->relation->schema, subject->relation->name);
+    const Landing landing = rules_landing(rules_of(review->settings), subject->relation->schema,
+                                          subject->relation->name);
     json_t *item = json_object();
 
     field_set(item, "schema", landing.schema);
@@ -134,7 +139,8 @@ static void withdraw(const Review *review, const Subject *subject, const char *c
 static void follow_verdict(const Review *review, const Subject *subject, const char *column,
                            const char *verdict)
 {
-    const Rule *rule = rules_for_column(subject->relation->schema, subject->relation->name, column);
+    const Rule *rule = rules_for_column(rules_of(review->settings), subject->relation->schema,
+                                        subject->relation->name, column);
 
     if (verdict ? rule_has_effect_of(rule, verdict) : !rule || rule->action == RULE_OMIT)
         return;
@@ -158,11 +164,12 @@ static void review_column(const Review *review, const Subject *subject, const ch
     /* A rule that is merely taken out of the file uncovers its column, as is meant. */
     const bool uncovered = (verdict_hides(verdict) && (renamed || subject->moved)) ||
                            (renamed && verdict_hides(roster_verdict(subject->was, column)));
-    const bool unknown =
-        !verdict && !review->takes_all &&
-        !rules_admit_column(table->schema, table->name, column, is_new_table && review->knows);
+    const bool unknown = !verdict && !review->takes_all &&
+                         !rules_admit_column(rules_of(review->settings), table->schema, table->name,
+                                             column, is_new_table && review->knows);
 
-    if ((uncovered || unknown) && !rules_name_column(table->schema, table->name, column)) {
+    if ((uncovered || unknown) &&
+        !rules_name_column(rules_of(review->settings), table->schema, table->name, column)) {
         if (!subject->published)
             return;
         if (uncovered)
@@ -171,7 +178,7 @@ static void review_column(const Review *review, const Subject *subject, const ch
             roster_refuse_unnamed(table->schema, table->name, column);
         roster_refuse_new(table->schema, table->name, is_new_table ? NULL : column);
     }
-    roster_enter_column(subject->entry, table, column, number);
+    roster_enter_column(rules_of(review->settings), subject->entry, table, column, number);
     if (subject->published && !is_new_table)
         follow_verdict(review, subject, column, verdict);
 }
@@ -180,12 +187,13 @@ static void review_table(const Review *review, const Relation *table, bool publi
 {
     const json_t *was = roster_entry(review->before, table->oid);
     const bool was_omitted = json_object_get(was, "omitted") != NULL;
-    const bool omitted = rules_omit_table(table->schema, table->name);
+    const bool omitted = rules_omit_table(rules_of(review->settings), table->schema, table->name);
 
     if (was_omitted && !omitted && !published)
         return;
 
-    json_t *entry = roster_enter(review->roster, table->oid, table->schema, table->name);
+    json_t *entry = roster_enter(rules_of(review->settings), review->roster, table->oid,
+                                 table->schema, table->name);
     const Subject subject = {table, published, json_object_get(was, "columns") ? was : NULL, entry,
                              !field_is(was, "name", field_text(entry, "name"))};
 
@@ -194,14 +202,15 @@ static void review_table(const Review *review, const Relation *table, bool publi
             withdraw(review, &subject, NULL);
         return;
     }
-    if (was_omitted && subject.moved && !rules_name_table(table->schema, table->name))
+    if (was_omitted && subject.moved &&
+        !rules_name_table(rules_of(review->settings), table->schema, table->name))
         roster_refuse_uncovered(table->schema, table->name, NULL);
     if (was_omitted)
         copy_again(review, &subject);
     for (size_t i = 0; i < table->column_count; i++)
         review_column(review, &subject, table->columns[i].name);
     if (published)
-        roster_enter_above(review->roster, table);
+        roster_enter_above(rules_of(review->settings), review->roster, table);
 }
 
 /* With `publication` NULL, as the job's own would have them. */
@@ -219,7 +228,7 @@ static void review_tables(const Review *review, Conn *source, const char *public
 static void forget_dropped(const Review *review, Conn *source)
 {
     json_t *tables = json_object_get(review->roster, "tables");
-    const Lsn confirmed = slot_read(source, setting_text(SET_JOB)).confirmed;
+    const Lsn confirmed = slot_read(source, conn_job(source)).confirmed;
     const char *oid = NULL;
     json_t *entry = NULL;
     void *spare = NULL;
@@ -238,12 +247,12 @@ static void forget_dropped(const Review *review, Conn *source)
 void ruled_review(json_t *reading, const json_t *last, Conn *source, const OidMap *fingerprints)
 {
     json_object_set_new(reading, "ruled", json_array());
-    if (rules_all()->count == 0)
+    if (rules_of(source->settings)->count == 0)
         return;
 
     Review review = review_begin(reading, last, source);
-    char *tables = publication_tables(source, publication_name());
-    char *bystanders = vet_list_bystanders(source, publication_name());
+    char *tables = publication_tables(source, publication_name(source->settings));
+    char *bystanders = vet_list_bystanders(source, publication_name(source->settings));
     Buf others = {0};
 
     buf_puts(&others, bystanders);
@@ -255,12 +264,12 @@ void ruled_review(json_t *reading, const json_t *last, Conn *source, const OidMa
     }
 
     json_object_set_new(reading, "withdrawn", json_array());
-    review_tables(&review, source, publication_name(), tables, true);
+    review_tables(&review, source, publication_name(source->settings), tables, true);
     review_tables(&review, source, NULL, buf_str(&others), false);
     forget_dropped(&review, source);
     if (last)
-        vet_excuse_rules(roster_of(last));
-    vet_rules_on_source(source, publication_name(), tables);
+        vet_excuse_rules(rules_of(source->settings), roster_of(last));
+    vet_rules_on_source(source, publication_name(source->settings), tables);
     json_object_set(reading, "ruled", review.roster);
 
     buf_free(&others);
@@ -271,7 +280,7 @@ void ruled_review(json_t *reading, const json_t *last, Conn *source, const OidMa
 
 void ruled_review_newcomer(const json_t *last, Conn *source, uint32_t oid)
 {
-    if (rules_all()->count == 0)
+    if (rules_of(source->settings)->count == 0)
         return;
 
     Review review = review_begin(NULL, last, source);
@@ -286,12 +295,12 @@ bool ruled_was_omitted(const json_t *last, uint32_t oid)
 
 void ruled_require_in_force(Conn *target)
 {
-    json_t *reading = setting_given(SET_FILTER) ? job_load_reading(target) : NULL;
+    json_t *reading = setting_given(target->settings, SET_FILTER) ? job_load_reading(target) : NULL;
 
-    if (reading && !roster_has_current_rules(roster_of(reading)))
+    if (reading && !roster_has_current_rules(rules_of(target->settings), roster_of(reading)))
         die_hint(PGS_EXIT_USAGE, "Restart it with this filter, or give the one that it has.",
-                 "job \"%s\" is not running under the rules in \"%s\"", setting_text(SET_JOB),
-                 setting_text(SET_FILTER));
+                 "job \"%s\" is not running under the rules in \"%s\"", conn_job(target),
+                 setting_text(target->settings, SET_FILTER));
     json_decref(reading);
 }
 

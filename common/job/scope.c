@@ -16,11 +16,11 @@ static const char strays_sql[] =
 
 Scope scope_read(Conn *source, Conn *target, const Job *job)
 {
-    const char *name = setting_text(SET_JOB);
+    const char *name = conn_job(source);
     const bool own = publication_is_own(source);
     char *listed = publication_tables(source, job->publication);
     char *recorded = query_text(target, "SELECT tables FROM pgs.job WHERE name = $1", PARAMS(name));
-    const char *patterns = recorded ? recorded : setting_text(SET_TABLES);
+    const char *patterns = recorded ? recorded : setting_text(source->settings, SET_TABLES);
     char *wanted = patterns ? patterns_match(source, patterns, PGS_EXIT_OK) : NULL;
 
     /* A table that the job once had has been taken out on purpose. */
@@ -32,9 +32,10 @@ Scope scope_read(Conn *source, Conn *target, const Job *job)
     const Scope scope = {
         .published = listed,
         .strays = publication_unless_omitted(
+            rules_of(source->settings),
             query(source, strays_sql, PARAMS(own ? wanted : "", listed, known))),
         .unabridged = unabridged,
-        .whole = unabridged && rules_all()->count == 0,
+        .whole = unabridged && rules_of(source->settings)->count == 0,
     };
 
     free(known);
@@ -51,7 +52,7 @@ void scope_free(Scope *scope)
 
 char *scope_repair(Conn *source, uint32_t oid, const char *strays)
 {
-    char *adding = publication_adding_sql(source, setting_text(SET_JOB), number_text(oid).text);
+    char *adding = publication_adding_sql(source, conn_job(source), number_text(oid).text);
     char *repair =
         query_text(source,
                    "SELECT CASE WHEN $1 = ANY (string_to_array($2, ',')::oid[])"

@@ -12,7 +12,7 @@ typedef struct {
     bool whole;      /* and has no filter */
 } Scope;
 
-/* `job` comes from job_attach(). */
+/* `job` has passed job_require_copied(). */
 Scope scope_read(Conn *source, Conn *target, const Job *job);
 void scope_free(Scope *scope);
 

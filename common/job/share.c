@@ -13,10 +13,10 @@ static const PublishedTable *published(const Share *share, const CatalogObject *
     return table->rank == RANK_TABLE ? oidmap_get(share->tables, id_oid(table->id)) : NULL;
 }
 
-static const Rule *rule_of(const CatalogObject *column)
+static const Rule *rule_of(const Rules *rules, const CatalogObject *column)
 {
     return column->rank == RANK_COLUMN && column->parent && column->parent->rank == RANK_TABLE
-               ? rules_for_column(column->schema, column->parent->name, column->name)
+               ? rules_for_column(rules, column->schema, column->parent->name, column->name)
                : NULL;
 }
 
@@ -34,18 +34,18 @@ static bool is_unlisted(const Share *share, const CatalogObject *column)
     return true;
 }
 
-static bool is_left_out(const Share *share, const CatalogObject *object)
+static bool is_left_out(const Rules *rules, const Share *share, const CatalogObject *object)
 {
-    const Rule *rule = rule_of(object);
+    const Rule *rule = rule_of(rules, object);
 
     if (object->rank == RANK_TABLE || object->rank == RANK_VIEW)
-        return rules_omit_table(object->schema, object->name);
+        return rules_omit_table(rules, object->schema, object->name);
     if ((rule && rule->action == RULE_OMIT) || is_unlisted(share, object))
         return true;
 
     /* Masked values would not pass a check, and only hashes stay apart. */
     for (size_t i = 0; object->restricts && i < object->need_count; i++) {
-        rule = rule_of(object->needs[i]);
+        rule = rule_of(rules, object->needs[i]);
         if (rule && (rule->action != RULE_HASH || strcmp(object->restricts, "values") == 0))
             return true;
     }
@@ -133,10 +133,10 @@ static void remove_property(CatalogObject *object, const char *name)
 }
 
 /* Schema public has an owner and rights from initdb, which do not go along to another name. */
-static void forget_public(const Catalog *source, const Catalog *target)
+static void forget_public(const Rules *rules, const Catalog *source, const Catalog *target)
 {
     CatalogObject *schema = catalog_find(source, "SCHEMA public");
-    const char *landed = rules_landing("public", NULL).schema;
+    const char *landed = rules_landing(rules, "public", NULL).schema;
 
     if (!schema || strcmp(landed, "public") == 0)
         return;
@@ -162,13 +162,13 @@ static void spare_the_targets_own(const Catalog *source, Catalog *target)
 void share_apply(const Share *share, Catalog *source, Catalog *target, Conn *conn)
 {
     for (CatalogObject *o = source->objects; o < source->objects + source->count; o++) {
-        const Rule *rule = rule_of(o);
+        const Rule *rule = rule_of(rules_of(conn->settings), o);
 
-        o->ignored = is_left_out(share, o);
+        o->ignored = is_left_out(rules_of(conn->settings), share, o);
         if (rule && rule->action == RULE_NULL)
             remove_property(o, "NOT NULL");
     }
-    forget_public(source, target);
+    forget_public(rules_of(conn->settings), source, target);
     if (share->everything)
         spread_ignorance(source);
     else

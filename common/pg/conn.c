@@ -18,6 +18,11 @@ void conn_close(Conn *conn)
     free(conn);
 }
 
+const char *conn_job(const Conn *conn)
+{
+    return setting_text(conn->settings, SET_JOB);
+}
+
 const char *conn_side(const Conn *conn)
 {
     return setting_info(conn_setting(conn->kind))->name;
@@ -32,8 +37,8 @@ const char *conn_server_encoding(const Conn *conn)
 bool conn_server_is_closing(const Conn *conn)
 {
     const char *const keywords[] = {"dbname", "host", "port", "connect_timeout", NULL};
-    const char *const values[] = {setting_required(conn_setting(conn->kind)), PQhost(conn->pg),
-                                  PQport(conn->pg), "2", NULL};
+    const char *const values[] = {setting_required(conn->settings, conn_setting(conn->kind)),
+                                  PQhost(conn->pg), PQport(conn->pg), "2", NULL};
 
     return PQpingParams(keywords, values, true) == PQPING_REJECT;
 }

@@ -15,6 +15,7 @@ typedef enum {
 
 typedef struct {
     PGconn *pg;
+    const Settings *settings; /* those that it was opened with, which must outlast it */
     ConnKind kind;
     int version;           /* as 150004 */
     int64_t round_trip_us; /* the time of the quickest query so far */
@@ -27,6 +28,9 @@ void conn_close(Conn *conn);
 
 /* The setting that has its connection string. */
 Setting conn_setting(ConnKind kind);
+
+/* The name of the job that it works for. */
+const char *conn_job(const Conn *conn);
 
 /* "source" or "target". */
 const char *conn_side(const Conn *conn);

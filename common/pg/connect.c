@@ -21,10 +21,10 @@ static const char pinned_settings[] =
     "SET client_min_messages = warning; SET jit = off; SET exit_on_error = off;";
 
 /* libpq's own complaint is not shown, since it quotes the string. */
-void conn_check_string(ConnKind kind)
+void conn_check_string(const Settings *settings, ConnKind kind)
 {
     const Setting setting = conn_setting(kind);
-    const char *text = setting_required(setting);
+    const char *text = setting_required(settings, setting);
 
     if (!strpbrk(text, "=:"))
         return; /* a database's name; a mistyped URI taken for one would be quoted in errors */
@@ -63,8 +63,8 @@ static void set_time_zone(Conn *conn, const char *zone)
 /* The server must notice a dead client too, or its locks and slot would outlive the job. */
 static void pin_settings(Conn *conn)
 {
-    const NumberText interval = number_text((uint64_t) dial_probe_seconds());
-    const NumberText timeout = number_text((uint64_t) setting_number(SET_TIMEOUT));
+    const NumberText interval = number_text((uint64_t) dial_probe_seconds(conn->settings));
+    const NumberText timeout = number_text((uint64_t) setting_number(conn->settings, SET_TIMEOUT));
     Buf sql = {0};
 
     buf_puts(&sql, pinned_settings);
@@ -98,15 +98,16 @@ static void pin_settings(Conn *conn)
     PQclear(result);
     buf_free(&sql);
 
-    if (conn->kind != CONN_TARGET && setting_given(SET_TIME_ZONE))
-        set_time_zone(conn, setting_text(SET_TIME_ZONE));
+    if (conn->kind != CONN_TARGET && setting_given(conn->settings, SET_TIME_ZONE))
+        set_time_zone(conn, setting_text(conn->settings, SET_TIME_ZONE));
 }
 
-Conn *conn_try_open(ConnKind kind, Failure *why)
+Conn *conn_try_open(const Settings *settings, ConnKind kind, Failure *why)
 {
-    conn_check_string(kind);
+    conn_check_string(settings, kind);
 
     Conn *conn = xcalloc(1, sizeof *conn);
+    conn->settings = settings;
     conn->kind = kind;
     conn->round_trip_us = INT64_MAX;
 
@@ -132,10 +133,10 @@ Conn *conn_try_open(ConnKind kind, Failure *why)
     return NULL;
 }
 
-Conn *conn_open(ConnKind kind)
+Conn *conn_open(const Settings *settings, ConnKind kind)
 {
     Failure why;
-    Conn *conn = conn_try_open(kind, &why);
+    Conn *conn = conn_try_open(settings, kind, &why);
 
     if (!conn)
         die_of(&why);

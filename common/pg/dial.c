@@ -31,9 +31,9 @@ typedef struct {
     size_t said_before; /* the length of libpq's message until then */
 } LastStep;
 
-int64_t dial_probe_seconds(void)
+int64_t dial_probe_seconds(const Settings *settings)
 {
-    return MAX(setting_number(SET_TIMEOUT) / 1000 / (KEEPALIVE_PROBES + 1), 1);
+    return MAX(setting_number(settings, SET_TIMEOUT) / 1000 / (KEEPALIVE_PROBES + 1), 1);
 }
 
 /* A later option overrides an earlier one, unless it is empty. */
@@ -169,8 +169,8 @@ static ExitCode diagnose(Conn *conn, Options options, int64_t took_ms)
                    : PGS_EXIT_TRANSIENT;
     }
 
-    const LastStep last =
-        step_through(again, clock_ms() + MAX(seconds * 1000, setting_number(SET_TIMEOUT)));
+    const LastStep last = step_through(
+        again, clock_ms() + MAX(seconds * 1000, setting_number(conn->settings, SET_TIMEOUT)));
     if (PQstatus(again) == CONNECTION_OK) {
         PQfinish(conn->pg);
         conn->pg = again;
@@ -200,11 +200,12 @@ static Failure explain(const Conn *conn, ExitCode code)
 
 bool dial(Conn *conn, Failure *why)
 {
-    const char *given = setting_required(conn->kind == CONN_TARGET ? SET_TARGET : SET_SOURCE);
-    const int64_t timeout_ms = setting_number(SET_TIMEOUT);
+    const char *given =
+        setting_required(conn->settings, conn->kind == CONN_TARGET ? SET_TARGET : SET_SOURCE);
+    const int64_t timeout_ms = setting_number(conn->settings, SET_TIMEOUT);
     const NumberText seconds = number_text((uint64_t) MAX(timeout_ms / 1000, 2));
     const NumberText milliseconds = number_text((uint64_t) timeout_ms);
-    const NumberText interval = number_text((uint64_t) dial_probe_seconds());
+    const NumberText interval = number_text((uint64_t) dial_probe_seconds(conn->settings));
     const NumberText probes = number_text(KEEPALIVE_PROBES);
     char *replication = option_value(PQconninfoParse(given, NULL), "replication");
     Options options = {0};

@@ -11,6 +11,6 @@ bool dial(Conn *conn, Failure *why);
 enum {
     KEEPALIVE_PROBES = 4
 };
-int64_t dial_probe_seconds(void);
+int64_t dial_probe_seconds(const Settings *settings);
 
 #endif

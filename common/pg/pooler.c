@@ -23,7 +23,7 @@ static uint32_t backend_of(Conn *conn)
  */
 static bool is_shared(Conn *conn, uint32_t backend)
 {
-    Conn other = {.kind = conn->kind};
+    Conn other = {.settings = conn->settings, .kind = conn->kind};
     Failure why;
     bool shared = false;
 

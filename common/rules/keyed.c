@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "format/header.h"
-#include "rules/rules.h"
 
 enum {
     SHORTEST_KEY = 16,
@@ -91,10 +90,8 @@ int64_t keyed_integer(int64_t value)
     return (int64_t) (negative ? ~size : size);
 }
 
-uint64_t keyed_filter_mark(void)
+uint64_t keyed_filter_mark(const Rules *rules)
 {
-    const Rules *rules = rules_all();
-
     for (size_t i = 0; i < rules->count; i++) {
         if (rules->items[i].action == RULE_HASH)
             return scramble(0, 0, 0) | (FILTER_WITHOUT_KEY + 1);

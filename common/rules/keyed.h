@@ -3,6 +3,7 @@
 #define PGS_RULES_KEYED_H
 
 #include "base/buf.h"
+#include "rules/rules.h"
 
 #define KEY_VARIABLE "PGS_MASK_KEY"
 
@@ -21,6 +22,6 @@ KeyedHash keyed_hash(Bytes value);
 int64_t keyed_integer(int64_t value);
 
 /* What a stream's header says of the current rules and key; see Header. */
-uint64_t keyed_filter_mark(void);
+uint64_t keyed_filter_mark(const Rules *rules);
 
 #endif

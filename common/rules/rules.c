@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/pattern.h"
-#include "cli/settings.h"
 #include "rules/digest.h"
 #include "rules/lineage.h"
 
@@ -24,12 +23,10 @@ enum {
     "Write it as \"mask\": {\"schema.table.column\": MASK}, where MASK is \"null\", \"hash\" or "  \
     "{\"constant\": \"text\"}."
 
-static Rules rules;
-
-_Noreturn static void reject(const char *text, const char *reason, const char *hint)
+_Noreturn static void reject(const Rules *rules, const char *text, const char *reason,
+                             const char *hint)
 {
-    die_hint(PGS_EXIT_USAGE, hint, "invalid rule \"%s\" in \"%s\": %s", text,
-             setting_text(SET_FILTER), reason);
+    die_hint(PGS_EXIT_USAGE, hint, "invalid rule \"%s\" in \"%s\": %s", text, rules->path, reason);
 }
 
 /* Reads the names between dots as patterns. Returns how many there are, or 0 if it cannot. */
@@ -56,19 +53,19 @@ static bool is_plain(const char *like)
     return plain;
 }
 
-static Rule *add_rule(RuleAction action, const char *text, RuleScope widest, RuleScope narrowest,
-                      const char *hint)
+static Rule *add_rule(Rules *rules, RuleAction action, const char *text, RuleScope widest,
+                      RuleScope narrowest, const char *hint)
 {
     char *parts[SCOPE_COLUMN] = {0};
     const size_t count = split_name(text, parts);
 
     if (count == 0)
-        reject(text, "it is not a name; unusual names need double quotes", hint);
+        reject(rules, text, "it is not a name; unusual names need double quotes", hint);
     if (count < widest || count > narrowest)
-        reject(text, count < widest ? "the name has too few parts" : "the name has too many parts",
-               hint);
+        reject(rules, text,
+               count < widest ? "the name has too few parts" : "the name has too many parts", hint);
 
-    Rule *rule = APPEND(rules.items, rules.count);
+    Rule *rule = APPEND(rules->items, rules->count);
     *rule = (Rule){.action = action,
                    .scope = (RuleScope) count,
                    .text = xstrdup(text),
@@ -77,39 +74,39 @@ static Rule *add_rule(RuleAction action, const char *text, RuleScope widest, Rul
                    .column = parts[2],
                    .is_exact = is_plain(parts[0]) && is_plain(parts[1]) && is_plain(parts[2])};
     if (action != RULE_KEEP && !is_plain(rule->column))
-        reject(text, "a column's name can have wildcards only under \"keep\"",
+        reject(rules, text, "a column's name can have wildcards only under \"keep\"",
                "Give each column a rule.");
     return rule;
 }
 
 /* Takes the pattern, which may be NULL. */
-static char *new_name(const Rule *rule, char *like)
+static char *new_name(const Rules *rules, const Rule *rule, char *like)
 {
     char *name = like ? pattern_only_match(like) : NULL;
 
     if (like && (!name || strlen(name) > LONGEST_NAME))
-        reject(rule->text, name ? "the new name is too long" : "the new name has a wildcard",
+        reject(rules, rule->text, name ? "the new name is too long" : "the new name has a wildcard",
                "Give a plain name of up to 63 bytes.");
     free(like);
     return name;
 }
 
-static void read_rename(const char *text, const json_t *value)
+static void read_rename(Rules *rules, const char *text, const json_t *value)
 {
-    Rule *rule = add_rule(RULE_RENAME, text, SCOPE_SCHEMA, SCOPE_TABLE, HINT_RENAME);
+    Rule *rule = add_rule(rules, RULE_RENAME, text, SCOPE_SCHEMA, SCOPE_TABLE, HINT_RENAME);
     char *parts[SCOPE_COLUMN] = {0};
     const size_t count = json_is_string(value) ? split_name(json_string_value(value), parts) : 0;
     const bool moves = count == rule->scope;
 
     if (count == 0 || count > rule->scope)
-        reject(text, "it has no valid new name", HINT_RENAME);
-    rule->new_schema = new_name(rule, moves ? parts[0] : NULL);
-    rule->new_table = new_name(rule, moves ? parts[1] : parts[0]);
+        reject(rules, text, "it has no valid new name", HINT_RENAME);
+    rule->new_schema = new_name(rules, rule, moves ? parts[0] : NULL);
+    rule->new_table = new_name(rules, rule, moves ? parts[1] : parts[0]);
     if (moves &&
         (strcmp(rule->new_schema, STATE_SCHEMA) == 0 || strncmp(rule->new_schema, "pg_", 3) == 0))
-        reject(text, "that schema is reserved", "Choose another name.");
+        reject(rules, text, "that schema is reserved", "Choose another name.");
     if (!rule->is_exact)
-        reject(text, "only one name can be renamed at a time", HINT_RENAME);
+        reject(rules, text, "only one name can be renamed at a time", HINT_RENAME);
 }
 
 static bool is_word(const json_t *value, const char *word)
@@ -117,9 +114,9 @@ static bool is_word(const json_t *value, const char *word)
     return json_is_string(value) && strcmp(json_string_value(value), word) == 0;
 }
 
-static void read_mask(const char *text, const json_t *value)
+static void read_mask(Rules *rules, const char *text, const json_t *value)
 {
-    Rule *rule = add_rule(RULE_CONSTANT, text, SCOPE_COLUMN, SCOPE_COLUMN, HINT_MASK);
+    Rule *rule = add_rule(rules, RULE_CONSTANT, text, SCOPE_COLUMN, SCOPE_COLUMN, HINT_MASK);
     const json_t *constant =
         json_object_size(value) == 1 ? json_object_get(value, "constant") : NULL;
 
@@ -132,31 +129,32 @@ static void read_mask(const char *text, const json_t *value)
     else if (json_is_number(constant) || json_is_boolean(constant))
         rule->constant = json_dumps(constant, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     else
-        reject(text, "its mask is unknown", HINT_MASK);
+        reject(rules, text, "its mask is unknown", HINT_MASK);
 }
 
-static void read_list(const char *section, const json_t *list, RuleAction action, const char *hint)
+static void read_list(Rules *rules, const char *section, const json_t *list, RuleAction action,
+                      const char *hint)
 {
     if (!json_is_array(list))
-        reject(section, "it is not a list", hint);
+        reject(rules, section, "it is not a list", hint);
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *text = json_string_value(json_array_get(list, i));
 
         if (!text)
-            reject(section, "it holds something other than names", hint);
-        add_rule(action, text, SCOPE_TABLE, SCOPE_COLUMN, hint);
+            reject(rules, section, "it holds something other than names", hint);
+        add_rule(rules, action, text, SCOPE_TABLE, SCOPE_COLUMN, hint);
     }
 }
 
-static void read_pairs(const char *section, json_t *pairs,
-                       void (*read_rule)(const char *, const json_t *), const char *hint)
+static void read_pairs(Rules *rules, const char *section, json_t *pairs,
+                       void (*read_rule)(Rules *, const char *, const json_t *), const char *hint)
 {
     const char *text = NULL;
     json_t *value = NULL;
 
     if (!json_is_object(pairs))
-        reject(section, "it is not an object", hint);
-    json_object_foreach(pairs, text, value) read_rule(text, value);
+        reject(rules, section, "it is not an object", hint);
+    json_object_foreach(pairs, text, value) read_rule(rules, text, value);
 }
 
 static const char *or_empty(const char *text)
@@ -181,49 +179,54 @@ static void identify(Rule *rule)
     free(effect);
 }
 
-const Rules *rules_all(void)
+static void *read_file(const char *path)
 {
-    if (rules.count > 0 || !setting_given(SET_FILTER))
-        return &rules;
-
-    json_t *root = jsonfile_read_object(setting_text(SET_FILTER), "rule file");
+    Rules *rules = xcalloc(1, sizeof *rules);
+    json_t *root = jsonfile_read_object(path, "rule file");
     const char *section = NULL;
     json_t *value = NULL;
 
+    rules->path = xstrdup(path);
     json_object_foreach(root, section, value)
     {
         if (strcmp(section, "omit") == 0)
-            read_list(section, value, RULE_OMIT, HINT_OMIT);
+            read_list(rules, section, value, RULE_OMIT, HINT_OMIT);
         else if (strcmp(section, "keep") == 0)
-            read_list(section, value, RULE_KEEP, HINT_KEEP);
+            read_list(rules, section, value, RULE_KEEP, HINT_KEEP);
         else if (strcmp(section, "later") == 0)
-            read_list(section, value, RULE_LATER, HINT_LATER);
+            read_list(rules, section, value, RULE_LATER, HINT_LATER);
         else if (strcmp(section, "rename") == 0)
-            read_pairs(section, value, read_rename, HINT_RENAME);
+            read_pairs(rules, section, value, read_rename, HINT_RENAME);
         else if (strcmp(section, "mask") == 0)
-            read_pairs(section, value, read_mask, HINT_MASK);
+            read_pairs(rules, section, value, read_mask, HINT_MASK);
         else
-            reject(section, "there is no such kind of rule",
+            reject(rules, section, "there is no such kind of rule",
                    "The file's keys are \"omit\", \"rename\", \"mask\", \"keep\" and \"later\".");
     }
     json_decref(root);
-    if (rules.count == 0)
+    if (rules->count == 0)
         die_hint(PGS_EXIT_USAGE, "Add one, or leave out --filter.", "rule file \"%s\" has no rule",
-                 setting_text(SET_FILTER));
-    for (Rule *rule = rules.items; rule < rules.items + rules.count; rule++) {
+                 path);
+    for (Rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
         identify(rule);
-        rules.hide_columns |= rule->column && rule_hides(rule);
+        rules->hide_columns |= rule->column && rule_hides(rule);
     }
-    return &rules;
+    return rules;
 }
 
-const Rule *rules_find(const char *id)
+const Rules *rules_of(const Settings *settings)
 {
-    const Rules *all = rules_all();
+    static const Rules none;
+    const Rules *rules = setting_parsed(settings, SET_FILTER, read_file);
 
-    for (size_t i = 0; i < all->count && id; i++) {
-        if (strcmp(all->items[i].id, id) == 0)
-            return &all->items[i];
+    return rules ? rules : &none;
+}
+
+const Rule *rules_find(const Rules *rules, const char *id)
+{
+    for (size_t i = 0; i < rules->count && id; i++) {
+        if (strcmp(rules->items[i].id, id) == 0)
+            return &rules->items[i];
     }
     return NULL;
 }
@@ -288,14 +291,13 @@ static bool is_firm(const Rule *rule)
 }
 
 /* Among those of one kind no rule takes precedence, so their order in the file means nothing. */
-static const Rule *find(RuleScope scope, bool (*is_of_kind)(const Rule *), const char *schema,
-                        const char *table, const char *column)
+static const Rule *find(const Rules *rules, RuleScope scope, bool (*is_of_kind)(const Rule *),
+                        const char *schema, const char *table, const char *column)
 {
-    const Rules *all = rules_all();
     const Rule *found = NULL;
 
-    for (size_t i = 0; i < all->count; i++) {
-        const Rule *rule = &all->items[i];
+    for (size_t i = 0; i < rules->count; i++) {
+        const Rule *rule = &rules->items[i];
 
         if (rule->scope != scope || !is_of_kind(rule) ||
             (column && !pattern_matches(rule->column, column)) ||
@@ -309,55 +311,58 @@ static const Rule *find(RuleScope scope, bool (*is_of_kind)(const Rule *), const
     return found;
 }
 
-const Rule *rules_for_table(const char *schema, const char *table)
+const Rule *rules_for_table(const Rules *rules, const char *schema, const char *table)
 {
-    return find(SCOPE_TABLE, rule_hides, schema, table, NULL);
+    return find(rules, SCOPE_TABLE, rule_hides, schema, table, NULL);
 }
 
-bool rules_omit_table(const char *schema, const char *table)
+bool rules_omit_table(const Rules *rules, const char *schema, const char *table)
 {
-    return rules_for_table(schema, table) != NULL;
+    return rules_for_table(rules, schema, table) != NULL;
 }
 
-const Rule *rules_for_column(const char *schema, const char *table, const char *column)
+const Rule *rules_for_column(const Rules *rules, const char *schema, const char *table,
+                             const char *column)
 {
-    const Rule *rule = find(SCOPE_COLUMN, is_firm, schema, table, column);
+    const Rule *rule = find(rules, SCOPE_COLUMN, is_firm, schema, table, column);
     return rule && rule_hides(rule) ? rule : NULL;
 }
 
-bool rules_name_table(const char *schema, const char *table)
+bool rules_name_table(const Rules *rules, const char *schema, const char *table)
 {
-    return rules_omit_table(schema, table) || find(SCOPE_TABLE, is_firm, schema, table, NULL);
+    return rules_omit_table(rules, schema, table) ||
+           find(rules, SCOPE_TABLE, is_firm, schema, table, NULL);
 }
 
-bool rules_name_column(const char *schema, const char *table, const char *column)
+bool rules_name_column(const Rules *rules, const char *schema, const char *table,
+                       const char *column)
 {
-    return find(SCOPE_COLUMN, is_firm, schema, table, column) != NULL;
+    return find(rules, SCOPE_COLUMN, is_firm, schema, table, column) != NULL;
 }
 
-bool rules_admit_column(const char *schema, const char *table, const char *column,
-                        bool table_is_new)
+bool rules_admit_column(const Rules *rules, const char *schema, const char *table,
+                        const char *column, bool table_is_new)
 {
-    return !rules_all()->hide_columns || rules_for_column(schema, table, column) ||
-           find(SCOPE_COLUMN, is_keep, schema, table, column) ||
-           (table_is_new && find(SCOPE_TABLE, is_keep, schema, table, NULL));
+    return !rules->hide_columns || rules_for_column(rules, schema, table, column) ||
+           find(rules, SCOPE_COLUMN, is_keep, schema, table, column) ||
+           (table_is_new && find(rules, SCOPE_TABLE, is_keep, schema, table, NULL));
 }
 
-Landing rules_landing(const char *schema, const char *table)
+Landing rules_landing(const Rules *rules, const char *schema, const char *table)
 {
-    const Rule *of_schema = find(SCOPE_SCHEMA, is_rename, schema, NULL, NULL);
-    const Rule *of_table = find(SCOPE_TABLE, is_rename, schema, table, NULL);
+    const Rule *of_schema = find(rules, SCOPE_SCHEMA, is_rename, schema, NULL, NULL);
+    const Rule *of_table = find(rules, SCOPE_TABLE, is_rename, schema, table, NULL);
     const Rule *mover = of_table && of_table->new_schema ? of_table : of_schema;
 
     return (Landing){mover ? mover->new_schema : schema, of_table ? of_table->new_table : table};
 }
 
-Relation *rules_landed_relation(const Relation *relation)
+Relation *rules_landed_relation(const Rules *rules, const Relation *relation)
 {
-    if (rules_omit_table(relation->schema, relation->name))
+    if (rules_omit_table(rules, relation->schema, relation->name))
         return NULL;
 
-    const Landing landing = rules_landing(relation->schema, relation->name);
+    const Landing landing = rules_landing(rules, relation->schema, relation->name);
     Relation *landed = xcalloc(1, sizeof *landed);
 
     *landed = (Relation){.oid = relation->oid,
@@ -367,7 +372,7 @@ Relation *rules_landed_relation(const Relation *relation)
                          .binary = relation->binary};
     for (size_t i = 0; i < relation->column_count; i++) {
         Column column = relation->columns[i];
-        const Rule *rule = rules_for_column(relation->schema, relation->name, column.name);
+        const Rule *rule = rules_for_column(rules, relation->schema, relation->name, column.name);
 
         if (rule && rule->action == RULE_OMIT)
             continue;

@@ -7,6 +7,7 @@
 #ifndef PGS_RULES_RULES_H
 #define PGS_RULES_RULES_H
 
+#include "cli/settings.h"
 #include "format/relation.h"
 
 typedef enum {
@@ -42,6 +43,7 @@ typedef struct {
 } Rule;
 
 typedef struct {
+    char *path;
     Rule *items;
     size_t count;
     bool hide_columns; /* and so nothing new may pass without a rule */
@@ -50,10 +52,10 @@ typedef struct {
 /* In the place of an id: a rule that hid something, and is not on record. */
 #define SOME_RULE "?"
 
-const Rules *rules_all(void);
+const Rules *rules_of(const Settings *settings);
 
 /* NULL if no rule has the id. */
-const Rule *rules_find(const char *id);
+const Rule *rules_find(const Rules *rules, const char *id);
 
 /* True if it masks something or leaves it out. */
 bool rule_hides(const Rule *rule);
@@ -65,22 +67,24 @@ bool rule_has_effect_of(const Rule *rule, const char *id);
 bool rule_reaches(const Rule *rule, const char *schema, const char *table);
 
 /* The rule that leaves the table out, or NULL. */
-const Rule *rules_for_table(const char *schema, const char *table);
-bool rules_omit_table(const char *schema, const char *table);
+const Rule *rules_for_table(const Rules *rules, const char *schema, const char *table);
+bool rules_omit_table(const Rules *rules, const char *schema, const char *table);
 
 /* The rule that masks the column or leaves it out; NULL if it arrives as it is. */
-const Rule *rules_for_column(const char *schema, const char *table, const char *column);
+const Rule *rules_for_column(const Rules *rules, const char *schema, const char *table,
+                             const char *column);
 
 /* True if a rule hides it, or keeps it without any wildcard. */
-bool rules_name_table(const char *schema, const char *table);
-bool rules_name_column(const char *schema, const char *table, const char *column);
+bool rules_name_table(const Rules *rules, const char *schema, const char *table);
+bool rules_name_column(const Rules *rules, const char *schema, const char *table,
+                       const char *column);
 
 /*
  * True if the column may be taken on, though it is new. A table that is kept as a whole brings the
  * columns that it has when it is new itself.
  */
-bool rules_admit_column(const char *schema, const char *table, const char *column,
-                        bool table_is_new);
+bool rules_admit_column(const Rules *rules, const char *schema, const char *table,
+                        const char *column, bool table_is_new);
 
 /* Its strings are the arguments themselves, or last as long as the program. */
 typedef struct {
@@ -89,9 +93,9 @@ typedef struct {
 } Landing;
 
 /* The table's name on the target. With `table` NULL, just the schema's. */
-Landing rules_landing(const char *schema, const char *table);
+Landing rules_landing(const Rules *rules, const char *schema, const char *table);
 
 /* A new description: the table as the target gets it. NULL if it is left out. */
-Relation *rules_landed_relation(const Relation *relation);
+Relation *rules_landed_relation(const Rules *rules, const Relation *relation);
 
 #endif

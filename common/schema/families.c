@@ -7,7 +7,7 @@
 
 void lineage_read(Conn *source)
 {
-    if (!setting_given(SET_FILTER))
+    if (!setting_given(source->settings, SET_FILTER))
         return;
 
     PGresult *result = query(

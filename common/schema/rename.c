@@ -129,16 +129,16 @@ static char *spell(Conn *conn, Landing name)
 }
 
 /* A table's indexes and sequences go wherever it does. */
-static Landing landing_of(const Catalog *catalog, const CatalogObject *object)
+static Landing landing_of(const Rules *rules, const Catalog *catalog, const CatalogObject *object)
 {
     if (object->rank == RANK_TABLE || object->rank == RANK_VIEW)
-        return rules_landing(object->schema, object->name);
+        return rules_landing(rules, object->schema, object->name);
 
     char *key = xsprintf("TABLE %s", object->relation ? object->relation : "");
     const CatalogObject *table = id_is_relation(object->id) ? catalog_find(catalog, key) : NULL;
 
     free(key);
-    return (Landing){rules_landing(object->schema, table ? table->name : NULL).schema,
+    return (Landing){rules_landing(rules, object->schema, table ? table->name : NULL).schema,
                      object->name};
 }
 
@@ -150,7 +150,7 @@ void rename_as_landed(Catalog *catalog, Conn *conn)
         if (!o->schema || o->rank == RANK_COLUMN)
             continue;
 
-        const Landing landing = landing_of(catalog, o);
+        const Landing landing = landing_of(rules_of(conn->settings), catalog, o);
         if (strcmp(landing.schema, o->schema) == 0 &&
             (!o->name || strcmp(landing.table, o->name) == 0))
             continue;

@@ -10,9 +10,8 @@
 
 #define HINT_COLUMN "Name it under \"mask\", \"omit\" or \"keep\", then run again."
 
-static json_t *rule_ids(void)
+static json_t *rule_ids(const Rules *rules)
 {
-    const Rules *rules = rules_all();
     json_t *ids = json_object();
 
     for (size_t i = 0; i < rules->count; i++)
@@ -20,11 +19,11 @@ static json_t *rule_ids(void)
     return ids;
 }
 
-json_t *roster_new(const json_t *earlier)
+json_t *roster_new(const Rules *rules, const json_t *earlier)
 {
     const json_t *tables = json_object_get(earlier, "tables");
 
-    return json_pack("{so so}", "rules", rule_ids(), "tables",
+    return json_pack("{so so}", "rules", rule_ids(rules), "tables",
                      tables ? json_deep_copy(tables) : json_object());
 }
 
@@ -35,9 +34,9 @@ json_t *roster_of(const json_t *reading)
     return json_is_object(json_object_get(roster, "tables")) ? roster : NULL;
 }
 
-bool roster_has_current_rules(const json_t *roster)
+bool roster_has_current_rules(const Rules *rules, const json_t *roster)
 {
-    json_t *ids = rule_ids();
+    json_t *ids = rule_ids(rules);
     const bool same = json_equal(json_object_get(roster, "rules"), ids);
 
     json_decref(ids);
@@ -56,11 +55,12 @@ static json_t *member(json_t *object, const char *key)
     return json_object_get(object, key);
 }
 
-json_t *roster_enter(json_t *roster, uint32_t oid, const char *schema, const char *table)
+json_t *roster_enter(const Rules *rules, json_t *roster, uint32_t oid, const char *schema,
+                     const char *table)
 {
     json_t *entry = member(member(roster, "tables"), number_text(oid).text);
     const Ancestors above = lineage_above(schema, table);
-    const Rule *omitting = rules_for_table(schema, table);
+    const Rule *omitting = rules_for_table(rules, schema, table);
     Buf names = {0};
 
     sql_put_name(&names, schema);
@@ -88,9 +88,10 @@ static void record(json_t *entry, const char *column, uint32_t number, const cha
         field_set(member(entry, "numbers"), number_text(number).text, name.text);
 }
 
-void roster_enter_column(json_t *entry, const Relation *table, const char *column, uint32_t number)
+void roster_enter_column(const Rules *rules, json_t *entry, const Relation *table,
+                         const char *column, uint32_t number)
 {
-    const Rule *rule = rules_for_column(table->schema, table->name, column);
+    const Rule *rule = rules_for_column(rules, table->schema, table->name, column);
 
     record(entry, column, number, rule ? rule->id : "");
 }
@@ -106,17 +107,17 @@ void roster_enter_former(json_t *roster, uint32_t oid, const char *column, uint3
         field_set(entry, "omitted", verdict);
 }
 
-void roster_enter_above(json_t *roster, const Relation *partition)
+void roster_enter_above(const Rules *rules, json_t *roster, const Relation *partition)
 {
     const Ancestors above = lineage_above_partition(partition->schema, partition->name);
 
     for (size_t i = 0; i < above.count; i++) {
         const Kin *kin = above.items[i];
         const Relation table = {.schema = kin->schema, .name = kin->name};
-        json_t *entry = roster_enter(roster, kin->oid, kin->schema, kin->name);
+        json_t *entry = roster_enter(rules, roster, kin->oid, kin->schema, kin->name);
 
         for (size_t k = 0; k < partition->column_count && !json_object_get(entry, "omitted"); k++)
-            roster_enter_column(entry, &table, partition->columns[k].name, 0);
+            roster_enter_column(rules, entry, &table, partition->columns[k].name, 0);
     }
     free((void *) above.items);
 }

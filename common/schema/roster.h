@@ -19,24 +19,26 @@
 #include "rules/rules.h"
 
 /* It has the current rules, and a copy of the tables of `earlier`, which may be NULL. */
-json_t *roster_new(const json_t *earlier);
+json_t *roster_new(const Rules *rules, const json_t *earlier);
 
 /* NULL if the reading, which may be NULL too, has none. */
 json_t *roster_of(const json_t *reading);
 
-bool roster_has_current_rules(const json_t *roster);
+bool roster_has_current_rules(const Rules *rules, const json_t *roster);
 
 /* NULL if there is none. */
 json_t *roster_entry(const json_t *roster, uint32_t oid);
 
 /* Makes or renews the table's entry, but for its columns. */
-json_t *roster_enter(json_t *roster, uint32_t oid, const char *schema, const char *table);
+json_t *roster_enter(const Rules *rules, json_t *roster, uint32_t oid, const char *schema,
+                     const char *table);
 
 /* Records the current verdict. The number is 0 if it is not known. */
-void roster_enter_column(json_t *entry, const Relation *table, const char *column, uint32_t number);
+void roster_enter_column(const Rules *rules, json_t *entry, const Relation *table,
+                         const char *column, uint32_t number);
 
 /* Records all columns as those of the tables above a partition, for the partitions to come. */
-void roster_enter_above(json_t *roster, const Relation *partition);
+void roster_enter_above(const Rules *rules, json_t *roster, const Relation *partition);
 
 /* Records an earlier verdict on a column, or with `column` NULL on a table that was left out. */
 void roster_enter_former(json_t *roster, uint32_t oid, const char *column, uint32_t number,

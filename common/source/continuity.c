@@ -10,9 +10,10 @@
 
 Header continuity_describe(Conn *source)
 {
-    Conn *walsender = conn_open(CONN_WALSENDER);
+    Conn *walsender = conn_open(source->settings, CONN_WALSENDER);
     char *encoding = xstrdup(PQparameterStatus(source->pg, "client_encoding"));
-    const Header header = source_describe(source, walsender, publication_name(), encoding);
+    const Header header =
+        source_describe(source, walsender, publication_name(source->settings), encoding);
 
     free(encoding);
     conn_close(walsender);
@@ -48,7 +49,7 @@ static void require_same_history(Conn *source, Lsn confirmed, const Bookmark *bo
     conn_set_encoding(source, conn_server_encoding(source)); /* so that no row fails to convert */
     PGresult *result =
         query(source, history_sql,
-              PARAMS(setting_text(SET_JOB), number_text(bookmark->publication_oid).text,
+              PARAMS(conn_job(source), number_text(bookmark->publication_oid).text,
                      lsn_text(bookmark->position).text, lsn_text(bookmark->last_commit).text));
 
     for (int row = 0; row < PQntuples(result); row++)
@@ -62,7 +63,7 @@ static void require_same_history(Conn *source, Lsn confirmed, const Bookmark *bo
 
 void continuity_require(Conn *source, const Bookmark *bookmark)
 {
-    const char *name = setting_text(SET_JOB);
+    const char *name = conn_job(source);
     const Slot slot = slot_read(source, name);
     Header header = continuity_describe(source);
 

@@ -29,7 +29,7 @@ static int64_t major_version(char *path)
 char *dumper_find(const Conn *source, Findings *findings)
 {
     const int needed = source->version / 10000;
-    const char *given = setting_text(SET_PG_DUMP);
+    const char *given = setting_text(source->settings, SET_PG_DUMP);
     char *path = xstrdup(given ? given : "pg_dump");
     glob_t installed = {0};
 

@@ -79,10 +79,10 @@ static Timestamp source_time(Conn *source)
 
 static Export export_open(Conn *source)
 {
-    Export export = {.walsender = conn_open(CONN_WALSENDER)};
+    Export export = {.walsender = conn_open(source->settings, CONN_WALSENDER)};
 
-    export.header =
-        source_describe(source, export.walsender, publication_name(), setting_text(SET_ENCODING));
+    export.header = source_describe(source, export.walsender, publication_name(source->settings),
+                                    setting_text(source->settings, SET_ENCODING));
     export.header.content = CONTENT_SNAPSHOT;
     source_require_publication(&export.header);
     return export;
@@ -92,7 +92,7 @@ Export export_create_inexact(Conn *source)
 {
     Export export = export_open(source);
 
-    export.header.start = slot_read(source, setting_text(SET_JOB)).confirmed;
+    export.header.start = slot_read(source, conn_job(source)).confirmed;
     export.name =
         query_text(export.walsender,
                    "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()", NO_PARAMS);
@@ -108,7 +108,7 @@ Export export_create(Conn *source, bool keep_slot)
 
 Export export_create_watched(Conn *source, bool keep_slot, ExportWatch watch)
 {
-    const char *job = setting_text(SET_JOB);
+    const char *job = conn_job(source);
     const Slot slot = slot_read(source, job);
     Export export = export_open(source);
     char *command = NULL;
@@ -122,9 +122,10 @@ Export export_create_watched(Conn *source, bool keep_slot, ExportWatch watch)
                            " EXPORT_SNAPSHOT",
                            PQbackendPID(export.walsender->pg));
     } else {
-        command = xsprintf("CREATE_REPLICATION_SLOT \"%s\" LOGICAL pgoutput %s", job,
-                           setting_is_on(SET_FAILOVER) ? "(SNAPSHOT 'export', FAILOVER)"
-                                                       : "EXPORT_SNAPSHOT");
+        command =
+            xsprintf("CREATE_REPLICATION_SLOT \"%s\" LOGICAL pgoutput %s", job,
+                     setting_is_on(source->settings, SET_FAILOVER) ? "(SNAPSHOT 'export', FAILOVER)"
+                                                                   : "EXPORT_SNAPSHOT");
     }
 
     PGresult *result = create_slot(source, export.walsender, command, watch);

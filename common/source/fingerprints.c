@@ -10,7 +10,7 @@
 char *fingerprints_read(Conn *source, bool own, uint32_t which)
 {
     PGresult *result = query_often(source, fingerprints_sql,
-                                   PARAMS(publication_name(),
+                                   PARAMS(publication_name(source->settings),
                                           number_text(which == ALL_FINGERPRINTS ? 0 : which).text,
                                           number_text(which).text, own ? "t" : "f"));
     char *text = result_copy(result, 0, 0);

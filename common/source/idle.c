@@ -24,11 +24,11 @@ Conn *idle_prevent(Conn *source)
                        NO_PARAMS))
         return NULL;
 
-    Conn *keeper = conn_open(CONN_SOURCE);
+    Conn *keeper = conn_open(source->settings, CONN_SOURCE);
     query_run(keeper,
               "SELECT set_config('pgs.slot', $1, false),"
               " set_config('client_connection_check_interval', '200ms', false)",
-              PARAMS(setting_text(SET_JOB)));
+              PARAMS(conn_job(source)));
     if (!PQsendQuery(keeper->pg, loop_sql))
         error_die(keeper, NULL, "keep the slot in use");
     return keeper;

@@ -9,9 +9,10 @@
 #include "rules/rules.h"
 #include "schema/families.h"
 
-const char *publication_name(void)
+const char *publication_name(const Settings *settings)
 {
-    return setting_text(setting_given(SET_PUBLICATION) ? SET_PUBLICATION : SET_JOB);
+    return setting_text(settings,
+                        setting_given(settings, SET_PUBLICATION) ? SET_PUBLICATION : SET_JOB);
 }
 
 bool publication_made_for_job(Conn *source)
@@ -19,21 +20,21 @@ bool publication_made_for_job(Conn *source)
     return query_is_true(source,
                          "SELECT obj_description(oid, 'pg_publication') ^@ $2"
                          " FROM pg_publication WHERE pubname = $1",
-                         PARAMS(setting_text(SET_JOB), OWNER_COMMENT));
+                         PARAMS(conn_job(source), OWNER_COMMENT));
 }
 
 bool publication_is_own(Conn *source)
 {
-    return strcmp(publication_name(), setting_text(SET_JOB)) == 0 &&
+    return strcmp(publication_name(source->settings), conn_job(source)) == 0 &&
            publication_made_for_job(source);
 }
 
-char *publication_unless_omitted(PGresult *tables)
+char *publication_unless_omitted(const Rules *rules, PGresult *tables)
 {
     Buf oids = {0};
 
     for (int row = 0; row < PQntuples(tables); row++) {
-        if (!rules_omit_table(PQgetvalue(tables, row, 1), PQgetvalue(tables, row, 2)))
+        if (!rules_omit_table(rules, PQgetvalue(tables, row, 1), PQgetvalue(tables, row, 2)))
             sql_list_oid(&oids, result_oid(tables, row, 0));
     }
     PQclear(tables);
@@ -44,6 +45,7 @@ char *publication_tables(Conn *source, const char *name)
 {
     lineage_read(source);
     return publication_unless_omitted(
+        rules_of(source->settings),
         query(source,
               "SELECT DISTINCT c.oid, nspname, relname"
               " FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t"
@@ -55,18 +57,19 @@ char *publication_tables(Conn *source, const char *name)
 
 char *publication_planned_tables(Conn *source)
 {
-    const char *patterns = setting_text(SET_TABLES);
+    const char *patterns = setting_text(source->settings, SET_TABLES);
 
-    if (setting_given(SET_PUBLICATION) && patterns)
+    if (setting_given(source->settings, SET_PUBLICATION) && patterns)
         die_hint(PGS_EXIT_USAGE, "A named publication has its own list of tables; drop one option.",
                  "cannot use --tables together with --publication");
-    if (setting_given(SET_PUBLICATION))
-        return publication_tables(source, publication_name());
+    if (setting_given(source->settings, SET_PUBLICATION))
+        return publication_tables(source, publication_name(source->settings));
 
     lineage_read(source);
 
     char *matches = patterns ? patterns_match(source, patterns, PGS_EXIT_PREREQUISITE) : NULL;
     char *tables = publication_unless_omitted(
+        rules_of(source->settings),
         query(source,
               "SELECT c.oid, nspname, relname"
               " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
@@ -101,13 +104,13 @@ void publication_create(Conn *source, const char *tables)
         "               COMMENT ON PUBLICATION %1$I IS %4$L', $1::text,"
         "  'FOR TABLE ' || string_agg('ONLY ' || t::regclass, ', '), $3::text, $4::text)"
         " FROM unnest(string_to_array($2, ',')::oid[]) t",
-        PARAMS(setting_text(SET_JOB), tables,
+        PARAMS(conn_job(source), tables,
                own_has_generated_columns(source) ? "WITH (publish_generated_columns = stored)" : "",
                OWNER_COMMENT));
     PGresult *result = query_try(source, sql, NO_PARAMS);
 
     if (!result_is_ok(result))
-        error_die(source, result, "create publication \"%s\"", setting_text(SET_JOB));
+        error_die(source, result, "create publication \"%s\"", conn_job(source));
     PQclear(result);
     free(sql);
 }
@@ -134,7 +137,7 @@ void publication_drop(Conn *source)
     Buf sql = {0};
 
     buf_puts(&sql, "DROP PUBLICATION IF EXISTS ");
-    sql_put_name(&sql, setting_text(SET_JOB));
+    sql_put_name(&sql, conn_job(source));
     query_run(source, buf_str(&sql), NO_PARAMS);
     buf_free(&sql);
 }

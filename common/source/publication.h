@@ -9,12 +9,13 @@
 
 #include "format/relation.h"
 #include "pg/conn.h"
+#include "rules/rules.h"
 
 /* The first line of the comment on a job's own publication. Sources keep it, so it stays. */
 #define OWNER_COMMENT "Made by pgs for the job of this name; pgs cleanup removes it."
 
 /* The publication setting, or else the job's name. */
-const char *publication_name(void);
+const char *publication_name(const Settings *settings);
 
 /* True if pgs has made a publication for this job, whether or not the job reads that one. */
 bool publication_made_for_job(Conn *source);
@@ -23,7 +24,7 @@ bool publication_made_for_job(Conn *source);
 bool publication_is_own(Conn *source);
 
 /* Takes a result of (OID, schema, name), and lists those that the filter does not leave out. */
-char *publication_unless_omitted(PGresult *tables);
+char *publication_unless_omitted(const Rules *rules, PGresult *tables);
 
 /* The tables that a publication publishes now. Here and below, less any that a filter omits. */
 char *publication_tables(Conn *source, const char *name);

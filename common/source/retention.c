@@ -10,7 +10,7 @@ Retention retention_read(Conn *source)
     PGresult *slot = query_try(source,
                                "SELECT " SQL_END_OF_LOG " - restart_lsn, safe_wal_size"
                                " FROM pg_replication_slots WHERE slot_name = $1",
-                               PARAMS(setting_text(SET_JOB)));
+                               PARAMS(conn_job(source)));
     Retention retention = {.known = PQntuples(slot) > 0};
 
     if (retention.known) {

@@ -31,7 +31,7 @@ Header source_describe(Conn *source, Conn *walsender, const char *publication, c
 {
     Header header = {
         .server_version = (uint32_t) source->version,
-        .job = xstrdup(setting_text(SET_JOB)),
+        .job = xstrdup(conn_job(source)),
     };
 
     PGresult *result = query(walsender, "IDENTIFY_SYSTEM", NO_PARAMS);
@@ -107,12 +107,12 @@ Lsn source_mark_now(Conn *source)
 
 Lsn source_resolve_until(Conn *source)
 {
-    if (!setting_given(SET_UNTIL))
+    if (!setting_given(source->settings, SET_UNTIL))
         return LSN_NEVER;
 
     /* Given a position, the marker still serves to flush the log up to it. */
     const Lsn now = source_mark_now(source);
-    const Lsn given = setting_lsn(SET_UNTIL);
+    const Lsn given = setting_lsn(source->settings, SET_UNTIL);
     return given != LSN_NONE ? given : now;
 }
 
@@ -196,7 +196,7 @@ void slot_copy(Conn *conn, const char *name, const char *copy, bool temporary)
 
 void slot_drop(Conn *source, const char *name)
 {
-    const int64_t deadline = clock_ms() + setting_number(SET_TIMEOUT);
+    const int64_t deadline = clock_ms() + setting_number(source->settings, SET_TIMEOUT);
 
     for (bool dropped = false; !dropped;) {
         PGresult *result = query_try(source, "SELECT pg_drop_replication_slot($1)", PARAMS(name));

@@ -18,7 +18,7 @@ bool trigger_lists_job(Conn *source, const char *job)
 
 bool trigger_serves_job(Conn *source)
 {
-    return trigger_lists_job(source, setting_text(SET_JOB)) &&
+    return trigger_lists_job(source, conn_job(source)) &&
            query_is_true(source,
                          "SELECT count(*) = 3 FROM pg_event_trigger"
                          " WHERE evtname ^@ '" TRIGGER_SCHEMA "_' AND evtenabled = 'A'",
@@ -65,22 +65,22 @@ static void check(Findings *findings, Conn *source)
 
 void trigger_check(Findings *findings, Conn *source)
 {
-    if (setting_number(SET_DDL) == DDL_FOLLOW && !trigger_serves_job(source))
+    if (setting_number(source->settings, SET_DDL) == DDL_FOLLOW && !trigger_serves_job(source))
         check(findings, source);
 }
 
-void trigger_choose_encoding(const Conn *source)
+const char *trigger_needed_encoding(const Conn *source)
 {
     const char *needed =
         strcmp(conn_server_encoding(source), "SQL_ASCII") == 0 ? "SQL_ASCII" : "UTF8";
+    const char *given = setting_text(source->settings, SET_ENCODING);
 
-    if (setting_number(SET_DDL) != DDL_FOLLOW)
-        return;
-    if (!setting_given(SET_ENCODING))
-        setting_assign(SET_ENCODING, needed, "");
-    if (strcasecmp(setting_text(SET_ENCODING), needed) != 0)
+    if (setting_number(source->settings, SET_DDL) != DDL_FOLLOW)
+        return NULL;
+    if (given && strcasecmp(given, needed) != 0)
         die_hint(PGS_EXIT_USAGE, "Leave out --encoding. An archive must begin with --ddl follow.",
-                 "cannot follow DDL in a stream whose encoding is %s", setting_text(SET_ENCODING));
+                 "cannot follow DDL in a stream whose encoding is %s", given);
+    return needed;
 }
 
 static void begin_change(Conn *source)
@@ -118,7 +118,7 @@ bool trigger_install(Conn *source)
     if (!result_is_ok(result))
         error_die(source, result, "install the event trigger");
     PQclear(result);
-    finish_change(source, "array_append", setting_text(SET_JOB));
+    finish_change(source, "array_append", conn_job(source));
     log_info("installed the event trigger in schema \"" TRIGGER_SCHEMA "\" on the source");
     return true;
 }

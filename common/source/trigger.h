@@ -29,8 +29,11 @@ bool trigger_serves_job(Conn *source);
 /* Whether the job could install it, if the ddl setting calls for it. */
 void trigger_check(Findings *findings, Conn *source);
 
-/* Its messages are in UTF-8, so a stream that follows them must be too. Exits if it is not. */
-void trigger_choose_encoding(const Conn *source);
+/*
+ * Its messages are in UTF-8, so a stream that follows them must be too. NULL if the stream does not
+ * follow them. Exits if the encoding setting says otherwise.
+ */
+const char *trigger_needed_encoding(const Conn *source);
 
 /* Returns true if the job has been without it until now. */
 bool trigger_install(Conn *source);

@@ -16,17 +16,17 @@
 #include "source/publication.h"
 #include "source/source.h"
 
-static bool names_all_columns(const Relation *relation)
+static bool names_all_columns(const Rules *rules, const Relation *relation)
 {
     for (size_t i = 0; i < relation->column_count; i++) {
-        if (!rules_name_column(relation->schema, relation->name, relation->columns[i].name))
+        if (!rules_name_column(rules, relation->schema, relation->name, relation->columns[i].name))
             return false;
     }
     return true;
 }
 
 /* A typo can leak nothing from a table whose columns all have rules. */
-static bool matches(const Rule *rule, const Relation *relation)
+static bool matches(const Rules *rules, const Rule *rule, const Relation *relation)
 {
     if (!rule_reaches(rule, relation->schema, relation->name))
         return false;
@@ -34,13 +34,11 @@ static bool matches(const Rule *rule, const Relation *relation)
         if (pattern_matches(rule->column, relation->columns[i].name))
             return true;
     }
-    return !rule->column || (rule->is_exact && names_all_columns(relation));
+    return !rule->column || (rule->is_exact && names_all_columns(rules, relation));
 }
 
-static bool is_for_later(const Rule *rule)
+static bool is_for_later(const Rules *rules, const Rule *rule)
 {
-    const Rules *rules = rules_all();
-
     for (const Rule *later = rules->items; later < rules->items + rules->count; later++) {
         if (later->action == RULE_LATER && rule->table &&
             strcmp(later->schema, rule->schema) == 0 && strcmp(later->table, rule->table) == 0 &&
@@ -50,38 +48,33 @@ static bool is_for_later(const Rule *rule)
     return false;
 }
 
-void vet_excuse_rules(const json_t *roster)
+void vet_excuse_rules(const Rules *rules, const json_t *roster)
 {
-    const Rules *rules = rules_all();
-
     for (Rule *rule = rules->items; rule < rules->items + rules->count; rule++)
         rule->excused |= rule->action == RULE_KEEP ||
                          json_object_get(json_object_get(roster, "rules"), rule->id);
 }
 
-static void excuse_matching(const Relation *relation)
+static void excuse_matching(const Rules *rules, const Relation *relation)
 {
-    const Rules *rules = rules_all();
-
     for (Rule *rule = rules->items; rule < rules->items + rules->count; rule++)
-        rule->excused = rule->excused || matches(rule, relation);
+        rule->excused = rule->excused || matches(rules, rule, relation);
 }
 
-const Rule *vet_find_idle_rule(const OidMap *catalog)
+const Rule *vet_find_idle_rule(const Rules *rules, const OidMap *catalog)
 {
-    const Rules *rules = rules_all();
-
     for (size_t i = 0; i < catalog->count; i++)
-        excuse_matching(catalog->entries[i].value);
+        excuse_matching(rules, catalog->entries[i].value);
     for (const Rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
-        if (!rule->excused && !is_for_later(rule) && (rule->action != RULE_KEEP || rule->is_exact))
+        if (!rule->excused && !is_for_later(rules, rule) &&
+            (rule->action != RULE_KEEP || rule->is_exact))
             return rule;
     }
     return NULL;
 }
 
 /* Takes the names from one of pgoutput's Relation messages. */
-static void excuse_for_message(Bytes message)
+static void excuse_for_message(const Rules *rules, Bytes message)
 {
     Cursor c = cursor_over(message);
     Relation *relation = xcalloc(1, sizeof *relation);
@@ -97,20 +90,20 @@ static void excuse_for_message(Bytes message)
         column->name = xstrdup(cursor_string(&c, "a column's name"));
         cursor_take(&c, 2 * sizeof(uint32_t), "a column's type");
     }
-    excuse_matching(relation);
+    excuse_matching(rules, relation);
     relation_free(relation);
 }
 
 /* A job stops at the change that needs a rule, so that is among the first in its slot. */
 void vet_excuse_for_waiting_changes(Conn *source, const char *publication)
 {
-    const Slot slot = slot_read(source, setting_text(SET_JOB));
+    const Slot slot = slot_read(source, conn_job(source));
 
     if (!publication || !slot.ours || slot.lost || slot.confirmed == LSN_NONE)
         return;
 
     char *copy = xsprintf("pgs_vet_%d", PQbackendPID(source->pg));
-    slot_copy(source, setting_text(SET_JOB), copy, true);
+    slot_copy(source, conn_job(source), copy, true);
 
     PGresult *result = query(source,
                              "SELECT DISTINCT data FROM pg_logical_slot_peek_binary_changes($1,"
@@ -121,7 +114,7 @@ void vet_excuse_for_waiting_changes(Conn *source, const char *publication)
         size_t len = 0;
         uint8_t *message = PQunescapeBytea((const uint8_t *) PQgetvalue(result, row, 0), &len);
 
-        excuse_for_message((Bytes){message, len});
+        excuse_for_message(rules_of(source->settings), (Bytes){message, len});
         PQfreemem(message);
     }
     query_run(source, "SELECT pg_drop_replication_slot($1)", PARAMS(copy));
@@ -187,29 +180,27 @@ _Noreturn static void refuse_near_miss(const Rule *rule, const Relation *relatio
              relation->name, column ? "." : "", column ? column : "");
 }
 
-void vet_spelling(const Relation *relation)
+void vet_spelling(const Rules *rules, const Relation *relation)
 {
-    const Rules *rules = rules_all();
-
     for (const Rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
         if (!rule_hides(rule) || !reaches_in_any_case(rule, relation))
             continue;
-        if (!rule->column && !rules_name_table(relation->schema, relation->name))
+        if (!rule->column && !rules_name_table(rules, relation->schema, relation->name))
             refuse_near_miss(rule, relation, NULL);
         for (size_t i = 0; i < relation->column_count && rule->column; i++) {
             const char *column = relation->columns[i].name;
 
             if (matches_in_any_case(rule->column, column) &&
-                !rules_name_column(relation->schema, relation->name, column))
+                !rules_name_column(rules, relation->schema, relation->name, column))
                 refuse_near_miss(rule, relation, column);
         }
     }
 }
 
 /* `taken` is a set of the names that tables have on the target. */
-static void vet_table(const Relation *relation, json_t *taken)
+static void vet_table(const Rules *rules, const Relation *relation, json_t *taken)
 {
-    const Landing landing = rules_landing(relation->schema, relation->name);
+    const Landing landing = rules_landing(rules, relation->schema, relation->name);
     char *name = sql_table_name(landing.schema, landing.table);
     size_t omitted = 0;
 
@@ -221,7 +212,7 @@ static void vet_table(const Relation *relation, json_t *taken)
 
     for (size_t i = 0; i < relation->column_count; i++) {
         const Column *column = &relation->columns[i];
-        const Rule *rule = rules_for_column(relation->schema, relation->name, column->name);
+        const Rule *rule = rules_for_column(rules, relation->schema, relation->name, column->name);
 
         mask_for(rule, relation, column);
         omitted += rule && rule->action == RULE_OMIT;
@@ -234,21 +225,21 @@ static void vet_table(const Relation *relation, json_t *taken)
 
 /* The rows of a partition that is published through a table above it come under that one's rules.
  */
-static void vet_partition(const Kin *partition, const OidMap *catalog)
+static void vet_partition(const Rules *rules, const Kin *partition, const OidMap *catalog)
 {
     const Ancestors above = lineage_above_partition(partition->schema, partition->name);
-    const Rule *omitting = rules_for_table(partition->schema, partition->name);
+    const Rule *omitting = rules_for_table(rules, partition->schema, partition->name);
 
     for (size_t i = 0; i < above.count; i++) {
         const Relation *root = oidmap_get(catalog, above.items[i]->oid);
         const Rule *missed = omitting;
 
-        if (!root || rules_omit_table(root->schema, root->name))
+        if (!root || rules_omit_table(rules, root->schema, root->name))
             continue;
         for (size_t k = 0; k < root->column_count && !missed; k++) {
-            if (!rules_for_column(root->schema, root->name, root->columns[k].name))
-                missed =
-                    rules_for_column(partition->schema, partition->name, root->columns[k].name);
+            if (!rules_for_column(rules, root->schema, root->name, root->columns[k].name))
+                missed = rules_for_column(rules, partition->schema, partition->name,
+                                          root->columns[k].name);
         }
         if (missed)
             die_hint(PGS_EXIT_USAGE, "Give that table the rule instead.",
@@ -259,7 +250,7 @@ static void vet_partition(const Kin *partition, const OidMap *catalog)
     free((void *) above.items);
 }
 
-void vet_rules(const OidMap *catalog)
+void vet_rules(const Rules *rules, const OidMap *catalog)
 {
     const OidMap *kin = lineage_all();
     json_t *taken = json_object();
@@ -267,16 +258,16 @@ void vet_rules(const OidMap *catalog)
     for (size_t i = 0; i < catalog->count; i++) {
         const Relation *relation = catalog->entries[i].value;
 
-        if (!rules_omit_table(relation->schema, relation->name)) {
-            vet_spelling(relation);
-            vet_table(relation, taken);
+        if (!rules_omit_table(rules, relation->schema, relation->name)) {
+            vet_spelling(rules, relation);
+            vet_table(rules, relation, taken);
         }
     }
     json_decref(taken);
     for (size_t i = 0; i < kin->count; i++)
-        vet_partition(kin->entries[i].value, catalog);
+        vet_partition(rules, kin->entries[i].value, catalog);
 
-    const Rule *idle = vet_find_idle_rule(catalog);
+    const Rule *idle = vet_find_idle_rule(rules, catalog);
     if (idle)
         die_hint(PGS_EXIT_USAGE,
                  "Check the spelling; capitals need double quotes. If it is yet to be made, name "
@@ -285,7 +276,7 @@ void vet_rules(const OidMap *catalog)
                  idle->scope == SCOPE_COLUMN  ? "column"
                  : idle->scope == SCOPE_TABLE ? "table"
                                               : "schema");
-    keyed_filter_mark(); /* it needs the key, if any rule does */
+    keyed_filter_mark(rules); /* it needs the key, if any rule does */
 }
 
 /*
@@ -306,7 +297,8 @@ char *vet_list_bystanders(Conn *source, const char *publication)
     lineage_read(source);
     for (int row = 0; row < PQntuples(result); row++) {
         if (result_bool(result, row, 3) ||
-            rules_omit_table(PQgetvalue(result, row, 1), PQgetvalue(result, row, 2)))
+            rules_omit_table(rules_of(source->settings), PQgetvalue(result, row, 1),
+                             PQgetvalue(result, row, 2)))
             sql_list_oid(&oids, result_oid(result, row, 0));
     }
     PQclear(result);
@@ -339,12 +331,12 @@ OidMap vet_read_catalog(Conn *source, const char *publication, const char *table
 
 void vet_rules_on_source(Conn *source, const char *publication, const char *tables)
 {
-    if (rules_all()->count == 0)
+    if (rules_of(source->settings)->count == 0)
         return;
 
     OidMap catalog = vet_read_catalog(source, publication, tables);
-    if (vet_find_idle_rule(&catalog))
+    if (vet_find_idle_rule(rules_of(source->settings), &catalog))
         vet_excuse_for_waiting_changes(source, publication);
-    vet_rules(&catalog);
+    vet_rules(rules_of(source->settings), &catalog);
     oidmap_clear(&catalog, relation_free);
 }

@@ -15,18 +15,18 @@
  * For a job that has begun. The rules in the roster, which may be NULL, have matched before and
  * need not again; nor need any under "keep", where a typo uncovers nothing.
  */
-void vet_excuse_rules(const json_t *roster);
+void vet_excuse_rules(const Rules *rules, const json_t *roster);
 
 /* The first rule that has no excuse and that nothing in the catalog matches, or NULL. */
-const Rule *vet_find_idle_rule(const OidMap *catalog);
+const Rule *vet_find_idle_rule(const Rules *rules, const OidMap *catalog);
 
 /* Excuses the rules that match what the next changes in the job's slot have. */
 void vet_excuse_for_waiting_changes(Conn *source, const char *publication);
 
 /* Exits if a rule misses the table, or a column of it, by letter case alone. */
-void vet_spelling(const Relation *relation);
+void vet_spelling(const Rules *rules, const Relation *relation);
 
-void vet_rules(const OidMap *catalog);
+void vet_rules(const Rules *rules, const OidMap *catalog);
 
 /* OIDs of tables that rules may be about, though they send no rows. It is newly allocated. */
 char *vet_list_bystanders(Conn *source, const char *publication);

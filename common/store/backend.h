@@ -35,6 +35,7 @@ typedef struct {
 } Backend;
 
 struct Store {
+    const Settings *settings;
     SinkKind sink;
     const Backend *backend;
     Conn *conn;

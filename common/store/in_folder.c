@@ -20,7 +20,7 @@
 
 static const char *place_of(const Store *store)
 {
-    return setting_text(store->sink == SINK_ARCHIVE ? SET_ARCHIVE : SET_OUTPUT);
+    return setting_text(store->settings, store->sink == SINK_ARCHIVE ? SET_ARCHIVE : SET_OUTPUT);
 }
 
 static char *path_of(const Store *store, const char *name)
@@ -119,18 +119,19 @@ static void save(Store *store, const json_t *record)
     close(store->record_fd);
 }
 
-static void adopt_name(const Store *store, const char *name)
+/* Newly allocated; NULL for no name. Exits if the settings are for another job. */
+static char *checked_name(const Store *store, const char *name)
 {
     const bool archived = store->sink == SINK_ARCHIVE;
 
-    if (*name && setting_given(SET_JOB) && strcmp(setting_text(SET_JOB), name) != 0)
+    if (*name && setting_given(store->settings, SET_JOB) &&
+        strcmp(setting_text(store->settings, SET_JOB), name) != 0)
         die_hint(PGS_EXIT_USAGE,
                  archived ? "Leave out --job, or choose another directory."
                           : "Leave out --job, or choose another file.",
                  "\"%s\" is the %s of job \"%s\"", place_of(store), archived ? "archive" : "output",
                  name);
-    if (*name)
-        setting_assign(SET_JOB, name, "in the job's state");
+    return *name ? xstrdup(name) : NULL;
 }
 
 /* A file of the first version has no record, but has had a reading since before its slot was made.
@@ -147,14 +148,14 @@ static Job read_job(Store *store)
 
         checkpoint = (Checkpoint){.bookmark = archive.bookmark, .filter = archive.last.filter};
         if (archive.last.job) {
-            adopt_name(store, archive.last.job);
+            job.name = checked_name(store, archive.last.job);
             free(job.publication);
             job.publication = xstrdup(archive.last.publication);
         }
         archive_close(&archive);
     } else if (checkpoint_read(place_of(store), &checkpoint) &&
                checkpoint.bookmark.position != LSN_NONE) {
-        adopt_name(store, field_text(record, "job"));
+        job.name = checked_name(store, field_text(record, "job"));
     }
 
     if (checkpoint.bookmark.position != LSN_NONE) {
@@ -162,8 +163,10 @@ static Job read_job(Store *store)
         job.bookmark = checkpoint.bookmark;
         job.filter = checkpoint.filter;
     }
+
+    const char *name = job.name ? job.name : setting_text(store->settings, SET_JOB);
     job.exists = job.state != JOB_NEW ||
-                 (record ? field_is(record, "job", setting_text(SET_JOB))
+                 (record ? field_is(record, "job", name)
                          : store->sink == SINK_FILE && examine(store, READING_FILE).st_size > 0);
     json_decref(record);
     return job;

@@ -29,22 +29,21 @@ enum {
     POLL_MS = 20,
 };
 
-#define JOB PARAMS(setting_text(SET_JOB))
-
 bool source_backend_lasts(Store *store)
 {
     return store->sink == SINK_COMMAND && publication_made_for_job(store->conn) &&
            query_is_true(store->conn,
                          "SELECT pg_has_role(pubowner, 'USAGE') AND NOT pg_is_in_recovery()"
                          " FROM pg_publication WHERE pubname = $1",
-                         JOB);
+                         PARAMS(conn_job(store->conn)));
 }
 
 static bool claim(Store *store, int64_t wait_ms)
 {
     const int64_t deadline = clock_ms() + wait_ms;
 
-    while (!query_is_true(store->conn, "SELECT pg_try_advisory_lock(" CLAIM_LOCK ")", JOB)) {
+    while (!query_is_true(store->conn, "SELECT pg_try_advisory_lock(" CLAIM_LOCK ")",
+                          PARAMS(conn_job(store->conn)))) {
         if (clock_ms() >= deadline)
             return false;
         clock_sleep_ms(POLL_MS);
@@ -57,7 +56,7 @@ static bool claim(Store *store, int64_t wait_ms)
 static bool is_claimed(Store *store)
 {
     return !query_is_true(store->conn, "SELECT pg_try_advisory_xact_lock_shared(" CLAIM_LOCK ")",
-                          JOB);
+                          PARAMS(conn_job(store->conn)));
 }
 
 static json_t *read_line(Store *store, uint64_t line, const json_t *unkept)
@@ -65,11 +64,12 @@ static json_t *read_line(Store *store, uint64_t line, const json_t *unkept)
     if (unkept || store->sink == SINK_STDOUT)
         return json_deep_copy(unkept);
 
-    char *text = query_text(store->conn,
-                            "SELECT split_part(comment, E'\\n', $2) FROM pg_publication,"
-                            "  obj_description(oid, 'pg_publication') comment"
-                            " WHERE pubname = $1 AND comment ^@ $3",
-                            PARAMS(setting_text(SET_JOB), number_text(line).text, OWNER_COMMENT));
+    char *text = query_text(
+        store->conn,
+        "SELECT split_part(comment, E'\\n', $2) FROM pg_publication,"
+        "  obj_description(oid, 'pg_publication') comment"
+        " WHERE pubname = $1 AND comment ^@ $3",
+        PARAMS(setting_text(store->settings, SET_JOB), number_text(line).text, OWNER_COMMENT));
     json_t *value = text && *text ? description_from_text(text) : NULL;
 
     free(text);
@@ -79,7 +79,8 @@ static json_t *read_line(Store *store, uint64_t line, const json_t *unkept)
 static void lock(Store *store)
 {
     query_run(store->conn, "BEGIN", NO_PARAMS);
-    query_run(store->conn, "SELECT pg_advisory_xact_lock(" EDIT_LOCK ")", JOB);
+    query_run(store->conn, "SELECT pg_advisory_xact_lock(" EDIT_LOCK ")",
+              PARAMS(conn_job(store->conn)));
 }
 
 /* Ends what lock() has begun. */
@@ -94,7 +95,7 @@ static void write_line(Store *store, uint64_t line, const json_t *value, json_t 
             "   'pg_publication'), E'\\n', n) END, E'\\n' ORDER BY n) FROM generate_series(1, 3) "
             "n))"
             " FROM pg_publication p WHERE pubname = $1",
-            PARAMS(setting_text(SET_JOB), number_text(line).text, text));
+            PARAMS(setting_text(store->settings, SET_JOB), number_text(line).text, text));
 
         query_run(store->conn, sql, NO_PARAMS);
         free(sql);
@@ -127,7 +128,7 @@ static void keep_reading(Store *store, const json_t *reading)
 {
     json_t *marked = json_deep_copy(reading);
 
-    field_set(marked, "filter", number_text(keyed_filter_mark()).text);
+    field_set(marked, "filter", number_text(keyed_filter_mark(rules_of(store->settings))).text);
     lock(store);
     write_line(store, READING_LINE, marked, &store->unkept_reading);
     json_decref(marked);
@@ -138,7 +139,7 @@ static bool is_marked(Store *store)
     return query_run(store->conn,
                      "SELECT FROM pg_replication_slots WHERE slot_name = " MARK_SLOT
                      " AND slot_type = 'physical' AND restart_lsn IS NULL",
-                     JOB) > 0;
+                     PARAMS(conn_job(store->conn))) > 0;
 }
 
 /* A job of the first version has a reading and no record. */
@@ -146,13 +147,14 @@ static Job read_job(Store *store)
 {
     json_t *record = record_read(store);
     json_t *reading = load_reading(store);
-    const Slot slot = slot_read(store->conn, setting_text(SET_JOB));
+    const Slot slot = slot_read(store->conn, setting_text(store->settings, SET_JOB));
     Job job = {.exists = record || reading ||
                          (store->sink == SINK_STDOUT ? slot.exists : is_marked(store)),
                .hold = LSN_NEVER};
 
     record_describe(record, &job);
-    job.filter = reading ? strtoull(field_text(reading, "filter"), NULL, 10) : keyed_filter_mark();
+    job.filter = reading ? strtoull(field_text(reading, "filter"), NULL, 10)
+                         : keyed_filter_mark(rules_of(store->settings));
     job.bookmark.position = MAX(slot.confirmed, field_lsn(record, "start"));
     if (job.exists && (slot.exists || job.bookmark.position != LSN_NONE))
         job.state = JOB_STREAMING;
@@ -166,12 +168,13 @@ static void make_room(Store *store)
     char *sql = query_text(store->conn,
                            "SELECT format('CREATE PUBLICATION %1$I;"
                            " COMMENT ON PUBLICATION %1$I IS %2$L', $1::text, $2::text)",
-                           PARAMS(setting_text(SET_JOB), OWNER_COMMENT));
+                           PARAMS(setting_text(store->settings, SET_JOB), OWNER_COMMENT));
 
     PQclear(query_try(store->conn, sql, NO_PARAMS));
     free(sql);
     if (!source_backend_lasts(store) && !is_marked(store))
-        query_run(store->conn, "SELECT pg_create_physical_replication_slot(" MARK_SLOT ")", JOB);
+        query_run(store->conn, "SELECT pg_create_physical_replication_slot(" MARK_SLOT ")",
+                  PARAMS(conn_job(store->conn)));
 }
 
 static void begin(Store *store, const Header *header)
@@ -185,7 +188,8 @@ static void begin(Store *store, const Header *header)
 static void forget(Store *store)
 {
     if (is_marked(store))
-        query_run(store->conn, "SELECT pg_drop_replication_slot(" MARK_SLOT ")", JOB);
+        query_run(store->conn, "SELECT pg_drop_replication_slot(" MARK_SLOT ")",
+                  PARAMS(conn_job(store->conn)));
 }
 
 const Backend source_backend = {

@@ -40,8 +40,9 @@ static json_t *load_reading(Store *store)
 /* The target's schema has not moved, so the position and the mode stay as they are. */
 static void keep_reading(Store *store, const json_t *reading)
 {
-    query_run(store->conn, "UPDATE pgs.look SET stamps = $2 WHERE job = $1",
-              PARAMS(setting_text(SET_JOB), field_text(reading, KEY_FINGERPRINTS)));
+    query_run(
+        store->conn, "UPDATE pgs.look SET stamps = $2 WHERE job = $1",
+        PARAMS(setting_text(store->settings, SET_JOB), field_text(reading, KEY_FINGERPRINTS)));
 }
 
 static OidMap read_tables(Store *store)
@@ -49,7 +50,7 @@ static OidMap read_tables(Store *store)
     PGresult *result = query(store->conn,
                              "SELECT source_oid, schema_name, table_name, state, ours, filled,"
                              " copied_at, copying_at FROM " SQL_TABLES " WHERE job = $1 ORDER BY 1",
-                             PARAMS(setting_text(SET_JOB)));
+                             PARAMS(setting_text(store->settings, SET_JOB)));
     OidMap tables = {0};
 
     for (int row = 0; row < PQntuples(result); row++) {
@@ -76,8 +77,9 @@ static void request_copies(Store *store, const OidMap *tables)
     query_run(store->conn, "BEGIN", NO_PARAMS);
     if (query_run(store->conn,
                   "SELECT FROM pgs.job WHERE name = $1 AND cutover_at IS NULL FOR SHARE",
-                  PARAMS(setting_text(SET_JOB))) == 0)
-        die(PGS_EXIT_CONTINUITY, "job \"%s\" has been cut over or removed", setting_text(SET_JOB));
+                  PARAMS(setting_text(store->settings, SET_JOB))) == 0)
+        die(PGS_EXIT_CONTINUITY, "job \"%s\" has been cut over or removed",
+            setting_text(store->settings, SET_JOB));
     for (size_t i = 0; i < tables->count; i++) {
         const StoredTable *table = tables->entries[i].value;
 
@@ -86,9 +88,9 @@ static void request_copies(Store *store, const OidMap *tables)
                   "  filled) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (job, source_oid)"
                   " DO UPDATE SET state = 'waiting', copying_at = NULL, beside = false,"
                   "  ours = r.ours OR $5, filled = CASE WHEN r.ours THEN r.filled ELSE $6 END",
-                  PARAMS(setting_text(SET_JOB), number_text(tables->entries[i].oid).text,
-                         table->schema, table->name, table->ours ? "t" : "f",
-                         table->filled ? "t" : "f"));
+                  PARAMS(setting_text(store->settings, SET_JOB),
+                         number_text(tables->entries[i].oid).text, table->schema, table->name,
+                         table->ours ? "t" : "f", table->filled ? "t" : "f"));
     }
     job_notify(store->conn);
     query_run(store->conn, "COMMIT", NO_PARAMS);
@@ -107,7 +109,7 @@ static size_t move_tables(Store *store, const char *tables, TableState from, Tab
                   "  AND CASE $4 WHEN 'copying' THEN copied_at IS NULL"
                   "   WHEN 'catching up' THEN copying_at = $5 AND cardinality(pieces_done) = pieces"
                   "   ELSE true END",
-                  PARAMS(setting_text(SET_JOB), tables, table_state_names[from],
+                  PARAMS(setting_text(store->settings, SET_JOB), tables, table_state_names[from],
                          table_state_names[to], lsn_text(snapshot).text));
 
     if (moved > 0)
@@ -126,7 +128,7 @@ static void note_wait(Store *store, const char *reason)
 {
     query_run(store->conn,
               "UPDATE pgs.job SET waits_for = $2 WHERE name = $1 AND waits_for IS DISTINCT FROM $2",
-              PARAMS(setting_text(SET_JOB), reason));
+              PARAMS(setting_text(store->settings, SET_JOB), reason));
 }
 
 const Backend target_backend = {

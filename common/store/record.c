@@ -63,7 +63,7 @@ void record_begin(Store *store, const Header *header)
     } else {
         field_set(record, "start", lsn_text(header->start).text);
     }
-    field_set(record, "job", setting_text(SET_JOB));
+    field_set(record, "job", setting_text(store->settings, SET_JOB));
     field_set(record, "publication", header->publication);
     json_object_set_new(record, "publication_oid", json_integer(header->publication_oid));
     save(store, record);

@@ -194,7 +194,7 @@ Job job_read(Conn *target)
         "  LATERAL (SELECT max(s.commit_lsn) FROM pgs.skipped s"
         "   WHERE job = name AND commit IS NOT NULL) AS s (skip)"
         " WHERE name = $1",
-        PARAMS(setting_text(SET_JOB)));
+        PARAMS(conn_job(target)));
     job.exists = PQntuples(result) > 0;
     if (job.exists) {
         job.bookmark = (Bookmark){
@@ -230,15 +230,15 @@ void job_register(Conn *target, const Header *header)
     }
     migrate(target);
     query_run(target, "DELETE FROM pgs.job WHERE name = $1 AND position IS NULL",
-              PARAMS(setting_text(SET_JOB)));
+              PARAMS(conn_job(target)));
     query_run(target,
               "INSERT INTO pgs.job (name, source_system, source_database, timeline, publication,"
               " publication_oid, tables, filter, commit_lsn, upstream)"
               " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
-              PARAMS(setting_text(SET_JOB), number_text(header->system_id).text,
+              PARAMS(conn_job(target), number_text(header->system_id).text,
                      number_text(header->database_oid).text, number_text(header->timeline).text,
                      header->publication, number_text(header->publication_oid).text,
-                     setting_text(SET_TABLES), number_text(header->filter).text,
+                     setting_text(target->settings, SET_TABLES), number_text(header->filter).text,
                      lsn_text(header_bookmark(header).last_commit).text,
                      getenv(UPSTREAM_VARIABLE)));
     query_run(target, "COMMIT", NO_PARAMS);
@@ -248,12 +248,12 @@ Lsn job_flush(Conn *target)
 {
     return query_lsn(target,
                      "UPDATE pgs.job SET updated_at = now() WHERE name = $1 RETURNING position",
-                     PARAMS(setting_text(SET_JOB)));
+                     PARAMS(conn_job(target)));
 }
 
 void job_notify(Conn *target)
 {
-    query_run(target, "SELECT pg_notify('" JOB_CHANNEL "', $1)", PARAMS(setting_text(SET_JOB)));
+    query_run(target, "SELECT pg_notify('" JOB_CHANNEL "', $1)", PARAMS(conn_job(target)));
 }
 
 void job_interrupt(Conn *target)
@@ -261,7 +261,7 @@ void job_interrupt(Conn *target)
     query_run(target,
               "UPDATE pgs.job SET generation = generation + 1 WHERE name = $1"
               " RETURNING pg_notify('" JOB_CHANNEL "', name)",
-              PARAMS(setting_text(SET_JOB)));
+              PARAMS(conn_job(target)));
 }
 
 void job_forget(Conn *target)
@@ -277,7 +277,7 @@ void job_forget(Conn *target)
               " objects AS (DELETE FROM pgs.object WHERE job = $1),"
               " tables AS (DELETE FROM pgs.relation WHERE job = $1)"
               "DELETE FROM pgs.job WHERE name = $1",
-              PARAMS(setting_text(SET_JOB)));
+              PARAMS(conn_job(target)));
 
     /* Nothing cascades: whatever a user has built on the state, or beside it, stays. */
     if (query_run(target, "SELECT FROM pgs.job", NO_PARAMS) == 0)
@@ -294,7 +294,7 @@ bool job_lock(Conn *target, int64_t wait_ms)
 {
     PGresult *result = query_try(
         target, "SELECT pg_advisory_lock(" JOB_LOCK ") FROM set_config('lock_timeout', $2, true)",
-        PARAMS(setting_text(SET_JOB), number_text((uint64_t) wait_ms).text));
+        PARAMS(conn_job(target), number_text((uint64_t) wait_ms).text));
     const bool locked = result_is_ok(result);
 
     if (!locked && !error_is(result, "55P03"))
@@ -308,7 +308,7 @@ bool job_lock(Conn *target, int64_t wait_ms)
 bool job_is_locked(Conn *target)
 {
     return !query_is_true(target, "SELECT pg_try_advisory_xact_lock_shared(" JOB_LOCK ")",
-                          PARAMS(setting_text(SET_JOB)));
+                          PARAMS(conn_job(target)));
 }
 
 json_t *job_load_reading(Conn *target)
@@ -316,7 +316,7 @@ json_t *job_load_reading(Conn *target)
     char *text = query_text(target,
                             "SELECT to_jsonb(l) || jsonb_build_object('tables', tables)"
                             " FROM pgs.look l JOIN pgs.job ON name = job WHERE job = $1",
-                            PARAMS(setting_text(SET_JOB)));
+                            PARAMS(conn_job(target)));
     json_t *reading = text ? description_from_text(text) : NULL;
 
     free(text);
@@ -329,8 +329,8 @@ bool job_note_failure(Conn *target, const Failure *failure, Lsn commit_lsn)
         target,
         "UPDATE pgs.job SET error = $2, error_hint = $3, error_code = $4, error_at = now(),"
         " failed_lsn = coalesce(nullif($5::pg_lsn, '0/0'), failed_lsn) WHERE name = $1",
-        PARAMS(setting_text(SET_JOB), failure->message, failure->hint,
-               number_text(failure->code).text, lsn_text(commit_lsn).text));
+        PARAMS(conn_job(target), failure->message, failure->hint, number_text(failure->code).text,
+               lsn_text(commit_lsn).text));
     const bool noted = result_is_ok(result);
 
     PQclear(result);

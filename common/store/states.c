@@ -22,6 +22,7 @@ TableState table_state_named(const char *name)
 
 void job_free(Job *job)
 {
+    free(job->name);
     free(job->publication);
     *job = (Job){0};
 }

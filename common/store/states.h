@@ -37,6 +37,7 @@ typedef struct {
     JobState state;
     Bookmark
         bookmark; /* of a sink that records nothing itself, only the slot's position is known */
+    char *name;   /* NULL unless the sink names its job, as a folder does; for the job setting */
     char *publication; /* NULL if that is not known */
     uint64_t filter;   /* as in Header */
     uint64_t generation;

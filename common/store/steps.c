@@ -24,7 +24,7 @@ void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight)
         xsprintf("%s \"%s%s%s\"", step->kind, step->schema, *step->schema ? "." : "", step->name);
 
     query_run(target, "INSERT INTO pgs.step VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-              PARAMS(setting_text(SET_JOB), number_text(base + step->id).text,
+              PARAMS(conn_job(target), number_text(base + step->id).text,
                      step->parent ? number_text(base + step->parent).text : NULL,
                      number_text(step->phase).text,
                      number_text(is_parallel(step->phase) ? weight : 0).text,
@@ -35,7 +35,7 @@ void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight)
 static void take_turn(Conn *target)
 {
     query_run(target, "SELECT pg_advisory_xact_lock(hashtextextended('pgs steps ' || $1, 0))",
-              PARAMS(setting_text(SET_JOB)));
+              PARAMS(conn_job(target)));
 }
 
 uint64_t steps_next_base(Conn *target)
@@ -43,7 +43,7 @@ uint64_t steps_next_base(Conn *target)
     take_turn(target);
 
     PGresult *result =
-        query(target, "SELECT max(id) FROM pgs.step WHERE job = $1", PARAMS(setting_text(SET_JOB)));
+        query(target, "SELECT max(id) FROM pgs.step WHERE job = $1", PARAMS(conn_job(target)));
     const uint64_t base = result_number(result, 0, 0);
 
     PQclear(result);
@@ -57,7 +57,7 @@ void steps_leave_out(Conn *target, uint64_t id)
               "  SELECT unnest(ARRAY(SELECT s.id FROM pgs.step s"
               "   WHERE parent = family.id AND (job = $1) IS TRUE)) FROM family)"
               "DELETE FROM pgs.step WHERE id = ANY (ARRAY(TABLE family)) AND (job = $1) IS TRUE",
-              PARAMS(setting_text(SET_JOB), number_text(id).text));
+              PARAMS(conn_job(target), number_text(id).text));
 }
 
 /* A missing role fails the same way for every object, and is worth saying once. */
@@ -123,7 +123,7 @@ static bool run_next(Conn *target, Phase phase, ExitCode failure)
                                  "DELETE FROM pgs.step WHERE ctid = (SELECT ctid FROM pgs.step"
                                  "  WHERE job = $1 AND phase = $2 ORDER BY weight DESC, id LIMIT 1"
                                  "  FOR UPDATE SKIP LOCKED) RETURNING id, optional, object, sql",
-                                 PARAMS(setting_text(SET_JOB), number_text(phase).text));
+                                 PARAMS(conn_job(target), number_text(phase).text));
     const bool found = PQntuples(step) > 0;
 
     if (found)
@@ -156,7 +156,7 @@ static void run_phase(Conn *target, Phase phase)
     while (query_run(target,
                      "SELECT FROM pgs.step WHERE job = $1 AND phase = $2"
                      " ORDER BY weight, id DESC LIMIT 1 FOR KEY SHARE",
-                     PARAMS(setting_text(SET_JOB), number_text(phase).text)) > 0) {
+                     PARAMS(conn_job(target), number_text(phase).text)) > 0) {
         do
             query_run(target, "BEGIN", NO_PARAMS);
         while (run_some(target, phase, PGS_EXIT_CONFLICT));
@@ -172,7 +172,7 @@ void steps_define(Conn *target, ExitCode first_failure)
 void steps_define_leftovers(Conn *target)
 {
     if (query_run(target, "SELECT FROM pgs.step WHERE job = $1 AND phase = $2 LIMIT 1",
-                  PARAMS(setting_text(SET_JOB), number_text(PHASE_DEFINE).text)) == 0)
+                  PARAMS(conn_job(target), number_text(PHASE_DEFINE).text)) == 0)
         return;
     query_run(target, "SET session_replication_role = replica; BEGIN", NO_PARAMS);
     steps_define(target, PGS_EXIT_CONFLICT);
@@ -183,7 +183,7 @@ uint64_t steps_count_missing(Conn *target)
     return (uint64_t) query_run(target,
                                 "SELECT FROM pgs.step WHERE job = $1 AND NOT optional"
                                 " AND phase > $2",
-                                PARAMS(setting_text(SET_JOB), number_text(PHASE_DEFINE).text));
+                                PARAMS(conn_job(target), number_text(PHASE_DEFINE).text));
 }
 
 /* While there is one, it runs the steps, so that they hold up no other table. */
@@ -192,7 +192,7 @@ uint64_t steps_count_missing(Conn *target)
 void steps_hasten(Conn *target)
 {
     if (query_is_true(target, "SELECT " COPY_IS_BESIDE " FROM pgs.relation WHERE job = $1",
-                      PARAMS(setting_text(SET_JOB))))
+                      PARAMS(conn_job(target))))
         return;
     for (Phase phase = PHASE_DEFINE; phase < PHASE_REFERENCE; phase++) {
         while (run_next(target, phase, PGS_EXIT_CONFLICT))
@@ -206,12 +206,12 @@ static bool partition_stands_alone(Conn *target)
     return query_run(target,
                      "SELECT FROM pgs.object WHERE job = $1 AND NOT settled AND applied IS NULL"
                      " AND wanted->>'kind' = 'PARENT' LIMIT 1",
-                     PARAMS(setting_text(SET_JOB))) > 0;
+                     PARAMS(conn_job(target))) > 0;
 }
 
 Lsn steps_run_due(Conn *target)
 {
-    const bool beside = setting_given(SET_BESIDE);
+    const bool beside = setting_given(target->settings, SET_BESIDE);
     PGresult *result =
         query(target,
               "SELECT EXISTS (SELECT FROM pgs.step WHERE job = $1), "
@@ -219,7 +219,7 @@ Lsn steps_run_due(Conn *target)
               "   AND cardinality(pieces_done) < pieces ELSE state <> 'current' END),"
               "  max(copied_at), (SELECT position FROM pgs.job WHERE name = $1), " COPY_IS_BESIDE
               " FROM pgs.relation WHERE job = $1",
-              PARAMS(setting_text(SET_JOB), beside ? "t" : "f"));
+              PARAMS(conn_job(target), beside ? "t" : "f"));
     const bool any = result_bool(result, 0, 0) && result_bool(result, 0, 4) == beside;
     const bool copying = result_bool(result, 0, 1);
     const Lsn caught_up_at = result_lsn(result, 0, 2);

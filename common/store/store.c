@@ -7,32 +7,37 @@
 #include "pg/connect.h"
 #include "store/backend.h"
 
-SinkKind store_find_sink(void)
+SinkKind store_find_sink(const Settings *settings)
 {
-    if (setting_given(SET_TARGET))
+    if (setting_given(settings, SET_TARGET))
         return SINK_TARGET;
-    if (setting_given(SET_ARCHIVE))
+    if (setting_given(settings, SET_ARCHIVE))
         return SINK_ARCHIVE;
-    return setting_given(SET_OUTPUT) ? SINK_FILE : SINK_COMMAND;
+    return setting_given(settings, SET_OUTPUT) ? SINK_FILE : SINK_COMMAND;
 }
 
-SinkKind store_choose_sink(void)
+SinkKind store_choose_sink(Settings *settings)
 {
-    settings_keep_one((const Setting[]){SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_END});
-    return store_find_sink();
+    settings_keep_one(settings,
+                      (const Setting[]){SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_END});
+    return store_find_sink(settings);
 }
 
-Store *store_open(SinkKind sink)
+Store *store_open(const Settings *settings, SinkKind sink)
 {
     Store *store = xcalloc(1, sizeof *store);
 
-    *store = (Store){.sink = sink, .backend = &folder_backend, .claim_fd = -1, .record_fd = -1};
+    *store = (Store){.settings = settings,
+                     .sink = sink,
+                     .backend = &folder_backend,
+                     .claim_fd = -1,
+                     .record_fd = -1};
     if (sink == SINK_TARGET) {
         store->backend = &target_backend;
-        store->conn = conn_open(CONN_TARGET);
+        store->conn = conn_open(settings, CONN_TARGET);
     } else if (sink == SINK_COMMAND || sink == SINK_STDOUT) {
         store->backend = &source_backend;
-        store->conn = conn_open(CONN_SOURCE);
+        store->conn = conn_open(settings, CONN_SOURCE);
     }
     return store;
 }
@@ -45,6 +50,11 @@ void store_close(Store *store)
     json_decref(store->unkept_record);
     conn_close(store->conn);
     free(store);
+}
+
+const Settings *store_settings(const Store *store)
+{
+    return store->settings;
 }
 
 Conn *store_conn(const Store *store)

@@ -20,13 +20,15 @@
 typedef struct Store Store;
 
 /* The first that is given of the target, archive, output and exec settings; else a command. */
-SinkKind store_find_sink(void);
+SinkKind store_find_sink(const Settings *settings);
 
 /* The same, after forgetting all of them but the one that was given the most directly. */
-SinkKind store_choose_sink(void);
+SinkKind store_choose_sink(Settings *settings);
 
-Store *store_open(SinkKind sink);
+Store *store_open(const Settings *settings, SinkKind sink);
 void store_close(Store *store);
+
+const Settings *store_settings(const Store *store);
 
 /* The session with the server that keeps the state; NULL for a folder. */
 Conn *store_conn(const Store *store);

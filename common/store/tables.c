@@ -21,7 +21,7 @@ OidMap tables_read_positions(Conn *target, Lsn beside)
               "SELECT source_oid, copied_at, CASE $2::pg_lsn WHEN '0/0'"
               "  THEN state = 'current' ELSE state = 'catching up' AND copying_at = $2"
               "  END FROM " SQL_TABLES " WHERE job = $1 AND ours ORDER BY 1",
-              PARAMS(setting_text(SET_JOB), lsn_text(beside).text));
+              PARAMS(conn_job(target), lsn_text(beside).text));
     OidMap tables = {0};
 
     for (int row = 0; row < PQntuples(result); row++) {
@@ -39,7 +39,7 @@ char *tables_find_unfinished(Conn *target)
     return query_text(target,
                       "SELECT schema_name || '.' || table_name FROM " SQL_TABLES
                       " WHERE job = $1 AND state <> 'current' ORDER BY state LIMIT 1",
-                      PARAMS(setting_text(SET_JOB)));
+                      PARAMS(conn_job(target)));
 }
 
 Lsn tables_whole_at(Conn *target)
@@ -47,13 +47,13 @@ Lsn tables_whole_at(Conn *target)
     return query_lsn(target,
                      "SELECT max(CASE state WHEN 'current' THEN copied_at ELSE $2 END)"
                      " FROM pgs.relation WHERE job = $1",
-                     PARAMS(setting_text(SET_JOB), lsn_text(LSN_NEVER).text));
+                     PARAMS(conn_job(target), lsn_text(LSN_NEVER).text));
 }
 
 void tables_mark_waiting(Conn *target, const char *oids)
 {
     query_run(target, "UPDATE pgs.relation SET " SQL_WAITS " WHERE job = $1 AND " LISTED,
-              PARAMS(setting_text(SET_JOB), oids));
+              PARAMS(conn_job(target), oids));
 }
 
 void tables_give_up(Conn *target, const char *oids, Lsn position)
@@ -63,7 +63,7 @@ void tables_give_up(Conn *target, const char *oids, Lsn position)
               ")"
               "UPDATE pgs.relation SET state = 'current', copied_at = $3, beside = false"
               " WHERE job = $1 AND ours AND " LISTED,
-              PARAMS(setting_text(SET_JOB), oids, lsn_text(position).text));
+              PARAMS(conn_job(target), oids, lsn_text(position).text));
 }
 
 bool tables_call_off(Conn *target, const char *oids, Lsn commit_lsn)
@@ -74,7 +74,7 @@ bool tables_call_off(Conn *target, const char *oids, Lsn commit_lsn)
                      "UPDATE pgs.relation SET " SQL_WAITS " WHERE job = $1"
                      " AND source_oid IN (TABLE astray)"
                      " AND EXISTS (SELECT FROM astray WHERE $2::text IS NULL OR " LISTED ")",
-                     PARAMS(setting_text(SET_JOB), oids, lsn_text(commit_lsn).text)) > 0;
+                     PARAMS(conn_job(target), oids, lsn_text(commit_lsn).text)) > 0;
 }
 
 Handover tables_hand_over(Conn *target, Lsn position)
@@ -91,7 +91,7 @@ Handover tables_hand_over(Conn *target, Lsn position)
                                "  min(copied_at) FILTER (WHERE state = 'catching up' AND NOT "
                                "EXISTS (TABLE taken))"
                                " FROM pgs.relation WHERE job = $1";
-    PGresult *result = query(target, sql, PARAMS(setting_text(SET_JOB), lsn_text(position).text));
+    PGresult *result = query(target, sql, PARAMS(conn_job(target), lsn_text(position).text));
     const Handover handover = {result_bool(result, 0, 0), result_bool(result, 0, 1),
                                result_lsn(result, 0, 2)};
 

@@ -6,24 +6,28 @@
 
 #include "base/io.h"
 #include "base/write.h"
-#include "cli/settings.h"
+#include "cli/wal2json.h"
 #include "job/hosts.h"
 #include "lib/check.h"
+#include "rules/rules.h"
 
 #define JOB "{\"publication\": \"caf\u00e9\", \"jobs\": 4}"
 
+static Settings settings;
+
 static int64_t number_of(Setting setting, const char *text)
 {
-    setting_assign(setting, text, "");
-    return setting_number(setting);
+    setting_assign(&settings, setting, text, "");
+    return setting_number(&settings, setting);
 }
 
 static bool time_is(const char *text, const char *expected)
 {
     Timestamp when = 0;
 
-    setting_assign(SET_UNTIL, text, "");
-    return setting_time(SET_UNTIL, &when) && strcmp(timestamp_text(when).text, expected) == 0;
+    setting_assign(&settings, SET_UNTIL, text, "");
+    return setting_time(&settings, SET_UNTIL, &when) &&
+           strcmp(timestamp_text(when).text, expected) == 0;
 }
 
 /* The path is valid until the next call. */
@@ -39,9 +43,10 @@ static const char *file_of(Bytes contents)
 
 static bool is_the_job(Bytes contents)
 {
-    settings_forget();
-    settings_adopt(file_of(contents));
-    return setting_number(SET_JOBS) == 4 && strcmp(setting_text(SET_PUBLICATION), "caf\u00e9") == 0;
+    settings_free(&settings);
+    settings_adopt(&settings, file_of(contents));
+    return setting_number(&settings, SET_JOBS) == 4 &&
+           strcmp(setting_text(&settings, SET_PUBLICATION), "caf\u00e9") == 0;
 }
 
 static void sizes_and_durations(void)
@@ -61,8 +66,8 @@ static void sizes_and_durations(void)
 
 static void positions_and_times(void)
 {
-    setting_assign(SET_UNTIL, " 00000016/b374d848\n", "");
-    CHECK(setting_lsn(SET_UNTIL) == UINT64_C(0x16B374D848));
+    setting_assign(&settings, SET_UNTIL, " 00000016/b374d848\n", "");
+    CHECK(setting_lsn(&settings, SET_UNTIL) == UINT64_C(0x16B374D848));
     CHECK(time_is("2026-03-04t05:06z", "2026-03-04T05:06:00.000000Z"));
     CHECK(time_is("2026-03-04 05:06:07.5 GMT", "2026-03-04T05:06:07.500000Z"));
     CHECK(time_is("2026-03-04 05:06:07 +0530", "2026-03-03T23:36:07.000000Z"));
@@ -110,18 +115,44 @@ static void host_files(void)
 {
     static const size_t turns[] = {0, 1, 2, 3, 0, 3, 0, 0, 1};
 
-    setting_assign(SET_HOSTS,
+    setting_assign(&settings, SET_HOSTS,
                    file_of(BYTES("@a+b/3//bin/ssh -i k me@h:22 # x\r\n\n1/[::1]:23\n1/::1\n2/:")),
                    "");
 
-    const Host *hosts = hosts_all()->items;
-    CHECK(hosts_all()->count == 4 && hosts_count_cores() == 7);
+    const Hosts *all = hosts_of(&settings);
+    const Host *hosts = all->items;
+    CHECK(all->count == 4 && hosts_count_cores(all) == 7);
     CHECK(strcmp(hosts[0].command, "/bin/ssh -i k ") == 0 && strcmp(hosts[0].login, "me@h") == 0);
     CHECK(strcmp(hosts[0].port, "22") == 0 && strcmp(hosts[1].port, "23") == 0 && !hosts[2].port);
     CHECK(strcmp(hosts[1].login, "::1") == 0 && strcmp(hosts[2].login, "::1") == 0);
     CHECK(!hosts[3].login);
     for (size_t i = 0; i < LENGTH(turns); i++)
-        CHECK(hosts_index_of_turn(i + 1) == turns[i]);
+        CHECK(hosts_index_of_turn(all, i + 1) == turns[i]);
+}
+
+static void two_directions(void)
+{
+    static Settings forward;
+    static Settings reverse;
+
+    setting_put(&forward, SET_SOURCE, "dbname=old");
+    setting_put(&forward, SET_TARGET, "dbname=new");
+    setting_put(&forward, SET_OPTION, "format-version=2");
+    setting_put(&forward, SET_FILTER, file_of(BYTES("{\"omit\": [\"s.a\"]}")));
+    CHECK(rules_omit_table(rules_of(&forward), "s", "a"));
+
+    reverse = settings_copy(&forward);
+    setting_put(&reverse, SET_SOURCE, setting_text(&forward, SET_TARGET));
+    setting_put(&reverse, SET_TARGET, setting_text(&forward, SET_SOURCE));
+    setting_put(&reverse, SET_OPTION, NULL);
+    setting_put(&reverse, SET_FILTER, file_of(BYTES("{\"omit\": [\"s.b\"]}")));
+
+    CHECK(strcmp(setting_text(&forward, SET_SOURCE), "dbname=old") == 0);
+    CHECK(strcmp(setting_text(&reverse, SET_SOURCE), "dbname=new") == 0);
+    CHECK(wal2json_of(&forward)->version == 2 && wal2json_of(&reverse)->version == 0);
+    CHECK(rules_omit_table(rules_of(&reverse), "s", "b"));
+    CHECK(!rules_omit_table(rules_of(&reverse), "s", "a"));
+    CHECK(!rules_omit_table(rules_of(&forward), "s", "b"));
 }
 
 int main(void)
@@ -132,6 +163,7 @@ int main(void)
         {"a job file means the same however it is saved", saved_job_files},
         {"a broken job file is told why", broken_job_files},
         {"a host file has GNU parallel's form", host_files},
+        {"a copy of the settings changes by itself", two_directions},
     };
     return tests_run(tests, LENGTH(tests));
 }

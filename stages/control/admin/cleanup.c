@@ -22,23 +22,24 @@ static const Program program = {
 static bool acting;
 static json_t *objects; /* what has been found, and what became of it */
 
-static void note(const char *action, const char *side, const char *kind, const char *reason)
+static void note(const Settings *settings, const char *action, const char *side, const char *kind,
+                 const char *reason)
 {
-    json_array_append_new(objects,
-                          json_pack("{ss ss ss ss ss?}", "action", action, "side", side, "kind",
-                                    kind, "name", setting_text(SET_JOB), "reason", reason));
+    json_array_append_new(objects, json_pack("{ss ss ss ss ss?}", "action", action, "side", side,
+                                             "kind", kind, "name", setting_text(settings, SET_JOB),
+                                             "reason", reason));
 }
 
-static void note_removal(const char *side, const char *kind)
+static void note_removal(const Settings *settings, const char *side, const char *kind)
 {
-    note(acting ? "removed" : "would remove", side, kind, NULL);
+    note(settings, acting ? "removed" : "would remove", side, kind, NULL);
 }
 
 /* A side that cannot be reached does not keep the other from being cleaned. */
-static Conn *reach(ConnKind kind, Failure *failure)
+static Conn *reach(const Settings *settings, ConnKind kind, Failure *failure)
 {
     Failure why;
-    Conn *conn = conn_try_open(kind, &why);
+    Conn *conn = conn_try_open(settings, kind, &why);
 
     if (!conn) {
         if (failure->message)
@@ -55,9 +56,9 @@ static void claim(Conn *target, const Job *job)
 {
     if (job->exists)
         job_interrupt(target);
-    if (!job_lock(target, setting_number(SET_TIMEOUT)))
+    if (!job_lock(target, setting_number(target->settings, SET_TIMEOUT)))
         die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.",
-                 "could not stop job \"%s\": it is still running", setting_text(SET_JOB));
+                 "could not stop job \"%s\": it is still running", conn_job(target));
 }
 
 /* Jobs share a name by default, so a slip in --source or --target can lead to someone else's. */
@@ -74,26 +75,26 @@ static const char *reason_to_keep(Conn *source, const Conn *target, const Job *j
 
 static void clean_source(Conn *source, const Conn *target, const Job *job)
 {
-    const Slot slot = slot_read(source, setting_text(SET_JOB));
+    const Slot slot = slot_read(source, conn_job(source));
     const char *keep = reason_to_keep(source, target, job, &slot);
 
     if (slot.exists && (keep || !slot.ours)) {
-        note("kept", "source", "replication slot",
+        note(source->settings, "kept", "source", "replication slot",
              keep ? keep : "it belongs to another database or plug-in");
     } else if (slot.exists) {
         if (acting)
-            slot_drop(source, setting_text(SET_JOB));
-        note_removal("source", "replication slot");
+            slot_drop(source, conn_job(source));
+        note_removal(source->settings, "source", "replication slot");
     }
 
-    if (!keep && trigger_lists_job(source, setting_text(SET_JOB))) {
+    if (!keep && trigger_lists_job(source, conn_job(source))) {
         if (acting)
-            trigger_release(source, setting_text(SET_JOB));
-        note_removal("source", "event trigger");
+            trigger_release(source, conn_job(source));
+        note_removal(source->settings, "source", "event trigger");
     }
 
     if (!keep && acting) {
-        Store *store = store_open(SINK_COMMAND);
+        Store *store = store_open(source->settings, SINK_COMMAND);
 
         store_forget(store);
         store_close(store);
@@ -102,11 +103,11 @@ static void clean_source(Conn *source, const Conn *target, const Job *job)
     if (!publication_made_for_job(source))
         return;
     if (keep) {
-        note("kept", "source", "publication", keep);
+        note(source->settings, "kept", "source", "publication", keep);
     } else {
         if (acting)
             publication_drop(source);
-        note_removal("source", "publication");
+        note_removal(source->settings, "source", "publication");
     }
 }
 
@@ -124,7 +125,7 @@ static void warn_of_unfinished_schema(Conn *target)
             number_text(missing).text);
 }
 
-static void print_objects(bool complete)
+static void print_objects(const Settings *settings, bool complete)
 {
     static const char *const columns[] = {"action", "kind", "name", "side", "reason"};
     static const char *const leads[] = {"", "", "", "on the ", "since "};
@@ -141,23 +142,25 @@ static void print_objects(bool complete)
     grid_print(&grid);
 
     if (json_array_size(objects) == 0 && complete)
-        printf("Job \"%s\" has left nothing to remove.\n", setting_text(SET_JOB));
+        printf("Job \"%s\" has left nothing to remove.\n", setting_text(settings, SET_JOB));
     else if (!acting)
         printf("Nothing was removed. Add --yes to go ahead.\n");
     output_flush();
 }
 
-static int run(Operands none)
+static int run(Settings *settings, Operands none)
 {
     (void) none;
-    acting = setting_is_on(SET_YES);
+    acting = setting_is_on(settings, SET_YES);
     objects = json_array();
-    if (!setting_given(SET_TARGET))
-        setting_required(SET_SOURCE);
+    if (!setting_given(settings, SET_TARGET))
+        setting_required(settings, SET_SOURCE);
 
     Failure unreached = {0};
-    Conn *source = setting_given(SET_SOURCE) ? reach(CONN_SOURCE, &unreached) : NULL;
-    Conn *target = setting_given(SET_TARGET) ? reach(CONN_TARGET, &unreached) : NULL;
+    Conn *source =
+        setting_given(settings, SET_SOURCE) ? reach(settings, CONN_SOURCE, &unreached) : NULL;
+    Conn *target =
+        setting_given(settings, SET_TARGET) ? reach(settings, CONN_TARGET, &unreached) : NULL;
     Job job = target ? job_read(target) : (Job){0};
 
     if (acting && target)
@@ -170,13 +173,13 @@ static int run(Operands none)
     if (job.exists && acting)
         job_forget(target);
     if (job.exists)
-        note_removal("target", "job state");
+        note_removal(settings, "target", "job state");
 
-    if (setting_is_on(SET_JSON))
-        output_json(json_pack("{ss sb sO}", "job", setting_text(SET_JOB), "complete",
+    if (setting_is_on(settings, SET_JSON))
+        output_json(json_pack("{ss sb sO}", "job", setting_text(settings, SET_JOB), "complete",
                               acting && !unreached.message, "objects", objects));
     else
-        print_objects(!unreached.message);
+        print_objects(settings, !unreached.message);
     if (unreached.message)
         die_of(&unreached);
 

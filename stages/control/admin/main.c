@@ -21,6 +21,14 @@ static const Subcommand *const subcommands[] = {
     &skip_command,  &resync_command, &cleanup_command,
 };
 
+static int run(const Subcommand *command, int argc, char **argv)
+{
+    static Settings settings;
+    const Operands operands = stage_init(&settings, command->program, argc, argv);
+
+    return command->run(&settings, operands);
+}
+
 int main(int argc, char **argv)
 {
     const Program *programs[LENGTH(subcommands) + 1] = {NULL};
@@ -29,11 +37,11 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < LENGTH(subcommands); i++) {
         programs[i] = subcommands[i]->program;
         if (strcmp(called, programs[i]->name) == 0)
-            return subcommands[i]->run(stage_init(programs[i], argc, argv));
+            return run(subcommands[i], argc, argv);
     }
 
     self_set_name(admin.name);
 
     const size_t chosen = help_choose_command(argv[1], &admin, programs);
-    return subcommands[chosen]->run(stage_init(programs[chosen], argc - 1, argv + 1));
+    return run(subcommands[chosen], argc - 1, argv + 1);
 }

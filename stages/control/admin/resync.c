@@ -39,10 +39,11 @@ enum {
 static void resolve(Buf *oids, Conn *source, const char *pattern)
 {
     char *matches = patterns_match(source, pattern, PGS_EXIT_USAGE);
-    OidMap tables = publication_describe(source, publication_name(), matches);
+    OidMap tables = publication_describe(source, publication_name(source->settings), matches);
 
     if (tables.count == 0) {
-        const char *adding = publication_adding_sql(source, publication_name(), matches);
+        const char *adding =
+            publication_adding_sql(source, publication_name(source->settings), matches);
 
         die_hint(PGS_EXIT_USAGE,
                  adding ? xsprintf("Run %s on the source. Name a partition's root if changes are "
@@ -96,27 +97,28 @@ static bool wait_for_copies(Store *store, const char *oids)
     return false;
 }
 
-static int run(Operands patterns)
+static int run(Settings *settings, Operands patterns)
 {
-    Conn *source = conn_open(CONN_SOURCE);
-    const SinkKind sink = store_choose_sink();
-    Store *store = store_open(sink);
+    Conn *source = conn_open(settings, CONN_SOURCE);
+    const SinkKind sink = store_choose_sink(settings);
+    Store *store = store_open(settings, sink);
     Conn *target = sink == SINK_TARGET ? store_conn(store) : NULL;
     Job job = job_read_begun(store);
     Buf oids = {0};
     Findings findings = {0};
 
-    job_require_open(&job);
+    setting_put_default(settings, SET_JOB, job.name);
+    job_require_open(settings, &job);
 
     /* Tables are marked by OID, which means another table or none on another source. */
     if (job.bookmark.system_id != 0 &&
         source_is_other(source, job.bookmark.system_id, job.bookmark.database_oid))
         die_hint(PGS_EXIT_CONTINUITY, "Check --source.", "job \"%s\" belongs to another source",
-                 setting_text(SET_JOB));
-    if (setting_given(SET_FILTER))
-        header_check_filter(keyed_filter_mark(), job.filter);
+                 setting_text(settings, SET_JOB));
+    if (setting_given(settings, SET_FILTER))
+        header_check_filter(keyed_filter_mark(rules_of(settings)), job.filter);
     if (job.publication)
-        setting_assign(SET_PUBLICATION, job.publication, "in the job's state");
+        setting_put(settings, SET_PUBLICATION, job.publication);
     for (size_t i = 0; i < patterns.count; i++)
         resolve(&oids, source, patterns.items[i]);
     if (target) {
@@ -130,8 +132,8 @@ static int run(Operands patterns)
     conn_close(source);
     if (running && wait_for_copies(store, buf_str(&oids))) {
         if (target)
-            ruled_require_in_force(
-                target); /* only now: the job reads its rules again for the copy */
+            /* Only now: the job reads its rules again for the copy. */
+            ruled_require_in_force(target);
         log_info("the running job has taken the new copy");
     } else {
         if (!target)

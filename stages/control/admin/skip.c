@@ -29,7 +29,7 @@ enum {
 
 static void skip(Conn *target, Lsn lsn)
 {
-    const char *job = setting_text(SET_JOB);
+    const char *job = conn_job(target);
 
     if (!job_lock(target, CLAIM_WAIT_MS))
         die_hint(PGS_EXIT_FAILURE, "Only a transaction that has stopped the job can be skipped.",
@@ -57,7 +57,7 @@ static void skip(Conn *target, Lsn lsn)
     query_run(target, "COMMIT", NO_PARAMS);
 }
 
-static int run(Operands operands)
+static int run(Settings *settings, Operands operands)
 {
     Lsn lsn = LSN_NONE;
 
@@ -66,20 +66,20 @@ static int run(Operands operands)
                  "Give the one that the error names, as in \"pgs skip 16/B374D848\".",
                  "invalid argument: it is not a position");
 
-    Conn *target = conn_open(CONN_TARGET);
+    Conn *target = conn_open(settings, CONN_TARGET);
     Job job = job_read_started(target);
 
-    job_require_open(&job);
+    job_require_open(settings, &job);
 
     const bool repeated =
         query_run(target, "SELECT FROM pgs.skipped WHERE job = $1 AND commit_lsn = $2",
-                  PARAMS(setting_text(SET_JOB), lsn_text(lsn).text)) > 0;
+                  PARAMS(setting_text(settings, SET_JOB), lsn_text(lsn).text)) > 0;
 
     if (!repeated)
         skip(target, lsn);
 
-    if (setting_is_on(SET_JSON))
-        output_json(json_pack("{ss so sb}", "job", setting_text(SET_JOB), "skipped",
+    if (setting_is_on(settings, SET_JSON))
+        output_json(json_pack("{ss so sb}", "job", setting_text(settings, SET_JOB), "skipped",
                               output_lsn(lsn), "repeated", repeated));
     else
         printf("The transaction at %s %s skipped, and is recorded in pgs.skipped on the target.\n"

@@ -5,8 +5,8 @@
 #include "cli/program.h"
 
 typedef struct {
-    const Program *program;        /* named "pgs-COMMAND" */
-    int (*run)(Operands operands); /* returns the exit code */
+    const Program *program;                            /* named "pgs-COMMAND" */
+    int (*run)(Settings *settings, Operands operands); /* returns the exit code */
 } Subcommand;
 
 extern const Subcommand check_command;

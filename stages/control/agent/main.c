@@ -40,24 +40,24 @@ static void send_reply(const Reply *reply)
     buf_free(&line);
 }
 
-static void take_order(void)
+static void take_order(Settings *settings)
 {
     Lines input = {.fd = STDIN_FILENO, .name = "the order", .any_length = true};
     const char *line = NULL;
 
     while (!isatty(STDIN_FILENO) && !line && lines_fill(&input))
         line = lines_next(&input);
-    order_adopt(line ? line : "", getenv(RUN_DIR_VARIABLE));
-    program_configure_log();
+    order_adopt(settings, line ? line : "", getenv(RUN_DIR_VARIABLE));
+    program_configure_log(settings);
     lines_free(&input);
 }
 
 /* A job has a supervisor of its own. For a part, this program stands in for the distant one. */
-static Task start_task(void)
+static Task start_task(const Settings *settings)
 {
     const char *scripts = getenv(PIPELINES_VARIABLE);
     const char *directory = getenv(RUN_DIR_VARIABLE);
-    const bool is_part = setting_given(SET_PART);
+    const bool is_part = setting_given(settings, SET_PART);
     Task task = {.lifeline_fd = rundir_open_fifo(directory, LIFELINE_FIFO),
                  .report_fd = rundir_open_fifo(directory, REPORT_FIFO)};
     int input_fd = -1;
@@ -101,7 +101,7 @@ static bool discard(int fd)
     return got > 0 || (got < 0 && errno == EINTR);
 }
 
-static void watch(Task *task)
+static void watch(const Settings *settings, Task *task)
 {
     int64_t heard_ms = clock_ms();
 
@@ -113,12 +113,12 @@ static void watch(Task *task)
         };
 
         /* Each beat is answered, and one that does not come is made up for. */
-        if (!io_poll(fds, LENGTH(fds), protocol_beat_ms()) || fds[0].revents)
+        if (!io_poll(fds, LENGTH(fds), protocol_beat_ms(settings)) || fds[0].revents)
             send_reply(&(Reply){.kind = REPLY_ALIVE});
         if (fds[0].revents)
             heard_ms = clock_ms();
         if ((fds[0].revents && !discard(STDIN_FILENO)) || stop_is_requested() ||
-            clock_ms() - heard_ms > setting_number(SET_TIMEOUT))
+            clock_ms() - heard_ms > setting_number(settings, SET_TIMEOUT))
             stop_task(task);
         running = !fds[1].revents || discard(task->output_fd);
         pass_reports(task);
@@ -127,14 +127,16 @@ static void watch(Task *task)
 
 int main(int argc, char **argv)
 {
-    stage_init(&program, argc, argv);
+    static Settings settings;
+
+    stage_init(&settings, &program, argc, argv);
     unsetenv(RUN_DIR_VARIABLE);
     setenv(RUN_DIR_VARIABLE, rundir_make(), 1);
-    take_order();
+    take_order(&settings);
 
-    Task task = start_task();
+    Task task = start_task(&settings);
     send_reply(&(Reply){.kind = REPLY_ALIVE});
-    watch(&task);
+    watch(&settings, &task);
 
     /* Work that was killed, or stopped as by this host's shutdown, is for another to finish. */
     const int code = process_wait(task.pid);

@@ -22,13 +22,13 @@ enum {
 };
 
 /* Asks each host once, from `first` on, unless one sees the work through. */
-static Outcome go_round(const Hosts *hosts, size_t first, Bytes order)
+static Outcome go_round(const Settings *settings, const Hosts *hosts, size_t first, Bytes order)
 {
     Outcome round = {0};
 
     for (size_t i = 0; i < hosts->count && !stop_is_requested(); i++) {
         const Host *host = &hosts->items[(first + i) % hosts->count];
-        const Outcome outcome = visit(host, order);
+        const Outcome outcome = visit(settings, host, order);
 
         if (outcome.finished)
             return outcome;
@@ -42,22 +42,25 @@ static Outcome go_round(const Hosts *hosts, size_t first, Bytes order)
 
 int main(int argc, char **argv)
 {
-    stage_init(&program, argc, argv);
-    setting_required(SET_HOSTS);
+    static Settings settings;
 
-    const Hosts *hosts = hosts_all();
-    const size_t first = hosts_index_of_turn((uint64_t) setting_number(SET_TURN));
-    const int64_t deadline_ms = clock_ms() + setting_number(SET_TIMEOUT);
+    stage_init(&settings, &program, argc, argv);
+    setting_required(&settings, SET_HOSTS);
+
+    const Hosts *hosts = hosts_of(&settings);
+    const size_t first =
+        hosts_index_of_turn(hosts_of(&settings), (uint64_t) setting_number(&settings, SET_TURN));
+    const int64_t deadline_ms = clock_ms() + setting_number(&settings, SET_TIMEOUT);
     bool ever_started = false;
     Outcome outcome = {0};
     Buf order = {0};
 
     /* The session of a host that has died holds the job's claim for a while. */
-    setting_assign(SET_TAKE_OVER, "true", "");
-    order_put(&order);
+    setting_put(&settings, SET_TAKE_OVER, "true");
+    order_put(&settings, &order);
 
     for (int64_t pause_ms = SHORTEST_PAUSE_MS;; pause_ms = MIN(pause_ms * 2, LONGEST_PAUSE_MS)) {
-        outcome = go_round(hosts, first, buf_bytes(&order));
+        outcome = go_round(&settings, hosts, first, buf_bytes(&order));
         if (outcome.finished || stop_is_requested())
             break;
 
@@ -66,7 +69,7 @@ int main(int argc, char **argv)
         if (!ever_started && clock_ms() + pause_ms >= deadline_ms)
             die_hint(PGS_EXIT_FAILURE,
                      "Check that \"ssh HOST pgs --version\" works, and asks nothing.",
-                     "could not use any host of \"%s\"", setting_text(SET_HOSTS));
+                     "could not use any host of \"%s\"", setting_text(&settings, SET_HOSTS));
         clock_sleep_ms(pause_ms);
     }
     buf_free(&order);

@@ -70,15 +70,15 @@ static void pass_report(const Host *host, const Report *report)
     free(text);
 }
 
-static void take_replies(Visit *session)
+static void take_replies(const Settings *settings, Visit *session)
 {
     for (const char *line = NULL; (line = lines_next(&session->inbox));) {
         const Reply reply = reply_parse(line);
 
         if (reply.kind == REPLY_NONE)
             continue;
-        if (!session->outcome.started && setting_given(SET_PART))
-            log_debug("copying part %s on host \"%s\"", setting_text(SET_PART),
+        if (!session->outcome.started && setting_given(settings, SET_PART))
+            log_debug("copying part %s on host \"%s\"", setting_text(settings, SET_PART),
                       session->host->label);
         else if (!session->outcome.started)
             log_info("running on host \"%s\"", session->host->label);
@@ -93,18 +93,18 @@ static void take_replies(Visit *session)
 }
 
 /* False if the host fell silent, and true if the session ended. */
-static bool converse(Visit *session)
+static bool converse(const Settings *settings, Visit *session)
 {
     int64_t next_beat_ms = 0;
 
-    while (clock_ms() - session->heard_ms <= setting_number(SET_TIMEOUT)) {
+    while (clock_ms() - session->heard_ms <= setting_number(settings, SET_TIMEOUT)) {
         if (stop_is_requested() && !session->outcome.started)
             return false;
         if (stop_is_requested())
             hang_up(session);
         if (clock_ms() >= next_beat_ms) {
             buf_puts(&session->outbox, "\n");
-            next_beat_ms = clock_ms() + protocol_beat_ms();
+            next_beat_ms = clock_ms() + protocol_beat_ms(settings);
         }
 
         struct pollfd fds[] = {
@@ -118,7 +118,7 @@ static bool converse(Visit *session)
             send_some(session);
         if (fds[0].revents && !lines_fill(&session->inbox))
             return true;
-        take_replies(session);
+        take_replies(settings, session);
     }
     return false;
 }
@@ -136,7 +136,7 @@ static const char *trouble_of(const Visit *session, bool ended, int code)
                                   : "ssh, or pgs there, is not on PATH";
 }
 
-Outcome visit(const Host *host, Bytes order)
+Outcome visit(const Settings *settings, const Host *host, Bytes order)
 {
     Visit session = {
         .host = host,
@@ -147,7 +147,7 @@ Outcome visit(const Host *host, Bytes order)
     buf_put(&session.outbox, order.data, order.len);
     start_agent(&session);
 
-    const bool ended = converse(&session);
+    const bool ended = converse(settings, &session);
     hang_up(&session);
     if (!ended)
         kill(session.pid, SIGKILL);

@@ -13,6 +13,6 @@ typedef struct {
 } Outcome;
 
 /* Hands over the order, and stays until the work ends or the host is lost. A stop is passed on. */
-Outcome visit(const Host *host, Bytes order);
+Outcome visit(const Settings *settings, const Host *host, Bytes order);
 
 #endif

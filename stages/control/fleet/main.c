@@ -33,9 +33,10 @@ static sigset_t block_signals(void)
     return signals;
 }
 
-_Noreturn static void die_of_kill(const char *victim)
+_Noreturn static void die_of_kill(const Settings *settings, const char *victim)
 {
-    die(PGS_EXIT_FAILURE, "job \"%s\" has stopped: %s was killed", setting_text(SET_JOB), victim);
+    die(PGS_EXIT_FAILURE, "job \"%s\" has stopped: %s was killed", setting_text(settings, SET_JOB),
+        victim);
 }
 
 static pid_t witness;
@@ -48,7 +49,7 @@ static void dismiss_witness(void)
 }
 
 /* A kill of this process takes the job along, and neither can say so. A second process does. */
-static void start_witness(void)
+static void start_witness(const Settings *settings)
 {
     int ends[2] = {-1, -1};
 
@@ -60,7 +61,7 @@ static void start_witness(void)
         supervision_leave();
         supervision_join(); /* with a lifeline of its own, so that it ends with the whole fleet */
         if (read(ends[0], &(char){0}, 1) == 0)
-            die_of_kill(program.name);
+            die_of_kill(settings, program.name);
         exit(PGS_EXIT_OK);
     }
     close(ends[0]);
@@ -69,7 +70,7 @@ static void start_witness(void)
 }
 
 /* Exits if the program fails. False if it was asked to stop. */
-static bool see_through(char *const *argv, const sigset_t *signals)
+static bool see_through(const Settings *settings, char *const *argv, const sigset_t *signals)
 {
     const pid_t pid = process_start(argv, -1, -1);
     bool stopped = false;
@@ -88,31 +89,33 @@ static bool see_through(char *const *argv, const sigset_t *signals)
     if (code == PGS_EXIT_OK || (stopped && code == KILLED_BY_SIGNAL + SIGTERM))
         return !stopped;
     if (code > KILLED_BY_SIGNAL)
-        die_of_kill(argv[0]);
+        die_of_kill(settings, argv[0]);
     die(code <= PGS_EXIT_DAMAGED ? (ExitCode) code : PGS_EXIT_FAILURE,
-        "job \"%s\" has failed with exit code %d", setting_text(SET_JOB), code);
+        "job \"%s\" has failed with exit code %d", setting_text(settings, SET_JOB), code);
 }
 
 int main(int argc, char **argv)
 {
+    static Settings settings;
     const sigset_t signals = block_signals();
-    const Operands operands = stage_init(&program, argc, argv);
+    const Operands operands = stage_init(&settings, &program, argc, argv);
     char supervise[] = "pgs-supervise";
     char dispatch[] = "pgs-dispatch";
     char copy[] = "copy";
     char run[] = "run";
 
-    settings_adopt(operands.items[0]);
-    program_configure_log();
-    settings_exclude(SET_TEE, SET_HOSTS); /* the file would be in pieces, on several hosts */
-    settings_export();
-    start_witness();
+    settings_adopt(&settings, operands.items[0]);
+    program_configure_log(&settings);
+    /* The file would be in pieces, on several hosts. */
+    settings_exclude(&settings, SET_TEE, SET_HOSTS);
+    settings_export(&settings);
+    start_witness(&settings);
     unsetenv(RUN_DIR_VARIABLE); /* the fleet's supervisor hears from this program alone */
 
     /* The first copy is led from here, so that no host needs a way into the others. */
-    if (!setting_given(SET_HOSTS))
-        see_through((char *[]){supervise, run, NULL}, &signals);
-    else if (see_through((char *[]){supervise, copy, NULL}, &signals))
-        see_through((char *[]){dispatch, NULL}, &signals);
+    if (!setting_given(&settings, SET_HOSTS))
+        see_through(&settings, (char *[]){supervise, run, NULL}, &signals);
+    else if (see_through(&settings, (char *[]){supervise, copy, NULL}, &signals))
+        see_through(&settings, (char *[]){dispatch, NULL}, &signals);
     return PGS_EXIT_OK;
 }

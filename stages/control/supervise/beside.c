@@ -20,8 +20,8 @@ enum {
 /* With an end in sight nothing is gained, and a file must have things in one order. */
 static bool suits_job(const Run *run)
 {
-    return run->sink->kind == SINK_TARGET && !run->copies_only && !setting_given(SET_UNTIL) &&
-           !setting_given(SET_TEE);
+    return run->sink->kind == SINK_TARGET && !run->copies_only &&
+           !setting_given(run->settings, SET_UNTIL) && !setting_given(run->settings, SET_TEE);
 }
 
 bool beside_is_possible(Run *run)
@@ -76,7 +76,7 @@ void beside_start(Run *run)
     if (run->beside.pipe)
         return;
 
-    run_require_same_rules();
+    run_require_same_rules(run->settings);
     run->beside.due_ms = 0;
     run->beside.tables = take_census(run).ready;
     if (run->beside.tables.count > 0)
@@ -85,7 +85,9 @@ void beside_start(Run *run)
 
 static void probe(void *argument)
 {
-    Run run = {.store = store_open(((const Run *) argument)->sink->kind)};
+    const Run *parent = argument;
+    Run run = {.settings = parent->settings,
+               .store = store_open(parent->settings, parent->sink->kind)};
     Export export = run_export(&run, NULL, false);
 
     export_close(&export);
@@ -125,16 +127,17 @@ void beside_heed_reading(Run *run)
 
 bool beside_admit(Run *run)
 {
-    if (field_flag(run->reading, "thorough") || gap_between(run->last, run->reading) == GAP_CHANGES)
+    if (field_flag(run->reading, "thorough") ||
+        gap_between(run->settings, run->last, run->reading) == GAP_CHANGES)
         return false;
 
     ready_request_copies(run);
     store_keep_reading(run->store, run->reading);
 
     /* The stream has been held to the earlier reading, from that one's position. */
-    json_t *brief = reading_load();
+    json_t *brief = reading_load(run->settings);
     json_object_set(brief, KEY_FINGERPRINTS, json_object_get(run->reading, KEY_FINGERPRINTS));
-    description_save(brief, setting_text(SET_READING), false);
+    description_save(brief, setting_text(run->settings, SET_READING), false);
     json_decref(brief);
     return true;
 }

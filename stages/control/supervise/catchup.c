@@ -40,7 +40,8 @@ static char *list_tables(Run *run)
     for (size_t i = 0; i < run->beside.tables.count; i++)
         sql_list_oid(&oids, run->beside.tables.entries[i].oid);
 
-    OidMap published = publication_describe(run_source(run), publication_name(), buf_str(&oids));
+    OidMap published =
+        publication_describe(run_source(run), publication_name(run->settings), buf_str(&oids));
     if (published.count < run->beside.tables.count)
         supervision_end_outdated("a table has left the publication");
     oidmap_clear(&published, published_table_free);
@@ -67,7 +68,7 @@ static void move(Run *run, const char *oids, TableState from, TableState to, Lsn
 /* The job's stream sees to all DDL. This one has only to end if its own tables change. */
 static void catch_up(Run *run, Export *export)
 {
-    const bool chatty = setting_number(SET_LOG_LEVEL) == LOG_INFO;
+    const bool chatty = setting_number(run->settings, SET_LOG_LEVEL) == LOG_INFO;
     char *slot_copy = xsprintf("%s_on", export->slot);
 
     field_set(run->reading, "ddl", "add");
@@ -75,22 +76,29 @@ static void catch_up(Run *run, Export *export)
         run, NULL,
         json_pack("{so sb sb}", "beside", run_list_ids(&run->due), "typed", false, "joins", false));
     run_leave_source(run);
-    run_finish(pipe_start("catch-up", (char *[]){export->slot, NULL},
-                          WITH({SET_BESIDE, lsn_text(export->lsn).text}, {SET_START, NULL},
-                               {SET_SLOT_COPY, slot_copy}, {SET_PUBLICATION, publication_name()},
-                               {SET_DDL, "add"},
-                               {SET_LOG_LEVEL, chatty ? "warning" : setting_text(SET_LOG_LEVEL)})));
+
+    Settings own = settings_copy(run->settings);
+    setting_put(&own, SET_BESIDE, lsn_text(export->lsn).text);
+    setting_put(&own, SET_START, NULL);
+    setting_put(&own, SET_SLOT_COPY, slot_copy);
+    setting_put(&own, SET_PUBLICATION, publication_name(run->settings));
+    setting_put(&own, SET_DDL, "add");
+    setting_put(&own, SET_LOG_LEVEL,
+                chatty ? "warning" : setting_text(run->settings, SET_LOG_LEVEL));
+    run_finish(run->settings, pipe_start(&own, "catch-up", (char *[]){export->slot, NULL}));
+    settings_free(&own);
     free(slot_copy);
 }
 
 void catchup_copy(void *argument)
 {
     const Run *parent = argument;
-    Run run = {.sink = parent->sink, .beside.tables = parent->beside.tables};
+    Settings settings = settings_copy(parent->settings);
+    Run run = {.settings = &settings, .sink = parent->sink, .beside.tables = parent->beside.tables};
 
-    pipes_supervise(run_listen, false);
-    run.reading = reading_load();
-    run.store = store_open(SINK_TARGET);
+    pipes_supervise(run_listen, &run, false);
+    run.reading = reading_load(&settings);
+    run.store = store_open(&settings, SINK_TARGET);
     conn_pair(run_source(&run), store_conn(run.store));
     wait_for_stream(&run);
 
@@ -103,10 +111,11 @@ void catchup_copy(void *argument)
     wait_for_stream(&run);
     require_same_tables(&run);
 
-    setting_assign(SET_BESIDE, lsn_text(export.lsn).text, "");
+    setting_put(&settings, SET_BESIDE, lsn_text(export.lsn).text);
     run_brief(&run, &run.due, reading_mark_delivered(json_object()));
     send_to_target(&run, &run.due, &export);
     move(&run, oids, TABLE_COPYING, TABLE_CATCHING_UP, export.lsn);
     catch_up(&run, &export);
     free(oids);
+    settings_free(&settings);
 }

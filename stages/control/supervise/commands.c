@@ -14,12 +14,12 @@
     SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
         SET_DDL, SET_FAILOVER, SET_PG_DUMP, SET_WARN_RETAINED, SET_TIMEOUT
 
-static bool is_own_filter(const char *path)
+static bool is_own_filter(const Settings *settings, const char *path)
 {
-    if (!setting_given(SET_FILTER))
+    if (!setting_given(settings, SET_FILTER))
         return false;
 
-    json_t *own = jsonfile_read_object(setting_text(SET_FILTER), "rule file");
+    json_t *own = jsonfile_read_object(setting_text(settings, SET_FILTER), "rule file");
     json_t *other = jsonfile_read_object(path, "rule file");
     const bool same = json_equal(own, other);
 
@@ -29,12 +29,12 @@ static bool is_own_filter(const char *path)
 }
 
 /* A fanout has one stream for all of its sinks, and so one filter. */
-static void check_targets(Operands operands)
+static void check_targets(const Settings *settings, Operands operands)
 {
     for (size_t i = 1; i < operands.count; i++) {
         char *filter = setting_in_job_file(SET_FILTER, operands.items[i]);
 
-        if (filter && !is_own_filter(filter))
+        if (filter && !is_own_filter(settings, filter))
             die_hint(PGS_EXIT_USAGE,
                      "Give the fanout that --filter, for all of its sinks, or feed this target "
                      "with a \"pgs run\" of its own.",

@@ -92,7 +92,7 @@ static bool examine(const Run *run, const Survey *survey, const PGresult *tables
     const bool gained = (oidmap_get(&survey->gained, oid) && !whole) || was_omitted;
 
     /* wal2json itself never sends a row twice. */
-    if (wal2json_options()->version != 0)
+    if (wal2json_of(run->settings)->version != 0)
         return gained && !table->filled;
     return gained || (holder != 0 && holder != oid);
 }
@@ -100,10 +100,11 @@ static bool examine(const Run *run, const Survey *survey, const PGresult *tables
 static void request_newcomers(Run *run, const char *published)
 {
     Survey survey = survey_begin(run);
-    PGresult *tables =
-        query(run->source, tables_sql,
-              PARAMS(publication_name(), published, field_text(run->last, "nurseries")));
-    char *nurseries = query_text(run->source, nurseries_sql, PARAMS(publication_name()));
+    PGresult *tables = query(
+        run->source, tables_sql,
+        PARAMS(publication_name(run->settings), published, field_text(run->last, "nurseries")));
+    char *nurseries =
+        query_text(run->source, nurseries_sql, PARAMS(publication_name(run->settings)));
     OidMap due = {0};
 
     for (int row = 0; row < PQntuples(tables); row++) {

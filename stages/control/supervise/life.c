@@ -51,11 +51,11 @@ static void report_established(void)
 /* A running job takes the copies itself. Only a target has all that they need without one. */
 static Stage request(Run *run)
 {
-    run_finish(pipe_start("resync", run->operands, AS_IT_IS));
-    if (store_find_sink() != SINK_TARGET)
+    run_finish(run->settings, pipe_start(run->settings, "resync", run->operands));
+    if (store_find_sink(run->settings) != SINK_TARGET)
         return DONE;
 
-    Store *store = store_open(SINK_TARGET);
+    Store *store = store_open(run->settings, SINK_TARGET);
     char *table = store_is_claimed(store) ? NULL : tables_find_unfinished(store_conn(store));
     const Stage next = table ? CLAIM : DONE;
 
@@ -72,7 +72,7 @@ static Stage claim(Run *run)
     if (!store_claim(run->store, CLAIM_WAIT_MS))
         die_hint(run->established ? PGS_EXIT_TRANSIENT : PGS_EXIT_FAILURE,
                  "Stop the other run first, or choose another --job.",
-                 "job \"%s\" is already running", setting_text(SET_JOB));
+                 "job \"%s\" is already running", setting_text(run->settings, SET_JOB));
     run_recall(run);
 
     if (run->job.state == JOB_NEW)
@@ -82,11 +82,12 @@ static Stage claim(Run *run)
 
     /* A run that a cutover has interrupted ends quietly, even if it began by reopening the job. */
     if (run->established) {
-        log_info("job \"%s\" has been cut over, so this run ends", setting_text(SET_JOB));
+        log_info("job \"%s\" has been cut over, so this run ends",
+                 setting_text(run->settings, SET_JOB));
         return DONE;
     }
-    if (run->copies_only || !setting_is_on(SET_REOPEN))
-        job_require_open(&run->job);
+    if (run->copies_only || !setting_is_on(run->settings, SET_REOPEN))
+        job_require_open(run->settings, &run->job);
     reopen(store_conn(run->store), &run->job);
     run_recall(run);
     return RESUME;
@@ -94,7 +95,7 @@ static Stage claim(Run *run)
 
 static Stage begin(Run *run)
 {
-    trigger_choose_encoding(run_source(run));
+    setting_put_default(run->settings, SET_ENCODING, trigger_needed_encoding(run_source(run)));
     run->sink->begin(run);
     return READ_SCHEMA;
 }
@@ -105,13 +106,12 @@ static Stage resume(Run *run)
 
     report_established();
     if (run->sink->kind != SINK_STDOUT)
-        supervision_report(REPORT_PIN, SET_JOB, 0, setting_text(SET_JOB));
-    reading_recall_mode(last);
+        supervision_report(REPORT_PIN, SET_JOB, 0, setting_text(run->settings, SET_JOB));
+    setting_put_default(run->settings, SET_DDL, reading_mode_name(last));
     json_decref(last);
-    if (!setting_given(SET_PUBLICATION) && run->job.publication)
-        setting_assign(SET_PUBLICATION, run->job.publication, "in the job's state");
+    setting_put_default(run->settings, SET_PUBLICATION, run->job.publication);
     run->sink->resume(run);
-    header_check_filter(keyed_filter_mark(), run->job.filter);
+    header_check_filter(keyed_filter_mark(rules_of(run->settings)), run->job.filter);
     beside_recover(run);
     return READ_SCHEMA;
 }
@@ -123,7 +123,7 @@ static Timing take_reading(Run *run)
 {
     const bool owes_thorough = field_flag(run->reading, "thorough");
 
-    run_require_same_rules();
+    run_require_same_rules(run->settings);
     json_decref(run->last);
     json_decref(run->reading);
     run->last = run->job.state == JOB_NEW ? NULL : store_load_reading(run->store);
@@ -219,7 +219,7 @@ static Stage stream(Run *run)
     if (verdict.outdated && !stop_is_requested())
         log_info("%s; reading the schema again", verdict.message);
     else if (!verdict.outdated)
-        run_enforce(&verdict);
+        run_enforce(run->settings, &verdict);
     if (stop_is_requested() || (carries_on && !verdict.outdated))
         return DONE;
     run_recall(run);
@@ -235,7 +235,7 @@ void life_live(void *argument)
     Run *run = argument;
     Conn *keeper = NULL;
 
-    pipes_supervise(run_listen, run->sink->kind == SINK_STDOUT);
+    pipes_supervise(run_listen, run, run->sink->kind == SINK_STDOUT);
     for (Stage stage = run->requests ? REQUEST : CLAIM; stage != DONE && !stop_is_requested();) {
         const bool starting = stage == BEGIN || stage == RESUME;
 

@@ -25,23 +25,25 @@ enum {
 };
 
 /* Until the settings have once led to a job, a server that does not answer may be a typo. */
-static bool is_worth_retrying(int64_t failing_for_ms)
+static bool is_worth_retrying(const Settings *settings, int64_t failing_for_ms)
 {
-    return getenv(ESTABLISHED_VARIABLE) || failing_for_ms < setting_number(SET_TIMEOUT);
+    return getenv(ESTABLISHED_VARIABLE) || failing_for_ms < setting_number(settings, SET_TIMEOUT);
 }
 
-static void hear(const Report *report)
+static void hear(void *argument, const Report *report)
 {
+    Settings *settings = argument;
+
     if (report->kind == REPORT_ESTABLISHED)
         setenv(ESTABLISHED_VARIABLE, "1", 1);
     else if (report->kind == REPORT_PIN)
-        setting_assign((Setting) report->a, report->text, "");
+        setting_put(settings, (Setting) report->a, report->text);
     else if (report->kind == REPORT_COPY_TOTAL)
-        progress_start(report->a, report->b);
+        progress_start(settings, report->a, report->b);
     else if (report->kind == REPORT_COPY_DONE)
-        progress_add(report->a, report->b);
+        progress_add(settings, report->a, report->b);
     else if (report->kind == REPORT_RETAINED)
-        watcher_hear(report->a);
+        watcher_hear(settings, report->a);
 }
 
 static Verdict attempt(const Command *command, Run *run)
@@ -49,10 +51,10 @@ static Verdict attempt(const Command *command, Run *run)
     run->established = getenv(ESTABLISHED_VARIABLE) != NULL;
 
     Pipe *pipe = command->mode == RUN_JOB ? pipe_fork("pgs-job", life_live, run)
-                                          : pipe_start(command->name, run->operands, AS_IT_IS);
+                                          : pipe_start(run->settings, command->name, run->operands);
     while (!pipe_is_over(pipe)) {
-        const int64_t progress_ms = progress_tick();
-        const int64_t watch_ms = watcher_tick();
+        const int64_t progress_ms = progress_tick(run->settings);
+        const int64_t watch_ms = watcher_tick(run->settings);
 
         pipes_wait(-1, MIN(progress_ms, watch_ms));
     }
@@ -60,10 +62,10 @@ static Verdict attempt(const Command *command, Run *run)
 }
 
 /* Returns early on a request to stop. */
-static void pause_for(int64_t ms)
+static void pause_for(const Settings *settings, int64_t ms)
 {
     for (const int64_t end = clock_ms() + ms; !stop_is_requested() && clock_ms() < end;) {
-        const int64_t watch_ms = watcher_tick();
+        const int64_t watch_ms = watcher_tick(settings);
 
         pipes_wait(-1, MIN(end - clock_ms(), watch_ms));
     }
@@ -73,7 +75,7 @@ static Verdict run_retrying(const Command *command, Run *run)
 {
     const int64_t first_start = clock_ms();
 
-    pipes_supervise(hear, true);
+    pipes_supervise(hear, run->settings, true);
     for (int64_t pause_ms = SHORTEST_PAUSE_MS;; pause_ms = MIN(pause_ms * 2, LONGEST_PAUSE_MS)) {
         const int64_t start = clock_ms();
         Verdict verdict = attempt(command, run);
@@ -85,13 +87,13 @@ static Verdict run_retrying(const Command *command, Run *run)
             pause_ms = SHORTEST_PAUSE_MS;
 
         if (!stop_is_requested()) {
-            if (!is_worth_retrying(clock_ms() + pause_ms - first_start)) {
+            if (!is_worth_retrying(run->settings, clock_ms() + pause_ms - first_start)) {
                 verdict.code = PGS_EXIT_FAILURE;
                 return verdict;
             }
             log_warning("%s: %s; retrying in %s", verdict.stage, verdict.message,
                         duration_text(pause_ms).text);
-            pause_for(pause_ms);
+            pause_for(run->settings, pause_ms);
         }
         if (stop_is_requested())
             return (Verdict){.code = PGS_EXIT_OK};
@@ -108,8 +110,9 @@ static _Noreturn void exec_program(const Command *command, char **argv)
 
 int main(int argc, char **argv)
 {
+    static Settings settings;
     const Command *command = command_find(argv[1]);
-    const Operands operands = flags_parse(&command->program, argc - 1, argv + 1);
+    const Operands operands = flags_parse(&settings, &command->program, argc - 1, argv + 1);
     const char *directory = getenv(PIPELINES_VARIABLE);
 
     self_set_name("pgs");
@@ -117,14 +120,16 @@ int main(int argc, char **argv)
         die_hint(PGS_EXIT_USAGE, "Run it as \"pgs\" or \"run-pipeline.sh\".",
                  "cannot find the pipelines' scripts");
 
-    Run run = {.operands = operands.items,
-               .until_now = setting_given(SET_UNTIL) && setting_lsn(SET_UNTIL) == LSN_NONE};
+    Run run = {.settings = &settings,
+               .operands = operands.items,
+               .until_now = setting_given(&settings, SET_UNTIL) &&
+                            setting_lsn(&settings, SET_UNTIL) == LSN_NONE};
     if (command->set_up)
         command->set_up(&run);
-    settings_export();
+    settings_export(&settings);
     unsetenv(RUN_DIR_VARIABLE);
     unsetenv(ESTABLISHED_VARIABLE);
-    if (setting_is_on(SET_TAKE_OVER))
+    if (setting_is_on(&settings, SET_TAKE_OVER))
         setenv(ESTABLISHED_VARIABLE, "1", 1);
     if (command->mode == RUN_DIRECTLY)
         exec_program(command, argv);
@@ -138,10 +143,10 @@ int main(int argc, char **argv)
         watcher_start(run.sink->kind);
 
     const Verdict verdict = run_retrying(command, &run);
-    watcher_stop(verdict.code != PGS_EXIT_OK);
+    watcher_stop(&settings, verdict.code != PGS_EXIT_OK);
     if (verdict.code != PGS_EXIT_OK && !verdict.logged)
         log_full(LOG_ERROR, NULL, NULL, "%s: %s", verdict.stage, verdict.message);
     if (progress_is_unfinished())
-        supervision_warn_of_unfinished_copy();
+        supervision_warn_of_unfinished_copy(setting_text(&settings, SET_JOB));
     return verdict.code;
 }

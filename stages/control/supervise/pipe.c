@@ -44,7 +44,8 @@ struct Pipe {
 };
 
 static Pipe *pipes[MOST_PIPES];
-static void (*listen_to)(const Report *);
+static void (*listen_to)(void *, const Report *);
+static void *listener_context;
 static volatile sig_atomic_t stops_in_order;
 static int wake_fds[2] = {-1, -1};
 static bool always_lingers;
@@ -89,11 +90,12 @@ static void finish_all(void)
     }
 }
 
-void pipes_supervise(void (*listener)(const Report *), bool lingers)
+void pipes_supervise(void (*listener)(void *, const Report *), void *context, bool lingers)
 {
     const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
 
     listen_to = listener;
+    listener_context = context;
     stops_in_order = always_lingers = lingers;
     if (pipe2(wake_fds, O_NONBLOCK | O_CLOEXEC) != 0)
         die_errno("could not create a pipe");
@@ -197,7 +199,7 @@ static void take_report(Pipe *pipe, const Report *report)
         break;
     default:
         pipe->news.tables_copied += report->kind == REPORT_COPY_DONE ? report->a : 0;
-        listen_to(report);
+        listen_to(listener_context, report);
     }
 }
 
@@ -295,7 +297,7 @@ static Pipe *spawn(void)
     return pipe;
 }
 
-Pipe *pipe_start(const char *script, char *const *operands, const Override *overrides)
+Pipe *pipe_start(const Settings *settings, const char *script, char *const *operands)
 {
     Pipe *pipe = spawn();
     char **argv = NULL;
@@ -304,9 +306,7 @@ Pipe *pipe_start(const char *script, char *const *operands, const Override *over
     if (pipe)
         return pipe;
 
-    settings_export();
-    for (; overrides->setting != SET_END; overrides++)
-        setting_export_as(overrides->setting, overrides->text);
+    settings_export(settings);
     *APPEND(argv, count) = xsprintf("%s/%s.sh", getenv(PIPELINES_VARIABLE), script);
     for (; operands && *operands; operands++)
         *APPEND(argv, count) = *operands;

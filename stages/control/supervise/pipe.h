@@ -12,15 +12,6 @@
 
 typedef struct Pipe Pipe;
 
-/* A setting that only one pipe has; NULL text takes it away. */
-typedef struct {
-    Setting setting;
-    const char *text;
-} Override;
-
-#define WITH(...) ((const Override[]){__VA_ARGS__, {SET_END, NULL}})
-#define AS_IT_IS ((const Override[]){{SET_END, NULL}})
-
 typedef struct {
     int code;
     bool logged;   /* the stage has shown the failure itself */
@@ -42,7 +33,8 @@ typedef struct {
  * From here on SIGINT and SIGTERM stop all pipes, or with none running end the process unless it
  * `lingers`. The listener gets the reports that concern more than their pipe.
  */
-void pipes_supervise(void (*listener)(const Report *report), bool lingers);
+void pipes_supervise(void (*listener)(void *context, const Report *report), void *context,
+                     bool lingers);
 
 /* Forks. The child knows nothing of this process's pipes. Returns -1 if there is no room for it. */
 pid_t pipes_fork(void);
@@ -50,8 +42,8 @@ pid_t pipes_fork(void);
 /* Tends all pipes, for that long at most, until something happens or `fd` is readable. */
 void pipes_wait(int fd, int64_t timeout_ms);
 
-/* Runs pipelines/SCRIPT.sh. `operands` ends with NULL, and may be NULL. */
-Pipe *pipe_start(const char *script, char *const *operands, const Override *overrides);
+/* Runs pipelines/SCRIPT.sh with these settings. `operands` ends with NULL, and may be NULL. */
+Pipe *pipe_start(const Settings *settings, const char *script, char *const *operands);
 
 /* Calls the function in a new process of that name, which then exits 0. */
 Pipe *pipe_fork(const char *name, void (*function)(void *), void *argument);

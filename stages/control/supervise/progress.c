@@ -29,25 +29,25 @@ static struct {
     int64_t shown_ms;
 } copy;
 
-static bool draws_bar(void)
+static bool draws_bar(const Settings *settings)
 {
-    return isatty(STDERR_FILENO) && !log_is_json() && !setting_given(SET_LOG_TAG) &&
-           setting_number(SET_LOG_LEVEL) <= LOG_INFO;
+    return isatty(STDERR_FILENO) && !log_is_json() && !setting_given(settings, SET_LOG_TAG) &&
+           setting_number(settings, SET_LOG_LEVEL) <= LOG_INFO;
 }
 
-void progress_start(int64_t tables, int64_t bytes)
+void progress_start(const Settings *settings, int64_t tables, int64_t bytes)
 {
     copy.tables = tables;
     copy.bytes = bytes;
     copy.tables_done = copy.bytes_done = copy.rows_since_ms = 0;
     copy.started_ms = clock_ms();
-    copy.shown_ms = draws_bar() ? 0 : copy.started_ms;
+    copy.shown_ms = draws_bar(settings) ? 0 : copy.started_ms;
     if (tables > 0)
         log_info("copying %" PRId64 " table%s, %s", tables, output_plural((uint64_t) tables),
                  size_text(bytes).text);
 }
 
-void progress_add(int64_t tables, int64_t bytes)
+void progress_add(const Settings *settings, int64_t tables, int64_t bytes)
 {
     if (copy.rows_since_ms == 0)
         copy.rows_since_ms = clock_ms();
@@ -57,7 +57,7 @@ void progress_add(int64_t tables, int64_t bytes)
         log_info("copied %" PRId64 " table%s in %s%s", copy.tables,
                  output_plural((uint64_t) copy.tables),
                  duration_text(clock_ms() - copy.started_ms).text,
-                 setting_given(SET_TARGET) ? "; building indexes and statistics" : "");
+                 setting_given(settings, SET_TARGET) ? "; building indexes and statistics" : "");
 }
 
 static void draw_bar(const char *figures)
@@ -71,7 +71,7 @@ static void draw_bar(const char *figures)
     free(line);
 }
 
-static void show(int64_t now)
+static void show(const Settings *settings, int64_t now)
 {
     const double rate = (double) copy.bytes_done * 1000 / (double) MAX(now - copy.rows_since_ms, 1);
     const double seconds_left = rate > 0 ? (double) (copy.bytes - copy.bytes_done) / rate : 0;
@@ -80,22 +80,22 @@ static void show(int64_t now)
         size_text(copy.bytes_done).text, size_text(copy.bytes).text, size_text((int64_t) rate).text,
         rate > 0 ? duration_text(((int64_t) seconds_left + 1) * 1000).text : "?");
 
-    if (draws_bar())
+    if (draws_bar(settings))
         draw_bar(figures);
     else
         log_info("copying: %s", figures);
     free(figures);
 }
 
-int64_t progress_tick(void)
+int64_t progress_tick(const Settings *settings)
 {
-    const int64_t interval = draws_bar() ? BAR_INTERVAL_MS : LINE_INTERVAL_MS;
+    const int64_t interval = draws_bar(settings) ? BAR_INTERVAL_MS : LINE_INTERVAL_MS;
     const int64_t now = clock_ms();
 
     if (!progress_is_unfinished())
         return INT64_MAX;
     if (now - copy.shown_ms >= interval) {
-        show(now);
+        show(settings, now);
         copy.shown_ms = now;
     }
     return copy.shown_ms + interval - now;

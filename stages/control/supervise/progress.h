@@ -5,11 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-void progress_start(int64_t tables, int64_t bytes);
-void progress_add(int64_t tables, int64_t bytes);
+#include "cli/settings.h"
+
+void progress_start(const Settings *settings, int64_t tables, int64_t bytes);
+void progress_add(const Settings *settings, int64_t tables, int64_t bytes);
 
 /* Shows it if that is due. Returns the milliseconds until it next is; INT64_MAX if never. */
-int64_t progress_tick(void);
+int64_t progress_tick(const Settings *settings);
 
 bool progress_is_unfinished(void);
 

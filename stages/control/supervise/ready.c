@@ -18,11 +18,12 @@
 
 static void require_tables_on_target(Run *run, const char *oids)
 {
-    OidMap tables = publication_describe(run->source, publication_name(), oids);
+    OidMap tables = publication_describe(run->source, publication_name(run->settings), oids);
 
     for (size_t i = 0; i < tables.count; i++) {
         const Relation *relation = ((const PublishedTable *) tables.entries[i].value)->relation;
-        const Landing landing = rules_landing(relation->schema, relation->name);
+        const Landing landing =
+            rules_landing(rules_of(run->settings), relation->schema, relation->name);
 
         if (!target_has_table(store_conn(run->store), landing.schema, landing.table))
             die_hint(PGS_EXIT_CONFLICT,
@@ -65,7 +66,7 @@ WorkList ready_fit(Run *run, const char *oids, bool strict)
 
     feeders_check(&findings, run->source, target, oids);
     findings_enforce(&findings, PGS_EXIT_CONFLICT);
-    fit_tables(&list, run->source, target, publication_name(), true, &findings);
+    fit_tables(&list, run->source, target, publication_name(run->settings), true, &findings);
     if (strict)
         findings_enforce(&findings, PGS_EXIT_CONFLICT);
     findings_free(&findings);
@@ -84,7 +85,7 @@ static bool is_due(const Run *run, uint32_t oid, const StoredTable *table)
 
 void ready_list_due(Run *run)
 {
-    char *oids = publication_tables(run_source(run), publication_name());
+    char *oids = publication_tables(run_source(run), publication_name(run->settings));
     OidMap stored = store_read_tables(run->store);
     const DdlMode mode = description_mode(run->reading);
     bool will_alter = mode == DDL_FOLLOW;
@@ -93,7 +94,7 @@ void ready_list_due(Run *run)
     Buf due = {0};
 
     steps_define_leftovers(store_conn(run->store));
-    vet_rules_on_source(run->source, publication_name(), oids);
+    vet_rules_on_source(run->source, publication_name(run->settings), oids);
     for (char *at = oids; *at; at += *at == ',') {
         const uint32_t oid = (uint32_t) strtoul(at, &at, 10);
         const StoredTable *table = oidmap_get(&stored, oid);

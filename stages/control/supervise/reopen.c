@@ -92,8 +92,8 @@ static char *find_writes(const Inquiry *inquiry, uint32_t oid, const char *scan)
 }
 
 /* Lists the tables' names with the reasons in `names`, and returns their OIDs. */
-static char *find_written_tables(Conn *source, Conn *target, const Job *job, const char *oids,
-                                 Buf *names)
+static char *find_written_tables(const Settings *settings, Conn *source, Conn *target,
+                                 const Job *job, const char *oids, Buf *names)
 {
     char *encoding = xstrdup(PQparameterStatus(source->pg, "client_encoding"));
     Export export = export_create(source, false);
@@ -104,8 +104,8 @@ static char *find_written_tables(Conn *source, Conn *target, const Job *job, con
                        .pending = pending_read(source, job, export.lsn),
                        .seen = query_text(target,
                                           "SELECT cutover_snapshot FROM pgs.job WHERE name = $1",
-                                          PARAMS(setting_text(SET_JOB)))};
-    PGresult *tables = query(target, tables_sql, PARAMS(setting_text(SET_JOB)));
+                                          PARAMS(setting_text(settings, SET_JOB)))};
+    PGresult *tables = query(target, tables_sql, PARAMS(setting_text(settings, SET_JOB)));
     Buf written = {0};
 
     export_begin(&export, source);
@@ -139,7 +139,7 @@ static char *find_written_tables(Conn *source, Conn *target, const Job *job, con
 
 void reopen(Conn *target, const Job *job)
 {
-    Conn *source = conn_open(CONN_SOURCE);
+    Conn *source = conn_open(target->settings, CONN_SOURCE);
     Findings findings = {0};
     Buf names = {0};
 
@@ -150,20 +150,20 @@ void reopen(Conn *target, const Job *job)
     feeders_check(&findings, source, target, oids);
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
 
-    char *written = find_written_tables(source, target, job, oids, &names);
-    if (*written && !setting_is_on(SET_REPLACE))
+    char *written = find_written_tables(target->settings, source, target, job, oids, &names);
+    if (*written && !setting_is_on(target->settings, SET_REPLACE))
         die_hint(PGS_EXIT_CONFLICT,
                  "\"pgs verify\" shows how the two sides differ. To give up those writes, and copy "
                  "these tables again, add --replace.",
                  "cannot reopen job \"%s\" over writes to the target since its cutover: %s",
-                 setting_text(SET_JOB), buf_str(&names));
+                 conn_job(target), buf_str(&names));
 
     query_run(target,
               "WITH due AS (UPDATE pgs.relation SET " SQL_WAITS
               "  WHERE job = $1 AND source_oid = ANY (string_to_array($2, ',')::oid[]))"
               "UPDATE pgs.job SET cutover_at = NULL, cutover_snapshot = NULL WHERE name = $1",
-              PARAMS(setting_text(SET_JOB), written));
-    log_warning("job \"%s\" was cut over, and now follows its source again", setting_text(SET_JOB));
+              PARAMS(conn_job(target), written));
+    log_warning("job \"%s\" was cut over, and now follows its source again", conn_job(target));
     if (*written)
         log_warning("these tables will be copied again: %s", buf_str(&names));
 

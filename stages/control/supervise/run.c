@@ -17,7 +17,7 @@
 Conn *run_source(Run *run)
 {
     if (!run->source)
-        run->source = conn_open(CONN_SOURCE);
+        run->source = conn_open(run->settings, CONN_SOURCE);
     return run->source;
 }
 
@@ -31,34 +31,35 @@ void run_recall(Run *run)
 {
     job_free(&run->job);
     run->job = store_read(run->store);
+    setting_put_default(run->settings, SET_JOB, run->job.name);
 
     /* If all that is known is where the slot stands, that may be past a gap. */
     if (run->job.state != JOB_NEW && run->job.bookmark.system_id != 0)
-        setting_assign(SET_START, lsn_text(run->job.bookmark.position).text, "");
+        setting_put(run->settings, SET_START, lsn_text(run->job.bookmark.position).text);
 }
 
-void run_listen(const Report *report)
+void run_listen(void *run, const Report *report)
 {
     if (report->kind == REPORT_PIN)
-        setting_assign((Setting) report->a, report->text, "");
+        setting_put(((Run *) run)->settings, (Setting) report->a, report->text);
     supervision_report(report->kind, report->a, report->b, report->text);
 }
 
-void run_pin(Setting setting, Lsn position)
+void run_pin(Run *run, Setting setting, Lsn position)
 {
-    setting_assign(setting, lsn_text(position).text, "");
+    setting_put(run->settings, setting, lsn_text(position).text);
     supervision_report(REPORT_PIN, setting, 0, lsn_text(position).text);
 }
 
 /* A process reads the rules once, and each pgs-filter reads them anew. */
-void run_require_same_rules(void)
+void run_require_same_rules(const Settings *settings)
 {
     static json_t *first;
 
-    if (!setting_given(SET_FILTER))
+    if (!setting_given(settings, SET_FILTER))
         return;
 
-    json_t *now = jsonfile_read_object(setting_text(SET_FILTER), "rule file");
+    json_t *now = jsonfile_read_object(setting_text(settings, SET_FILTER), "rule file");
     if (!first)
         first = json_incref(now);
     if (!json_equal(first, now))
@@ -73,12 +74,12 @@ bool run_has_begun(Run *run)
     return run->job.exists &&
            (oid == 0 ||
             query_is_true(run_source(run), "SELECT oid = $2 FROM pg_publication WHERE pubname = $1",
-                          PARAMS(publication_name(), number_text(oid).text)));
+                          PARAMS(publication_name(run->settings), number_text(oid).text)));
 }
 
 void run_require_slot(Run *run, bool its_own)
 {
-    const Slot slot = slot_read(run_source(run), setting_text(SET_JOB));
+    const Slot slot = slot_read(run_source(run), setting_text(run->settings, SET_JOB));
     const bool streaming = slot.active_pid != 0 && slot.confirmed != LSN_NONE;
     const bool is_feed = run->sink->kind == SINK_FILE || run->sink->kind == SINK_COMMAND;
 
@@ -88,14 +89,14 @@ void run_require_slot(Run *run, bool its_own)
                           "cleanup --yes\".%s",
                           is_feed ? " If it was made for this feed, add --take-over once." : ""),
                  "replication slot \"%s\" exists on the source, and belongs to another sink",
-                 setting_text(SET_JOB));
+                 setting_text(run->settings, SET_JOB));
 }
 
 void run_publish(Run *run, const char *tables)
 {
     Conn *source = run_source(run);
 
-    if (!setting_given(SET_PUBLICATION))
+    if (!setting_given(run->settings, SET_PUBLICATION))
         publication_create(source, tables);
 
     Header header = continuity_describe(source);
@@ -103,11 +104,11 @@ void run_publish(Run *run, const char *tables)
     header_free(&header);
 }
 
-static void name_file(Setting setting)
+static void name_file(Settings *settings, Setting setting)
 {
     char *path = xsprintf("%s/%s", getenv(RUN_DIR_VARIABLE), setting_info(setting)->name);
 
-    setting_assign(setting, path, "");
+    setting_put(settings, setting, path);
     free(path);
 }
 
@@ -115,11 +116,11 @@ void run_brief(const Run *run, const WorkList *list, json_t *extras)
 {
     json_t *brief = json_copy(run->reading);
 
-    name_file(SET_WORK);
-    name_file(SET_READING);
+    name_file(run->settings, SET_WORK);
+    name_file(run->settings, SET_READING);
     json_object_update_new(brief, extras ? extras : json_object());
-    description_save(brief, setting_text(SET_READING), false);
-    worklist_write(list ? list : &(WorkList){0}, setting_text(SET_WORK));
+    description_save(brief, setting_text(run->settings, SET_READING), false);
+    worklist_write(list ? list : &(WorkList){0}, setting_text(run->settings, SET_WORK));
     json_decref(brief);
 }
 
@@ -139,7 +140,7 @@ static void note_wait(void *context, const char *blocker)
 /* An export leaves its session in the stream's encoding, which the run's own must not be in. */
 Export run_export(Run *run, const WorkList *list, bool keep_slot)
 {
-    Conn *source = conn_open(CONN_SOURCE);
+    Conn *source = conn_open(run->settings, CONN_SOURCE);
     Wait wait = {run->store, false};
     const Export export =
         list && list->count == 0
@@ -153,29 +154,32 @@ Export run_export(Run *run, const WorkList *list, bool keep_slot)
 }
 
 /* A reader of stdout that has seen enough, as head does, is no fault. */
-void run_enforce(const Verdict *verdict)
+void run_enforce(const Settings *settings, const Verdict *verdict)
 {
-    if (verdict->code == PGS_EXIT_TRANSIENT && store_find_sink() == SINK_COMMAND &&
-        !setting_given(SET_EXEC) && io_ready(STDOUT_FILENO, 0))
+    if (verdict->code == PGS_EXIT_TRANSIENT && store_find_sink(settings) == SINK_COMMAND &&
+        !setting_given(settings, SET_EXEC) && io_ready(STDOUT_FILENO, 0))
         exit(PGS_EXIT_OK);
     verdict_enforce(verdict);
     if (stop_is_requested())
         exit(PGS_EXIT_OK);
 }
 
-void run_finish(Pipe *pipe)
+void run_finish(const Settings *settings, Pipe *pipe)
 {
     const Verdict verdict = pipe_finish(pipe);
 
-    run_enforce(&verdict);
+    run_enforce(settings, &verdict);
 }
 
 void run_stream_to(Run *run, const char *script, const Export *export, Lsn position)
 {
     char *token = export_token(export);
 
-    run_finish(pipe_start(script, NULL,
-                          WITH({SET_EXPORTED, token}, {SET_UNTIL, lsn_text(position).text})));
+    Settings own = settings_copy(run->settings);
+    setting_put(&own, SET_EXPORTED, token);
+    setting_put(&own, SET_UNTIL, lsn_text(position).text);
+    run_finish(run->settings, pipe_start(&own, script, NULL));
+    settings_free(&own);
     run_recall(run);
     free(token);
 }

@@ -44,6 +44,7 @@ typedef struct {
 } Sink;
 
 struct Run {
+    Settings *settings; /* its own, which it completes from the job and the servers */
     const Sink *sink;
     char *const *operands;
     bool requests; /* copies of the tables that the operands match, before all else */
@@ -76,13 +77,13 @@ void run_leave_source(Run *run);
 void run_recall(Run *run);
 
 /* Takes what the stages have pinned, and passes on what concerns the whole run. */
-void run_listen(const Report *report);
+void run_listen(void *run, const Report *report);
 
 /* Sets a position for this attempt and all later ones. */
-void run_pin(Setting setting, Lsn position);
+void run_pin(Run *run, Setting setting, Lsn position);
 
 /* Exits with a passing fault if the filter's file has changed since this was first called. */
-void run_require_same_rules(void);
+void run_require_same_rules(const Settings *settings);
 
 /* True if the store has a record of the job, with the publication that the source has now. */
 bool run_has_begun(Run *run);
@@ -100,8 +101,8 @@ void run_brief(const Run *run, const WorkList *list, json_t *extras);
 Export run_export(Run *run, const WorkList *list, bool keep_slot);
 
 /* Exits unless a pipe has gone well, or if the run is to stop. The second waits for it. */
-void run_enforce(const Verdict *verdict);
-void run_finish(Pipe *pipe);
+void run_enforce(const Settings *settings, const Verdict *verdict);
+void run_finish(const Settings *settings, Pipe *pipe);
 
 /* Streams with this script up to a position, under a snapshot that is being held. */
 void run_stream_to(Run *run, const char *script, const Export *export, Lsn position);

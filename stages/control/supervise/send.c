@@ -21,9 +21,9 @@ static void undo_start(Run *run)
         return;
 
     run_leave_source(run);
-    slot_drop(run_source(run), setting_text(SET_JOB));
-    if (trigger_lists_job(run->source, setting_text(SET_JOB)))
-        trigger_release(run->source, setting_text(SET_JOB));
+    slot_drop(run_source(run), setting_text(run->settings, SET_JOB));
+    if (trigger_lists_job(run->source, setting_text(run->settings, SET_JOB)))
+        trigger_release(run->source, setting_text(run->settings, SET_JOB));
     if (publication_made_for_job(run->source))
         publication_drop(run->source);
     store_forget(run->store);
@@ -51,7 +51,7 @@ static void see_through(Run *run, Pipe *pipe, const WorkList *list, Export *expo
     const Verdict verdict = pipe_finish(pipe);
     if (verdict.code == PGS_EXIT_PREREQUISITE && run->job.state == JOB_NEW)
         undo_start(run);
-    run_enforce(&verdict);
+    run_enforce(run->settings, &verdict);
 }
 
 static void announce(const WorkList *list)
@@ -65,34 +65,38 @@ static void announce(const WorkList *list)
 }
 
 /* A copy that would be one part is done before GNU parallel has started. */
-static uint64_t count_jobs(const WorkList *list)
+static uint64_t count_jobs(const Settings *settings, const WorkList *list)
 {
-    const uint64_t one_part = MIN(SMALLEST_PART, (uint64_t) setting_number(SET_SPLIT_SIZE));
+    const uint64_t one_part =
+        MIN(SMALLEST_PART, (uint64_t) setting_number(settings, SET_SPLIT_SIZE));
 
-    if (list->count == 0 || setting_given(SET_TEE))
+    if (list->count == 0 || setting_given(settings, SET_TEE))
         return 1;
-    if (setting_given(SET_JOBS))
-        return (uint64_t) setting_number(SET_JOBS);
-    return worklist_cost(list) <= one_part ? 1 : hosts_count_cores();
+    if (setting_given(settings, SET_JOBS))
+        return (uint64_t) setting_number(settings, SET_JOBS);
+    return worklist_cost(list) <= one_part ? 1 : hosts_count_cores(hosts_of(settings));
 }
 
 void send_to_target(Run *run, const WorkList *list, Export *export)
 {
-    const uint64_t jobs = count_jobs(list);
+    const uint64_t jobs = count_jobs(run->settings, list);
     const NumberText jobs_text = number_text(jobs);
     char *token = export_token(export);
-    const Override *overrides = WITH({SET_EXPORTED, token}, {SET_JOBS, jobs_text.text},
-                                     {SET_PART, jobs > 1 ? "schema" : NULL});
+    Settings own = settings_copy(run->settings);
 
+    setting_put(&own, SET_EXPORTED, token);
+    setting_put(&own, SET_JOBS, jobs_text.text);
+    setting_put(&own, SET_PART, jobs > 1 ? "schema" : NULL);
     announce(list);
-    see_through(run, pipe_start("copy", NULL, overrides), list, export);
+    see_through(run, pipe_start(&own, "copy", NULL), list, export);
     if (jobs > 1) {
-        see_through(run, pipe_start("copy-parts", NULL, overrides), list, export);
+        see_through(run, pipe_start(&own, "copy-parts", NULL), list, export);
         export_end_snapshot(export);
-        see_through(run, pipe_start("build", NULL, overrides), list, export);
+        see_through(run, pipe_start(&own, "build", NULL), list, export);
     }
     export_end_snapshot(export);
     free(token);
+    settings_free(&own);
 }
 
 void send_to_archive(Run *run, const WorkList *list, Export *export)
@@ -100,8 +104,11 @@ void send_to_archive(Run *run, const WorkList *list, Export *export)
     char *token = export_token(export);
 
     announce(list);
-    see_through(run, pipe_start("copy-to-archive", NULL, WITH({SET_EXPORTED, token})), list,
-                export);
+
+    Settings own = settings_copy(run->settings);
+    setting_put(&own, SET_EXPORTED, token);
+    see_through(run, pipe_start(&own, "copy-to-archive", NULL), list, export);
+    settings_free(&own);
     free(token);
 }
 
@@ -137,12 +144,12 @@ bool send_with_reading(Run *run, const WorkList *list, const char *script, Sende
  * for. */
 void send_settle_until(Run *run, bool has_news, bool copying, Lsn least)
 {
-    const bool asked_for_now = setting_lsn(SET_UNTIL) == LSN_NONE;
+    const bool asked_for_now = setting_lsn(run->settings, SET_UNTIL) == LSN_NONE;
     const Lsn until = source_resolve_until(run_source(run));
 
     if (until == LSN_NEVER)
         return;
-    run_pin(SET_UNTIL, until);
+    run_pin(run, SET_UNTIL, until);
     free(run->until);
     if ((asked_for_now && has_news) || (copying && until <= source_mark_now(run->source)))
         run->until = xstrdup("now");

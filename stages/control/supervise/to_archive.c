@@ -22,9 +22,9 @@ static Archive archive;
 
 static void open_archive(Run *run)
 {
-    setting_required(SET_SOURCE);
-    archive = archive_open(setting_text(SET_ARCHIVE));
-    run->store = store_open(SINK_ARCHIVE);
+    setting_required(run->settings, SET_SOURCE);
+    archive = archive_open(setting_text(run->settings, SET_ARCHIVE));
+    run->store = store_open(run->settings, SINK_ARCHIVE);
 }
 
 static bool was_starting(Conn *source)
@@ -61,19 +61,19 @@ static void begin(Run *run)
     archive_close(&archive);
 
     char *tables = worklist_oids(&run->due, 0, run->due.count, 0);
-    slot_drop(source, setting_text(SET_JOB));
+    slot_drop(source, setting_text(run->settings, SET_JOB));
     run_publish(run, tables);
-    if (setting_given(SET_FILTER) && !setting_given(SET_ENCODING))
-        setting_assign(SET_ENCODING, PQparameterStatus(source->pg, "client_encoding"), "");
+    if (setting_given(run->settings, SET_FILTER) && !setting_given(run->settings, SET_ENCODING))
+        setting_put(run->settings, SET_ENCODING, PQparameterStatus(source->pg, "client_encoding"));
     free(tables);
 }
 
 static void resume(Run *run)
 {
     Conn *source = run_source(run);
-    const Slot slot = slot_read(source, setting_text(SET_JOB));
+    const Slot slot = slot_read(source, setting_text(run->settings, SET_JOB));
 
-    setting_assign(SET_ENCODING, archive.last.encoding, "in the archive");
+    setting_assign(run->settings, SET_ENCODING, archive.last.encoding, "in the archive");
     archive_find_last_commit(&archive, slot.confirmed);
 
     /* Damage is the likeliest cause of a gap, so it is reported first; but only for this source. */
@@ -83,7 +83,7 @@ static void resume(Run *run)
     continuity_require(source, &reached);
     archive_mend(&archive, slot.confirmed);
     archive_close(&archive);
-    trigger_choose_encoding(source);
+    setting_put_default(run->settings, SET_ENCODING, trigger_needed_encoding(source));
 }
 
 /* Without the last reading nothing is known of the tables, and so all are copied. */
@@ -92,7 +92,7 @@ static Timing plan(Run *run)
     if (run->job.state == JOB_NEW)
         return COPY_NOW;
 
-    char *published = publication_tables(run_source(run), publication_name());
+    char *published = publication_tables(run_source(run), publication_name(run->settings));
     OidMap waiting = request_recall(run->store, published, LSN_NONE);
     Buf due = {0};
 
@@ -138,15 +138,25 @@ static bool copy(Run *run)
 /* The archive has the one first copy, and whatever a target has missed. So all start caught up. */
 static Pipe *stream(Run *run)
 {
-    char *directory = xstrdup(setting_text(SET_ARCHIVE));
+    char *directory = xstrdup(setting_text(run->settings, SET_ARCHIVE));
 
-    for (char *const *target = run->operands; *target; target++)
-        run_finish(pipe_start("replay", (char *[]){directory, NULL},
-                              WITH({SET_CONFIG, *target}, {SET_UNTIL, NULL}, {SET_READING, NULL})));
+    for (char *const *target = run->operands; *target; target++) {
+        Settings own = settings_copy(run->settings);
+        setting_put(&own, SET_CONFIG, *target);
+        setting_put(&own, SET_UNTIL, NULL);
+        setting_put(&own, SET_READING, NULL);
+        run_finish(run->settings, pipe_start(&own, "replay", (char *[]){directory, NULL}));
+        settings_free(&own);
+    }
     free(directory);
     run_brief(run, NULL, NULL);
-    return pipe_start(*run->operands ? "fanout" : "capture", run->operands,
-                      WITH({SET_UNTIL, run->until}));
+
+    Settings own = settings_copy(run->settings);
+    setting_put(&own, SET_UNTIL, run->until);
+
+    Pipe *pipe = pipe_start(&own, *run->operands ? "fanout" : "capture", run->operands);
+    settings_free(&own);
+    return pipe;
 }
 
 const Sink archive_sink = {SINK_ARCHIVE, open_archive, begin,  resume, plan,

@@ -25,23 +25,23 @@
 /* Before anything is made on the source, in case the file is refused. */
 static void open_feed(Run *run)
 {
-    setting_required(SET_SOURCE);
-    wal2json_options();
-    keyed_filter_mark(); /* reads the rules and the key */
+    setting_required(run->settings, SET_SOURCE);
+    wal2json_of(run->settings);
+    keyed_filter_mark(rules_of(run->settings)); /* reads the rules and the key */
     if (run->sink->kind == SINK_FILE) {
-        const OutFile file = outfile_open(setting_text(SET_OUTPUT));
+        const OutFile file = outfile_open(setting_text(run->settings, SET_OUTPUT));
 
         outfile_close(&file);
     }
-    run->store = store_open(run->sink->kind);
+    run->store = store_open(run->settings, run->sink->kind);
     if (run->sink->kind == SINK_STDOUT)
         viewer_open(run);
 }
 
 /* With no earlier reading to compare with, any column could be a new one. */
-static void trust_no_column(void)
+static void trust_no_column(Settings *settings)
 {
-    setting_assign(SET_STRICT, "true", "");
+    setting_put(settings, SET_STRICT, "true");
 }
 
 /* wal2json writes times in the zone that a session starts with. */
@@ -49,16 +49,17 @@ static void suit_source(Run *run)
 {
     Conn *source = run_source(run);
 
-    if (!setting_given(SET_ENCODING) && strcmp(conn_server_encoding(source), "SQL_ASCII") != 0)
-        setting_assign(SET_ENCODING, "UTF8", "");
-    if (wal2json_options()->version != 0 && !setting_given(SET_TIME_ZONE)) {
+    if (!setting_given(run->settings, SET_ENCODING) &&
+        strcmp(conn_server_encoding(source), "SQL_ASCII") != 0)
+        setting_put(run->settings, SET_ENCODING, "UTF8");
+    if (wal2json_of(run->settings)->version != 0 && !setting_given(run->settings, SET_TIME_ZONE)) {
         char *zone = query_text(source, "RESET timezone; SHOW timezone", NO_PARAMS);
 
-        setting_assign(SET_TIME_ZONE, zone, "");
+        setting_put(run->settings, SET_TIME_ZONE, zone);
         free(zone);
     }
-    if (setting_given(SET_UNTIL))
-        run_pin(SET_UNTIL, source_resolve_until(source));
+    if (setting_given(run->settings, SET_UNTIL))
+        run_pin(run, SET_UNTIL, source_resolve_until(source));
 }
 
 /* Each run to stdout is a new job, and takes the columns that it finds. After a fault it is not. */
@@ -66,9 +67,9 @@ static void settle_trust(Run *run, bool has_history)
 {
     json_t *last = store_load_reading(run->store);
 
-    if (run->sink->kind == SINK_STDOUT ? setting_given(SET_START)
+    if (run->sink->kind == SINK_STDOUT ? setting_given(run->settings, SET_START)
                                        : !store_lasts(run->store) || (has_history && !last))
-        trust_no_column();
+        trust_no_column(run->settings);
     json_decref(last);
 }
 
@@ -84,7 +85,7 @@ static void note_start(Run *run, Lsn start)
 
 static void publish(Run *run)
 {
-    const char *named = setting_text(SET_PUBLICATION);
+    const char *named = setting_text(run->settings, SET_PUBLICATION);
     char *tables = publication_planned_tables(run->source);
     Findings findings = {0};
 
@@ -102,12 +103,12 @@ static void publish(Run *run)
 /* A command that has been given a slot has begun, since a slot is all that it ever has. */
 static void begin(Run *run)
 {
-    const Slot slot = slot_read(run_source(run), setting_text(SET_JOB));
+    const Slot slot = slot_read(run_source(run), setting_text(run->settings, SET_JOB));
 
     suit_source(run);
-    run_require_slot(run, run_has_begun(run) || setting_is_on(SET_TAKE_OVER));
-    if (slot.exists || setting_given(SET_START))
-        slot_require_usable(&slot, setting_text(SET_JOB));
+    run_require_slot(run, run_has_begun(run) || setting_is_on(run->settings, SET_TAKE_OVER));
+    if (slot.exists || setting_given(run->settings, SET_START))
+        slot_require_usable(&slot, setting_text(run->settings, SET_JOB));
     if (slot.exists)
         note_start(run, slot.confirmed);
     else if (!viewer_borrows_publication())
@@ -119,21 +120,23 @@ static void begin(Run *run)
 
 static void resume(Run *run)
 {
-    const Slot slot = slot_read(run_source(run), setting_text(SET_JOB));
+    const Slot slot = slot_read(run_source(run), setting_text(run->settings, SET_JOB));
     const Bookmark *bookmark = &run->job.bookmark;
 
     if (bookmark->system_id != 0)
         continuity_require(run->source, bookmark);
     else
-        slot_require_usable(&slot, setting_text(SET_JOB));
+        slot_require_usable(&slot, setting_text(run->settings, SET_JOB));
     if (!run->job.publication)
         note_start(run, bookmark->position);
     else if (!run_has_begun(run))
         die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
-                 "publication \"%s\" is not the one that the job began with", publication_name());
+                 "publication \"%s\" is not the one that the job began with",
+                 publication_name(run->settings));
 
-    if (setting_is_on(SET_WITH_SNAPSHOT) && !run->established)
-        log_info("job \"%s\" has begun already, so no snapshot is taken", setting_text(SET_JOB));
+    if (setting_is_on(run->settings, SET_WITH_SNAPSHOT) && !run->established)
+        log_info("job \"%s\" has begun already, so no snapshot is taken",
+                 setting_text(run->settings, SET_JOB));
     suit_source(run);
     settle_trust(run, true);
 }
@@ -150,29 +153,32 @@ static void list_due(Run *run, const char *oids)
 /* Rows are of the present, so a feed that is to end in the past leaves them for a later run. */
 static Timing plan(Run *run)
 {
-    char *published = publication_tables(run_source(run), publication_name());
+    char *published = publication_tables(run_source(run), publication_name(run->settings));
     char *joiners = joiners_find(run, published);
-    const bool ends_early = setting_given(SET_UNTIL) && !run->until_now &&
-                            setting_lsn(SET_UNTIL) <= source_mark_now(run->source);
+    const bool ends_early = setting_given(run->settings, SET_UNTIL) && !run->until_now &&
+                            setting_lsn(run->settings, SET_UNTIL) <= source_mark_now(run->source);
 
     if (run->job.state == JOB_NEW)
-        list_due(run, setting_is_on(SET_WITH_SNAPSHOT) ? published : "");
+        list_due(run, setting_is_on(run->settings, SET_WITH_SNAPSHOT) ? published : "");
     else
         list_due(run, ends_early ? "" : joiners);
     free(joiners);
     free(published);
-    return run->job.state == JOB_NEW || run->beside.ruled_out || setting_given(SET_UNTIL)
+    return run->job.state == JOB_NEW || run->beside.ruled_out ||
+                   setting_given(run->settings, SET_UNTIL)
                ? COPY_NOW
                : COPY_LATER;
 }
 
-static void deliver(const Export *export, bool with_reading)
+static void deliver(const Settings *settings, const Export *export, bool with_reading)
 {
     char *token = export_token(export);
 
-    run_finish(pipe_start("copy-to-json", NULL,
-                          WITH({SET_EXPORTED, token},
-                               {SET_READING, with_reading ? setting_text(SET_READING) : NULL})));
+    Settings own = settings_copy(settings);
+    setting_put(&own, SET_EXPORTED, token);
+    setting_put(&own, SET_READING, with_reading ? setting_text(settings, SET_READING) : NULL);
+    run_finish(settings, pipe_start(&own, "copy-to-json", NULL));
+    settings_free(&own);
     free(token);
 }
 
@@ -183,12 +189,12 @@ static void tell(Run *run, Timing timing)
         beside_stop(run);
 
     json_t *changed = joiners_leave_out(run, json_object_get(run->reading, "changed"));
-    if (json_array_size(changed) > 0 && wal2json_options()->version == 0 &&
+    if (json_array_size(changed) > 0 && wal2json_of(run->settings)->version == 0 &&
         description_mode(run->reading) != DDL_FOLLOW) {
         Export export = run_export(run, &(WorkList){0}, false);
 
         run_brief(run, NULL, json_pack("{sO sb}", "changed", changed, "thorough", false));
-        deliver(&export, true);
+        deliver(run->settings, &export, true);
         export_close(&export);
     }
     json_decref(changed);
@@ -203,10 +209,10 @@ static void tell(Run *run, Timing timing)
 static void copy_first(Run *run)
 {
     const SinkKind kind = run->sink->kind;
-    const bool with_rows = setting_is_on(SET_WITH_SNAPSHOT);
+    const bool with_rows = setting_is_on(run->settings, SET_WITH_SNAPSHOT);
     const bool slot_comes_last = kind == SINK_STDOUT || (kind == SINK_COMMAND && with_rows);
 
-    if (!with_rows && slot_read(run_source(run), setting_text(SET_JOB)).exists)
+    if (!with_rows && slot_read(run_source(run), setting_text(run->settings, SET_JOB)).exists)
         return;
 
     Export export = run_export(run, NULL, !slot_comes_last);
@@ -214,14 +220,15 @@ static void copy_first(Run *run)
         export.lsn; /* the changes follow on from here, wherever the slot stands */
     run_brief(run, &run->due, NULL);
     if (with_rows)
-        deliver(&export, false);
+        deliver(run->settings, &export, false);
     if (slot_comes_last)
-        slot_copy(store_conn(run->store), export.slot, setting_text(SET_JOB), kind == SINK_STDOUT);
+        slot_copy(store_conn(run->store), export.slot, setting_text(run->settings, SET_JOB),
+                  kind == SINK_STDOUT);
     store_begin(run->store, &export.header);
     if (kind == SINK_FILE)
-        setting_assign(SET_START, lsn_text(export.lsn).text, "");
+        setting_put(run->settings, SET_START, lsn_text(export.lsn).text);
     else
-        run_pin(SET_START, export.lsn);
+        run_pin(run, SET_START, export.lsn);
     export_close(&export);
 }
 
@@ -238,7 +245,7 @@ static bool copy_joiners(Run *run)
 
         run_brief(run, &run->due, reading_mark_delivered(joiners_brief(run, true)));
         store_move_tables(run->store, oids, TABLE_WAITING, TABLE_COPYING, export.lsn);
-        deliver(&export, true);
+        deliver(run->settings, &export, true);
         store_move_tables(run->store, oids, TABLE_COPYING, TABLE_CURRENT, export.lsn);
     }
     export_close(&export);
@@ -258,7 +265,7 @@ static Pipe *stream(Run *run)
 {
     run_brief(run, NULL, joiners_brief(run, false));
     viewer_name_slot_copy(run);
-    return pipe_start("json", NULL, AS_IT_IS);
+    return pipe_start(run->settings, "json", NULL);
 }
 
 const Sink file_sink = {SINK_FILE, open_feed, begin, resume, plan, tell, copy, stream, NULL};

@@ -24,9 +24,9 @@ enum {
 
 static void open_target(Run *run)
 {
-    conn_check_string(CONN_SOURCE); /* before any wait for the target */
-    hosts_all();                    /* a bad file is refused before anything is made */
-    run->store = store_open(SINK_TARGET);
+    conn_check_string(run->settings, CONN_SOURCE); /* before any wait for the target */
+    hosts_of(run->settings); /* a bad file is refused before anything is made */
+    run->store = store_open(run->settings, SINK_TARGET);
 }
 
 /* Text is converted only where it must be, and then through the one encoding that all can reach. */
@@ -39,12 +39,11 @@ static void suit_servers(Run *run)
     const bool same = strcmp(own, conn_server_encoding(target)) == 0;
 
     conn_pair(source, target);
-    trigger_choose_encoding(source);
-    if (!setting_given(SET_ENCODING))
-        setting_assign(SET_ENCODING, raw || (same && !setting_given(SET_FILTER)) ? own : "UTF8",
-                       "");
-    if (!setting_given(SET_BATCH_SIZE) && target->round_trip_us >= DISTANT_US)
-        setting_assign(SET_BATCH_SIZE, DISTANT_BATCH_SIZE, "");
+    setting_put_default(run->settings, SET_ENCODING, trigger_needed_encoding(source));
+    setting_put_default(run->settings, SET_ENCODING,
+                        raw || (same && !setting_given(run->settings, SET_FILTER)) ? own : "UTF8");
+    if (!setting_given(run->settings, SET_BATCH_SIZE) && target->round_trip_us >= DISTANT_US)
+        setting_put(run->settings, SET_BATCH_SIZE, DISTANT_BATCH_SIZE);
 }
 
 /* A first copy that was cut short before anything landed has lost its snapshot. */
@@ -54,15 +53,16 @@ static void begin(Run *run)
 
     if (run->established && !run->job.exists)
         die(PGS_EXIT_CONTINUITY, "job \"%s\" has been removed from the target",
-            setting_text(SET_JOB));
+            setting_text(run->settings, SET_JOB));
     suit_servers(run);
     run_require_slot(run, run->job.exists);
     run->due = check_new_job(&findings, run->source, store_conn(run->store), &run->job);
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
 
     char *tables = worklist_oids(&run->due, 0, run->due.count, 0);
-    conn_close(conn_open(CONN_WALSENDER)); /* it may yet be refused, so try before creating */
-    slot_drop(run->source, setting_text(SET_JOB));
+    /* It may yet be refused, so try before creating. */
+    conn_close(conn_open(run->settings, CONN_WALSENDER));
+    slot_drop(run->source, setting_text(run->settings, SET_JOB));
     run_publish(run, tables);
     feeders_note_upstream(run->source, store_conn(run->store));
     free(tables);
@@ -114,10 +114,16 @@ static bool copy(Run *run)
 /* Whether a new table may pass a filter is settled by a reading, before any of its changes. */
 static Pipe *stream(Run *run)
 {
-    const bool joins = beside_is_possible(run) && !setting_given(SET_FILTER);
+    const bool joins = beside_is_possible(run) && !setting_given(run->settings, SET_FILTER);
 
     run_brief(run, NULL, json_pack("{sb sb}", "typed", true, "joins", joins));
-    return pipe_start("run", NULL, WITH({SET_UNTIL, run->until}));
+
+    Settings own = settings_copy(run->settings);
+    setting_put(&own, SET_UNTIL, run->until);
+
+    Pipe *pipe = pipe_start(&own, "run", NULL);
+    settings_free(&own);
+    return pipe;
 }
 
 const Sink target_sink = {SINK_TARGET, open_target, begin, resume, plan, tell, copy, stream, NULL};

@@ -63,25 +63,27 @@ static void sweep(Conn *source)
 
 static void drop_own(void)
 {
-    const char *name = setting_text(SET_JOB);
+    const Settings *settings = viewer.source->settings;
+    const char *name = setting_text(settings, SET_JOB);
 
     if (getpid() != viewer.pid)
         return;
-    if (strcmp(publication_name(), name) == 0)
+    if (strcmp(publication_name(settings), name) == 0)
         drop_quietly(viewer.source, name);
-    if (setting_number(SET_DDL) == DDL_FOLLOW && PQstatus(viewer.source->pg) == CONNECTION_OK &&
+    if (setting_number(settings, SET_DDL) == DDL_FOLLOW &&
+        PQstatus(viewer.source->pg) == CONNECTION_OK &&
         PQtransactionStatus(viewer.source->pg) == PQTRANS_IDLE)
         trigger_release(viewer.source, name);
 }
 
 /* A command that reads a named publication has an empty one of its own too. */
-static void borrow_publication(void)
+static void borrow_publication(Settings *settings)
 {
-    Store *store = store_open(SINK_COMMAND);
+    Store *store = store_open(settings, SINK_COMMAND);
     Job job = store_read(store);
 
-    if (!setting_given(SET_PUBLICATION))
-        setting_assign(SET_PUBLICATION, job.publication ? job.publication : publication_name(), "");
+    setting_put_default(settings, SET_PUBLICATION,
+                        job.publication ? job.publication : publication_name(settings));
     job_free(&job);
     store_close(store);
 }
@@ -89,30 +91,30 @@ static void borrow_publication(void)
 void viewer_open(Run *run)
 {
     Conn *source = store_conn(run->store);
-    char *given = xstrdup(setting_text(SET_JOB));
+    char *given = xstrdup(setting_text(run->settings, SET_JOB));
     char *name = xsprintf(PREFIX "%d", PQbackendPID(source->pg));
     const Slot slot = slot_read(source, given);
-    const bool resuming = setting_given(SET_START);
+    const bool resuming = setting_given(run->settings, SET_START);
 
     sweep(source);
     if (!slot.exists && resuming)
         die_hint(PGS_EXIT_CONTINUITY, "Use --output or --exec, whose slot outlasts a fault.",
                  "cannot go on from %s: the temporary slot went with its connection",
-                 setting_text(SET_START));
+                 setting_text(run->settings, SET_START));
 
     viewer.borrows = slot.exists;
     if (viewer.borrows)
-        borrow_publication();
-    setting_assign(SET_JOB, name, "");
+        borrow_publication(run->settings);
+    setting_put(run->settings, SET_JOB, name);
     viewer.pid = getpid();
     viewer.source = source;
     (void) atexit(drop_own);
 
-    if (slot.exists && (resuming || !setting_is_on(SET_WITH_SNAPSHOT))) {
+    if (slot.exists && (resuming || !setting_is_on(run->settings, SET_WITH_SNAPSHOT))) {
         slot_require_usable(&slot, given);
         slot_copy(source, given, name, true);
     } else {
-        setting_assign(SET_WALSENDER_ONLY, "true", "");
+        setting_put(run->settings, SET_WALSENDER_ONLY, "true");
     }
     free(name);
     free(given);
@@ -131,7 +133,7 @@ void viewer_name_slot_copy(const Run *run)
 
     char *name = xsprintf("pgs_peek_%d_%s", PQbackendPID(viewer.source->pg),
                           number_text(++viewer.streams).text);
-    setting_assign(SET_SLOT_COPY, name, "");
+    setting_put(run->settings, SET_SLOT_COPY, name);
     free(name);
 }
 
@@ -143,7 +145,8 @@ int64_t viewer_tick(Run *run)
                           " FROM pg_replication_slots s, pg_replication_slots c"
                           " WHERE s.slot_name = $1 AND c.slot_name = $2"
                           "  AND c.confirmed_flush_lsn > s.confirmed_flush_lsn",
-                          PARAMS(setting_text(SET_JOB), setting_text(SET_SLOT_COPY))));
+                          PARAMS(setting_text(run->settings, SET_JOB),
+                                 setting_text(run->settings, SET_SLOT_COPY))));
         viewer.pause_ms = MIN(MAX(viewer.pause_ms * 2, FIRST_TICK_MS), LONGEST_TICK_MS);
         viewer.due_ms = clock_ms() + viewer.pause_ms;
     }

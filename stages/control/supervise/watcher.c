@@ -26,7 +26,7 @@ enum {
 };
 
 typedef struct {
-    ExitCode (*work)(void);
+    ExitCode (*work)(const Settings *settings);
     pid_t pid; /* 0 unless it is running */
     int64_t due_ms;
 } Task;
@@ -36,13 +36,13 @@ static SinkKind sink;
 static Verdict failure; /* the latest */
 
 /* Fails if it has warned. */
-static ExitCode check_retained(void)
+static ExitCode check_retained(const Settings *settings)
 {
-    Conn *source = conn_open(CONN_SOURCE);
+    Conn *source = conn_open(settings, CONN_SOURCE);
     const Retention slot = retention_read(source);
 
     conn_close(source);
-    if (slot.bytes <= setting_number(SET_WARN_RETAINED))
+    if (slot.bytes <= setting_number(settings, SET_WARN_RETAINED))
         return PGS_EXIT_OK;
 
     char *detail = slot.limited ? xsprintf("The slot will be lost after another %s.",
@@ -51,7 +51,7 @@ static ExitCode check_retained(void)
     log_full(LOG_WARNING, detail,
              "See \"pgs status\", and look for long transactions on the source.",
              "slot \"%s\" retains %s of WAL on the source, which is over --warn-retained",
-             setting_text(SET_JOB), size_text(slot.bytes).text);
+             setting_text(settings, SET_JOB), size_text(slot.bytes).text);
     free(detail);
     return PGS_EXIT_FAILURE;
 }
@@ -66,9 +66,9 @@ static char *made_storable(char *text)
     return text;
 }
 
-static ExitCode note_failure(void)
+static ExitCode note_failure(const Settings *settings)
 {
-    Store *store = store_open(sink);
+    Store *store = store_open(settings, sink);
 
     failure.message[strcspn(failure.message, "\n")] = '\0';
     store_note_failure(store,
@@ -90,7 +90,7 @@ static bool keep_quiet(const Failure *trouble)
 }
 
 /* Starts the task if it is due. Returns its exit code, once, or else STILL_RUNNING. */
-static int tend(Task *task)
+static int tend(const Settings *settings, Task *task)
 {
     int status = 0;
 
@@ -104,7 +104,7 @@ static int tend(Task *task)
         if (pid == 0) {
             process_rename("pgs-watch");
             log_set_exit_hook(keep_quiet);
-            exit((int) task->work());
+            exit((int) task->work(settings));
         }
         task->pid = MAX(pid, 0);
         task->due_ms = pid > 0 ? NEVER : clock_ms() + RETRY_MS;
@@ -125,10 +125,10 @@ void watcher_start(SinkKind kind)
     retention.due_ms = sink == SINK_TARGET ? 0 : clock_ms() + CHECK_MS;
 }
 
-int64_t watcher_tick(void)
+int64_t watcher_tick(const Settings *settings)
 {
-    const int retention_code = tend(&retention);
-    const int record_code = tend(&record);
+    const int retention_code = tend(settings, &retention);
+    const int record_code = tend(settings, &record);
     const int64_t now = clock_ms();
 
     if (retention_code != STILL_RUNNING)
@@ -138,9 +138,9 @@ int64_t watcher_tick(void)
     return MAX(MIN(next_start(&retention), next_start(&record)) - now, 0);
 }
 
-void watcher_hear(int64_t retained)
+void watcher_hear(const Settings *settings, int64_t retained)
 {
-    if (started && retained <= setting_number(SET_WARN_RETAINED))
+    if (started && retained <= setting_number(settings, SET_WARN_RETAINED))
         retention.due_ms = MAX(retention.due_ms, clock_ms() + CHECK_MS);
 }
 
@@ -163,13 +163,13 @@ static void call_off(Task *task)
     *task = (Task){.work = task->work, .due_ms = NEVER};
 }
 
-void watcher_stop(bool failed)
+void watcher_stop(const Settings *settings, bool failed)
 {
     const int64_t deadline = clock_ms() + (failed ? LAST_WORD_MS : 0);
 
     call_off(&retention);
     for (; (record.pid != 0 || record.due_ms == 0) && clock_ms() < deadline;
          clock_sleep_ms(POLL_MS))
-        tend(&record);
+        tend(settings, &record);
     call_off(&record);
 }

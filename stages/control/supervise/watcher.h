@@ -12,15 +12,15 @@
 void watcher_start(SinkKind sink);
 
 /* Call it after SIGCHLD too. Returns the milliseconds until it is due again. */
-int64_t watcher_tick(void);
+int64_t watcher_tick(const Settings *settings);
 
 /* A stage has seen how much WAL is retained. If that is little, no task need check. */
-void watcher_hear(int64_t retained);
+void watcher_hear(const Settings *settings, int64_t retained);
 
 /* Has a failure noted in the store. */
 void watcher_tell(const Verdict *verdict);
 
 /* After a failure, it first gets a moment to record that. */
-void watcher_stop(bool failed);
+void watcher_stop(const Settings *settings, bool failed);
 
 #endif

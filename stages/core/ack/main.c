@@ -62,9 +62,9 @@ static void read_receipts(Sink *sink)
 }
 
 /* By the time a receipt arrives, pgs-stream has the FIFO open; if it does not, it is gone. */
-static int open_feedback(void)
+static int open_feedback(const Settings *settings)
 {
-    const char *path = setting_text(SET_FEEDBACK);
+    const char *path = setting_text(settings, SET_FEEDBACK);
     const int fd = path ? open(path, O_WRONLY | O_APPEND | O_NONBLOCK) : STDOUT_FILENO;
 
     if (fd < 0 && errno == ENXIO)
@@ -75,22 +75,24 @@ static int open_feedback(void)
     return fd;
 }
 
+static const char *fifo_to_hang_up;
+
 /* pgs-stream waits for the FIFO to be closed, which it cannot be unless it has been opened. */
 static void hang_up(void)
 {
-    const int fd = open(setting_text(SET_FEEDBACK), O_WRONLY | O_NONBLOCK);
+    const int fd = open(fifo_to_hang_up, O_WRONLY | O_NONBLOCK);
 
     if (fd >= 0)
         close(fd);
 }
 
-static void confirm(Lsn position)
+static void confirm(const Settings *settings, Lsn position)
 {
     static int fd = -1;
     char line[sizeof(LsnText) + 1];
 
     if (fd < 0)
-        fd = open_feedback();
+        fd = open_feedback(settings);
 
     const int len = snprintf(line, sizeof line, "%s\n", lsn_text(position).text);
     if (!write_all(fd, line, (size_t) len))
@@ -99,13 +101,15 @@ static void confirm(Lsn position)
 
 int main(int argc, char **argv)
 {
-    const Operands paths = stage_init(&program, argc, argv);
+    static Settings settings;
+    const Operands paths = stage_init(&settings, &program, argc, argv);
     const size_t count = MAX(paths.count, 1);
     Sink *sinks = xcalloc(count, sizeof *sinks);
     struct pollfd *fds = xcalloc(count, sizeof *fds);
     Lsn confirmed = LSN_NONE;
 
-    if (setting_given(SET_FEEDBACK))
+    fifo_to_hang_up = setting_text(&settings, SET_FEEDBACK);
+    if (fifo_to_hang_up)
         (void) atexit(hang_up);
     for (size_t i = 0; i < count; i++)
         open_sink(&sinks[i], paths.count > 0 ? paths.items[i] : "-");
@@ -125,7 +129,7 @@ int main(int argc, char **argv)
         }
         if (slowest > confirmed) {
             confirmed = slowest;
-            confirm(confirmed);
+            confirm(&settings, confirmed);
         }
     }
     free(fds);

@@ -42,7 +42,7 @@ void applier_load_reading(Applier *applier)
                              "SELECT position, ddl = 'follow', ddl = 'stop', whole, EXISTS ("
                              "  SELECT FROM pgs.object WHERE job = $1 AND NOT settled)"
                              " FROM (SELECT) AS one LEFT JOIN pgs.look ON job = $1",
-                             PARAMS(setting_text(SET_JOB)));
+                             PARAMS(setting_text(applier->settings, SET_JOB)));
 
     applier->reading.position = result_lsn(result, 0, 0);
     applier->reading.mode = result_bool(result, 0, 1)   ? DDL_FOLLOW
@@ -77,10 +77,11 @@ void applier_check_job(Applier *applier)
     Job stored = job_read(applier->target);
 
     if (!stored.exists || stored.generation != applier->job.generation)
-        die(PGS_EXIT_TRANSIENT, "job \"%s\" was changed by another command", setting_text(SET_JOB));
+        die(PGS_EXIT_TRANSIENT, "job \"%s\" was changed by another command",
+            setting_text(applier->settings, SET_JOB));
     if (applier->beside == LSN_NONE && stored.bookmark.position != applier->job.bookmark.position)
         die(PGS_EXIT_TRANSIENT, "another session has moved job \"%s\" from %s to %s",
-            setting_text(SET_JOB), lsn_text(applier->job.bookmark.position).text,
+            setting_text(applier->settings, SET_JOB), lsn_text(applier->job.bookmark.position).text,
             lsn_text(stored.bookmark.position).text);
     if (applier->beside == LSN_NONE)
         applier->job.hold = stored.hold;
@@ -99,7 +100,7 @@ bool applier_is_notified(Applier *applier)
 
     for (PGnotify *notice = NULL; (notice = PQnotifies(pg)); PQfreemem(notice)) {
         if (applier->header.content == CONTENT_CHANGES &&
-            strcmp(notice->extra, setting_text(SET_JOB)) == 0)
+            strcmp(notice->extra, setting_text(applier->settings, SET_JOB)) == 0)
             notified = true;
     }
     applier->tables_moved |= notified;

@@ -8,6 +8,7 @@
 #include "table.h"
 
 typedef struct {
+    Settings *settings; /* the stream names the job, unless they do */
     Conn *target;
     Header header; /* of the current stream */
     Lsn read_to;   /* for bookmark_check_history() */

@@ -74,13 +74,16 @@ static void wait_for_input(Stage *stage)
 
 int main(int argc, char **argv)
 {
-    stage_init(&program, argc, argv);
-    setting_required(SET_TARGET);
+    static Settings settings;
+
+    stage_init(&settings, &program, argc, argv);
+    setting_required(&settings, SET_TARGET);
 
     static Stage stage;
     const bool from_file = io_is_file(STDIN_FILENO); /* so no earlier stage will end the stream */
     ReadStatus status = READ_FRAME;
 
+    stage.applier.settings = &settings;
     stage.in = reader_open_stdin();
     stage.loader.applier = &stage.applier;
     for (Frame frame; status == READ_FRAME || status == READ_QUIET;) {

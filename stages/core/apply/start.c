@@ -20,7 +20,7 @@ static const char session_settings[] = "SET session_replication_role = replica;"
 
 static void connect_to_target(Applier *applier)
 {
-    applier->target = conn_open(CONN_TARGET);
+    applier->target = conn_open(applier->settings, CONN_TARGET);
 
     PGresult *result = query_try(applier->target, session_settings, NO_PARAMS);
     if (!result_is_ok(result))
@@ -42,9 +42,10 @@ static void find_job(Applier *applier)
     applier->job = job_read(applier->target);
 
     /* A run that has the claim was there before the cutover, and its next attempt ends it. */
-    if (applier->job.state == JOB_CUT_OVER && setting_given(SET_READING))
-        die(PGS_EXIT_TRANSIENT, "job \"%s\" was changed by another command", setting_text(SET_JOB));
-    job_require_open(&applier->job);
+    if (applier->job.state == JOB_CUT_OVER && setting_given(applier->settings, SET_READING))
+        die(PGS_EXIT_TRANSIENT, "job \"%s\" was changed by another command",
+            setting_text(applier->settings, SET_JOB));
+    job_require_open(applier->settings, &applier->job);
     if (applier->job.state != JOB_NEW) {
         if (applier->beside != LSN_NONE) {
             applier->job.bookmark.position = applier->beside;
@@ -59,7 +60,7 @@ static void find_job(Applier *applier)
     if (header->content != CONTENT_SNAPSHOT)
         die_hint(PGS_EXIT_CONTINUITY, "Apply the output of pgs-snapshot first.",
                  "there is a gap: the target has no copy for job \"%s\" to continue from",
-                 setting_text(SET_JOB));
+                 setting_text(applier->settings, SET_JOB));
     job_register(applier->target, header);
 }
 
@@ -75,7 +76,7 @@ static void start_changes(Applier *applier)
 
     /* A long wait for a lock is worth a line in the log, and should not hold our own locks. */
     query_run(applier->target, "SELECT set_config('lock_timeout', $1, false)",
-              PARAMS(number_text((uint64_t) setting_number(SET_TIMEOUT)).text));
+              PARAMS(number_text((uint64_t) setting_number(applier->settings, SET_TIMEOUT)).text));
 
     /* The stored position may come from a commit that its session never saw flushed. */
     job_flush(applier->target);
@@ -99,9 +100,9 @@ void start_stream(Applier *applier, const Frame *header)
     applier->header = header_parse(header);
     header_require_decoded(&applier->header);
     applier->read_to = applier->header.start;
-    header_require_filtered(&applier->header, setting_text(SET_FILTER));
-    if (!setting_given(SET_JOB))
-        setting_assign(SET_JOB, applier->header.job, "in the stream");
+    header_require_filtered(&applier->header, setting_text(applier->settings, SET_FILTER));
+    if (!setting_given(applier->settings, SET_JOB))
+        setting_assign(applier->settings, SET_JOB, applier->header.job, "in the stream");
 
     if (applier->target)
         query_deallocate(applier->target);
@@ -110,7 +111,7 @@ void start_stream(Applier *applier, const Frame *header)
 
     conn_set_encoding(applier->target, applier->header.encoding);
     query_run(applier->target, "SET lock_timeout = 0", NO_PARAMS);
-    applier->beside = setting_lsn(SET_BESIDE);
+    applier->beside = setting_lsn(applier->settings, SET_BESIDE);
     if (applier->beside == LSN_NONE)
         query_run(applier->target, "LISTEN " JOB_CHANNEL, NO_PARAMS);
     oidmap_clear(&applier->tables, table_free);

@@ -125,9 +125,11 @@ static void wait_for_input(Stage *stage)
 
 int main(int argc, char **argv)
 {
-    stage_init(&program, argc, argv);
+    static Settings settings;
 
-    Stage stage = {.batcher = batcher_new(setting_number(SET_BATCH_SIZE)),
+    stage_init(&settings, &program, argc, argv);
+
+    Stage stage = {.batcher = batcher_new(setting_number(&settings, SET_BATCH_SIZE)),
                    .fold = fold_new(),
                    .recheck_ms = 1};
     ReadStatus status = READ_FRAME;

@@ -16,14 +16,16 @@ static const Program program = {
 
 int main(int argc, char **argv)
 {
-    stage_init(&program, argc, argv);
+    static Settings settings;
+
+    stage_init(&settings, &program, argc, argv);
 
     Writer *out = writer_open(STDOUT_FILENO);
     Reader *in = reader_open_stdin();
     Decoder *decoder = decoder_new(out);
 
-    if (setting_given(SET_TEE))
-        mend_and_tee(out, setting_text(SET_TEE));
+    if (setting_given(&settings, SET_TEE))
+        mend_and_tee(out, setting_text(&settings, SET_TEE));
     for (Frame frame; reader_next(in, &frame, out);)
         decoder_take(decoder, &frame);
 

@@ -119,9 +119,9 @@ static void exclude_unreadable(Command *command, Conn *source)
 }
 
 /* It takes a new connection, as pg_dump did, and exits if that or the snapshot is not to be had. */
-static bool schema_has_changed(const Export *export)
+static bool schema_has_changed(const Settings *settings, const Export *export)
 {
-    Conn *source = conn_open(CONN_SOURCE);
+    Conn *source = conn_open(settings, CONN_SOURCE);
     char *now = query_text(source, catalog_digest_sql, NO_PARAMS);
 
     export_begin(export, source);
@@ -136,7 +136,8 @@ static bool schema_has_changed(const Export *export)
 }
 
 /* pg_dump gives no SQLSTATE. A failure lasts if it repeats, with the source up and unchanged. */
-static void run_pg_dump(const Command *command, const Export *export, Buf *archive)
+static void run_pg_dump(const Settings *settings, const Command *command, const Export *export,
+                        Buf *archive)
 {
     Buf errors = {0};
 
@@ -147,7 +148,7 @@ static void run_pg_dump(const Command *command, const Export *export, Buf *archi
         if (status == 0)
             break;
 
-        const bool passing = status > KILLED_BY_SIGNAL || schema_has_changed(export);
+        const bool passing = status > KILLED_BY_SIGNAL || schema_has_changed(settings, export);
         char *reason = buf_str(&errors);
 
         reason[strcspn(reason, "\n")] = '\0';
@@ -182,7 +183,7 @@ Dump dump_take(Conn *source, const Export *export)
     exclude_unreadable(&command, source);
     add(&command, NULL);
 
-    run_pg_dump(&command, export, &archive);
+    run_pg_dump(source->settings, &command, export, &archive);
 
     const Dump dump = dump_parse(buf_bytes(&archive));
     for (size_t i = 0; i < command.count; i++)

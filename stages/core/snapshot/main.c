@@ -35,33 +35,33 @@ static const Program program = {
     .drains = true,
 };
 
-static bool finished;
-static json_t *reading; /* NULL if the sink is to have none */
+static const char *unfinished_job; /* whose new slot has no whole copy yet */
+static json_t *reading;            /* NULL if the sink is to have none */
 
 static void warn_if_unfinished(void)
 {
-    if (!finished)
-        supervision_warn_of_unfinished_copy();
+    if (unfinished_job)
+        supervision_warn_of_unfinished_copy(unfinished_job);
 }
 
 /* The list comes before the snapshot, so that every table in it is published from the start. */
-static WorkList plan_whole_job(Conn *source)
+static WorkList plan_whole_job(Settings *settings, Conn *source)
 {
     char *tables = NULL;
 
-    if (slot_read(source, setting_text(SET_JOB)).exists) {
-        tables = publication_tables(source, publication_name());
+    if (slot_read(source, setting_text(settings, SET_JOB)).exists) {
+        tables = publication_tables(source, publication_name(settings));
     } else {
         Findings findings = {0};
 
         tables = publication_planned_tables(source);
         check_source_server(&findings, source);
-        check_source_tables(&findings, source, setting_text(SET_PUBLICATION), tables);
+        check_source_tables(&findings, source, setting_text(settings, SET_PUBLICATION), tables);
         free(dumper_find(source, &findings));
         findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
-        if (!setting_given(SET_PUBLICATION))
+        if (!setting_given(settings, SET_PUBLICATION))
             publication_create(source, tables);
-        trigger_choose_encoding(source);
+        setting_put_default(settings, SET_ENCODING, trigger_needed_encoding(source));
         reading = reading_take(source, NULL);
     }
 
@@ -72,7 +72,7 @@ static WorkList plan_whole_job(Conn *source)
 
 static Export start_copy(Conn *source, const WorkList *list)
 {
-    if (list->count == 0 && slot_read(source, setting_text(SET_JOB)).exists)
+    if (list->count == 0 && slot_read(source, conn_job(source)).exists)
         return export_create_inexact(source);
 
     const Export export = export_create(source, true);
@@ -81,6 +81,7 @@ static Export start_copy(Conn *source, const WorkList *list)
     for (size_t i = 0; i < list->count; i++)
         bytes += list->items[i].size;
     supervision_report(REPORT_COPY_TOTAL, (int64_t) list->count, (int64_t) bytes, NULL);
+    unfinished_job = conn_job(source);
     if (!getenv(RUN_DIR_VARIABLE))
         (void) atexit(warn_if_unfinished);
     return export;
@@ -113,7 +114,7 @@ static const Relation *write_rows(Writer *out, Conn *source, const Export *expor
          work++) {
         const PublishedTable *table = oidmap_get(tables, work->oid);
 
-        for (uint32_t piece = 0; table && piece < work_pieces(work); piece++) {
+        for (uint32_t piece = 0; table && piece < work_pieces(source->settings, work); piece++) {
             if ((part.piece == ALL_PIECES || part.piece == piece) && !stop_is_requested() &&
                 !rows_write(out, source, export, table, work, piece))
                 changed = table->relation;
@@ -124,9 +125,10 @@ static const Relation *write_rows(Writer *out, Conn *source, const Export *expor
 
 static void write_stream(Writer *out, Conn *source, const Export *export, const WorkList *list)
 {
-    const char *wanted = setting_text(SET_PART);
+    const char *wanted = setting_text(source->settings, SET_PART);
     const bool with_schema = !wanted || strcmp(wanted, "schema") == 0;
-    const Part part = with_schema ? (Part){0, list->count, ALL_PIECES} : part_parse(list, wanted);
+    const Part part = with_schema ? (Part){0, list->count, ALL_PIECES}
+                                  : part_parse(source->settings, list, wanted);
     OidMap tables = describe(source, export, list, part);
     const Relation *changed = NULL;
 
@@ -146,13 +148,13 @@ static void write_stream(Writer *out, Conn *source, const Export *export, const 
     oidmap_clear(&tables, published_table_free);
 }
 
-static int hold_for(char *const *command, Conn *source, const Export *export)
+static int hold_for(Settings *settings, char *const *command, Conn *source, const Export *export)
 {
     char *token = export_token(export);
 
-    setting_assign(SET_EXPORTED, token, "");
-    setting_assign(SET_UNTIL, lsn_text(export->lsn).text, "");
-    settings_export();
+    setting_put(settings, SET_EXPORTED, token);
+    setting_put(settings, SET_UNTIL, lsn_text(export->lsn).text);
+    settings_export(settings);
     free(token);
 
     const pid_t child = process_start(command, -1, -1);
@@ -165,42 +167,44 @@ static int hold_for(char *const *command, Conn *source, const Export *export)
 
 int main(int argc, char **argv)
 {
-    const Operands command = stage_init(&program, argc, argv);
-    const char *part = setting_text(SET_PART);
-    const bool listed = setting_given(SET_WORK) || part || command.count > 0;
+    static Settings settings;
+    const Operands command = stage_init(&settings, &program, argc, argv);
+    const char *part = setting_text(&settings, SET_PART);
+    const bool listed = setting_given(&settings, SET_WORK) || part || command.count > 0;
     WorkList list = {0};
     int status = PGS_EXIT_OK;
 
     if (listed)
-        list = worklist_read(setting_required(SET_WORK));
+        list = worklist_read(setting_required(&settings, SET_WORK));
     if (part && strcmp(part, "list") == 0) {
-        parts_print(&list);
+        parts_print(&settings, &list);
         free(list.items);
         return PGS_EXIT_OK;
     }
 
     Writer *out = command.count == 0 ? writer_open(STDOUT_FILENO) : NULL;
-    if (out && setting_given(SET_TEE))
-        mend_and_tee(out, setting_text(SET_TEE));
+    if (out && setting_given(&settings, SET_TEE))
+        mend_and_tee(out, setting_text(&settings, SET_TEE));
 
-    Conn *source = conn_open(CONN_SOURCE);
+    Conn *source = conn_open(&settings, CONN_SOURCE);
     if (listed && (!part || strcmp(part, "schema") == 0))
-        reading = reading_load();
+        reading = reading_load(&settings);
     if (!listed)
-        list = plan_whole_job(source);
+        list = plan_whole_job(&settings, source);
 
-    Export export = part || setting_given(SET_EXPORTED)
-                        ? export_adopt(source, setting_required(SET_EXPORTED))
+    Export export = part || setting_given(&settings, SET_EXPORTED)
+                        ? export_adopt(source, setting_required(&settings, SET_EXPORTED))
                         : start_copy(source, &list);
     if (export.walsender && gap_hides_columns(reading, source))
         die(PGS_EXIT_TRANSIENT, "the source's schema changed while it was being read");
     if (out)
         write_stream(out, source, &export, &list);
     else
-        status = hold_for(command.items, source, &export);
+        status = hold_for(&settings, command.items, source, &export);
     conn_close(source);
 
-    finished = status == PGS_EXIT_OK && !stop_is_requested();
+    if (status == PGS_EXIT_OK && !stop_is_requested())
+        unfinished_job = NULL;
     export_close(&export);
     json_decref(reading);
     free(list.items);

@@ -17,12 +17,12 @@ typedef struct {
     int64_t piece;
 } Part;
 
-uint32_t work_pieces(const Work *work);
+uint32_t work_pieces(const Settings *settings, const Work *work);
 
 /* Prints a line for each part, largest first. */
-void parts_print(const WorkList *list);
+void parts_print(const Settings *settings, const WorkList *list);
 
 /* Reads such a line, or exits. */
-Part part_parse(const WorkList *list, const char *text);
+Part part_parse(const Settings *settings, const WorkList *list, const char *text);
 
 #endif

@@ -51,11 +51,11 @@ static bool lock_unchanged(Conn *source, const PublishedTable *table, const char
                                           table->partitioned ? "t" : "f"));
 }
 
-static char *copy_command(const PublishedTable *table, const char *name, const Work *work,
-                          uint32_t piece)
+static char *copy_command(const Settings *settings, const PublishedTable *table, const char *name,
+                          const Work *work, uint32_t piece)
 {
     const Relation *relation = table->relation;
-    const uint32_t pieces = work_pieces(work);
+    const uint32_t pieces = work_pieces(settings, work);
     Buf columns = {0};
     Buf sql = {0};
 
@@ -189,7 +189,7 @@ bool rows_write(Writer *out, Conn *source, const Export *export, const Published
                 const Work *work, uint32_t piece)
 {
     char *name = sql_table_name(table->relation->schema, table->relation->name);
-    char *command = copy_command(table, name, work, piece);
+    char *command = copy_command(source->settings, table, name, work, piece);
     PGresult *result = NULL;
 
     export_begin(export, source);
@@ -202,7 +202,7 @@ bool rows_write(Writer *out, Conn *source, const Export *export, const Published
     const bool readable = PQresultStatus(result) == PGRES_COPY_OUT;
     if (readable)
         write_unit(out, source, table->relation, &(CopyBegin){work->oid, export->lsn, piece},
-                   work->size / work_pieces(work));
+                   work->size / work_pieces(source->settings, work));
     if (!stop_is_requested())
         query_run(source, "ROLLBACK", NO_PARAMS);
     PQclear(result);

@@ -252,7 +252,8 @@ static bool covers_database(Conn *source, const OidMap *tables)
 
     for (int row = 0; row < PQntuples(result); row++)
         all &= oidmap_get(tables, result_oid(result, row, 0)) != NULL ||
-               rules_omit_table(PQgetvalue(result, row, 1), PQgetvalue(result, row, 2));
+               rules_omit_table(rules_of(source->settings), PQgetvalue(result, row, 1),
+                                PQgetvalue(result, row, 2));
     PQclear(result);
     return all;
 }
@@ -370,8 +371,9 @@ void schema_write(Writer *out, Conn *source, const Export *export, const WorkLis
         parents_may_exist |= (work->flags & WORK_JOINS) != 0;
         if (table) {
             relation_put(writer_buf(out), table->relation);
-            table_notice_put(writer_buf(out),
-                             &(TableNotice){work->oid, work_pieces(work), work->size});
+            table_notice_put(
+                writer_buf(out),
+                &(TableNotice){work->oid, work_pieces(source->settings, work), work->size});
         }
     }
     if (*to_create)

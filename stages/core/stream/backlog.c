@@ -38,22 +38,22 @@ typedef struct {
     uint32_t poor_chunks; /* in a row */
 } Backlog;
 
-static uint64_t largest_chunk(void)
+static uint64_t largest_chunk(const Settings *settings)
 {
-    return (uint64_t) setting_number(SET_CHUNK_SIZE);
+    return (uint64_t) setting_number(settings, SET_CHUNK_SIZE);
 }
 
 /* A small backlog pays only if it is longer than what must be decoded again to reach it. */
-static uint64_t least_backlog(uint64_t reread)
+static uint64_t least_backlog(const Settings *settings, uint64_t reread)
 {
-    return MIN(largest_chunk() / LEAST_BACKLOG_DIVISOR + reread,
-               LANES * largest_chunk() / FIRST_CHUNK_DIVISOR);
+    return MIN(largest_chunk(settings) / LEAST_BACKLOG_DIVISOR + reread,
+               LANES * largest_chunk(settings) / FIRST_CHUNK_DIVISOR);
 }
 
 /* A copy of a failover slot would not wait for the standbys, as the slot itself does. */
 Lsn backlog_find_end(Conn *source, Lsn from, Lsn until)
 {
-    if (setting_is_on(SET_WALSENDER_ONLY))
+    if (setting_is_on(source->settings, SET_WALSENDER_ONLY))
         return from;
 
     PGresult *result =
@@ -63,13 +63,13 @@ Lsn backlog_find_end(Conn *source, Lsn from, Lsn until)
               " AND NOT pg_is_in_recovery() AND to_jsonb(s)->>'failover' IS DISTINCT FROM 'true'"
               " AND current_setting('max_replication_slots')::int"
               "  >= (SELECT count(*) FROM pg_replication_slots) + $2",
-              PARAMS(setting_text(SET_JOB), number_text(LANES + SLOTS_TO_LEAVE_FREE).text));
+              PARAMS(conn_job(source), number_text(LANES + SLOTS_TO_LEAVE_FREE).text));
     const bool possible = PQntuples(result) > 0;
     const Lsn end = possible ? MIN(result_lsn(result, 0, 0), until) : from;
     const Lsn restart = possible ? MIN(result_lsn(result, 0, 1), from) : from;
 
     PQclear(result);
-    return end > from + least_backlog(from - restart) ? end : from;
+    return end > from + least_backlog(source->settings, from - restart) ? end : from;
 }
 
 /* An error that the walsender would meet too is left for it to report. */
@@ -86,11 +86,11 @@ static bool succeeded(const Lane *lane, PGresult *result)
 }
 
 /* Spilling a large transaction to disk would take several times as long as decoding it. */
-static bool lane_open(Lane *lane, const Header *header)
+static bool lane_open(const Settings *settings, Lane *lane, const Header *header)
 {
     Failure why;
 
-    lane->conn = conn_try_open(CONN_SOURCE, &why);
+    lane->conn = conn_try_open(settings, CONN_SOURCE, &why);
     if (!lane->conn)
         return false;
 
@@ -104,7 +104,7 @@ static bool lane_open(Lane *lane, const Header *header)
                   " set_config('work_mem', '32MB', false), set_config(name, greatest(setting::int8,"
                   " $3::int8 / 1024)::text, false) FROM pg_settings WHERE name = "
                   "'logical_decoding_work_mem'",
-                  PARAMS(header->job, lane->slot, number_text(largest_chunk()).text)));
+                  PARAMS(header->job, lane->slot, number_text(largest_chunk(settings)).text)));
 }
 
 /* The slot would go with the session, but perhaps not before the next job looks for a free one. */
@@ -132,14 +132,14 @@ static Lsn inside_a_page(Lsn position)
  * Consuming the copy lets its restart position follow. Its last chunk may have ended in a record
  * that runs on past this one's start. But a new copy that is ahead shows a gap, and must fail.
  */
-static void request_chunk(Backlog *backlog, Lane *lane)
+static void request_chunk(const Settings *settings, Backlog *backlog, Lane *lane)
 {
     const char *least = lane->end != LSN_NONE ? "confirmed_flush_lsn" : "NULL";
     Buf sql = {0};
 
     lane->start = backlog->next;
     lane->end = backlog->next = MIN(inside_a_page(lane->start + backlog->chunk_size), backlog->end);
-    backlog->chunk_size = MIN(backlog->chunk_size * CHUNK_GROWTH, largest_chunk());
+    backlog->chunk_size = MIN(backlog->chunk_size * CHUNK_GROWTH, largest_chunk(settings));
     if (lane->start == lane->end)
         return;
 
@@ -230,7 +230,7 @@ static int64_t read_chunk(Session *session, const Lane *lane)
  * One poor chunk may be no more than a vacuum or a checkpoint, and small ones cost little. One with
  * no commit at all lies inside a long transaction, which each further chunk would decode again.
  */
-static bool is_paying(Backlog *backlog, const Lane *lane, int64_t yield)
+static bool is_paying(const Settings *settings, Backlog *backlog, const Lane *lane, int64_t yield)
 {
     const Lsn restart =
         query_lsn(lane->conn, "SELECT restart_lsn FROM pg_replication_slots WHERE slot_name = $1",
@@ -238,9 +238,9 @@ static bool is_paying(Backlog *backlog, const Lane *lane, int64_t yield)
     const bool poor = (uint64_t) yield < (lane->end - lane->start) / LEAST_YIELD_DIVISOR;
 
     if (yield <= EMPTY_COPY_SIZE)
-        backlog->chunk_size = largest_chunk();
+        backlog->chunk_size = largest_chunk(settings);
     backlog->poor_chunks =
-        poor && lane->end - lane->start >= largest_chunk() ? backlog->poor_chunks + 1 : 0;
+        poor && lane->end - lane->start >= largest_chunk(settings) ? backlog->poor_chunks + 1 : 0;
     return backlog->poor_chunks < LANES && lane->start <= restart + LONGEST_REREAD;
 }
 
@@ -250,7 +250,7 @@ bool backlog_read(Session *session, Lsn end)
         .header = session->header,
         .next = session->relay.reached,
         .end = end,
-        .chunk_size = largest_chunk() / FIRST_CHUNK_DIVISOR,
+        .chunk_size = largest_chunk(session->settings) / FIRST_CHUNK_DIVISOR,
     };
     Lane lanes[LANES] = {0};
     size_t count = 0;
@@ -259,9 +259,9 @@ bool backlog_read(Session *session, Lsn end)
     do {
         Lane *lane = &lanes[count++];
 
-        going = lane_open(lane, session->header);
+        going = lane_open(session->settings, lane, session->header);
         if (going)
-            request_chunk(&backlog, lane);
+            request_chunk(session->settings, &backlog, lane);
     } while (going && count < LANES && backlog.next < end);
 
     for (size_t turn = 0; going && session->relay.reached < end; turn++) {
@@ -273,10 +273,10 @@ bool backlog_read(Session *session, Lsn end)
             log_debug("read the backlog from %s to %s through SQL", lsn_text(lane->start).text,
                       lsn_text(lane->end).text);
             relay_reached(&session->relay, lane->end);
-            going = is_paying(&backlog, lane, yield) && !session->relay.done;
+            going = is_paying(session->settings, &backlog, lane, yield) && !session->relay.done;
         }
         if (going)
-            request_chunk(&backlog, lane);
+            request_chunk(session->settings, &backlog, lane);
     }
 
     for (size_t i = 0; i < count; i++)

@@ -24,19 +24,19 @@ enum {
     VISIBILITY_POLL_MS = 2,
 };
 
-Guard guard_new(Conn *source)
+Guard guard_new(Conn *source, json_t *reading)
 {
-    Guard guard = {.reading = reading_load(), .refreshed_ms = clock_ms()};
+    Guard guard = {.settings = source->settings, .reading = reading, .refreshed_ms = clock_ms()};
 
-    reading_recall_mode(guard.reading);
-    guard.following = setting_number(SET_DDL) == DDL_FOLLOW;
+    guard.following = setting_number(source->settings, SET_DDL) == DDL_FOLLOW;
     if (guard.following)
         guard.key = trigger_read_key(source);
     guard.fingerprints = fingerprints_parse(field_text(guard.reading, KEY_FINGERPRINTS));
     guard.only = description_list_oids(guard.reading, "beside");
     guard.due_ms = guard.refreshed_ms + CHECK_INTERVAL_MS;
-    guard.read_at =
-        guard.reading && !reading_must_wait() ? field_lsn(guard.reading, "position") : LSN_NEVER;
+    guard.read_at = guard.reading && !reading_must_wait(source->settings)
+                        ? field_lsn(guard.reading, "position")
+                        : LSN_NEVER;
     guard.enums_checked_at = guard.read_at;
     return guard;
 }
@@ -52,7 +52,7 @@ void guard_free(Guard *guard)
 static Conn *source_of(Guard *guard)
 {
     if (!guard->source) {
-        guard->source = conn_open(CONN_SOURCE);
+        guard->source = conn_open(guard->settings, CONN_SOURCE);
         query_run(guard->source, "SET plan_cache_mode = force_generic_plan", NO_PARAMS);
     }
     return guard->source;
@@ -65,7 +65,7 @@ static void reread_fingerprints(Guard *guard)
         return;
     json_decref(guard->reading);
     oidmap_clear(&guard->fingerprints, free);
-    guard->reading = reading_load();
+    guard->reading = reading_load(guard->settings);
     guard->fingerprints = fingerprints_parse(field_text(guard->reading, KEY_FINGERPRINTS));
 }
 
@@ -113,7 +113,7 @@ static void await_visibility(Guard *guard, uint32_t xid)
 /* The event trigger keeps a sink's tables in step, but only a reading holds them to a filter. */
 void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid)
 {
-    if ((guard->following && !setting_given(SET_FILTER)) ||
+    if ((guard->following && !setting_given(guard->settings, SET_FILTER)) ||
         transaction->commit_lsn < guard->read_at)
         return;
     await_visibility(guard, transaction->xid);

@@ -15,6 +15,7 @@
 #include "source/trigger.h"
 
 typedef struct {
+    const Settings *settings;
     json_t *reading; /* without one, everything is let through */
     OidMap fingerprints;
     OidMap only; /* a set: the tables that matter, unless it is empty */
@@ -31,7 +32,8 @@ typedef struct {
     bool tripped;
 } Guard;
 
-Guard guard_new(Conn *source);
+/* Takes the reading, which may be NULL. */
+Guard guard_new(Conn *source, json_t *reading);
 void guard_free(Guard *guard);
 
 /* These two are for a transaction's Relation and Commit messages, before they are passed on. */

@@ -11,6 +11,7 @@
 #include "base/mem.h"
 #include "cli/stage.h"
 #include "cli/supervision.h"
+#include "job/reading.h"
 #include "pace.h"
 #include "pg/connect.h"
 #include "session.h"
@@ -32,22 +33,25 @@ enum {
 };
 
 /* Writes the header, and returns where the walsender will start: after any backlog. */
-static Lsn start(Session *session, Writer *out, Header *header)
+static Lsn start(Settings *settings, Session *session, Writer *out, Header *header)
 {
-    Conn *source = conn_open(CONN_SOURCE);
-    const char *job = setting_text(SET_JOB);
+    Conn *source = conn_open(settings, CONN_SOURCE);
+    const char *job = setting_text(settings, SET_JOB);
     const Slot slot = slot_read(source, job);
 
     slot_require_usable(&slot, job);
-    session->guard = guard_new(source);
-    trigger_choose_encoding(source);
-    session->walsender.conn = conn_open(CONN_WALSENDER);
-    *header = source_describe(source, session->walsender.conn, publication_name(),
-                              setting_text(SET_ENCODING));
+
+    json_t *reading = reading_load(settings);
+    setting_put_default(settings, SET_DDL, reading_mode_name(reading));
+    session->guard = guard_new(source, reading);
+    setting_put_default(settings, SET_ENCODING, trigger_needed_encoding(source));
+    session->walsender.conn = conn_open(settings, CONN_WALSENDER);
+    *header = source_describe(source, session->walsender.conn, publication_name(settings),
+                              setting_text(settings, SET_ENCODING));
     source_require_publication(header);
 
     const Lsn until = source_resolve_until(source);
-    const Lsn from = MAX(slot.confirmed, setting_lsn(SET_START));
+    const Lsn from = MAX(slot.confirmed, setting_lsn(settings, SET_START));
     const Lsn handover = backlog_find_end(source, from, until);
 
     header->content = CONTENT_PGOUTPUT;
@@ -59,7 +63,7 @@ static Lsn start(Session *session, Writer *out, Header *header)
     if (handover == from || handover < until || session->feedback.fd >= 0)
         session->handover = handover;
     if (session->handover != LSN_NONE &&
-        (handover == from || slot.active_pid != 0 || setting_given(SET_SLOT_COPY))) {
+        (handover == from || slot.active_pid != 0 || setting_given(settings, SET_SLOT_COPY))) {
         const Lsn confirmed = session_start_walsender(session, source);
         header->start = MAX(from, confirmed);
     }
@@ -87,7 +91,7 @@ static bool catch_up(Session *session, Lsn handover)
         if (session_should_end(session) || stop_is_requested())
             return false;
 
-        Conn *source = conn_open(CONN_SOURCE);
+        Conn *source = conn_open(session->settings, CONN_SOURCE);
         const Lsn next = paid ? backlog_find_end(source, handover, relay->until) : relay->reached;
         if (next != handover)
             session_move_handover(session, source, next);
@@ -125,15 +129,17 @@ static void follow(Session *session)
 
 int main(int argc, char **argv)
 {
-    stage_init(&program, argc, argv);
+    static Settings settings;
+
+    stage_init(&settings, &program, argc, argv);
 
     Writer *out = writer_open(STDOUT_FILENO);
-    Session session = {0};
+    Session session = {.settings = &settings};
     Header header;
 
     session_open_feedback(&session);
 
-    const Lsn handover = start(&session, out, &header);
+    const Lsn handover = start(&settings, &session, out, &header);
     writer_on_full(out, session_wait_for_output, &session);
     if (catch_up(&session, handover))
         follow(&session);

@@ -17,7 +17,7 @@ enum {
 
 void session_open_feedback(Session *session)
 {
-    const char *path = setting_text(SET_FEEDBACK);
+    const char *path = setting_text(session->settings, SET_FEEDBACK);
 
     session->feedback = (Lines){.fd = -1, .name = "the feedback FIFO"};
     if (!path)
@@ -34,8 +34,10 @@ Lsn session_start_walsender(Session *session, Conn *source)
     Walsender *walsender = &session->walsender;
     const char *job = session->header->job;
 
-    walsender->slot = setting_given(SET_SLOT_COPY) ? setting_text(SET_SLOT_COPY) : job;
-    if (setting_given(SET_SLOT_COPY))
+    walsender->slot = setting_given(session->settings, SET_SLOT_COPY)
+                          ? setting_text(session->settings, SET_SLOT_COPY)
+                          : job;
+    if (setting_given(session->settings, SET_SLOT_COPY))
         slot_copy(walsender->conn, job, walsender->slot, true);
     walsender_start(walsender, session->header, session->handover);
     session->handover = LSN_NONE;
@@ -55,7 +57,7 @@ void session_take_slot(Session *session)
     if (session->handover == LSN_NONE)
         return;
 
-    Conn *source = conn_open(CONN_SOURCE);
+    Conn *source = conn_open(session->settings, CONN_SOURCE);
     start_with_no_gap(session, source, session->header->start);
     conn_close(source);
 }
@@ -67,10 +69,11 @@ void session_move_handover(Session *session, Conn *source, Lsn handover)
 
     walsender_finish(walsender);
     conn_close(walsender->conn);
-    if (setting_given(SET_SLOT_COPY))
-        slot_drop(source, setting_text(SET_SLOT_COPY)); /* so that its name is free at once */
+    if (setting_given(session->settings, SET_SLOT_COPY))
+        /* So that its name is free at once. */
+        slot_drop(source, setting_text(session->settings, SET_SLOT_COPY));
 
-    walsender->conn = conn_open(CONN_WALSENDER);
+    walsender->conn = conn_open(session->settings, CONN_WALSENDER);
     source_require_same(walsender->conn, session->header);
     conn_set_encoding(walsender->conn, session->header->encoding);
     session->handover = handover;
@@ -113,7 +116,7 @@ bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms)
         session_take_slot(session);
 
     /* Nobody will read a copy of the slot again, so it need keep no WAL. */
-    if (setting_given(SET_SLOT_COPY))
+    if (setting_given(session->settings, SET_SLOT_COPY))
         session->walsender.confirmed = MAX(session->walsender.confirmed, session->relay.written);
 
     const int64_t report_ms = walsender_report(&session->walsender);

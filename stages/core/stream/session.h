@@ -17,6 +17,7 @@ enum {
 };
 
 typedef struct {
+    const Settings *settings;
     Walsender walsender;
     const Header *header;
     Lsn handover; /* where the walsender is to start; LSN_NONE once it has, or if it need not */

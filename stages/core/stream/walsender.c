@@ -43,7 +43,7 @@ _Noreturn static void die_of_decoding(const Conn *conn, const PGresult *result)
     /* The slot or the publication is missing, the slot is invalid, or its log is gone. */
     if (error_is(result, "42704") || error_is(result, "55000") || error_is(result, "58P01"))
         die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN, "cannot go on with slot \"%s\": %s",
-                 setting_text(SET_JOB), error_text(result));
+                 conn_job(conn), error_text(result));
     error_die(conn, result, "stream changes");
 }
 
@@ -151,7 +151,7 @@ size_t walsender_receive(Walsender *walsender, Relay *relay)
     }
 
     /* A walsender that is busy decoding answers within one timeout. */
-    const int64_t limit_ms = 2 * setting_number(SET_TIMEOUT);
+    const int64_t limit_ms = 2 * setting_number(walsender->conn->settings, SET_TIMEOUT);
     if (readable || total > 0)
         walsender->last_heard_ms = clock_ms();
     else if (clock_ms() - walsender->last_heard_ms > limit_ms)
@@ -161,7 +161,8 @@ size_t walsender_receive(Walsender *walsender, Relay *relay)
 
 int64_t walsender_report(Walsender *walsender)
 {
-    const int64_t routine_ms = setting_number(SET_TIMEOUT) / STATUSES_PER_TIMEOUT;
+    const int64_t routine_ms =
+        setting_number(walsender->conn->settings, SET_TIMEOUT) / STATUSES_PER_TIMEOUT;
     const bool has_news = walsender->confirmed > walsender->reported;
     const int64_t now = clock_ms();
     const int64_t due = walsender->last_status_ms + (has_news ? CONFIRM_INTERVAL_MS : routine_ms);

@@ -117,11 +117,13 @@ static void annotate(Conn *source, const Frame *frame, Buf *out)
 
 int main(int argc, char **argv)
 {
-    stage_init(&program, argc, argv);
+    static Settings settings;
+
+    stage_init(&settings, &program, argc, argv);
 
     Writer *out = writer_open(STDOUT_FILENO);
     Reader *in = reader_open_stdin();
-    Conn *source = conn_open(CONN_SOURCE);
+    Conn *source = conn_open(&settings, CONN_SOURCE);
 
     for (Frame frame; reader_next(in, &frame, out);) {
         if (frame.kind == FRAME_HEADER)

@@ -140,7 +140,7 @@ static void seal(Sink *sink)
     acknowledge(sink);
 }
 
-static void start_stream(Sink *sink, const Frame *frame)
+static void start_stream(const Settings *settings, Sink *sink, const Frame *frame)
 {
     Archive *archive = &sink->archive;
     const Header *header = &sink->cutter.header;
@@ -151,7 +151,7 @@ static void start_stream(Sink *sink, const Frame *frame)
     sink->has_begun = position != LSN_NONE;
     sink->has_schema = false;
 
-    header_require_filtered(header, setting_text(SET_FILTER));
+    header_require_filtered(header, setting_text(settings, SET_FILTER));
     archive_mend(archive, header->start);
     if (position != LSN_NONE) {
         if (!header_check_continues(header, &archive->bookmark))
@@ -197,12 +197,12 @@ static void require_whole_copy(Sink *sink)
     die_secondary(PGS_EXIT_DAMAGED, "the snapshot lacks its schema or the rows of a table");
 }
 
-static void take(Sink *sink, const Frame *frame)
+static void take(const Settings *settings, Sink *sink, const Frame *frame)
 {
     const bool at_boundary = frame->kind == FRAME_COMMIT || frame->kind == FRAME_POSITION;
 
     if (frame->kind == FRAME_HEADER) {
-        start_stream(sink, frame);
+        start_stream(settings, sink, frame);
     } else if (frame->kind == FRAME_END) {
         if (is_copying(sink))
             require_whole_copy(sink);
@@ -213,7 +213,7 @@ static void take(Sink *sink, const Frame *frame)
     }
 
     const uint64_t size = sink->written + sink->pending.len;
-    if (at_boundary && size >= (uint64_t) setting_number(SET_SEGMENT_SIZE))
+    if (at_boundary && size >= (uint64_t) setting_number(settings, SET_SEGMENT_SIZE))
         seal(sink);
     else if (at_boundary && size - sink->synced >= SYNC_SIZE)
         make_durable(sink);
@@ -232,7 +232,8 @@ static void wait_for_input(void)
 
 int main(int argc, char **argv)
 {
-    const Operands operands = stage_init(&program, argc, argv);
+    static Settings settings;
+    const Operands operands = stage_init(&settings, &program, argc, argv);
 
     Reader *in = reader_open_stdin();
     Sink sink = {.archive = archive_open(operands.items[0]), .cutter = cutter_new()};
@@ -242,7 +243,7 @@ int main(int argc, char **argv)
 
         status = reader_poll(in, &frame);
         if (status == READ_FRAME)
-            take(&sink, &frame);
+            take(&settings, &sink, &frame);
         else
             make_durable(&sink);
 

@@ -34,6 +34,7 @@ static Writer *out; /* for SHOW_FRAMES */
 static Printer printer;
 static Tally tally;
 static Cutter cutter;
+static bool as_text;
 static bool shown_any;
 
 static void flush(void)
@@ -49,7 +50,7 @@ static void show(const Frame *frame)
     shown_any = true;
     if (out)
         writer_forward(out, frame);
-    else if (setting_number(SET_SHOW) == SHOW_TEXT)
+    else if (as_text)
         printer_take(&printer, frame);
     else
         tally_take(&tally, frame);
@@ -69,7 +70,7 @@ static void show_kept(Buf *kept)
     kept->len = 0;
 }
 
-static bool is_wanted(const Relation *relation)
+static bool is_wanted(const char *patterns, const Relation *relation)
 {
     char *names[] = {encoding_for_display(cutter.header.encoding, relation->schema),
                      encoding_for_display(cutter.header.encoding, relation->name)};
@@ -77,7 +78,7 @@ static bool is_wanted(const Relation *relation)
     Buf table = {0};
     bool wanted = false;
 
-    for (const char *at = setting_text(SET_TABLES); (at = pattern_next(at));) {
+    for (const char *at = patterns; (at = pattern_next(at));) {
         at = pattern_read_table(at, &schema, &table);
         wanted |= pattern_matches(buf_str(&schema), names[0]) &&
                   pattern_matches(buf_str(&table), names[1]);
@@ -90,26 +91,30 @@ static bool is_wanted(const Relation *relation)
 }
 
 /* False if nothing is to be cut, in which case every frame is shown just as it is. */
-static bool set_up_cutter(void)
+static bool set_up_cutter(const Settings *settings)
 {
-    cutter = cutter_until(setting_text(SET_UNTIL));
-    cutter.position = setting_lsn(SET_FROM);
-    cutter.keeps_snapshots = !setting_given(SET_FROM);
-    if (!setting_time(SET_FROM, &cutter.from_time) && setting_given(SET_FROM) &&
+    cutter = cutter_until(setting_text(settings, SET_UNTIL));
+    cutter.position = setting_lsn(settings, SET_FROM);
+    cutter.keeps_snapshots = !setting_given(settings, SET_FROM);
+    if (!setting_time(settings, SET_FROM, &cutter.from_time) && setting_given(settings, SET_FROM) &&
         cutter.position == LSN_NONE)
         cutter.from_time = clock_timestamp(); /* "now" */
-    if (setting_given(SET_TABLES))
+    cutter.patterns = setting_text(settings, SET_TABLES);
+    if (cutter.patterns)
         cutter.keeps_table = is_wanted;
-    return setting_given(SET_FROM) || setting_given(SET_UNTIL) || setting_given(SET_TABLES);
+    return setting_given(settings, SET_FROM) || setting_given(settings, SET_UNTIL) ||
+           setting_given(settings, SET_TABLES);
 }
 
 int main(int argc, char **argv)
 {
-    const Operands paths = stage_init(&program, argc, argv);
-    const bool cutting = set_up_cutter();
+    static Settings settings;
+    const Operands paths = stage_init(&settings, &program, argc, argv);
+    const bool cutting = set_up_cutter(&settings);
     Buf kept = {0};
 
-    if (setting_number(SET_SHOW) == SHOW_FRAMES)
+    as_text = setting_number(&settings, SET_SHOW) == SHOW_TEXT;
+    if (setting_number(&settings, SET_SHOW) == SHOW_FRAMES)
         out = writer_open(STDOUT_FILENO);
     else
         (void) signal(SIGPIPE, SIG_DFL); /* to end quietly under head */
@@ -117,7 +122,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i == 0 || i < paths.count; i++) {
         Playback *playback = playback_open(paths.count > 0 ? paths.items[i] : "-", false, flush);
 
-        playback_seek(playback, setting_lsn(SET_FROM));
+        playback_seek(playback, setting_lsn(&settings, SET_FROM));
         for (Frame frame; !cutter.done && playback_next(playback, &frame);) {
             if (cutting)
                 cutter_take(&cutter, &frame, &kept);
@@ -133,7 +138,7 @@ int main(int argc, char **argv)
         show_kept(&kept);
     }
 
-    if (setting_number(SET_SHOW) == SHOW_SUMMARY)
+    if (setting_number(&settings, SET_SHOW) == SHOW_SUMMARY)
         tally_print(&tally);
     flush();
     buf_free(&kept);

@@ -6,42 +6,43 @@
 #include "schema/description.h"
 #include "source/vet.h"
 
-static void enter(json_t *roster, const Relation *relation)
+static void enter(const Rules *rules, json_t *roster, const Relation *relation)
 {
-    json_t *entry = roster_enter(roster, relation->oid, relation->schema, relation->name);
+    json_t *entry = roster_enter(rules, roster, relation->oid, relation->schema, relation->name);
 
     if (json_object_get(entry, "omitted"))
         return;
     for (size_t i = 0; i < relation->column_count; i++)
-        roster_enter_column(entry, relation, relation->columns[i].name, 0);
-    roster_enter_above(roster, relation);
+        roster_enter_column(rules, entry, relation, relation->columns[i].name, 0);
+    roster_enter_above(rules, roster, relation);
 }
 
-void admit_catalog(Gate *gate)
+void admit_catalog(const Settings *settings, Gate *gate)
 {
-    gate->roster = roster_new(NULL);
-    for (size_t i = 0; i < gate->catalog.count && !setting_is_on(SET_STRICT); i++)
-        enter(gate->roster, gate->catalog.entries[i].value);
+    gate->roster = roster_new(gate->rules, NULL);
+    for (size_t i = 0; i < gate->catalog.count && !setting_is_on(settings, SET_STRICT); i++)
+        enter(gate->rules, gate->roster, gate->catalog.entries[i].value);
 }
 
-_Noreturn static void refuse(const char *schema, const char *table, const char *column,
-                             bool table_is_new)
+_Noreturn static void refuse(const Settings *settings, const char *schema, const char *table,
+                             const char *column, bool table_is_new)
 {
-    if (setting_is_on(SET_STRICT))
+    if (setting_is_on(settings, SET_STRICT))
         roster_refuse_unnamed(schema, table, column);
     roster_refuse_new(schema, table, table_is_new ? NULL : column);
 }
 
 /* A stream has no column numbers. So if a hidden column has gone, an unknown one may be the same.
  */
-static const Rule *inherited_rule(const Relation *relation, const Relation *first, size_t index)
+static const Rule *inherited_rule(const Rules *rules, const Relation *relation,
+                                  const Relation *first, size_t index)
 {
     const char *column = relation->columns[index].name;
     bool any_gone = false;
 
     for (size_t i = 0; i < first->column_count; i++) {
         const char *name = first->columns[i].name;
-        const Rule *rule = rules_for_column(first->schema, first->name, name);
+        const Rule *rule = rules_for_column(rules, first->schema, first->name, name);
 
         if (!rule || relation_column(relation, name) >= 0)
             continue;
@@ -58,51 +59,56 @@ static const Rule *inherited_rule(const Relation *relation, const Relation *firs
     return NULL;
 }
 
-static const Rule *admit_column(const Gate *gate, const Relation *relation, size_t index)
+static const Rule *admit_column(const Settings *settings, const Gate *gate,
+                                const Relation *relation, size_t index)
 {
     const Relation *first = oidmap_get(&gate->catalog, relation->oid);
     const json_t *entry = roster_entry(gate->roster, relation->oid);
     const char *column = relation->columns[index].name;
 
-    if (rules_name_column(relation->schema, relation->name, column))
-        return rules_for_column(relation->schema, relation->name, column);
-    if (rules_name_column(first->schema, first->name, column))
-        return rules_for_column(first->schema, first->name, column);
+    if (rules_name_column(gate->rules, relation->schema, relation->name, column))
+        return rules_for_column(gate->rules, relation->schema, relation->name, column);
+    if (rules_name_column(gate->rules, first->schema, first->name, column))
+        return rules_for_column(gate->rules, first->schema, first->name, column);
 
     const char *verdict =
         entry ? roster_verdict(entry, column)
               : roster_verdict_above(gate->roster, relation->schema, relation->name, column);
-    if (verdict_hides(verdict) && !rules_find(verdict))
+    if (verdict_hides(verdict) && !rules_find(gate->rules, verdict))
         roster_refuse_uncovered(relation->schema, relation->name, column);
     if (verdict)
-        return rules_find(verdict);
+        return rules_find(gate->rules, verdict);
 
-    const Rule *rule =
-        relation_column(first, column) < 0 ? inherited_rule(relation, first, index) : NULL;
-    const bool table_is_new = !entry && !setting_is_on(SET_STRICT);
-    if (!rule && !rules_admit_column(relation->schema, relation->name, column, table_is_new) &&
-        !rules_admit_column(first->schema, first->name, column, table_is_new))
-        refuse(relation->schema, relation->name, column, table_is_new);
+    const Rule *rule = relation_column(first, column) < 0
+                           ? inherited_rule(gate->rules, relation, first, index)
+                           : NULL;
+    const bool table_is_new = !entry && !setting_is_on(settings, SET_STRICT);
+    if (!rule &&
+        !rules_admit_column(gate->rules, relation->schema, relation->name, column, table_is_new) &&
+        !rules_admit_column(gate->rules, first->schema, first->name, column, table_is_new))
+        refuse(settings, relation->schema, relation->name, column, table_is_new);
     return rule;
 }
 
-bool admit_table(Gate *gate, const Relation *relation, const Rule **rules)
+bool admit_table(const Settings *settings, Gate *gate, const Relation *relation,
+                 const Rule **of_columns)
 {
     const Relation *first = oidmap_get(&gate->catalog, relation->oid);
     const json_t *entry = roster_entry(gate->roster, relation->oid);
     const char *omitted = json_string_value(json_object_get(entry, "omitted"));
 
-    if (rules_omit_table(relation->schema, relation->name) ||
-        rules_omit_table(first->schema, first->name) || rules_find(omitted))
+    if (rules_omit_table(gate->rules, relation->schema, relation->name) ||
+        rules_omit_table(gate->rules, first->schema, first->name) ||
+        rules_find(gate->rules, omitted))
         return false;
-    if (omitted && !rules_name_table(relation->schema, relation->name))
+    if (omitted && !rules_name_table(gate->rules, relation->schema, relation->name))
         roster_refuse_uncovered(relation->schema, relation->name, NULL);
 
-    vet_spelling(relation);
+    vet_spelling(gate->rules, relation);
     for (size_t i = 0; i < relation->column_count; i++)
-        rules[i] = admit_column(gate, relation, i);
-    if (!entry && !setting_is_on(SET_STRICT))
-        enter(gate->roster, relation);
+        of_columns[i] = admit_column(settings, gate, relation, i);
+    if (!entry && !setting_is_on(settings, SET_STRICT))
+        enter(gate->rules, gate->roster, relation);
     return true;
 }
 
@@ -113,7 +119,7 @@ static bool is_sent(const json_t *column)
            !json_object_get(column, "unlisted");
 }
 
-void admit_family(const Gate *gate, const json_t *family)
+void admit_family(const Settings *settings, const Gate *gate, const json_t *family)
 {
     const json_t *root = json_array_get(family, 0);
     const char *schema = field_text(root, "schema");
@@ -130,7 +136,7 @@ void admit_family(const Gate *gate, const json_t *family)
 
         if (field_is(part, "kind", "COLUMN") && is_sent(part) && number &&
             !roster_verdict_by_number(entry, column, (uint32_t) strtoul(number + 1, NULL, 10)) &&
-            !rules_admit_column(schema, table, column, false))
-            refuse(schema, table, column, false);
+            !rules_admit_column(gate->rules, schema, table, column, false))
+            refuse(settings, schema, table, column, false);
     }
 }

@@ -8,21 +8,23 @@
 #include "schema/roster.h"
 
 typedef struct {
+    const Rules *rules;
     json_t *roster;
     OidMap catalog; /* each table as the filter first met it */
 } Gate;
 
 /* For a filter that has no reading's roster: all that is in the catalog counts as known. */
-void admit_catalog(Gate *gate);
+void admit_catalog(const Settings *settings, Gate *gate);
 
 /*
  * False if the table is left out. Otherwise it fills in each column's rule, or NULL. Exits with
  * PGS_EXIT_CONFLICT if something may not pass.
  */
-bool admit_table(Gate *gate, const Relation *relation, const Rule **rules);
+bool admit_table(const Settings *settings, Gate *gate, const Relation *relation,
+                 const Rule **of_columns);
 
 /* Exits likewise if a known table is described with such a column, and so with its old rows' value.
  */
-void admit_family(const Gate *gate, const json_t *family);
+void admit_family(const Settings *settings, const Gate *gate, const json_t *family);
 
 #endif

@@ -9,6 +9,7 @@
 #include "sieve.h"
 
 typedef struct {
+    const Rules *rules;
     const OidMap *sieves;
     Buf *out;
     Findings *refusals;
@@ -50,7 +51,7 @@ static size_t next_reference(const Editor *e, size_t index)
 /* The rule for a column of the table that is referred to at token `table`. */
 static const Rule *rule_at(const Editor *e, size_t table, const char *column)
 {
-    return rules_for_column(name_at(e, table), name_at(e, table + 2), column);
+    return rules_for_column(e->rules, name_at(e, table), name_at(e, table + 2), column);
 }
 
 /* The next token in the span that names a column of that table with one of `actions`, or its end.
@@ -191,7 +192,7 @@ static void check_partition(Editor *e)
 {
     const size_t root = next_reference(e, 0);
     const size_t part = next_reference(e, root + 1);
-    const Rules *rules = rules_all();
+    const Rules *rules = e->rules;
 
     for (size_t i = 0; i < rules->count && part < e->sql.count; i++) {
         const Rule *rule = &rules->items[i];
@@ -243,7 +244,7 @@ static bool is_kept(Editor *e)
     const Step *step = &e->step;
 
     if ((step->parent && !oidmap_get(&e->new_ids, step->parent)) ||
-        (step_is(e, "TABLE") && rules_omit_table(step->schema, step->name)))
+        (step_is(e, "TABLE") && rules_omit_table(e->rules, step->schema, step->name)))
         return false;
 
     const char *missing = find_missing(e);
@@ -267,17 +268,18 @@ static const char *target_schema_of(const Editor *e)
 
 static void put_renamed(Editor *e)
 {
-    const Landing landing = rules_landing(e->step.schema, e->step.name);
+    const Landing landing = rules_landing(e->rules, e->step.schema, e->step.name);
     const uint32_t *parent = oidmap_get(&e->new_ids, e->step.parent);
     const size_t target_schema = token_find(&e->sql, 0, "SCHEMA") + 1;
     uint32_t *id = xcalloc(1, sizeof *id);
-    char *sql = objects_rename(e->objects, &e->step, &e->sql);
+    char *sql = objects_rename(e->rules, e->objects, &e->step, &e->sql);
     Step step = e->step;
 
     if (*step.schema && landing.schema != step.schema)
         put_schema(e, landing.schema);
     if (step_is(e, "EXTENSION") && target_schema < e->sql.count && name_at(e, target_schema) &&
-        rules_landing(name_at(e, target_schema), NULL).schema != name_at(e, target_schema))
+        rules_landing(e->rules, name_at(e, target_schema), NULL).schema !=
+            name_at(e, target_schema))
         put_schema(e, name_at(e, target_schema));
 
     step.parent = parent ? *parent : 0;
@@ -294,9 +296,11 @@ static void put_renamed(Editor *e)
     free(sql);
 }
 
-void schema_filter_steps(Bytes unit, const OidMap *sieves, Buf *out, Findings *refusals)
+void schema_filter_steps(const Rules *rules, Bytes unit, const OidMap *sieves, Buf *out,
+                         Findings *refusals)
 {
-    Editor e = {.sieves = sieves,
+    Editor e = {.rules = rules,
+                .sieves = sieves,
                 .out = out,
                 .refusals = refusals,
                 .objects = json_object(),

@@ -7,8 +7,10 @@
 
 #include "base/oidmap.h"
 #include "pg/findings.h"
+#include "rules/rules.h"
 
 /* Appends steps for the STEP frames in `unit`. `sieves` has the tables that it announces. */
-void schema_filter_steps(Bytes unit, const OidMap *sieves, Buf *out, Findings *refusals);
+void schema_filter_steps(const Rules *rules, Bytes unit, const OidMap *sieves, Buf *out,
+                         Findings *refusals);
 
 #endif

@@ -17,20 +17,21 @@ typedef struct {
 } Names;
 
 /* An index or an identity's sequence goes wherever its table does. */
-static Landing land_pair(const Names *names, const char *schema, const char *name)
+static Landing land_pair(const Rules *rules, const Names *names, const char *schema,
+                         const char *name)
 {
     if (strcmp(schema, names->schema) == 0 && strcmp(name, names->name) == 0 &&
         strcmp(name, names->root) != 0)
-        return (Landing){rules_landing(schema, names->root).schema, name};
-    return rules_landing(schema, name);
+        return (Landing){rules_landing(rules, schema, names->root).schema, name};
+    return rules_landing(rules, schema, name);
 }
 
 /* In a query a column comes after its table's bare name. NULL unless `name` is such a table's. */
-static const char *land_qualifier(const Tokens *sql, const char *name)
+static const char *land_qualifier(const Rules *rules, const Tokens *sql, const char *name)
 {
     for (size_t i = 0; i < sql->count; i++) {
         if (token_starts_pair(sql, i) && strcmp(sql->items[i + 2].name, name) == 0) {
-            const char *landed = rules_landing(sql->items[i].name, name).table;
+            const char *landed = rules_landing(rules, sql->items[i].name, name).table;
             if (landed != name)
                 return landed;
         }
@@ -38,7 +39,7 @@ static const char *land_qualifier(const Tokens *sql, const char *name)
     return NULL;
 }
 
-static void rename_in(json_t *text, const Names *names)
+static void rename_in(const Rules *rules, json_t *text, const Names *names)
 {
     const char *copied_to = json_string_value(text);
     Buf out = {0};
@@ -51,14 +52,14 @@ static void rename_in(json_t *text, const Names *names)
         const Token *token = &sql.items[i];
 
         if (token_starts_pair(&sql, i)) {
-            const Landing landing = land_pair(names, token->name, token[2].name);
-            const char *qualifier = land_qualifier(&sql, token->name);
+            const Landing landing = land_pair(rules, names, token->name, token[2].name);
+            const char *qualifier = land_qualifier(rules, &sql, token->name);
 
             token_rename(&out, &copied_to, token, qualifier ? qualifier : landing.schema);
             token_rename(&out, &copied_to, token + 2, landing.table);
             i += 2;
         } else if (names->is_schema && token->name && strcmp(token->name, names->root) == 0) {
-            token_rename(&out, &copied_to, token, rules_landing(token->name, NULL).schema);
+            token_rename(&out, &copied_to, token, rules_landing(rules, token->name, NULL).schema);
         }
     }
     buf_puts(&out, copied_to);
@@ -67,7 +68,7 @@ static void rename_in(json_t *text, const Names *names)
     buf_free(&out);
 }
 
-static void rename_object(json_t *object, Names names)
+static void rename_object(const Rules *rules, json_t *object, Names names)
 {
     static const char *const sql_fields[] = {"handle", "create", "tail",   "element", "drop",
                                              "alter",  "rename", "retype", "type"};
@@ -76,11 +77,11 @@ static void rename_object(json_t *object, Names names)
 
     names.name = field_text(object, "name");
     for (size_t i = 0; i < LENGTH(sql_fields); i++)
-        rename_in(json_object_get(object, sql_fields[i]), &names);
+        rename_in(rules, json_object_get(object, sql_fields[i]), &names);
     json_object_foreach(json_object_get(object, KEY_PROPERTIES), key, property)
     {
-        rename_in(json_object_get(property, "set"), &names);
-        rename_in(json_object_get(property, "unset"), &names);
+        rename_in(rules, json_object_get(property, "set"), &names);
+        rename_in(rules, json_object_get(property, "unset"), &names);
     }
 
     /* Whether all that it refers to is on the target cannot be told from here. */
@@ -100,7 +101,7 @@ static size_t find_root(const Tokens *sql, const Names *names)
 }
 
 /* Whether it could not hold on the filtered rows, or lacks a column altogether. */
-static bool is_left_out(const json_t *part, const Names *names)
+static bool is_left_out(const Rules *rules, const json_t *part, const Names *names)
 {
     if (field_is(part, "kind", "PARENT"))
         return false;
@@ -113,9 +114,10 @@ static bool is_left_out(const json_t *part, const Names *names)
     bool left_out = false;
 
     for (size_t i = 0; i < sql.count && !left_out; i++) {
-        const Rule *rule = token_may_be_column(&sql, i, root)
-                               ? rules_for_column(names->schema, names->root, sql.items[i].name)
-                               : NULL;
+        const Rule *rule =
+            token_may_be_column(&sql, i, root)
+                ? rules_for_column(rules, names->schema, names->root, sql.items[i].name)
+                : NULL;
 
         left_out = rule && (rule->action == RULE_OMIT || checks ||
                             (constrains && rule->action != RULE_HASH));
@@ -125,9 +127,10 @@ static bool is_left_out(const json_t *part, const Names *names)
 }
 
 /* The old rows of a masked column get their values from a copy. */
-static void mask_column(json_t *column, const Names *names)
+static void mask_column(const Rules *rules, json_t *column, const Names *names)
 {
-    const Rule *rule = rules_for_column(names->schema, names->root, field_text(column, "name"));
+    const Rule *rule =
+        rules_for_column(rules, names->schema, names->root, field_text(column, "name"));
 
     if (rule)
         json_object_del(column, "missing");
@@ -135,7 +138,7 @@ static void mask_column(json_t *column, const Names *names)
         json_object_del(json_object_get(column, KEY_PROPERTIES), "not null");
 }
 
-static void filter_family(json_t *family)
+static void filter_family(const Rules *rules, json_t *family)
 {
     json_t *root = json_array_get(family, 0);
     char *schema = xstrdup(field_text(root, "schema"));
@@ -145,20 +148,20 @@ static void filter_family(json_t *family)
     for (size_t i = json_array_size(family); i-- > 0;) {
         json_t *object = json_array_get(family, i);
 
-        if (i > 0 && is_left_out(object, &names)) {
+        if (i > 0 && is_left_out(rules, object, &names)) {
             json_array_remove(family, i);
             continue;
         }
         if (field_is(object, "kind", "COLUMN"))
-            mask_column(object, &names);
-        rename_object(object, names);
+            mask_column(rules, object, &names);
+        rename_object(rules, object, names);
     }
 
     if (names.is_schema) {
-        field_set(root, "name", rules_landing(name, NULL).schema);
+        field_set(root, "name", rules_landing(rules, name, NULL).schema);
     } else if (!field_is(root, "kind", "EXTENSION")) {
-        field_set(root, "schema", rules_landing(schema, name).schema);
-        field_set(root, "name", rules_landing(schema, name).table);
+        field_set(root, "schema", rules_landing(rules, schema, name).schema);
+        field_set(root, "name", rules_landing(rules, schema, name).table);
     }
     free(name);
     free(schema);
@@ -173,7 +176,7 @@ static void forget_id(json_t *ids, const json_t *id)
     }
 }
 
-void descriptions_filter(const Frame *frame, Gate *gate, Buf *out)
+void descriptions_filter(const Settings *settings, const Frame *frame, Gate *gate, Buf *out)
 {
     json_t *message = description_parse(frame->payload);
     json_t *families = json_object_get(message, "families");
@@ -186,12 +189,12 @@ void descriptions_filter(const Frame *frame, Gate *gate, Buf *out)
         const json_t *root = json_array_get(family, 0);
 
         if (field_is(root, "kind", "TABLE") &&
-            rules_omit_table(field_text(root, "schema"), field_text(root, "name"))) {
+            rules_omit_table(gate->rules, field_text(root, "schema"), field_text(root, "name"))) {
             forget_id(json_object_get(message, "ids"), json_object_get(root, "id"));
             json_array_remove(families, i);
         } else {
-            admit_family(gate, family);
-            filter_family(family);
+            admit_family(settings, gate, family);
+            filter_family(gate->rules, family);
         }
     }
     description_put(out, frame->kind, message);

@@ -6,6 +6,6 @@
 #include "format/frame.h"
 
 /* Appends the frame as the target is to have it. A reading gets the roster. */
-void descriptions_filter(const Frame *frame, Gate *gate, Buf *out);
+void descriptions_filter(const Settings *settings, const Frame *frame, Gate *gate, Buf *out);
 
 #endif

@@ -36,6 +36,7 @@ static const Program program = {
 };
 
 typedef struct {
+    Settings *settings;
     Writer *out;
     Header header;
     Gate gate;     /* it has no roster until the rules have been vetted */
@@ -47,7 +48,7 @@ typedef struct {
 
 static void read_catalog(Filter *filter)
 {
-    Conn *source = conn_open(CONN_SOURCE);
+    Conn *source = conn_open(filter->settings, CONN_SOURCE);
     const Header *header = &filter->header;
 
     if (!query_is_true(source,
@@ -58,8 +59,8 @@ static void read_catalog(Filter *filter)
     char *tables = publication_tables(source, header->publication);
     oidmap_clear(&filter->gate.catalog, relation_free);
     filter->gate.catalog = vet_read_catalog(source, header->publication, tables);
-    setting_assign(SET_JOB, header->job, "in the stream");
-    if (vet_find_idle_rule(&filter->gate.catalog))
+    setting_assign(filter->settings, SET_JOB, header->job, "in the stream");
+    if (vet_find_idle_rule(filter->gate.rules, &filter->gate.catalog))
         vet_excuse_for_waiting_changes(source, header->publication);
     free(tables);
     conn_close(source);
@@ -76,27 +77,28 @@ static void open_gate(Filter *filter, const json_t *reading_in_stream)
     if (gate->roster)
         return;
 
-    json_t *reading = reading_load();
+    json_t *reading = reading_load(filter->settings);
     json_t *roster = roster_of(reading ? reading : reading_in_stream);
 
-    if (!roster_has_current_rules(roster))
+    if (!roster_has_current_rules(filter->gate.rules, roster))
         roster = NULL;
-    vet_excuse_rules(roster);
-    if (setting_given(SET_SOURCE) &&
-        (roster || gate->catalog.count == 0 || vet_find_idle_rule(&gate->catalog)))
+    vet_excuse_rules(filter->gate.rules, roster);
+    if (setting_given(filter->settings, SET_SOURCE) &&
+        (roster || gate->catalog.count == 0 ||
+         vet_find_idle_rule(filter->gate.rules, &gate->catalog)))
         read_catalog(filter);
     else if (!roster && gate->catalog.count == 0)
         die_hint(PGS_EXIT_USAGE, "Give --source, or put the first copy before the changes.",
                  "cannot check the rules without a list of the tables");
 
     if (roster) {
-        gate->roster = roster_new(roster);
+        gate->roster = roster_new(filter->gate.rules, roster);
     } else if (roster_of(reading)) {
         die(getenv(RUN_DIR_VARIABLE) ? PGS_EXIT_TRANSIENT : PGS_EXIT_USAGE,
             "the reading of the schema was taken under other rules");
     } else {
-        vet_rules(&gate->catalog);
-        admit_catalog(gate);
+        vet_rules(filter->gate.rules, &gate->catalog);
+        admit_catalog(filter->settings, gate);
     }
     json_decref(reading);
 }
@@ -104,7 +106,7 @@ static void open_gate(Filter *filter, const json_t *reading_in_stream)
 static void start_stream(Filter *filter, const Frame *frame)
 {
     Header *header = &filter->header;
-    const uint64_t mark = keyed_filter_mark();
+    const uint64_t mark = keyed_filter_mark(filter->gate.rules);
 
     header_free(header);
     *header = header_parse(frame);
@@ -136,7 +138,7 @@ static void describe(Filter *filter, const Frame *frame, Buf *out)
     open_gate(filter, NULL);
     remember(filter, frame);
 
-    Sieve *sieve = sieve_new(relation_parse(frame), &filter->gate);
+    Sieve *sieve = sieve_new(filter->settings, relation_parse(frame), &filter->gate);
     sieve_free(oidmap_put(&filter->sieves, sieve->relation->oid, sieve));
     buf_put(out, sieve->description.data, sieve->description.len);
 }
@@ -151,7 +153,7 @@ static void take_relation(Filter *filter, const Frame *frame)
 static void take_ddl(Filter *filter, const Frame *frame)
 {
     writer_flush(filter->out);
-    descriptions_filter(frame, &filter->gate, writer_buf(filter->out));
+    descriptions_filter(filter->settings, frame, &filter->gate, writer_buf(filter->out));
 }
 
 static bool is_omitted(const Filter *filter, uint32_t oid)
@@ -189,13 +191,14 @@ static void filter_schema(Filter *filter)
         if (frame.kind == FRAME_RELATION)
             describe(filter, &frame, &unit);
         else if (frame.kind == FRAME_READING)
-            descriptions_filter(&frame, &filter->gate, &unit);
+            descriptions_filter(filter->settings, &frame, &filter->gate, &unit);
         else if (frame.kind == FRAME_SCHEMA_BEGIN ||
                  (frame.kind == FRAME_TABLE &&
                   !is_omitted(filter, table_notice_parse(&frame).relation)))
             buf_put(&unit, frame.whole.data, frame.whole.len);
     }
-    schema_filter_steps(buf_bytes(&filter->schema), &filter->sieves, &unit, &refusals);
+    schema_filter_steps(filter->gate.rules, buf_bytes(&filter->schema), &filter->sieves, &unit,
+                        &refusals);
 
     if (refusals.count > 0)
         unit.len = 0;
@@ -299,17 +302,21 @@ static void take(Filter *filter, const Frame *frame, FrameKind unit)
 
 int main(int argc, char **argv)
 {
-    stage_init(&program, argc, argv);
-    setting_required(SET_FILTER);
-    keyed_filter_mark(); /* reads the rules and the key before any input */
+    static Settings settings;
 
-    static Filter filter;
+    stage_init(&settings, &program, argc, argv);
+    setting_required(&settings, SET_FILTER);
+
+    static Filter filter = {.settings = &settings};
+    filter.gate.rules = rules_of(&settings);
+    keyed_filter_mark(filter.gate.rules); /* reads the key before any input */
+
     Reader *in = reader_open_stdin();
     FrameKind unit = 0;
 
     filter.out = writer_open(STDOUT_FILENO);
-    if (setting_given(SET_TEE))
-        mend_and_tee(filter.out, setting_text(SET_TEE));
+    if (setting_given(&settings, SET_TEE))
+        mend_and_tee(filter.out, setting_text(&settings, SET_TEE));
     for (Frame frame; reader_next(in, &frame, filter.out); unit = reader_unit(in))
         take(&filter, &frame, unit);
 

@@ -87,43 +87,43 @@ size_t objects_next(const Objects *objects, const Tokens *sql, size_t index)
     return index;
 }
 
-static Landing landing_at(const Tokens *sql, size_t index)
+static Landing landing_at(const Rules *rules, const Tokens *sql, size_t index)
 {
-    return rules_landing(sql->items[index].name, sql->items[index + 2].name);
+    return rules_landing(rules, sql->items[index].name, sql->items[index + 2].name);
 }
 
 /* In a view, a table's bare name stands before its columns. */
-static const char *new_qualifier(const Objects *objects, const Tokens *sql, const char *name)
+static const char *new_qualifier(const Rules *rules, const Objects *objects, const Tokens *sql,
+                                 const char *name)
 {
     for (size_t i = 0; (i = objects_next(objects, sql, i)) < sql->count; i++) {
         if (strcmp(sql->items[i + 2].name, name) == 0)
-            return landing_at(sql, i).table;
+            return landing_at(rules, sql, i).table;
     }
     return name;
 }
 
 /* Extensions stay in their schemas, since the target may have them there already. */
-static const char *new_name(const Objects *objects, const Step *step, const Tokens *sql, size_t at)
+static const char *new_name(const Rules *rules, const Objects *objects, const Step *step,
+                            const Tokens *sql, size_t at)
 {
     const char *name = sql->items[at].name;
     const char *target_schema = json_string_value(json_array_get(record_at(objects, sql, at), 1));
 
     if (objects_at(objects, sql, at) != OBJECT_UNKNOWN)
-        return target_schema ? target_schema : landing_at(sql, at).schema;
+        return target_schema ? target_schema : landing_at(rules, sql, at).schema;
     if (at >= 2 && objects_at(objects, sql, at - 2) != OBJECT_UNKNOWN)
-        return landing_at(sql, at - 2).table;
+        return landing_at(rules, sql, at - 2).table;
     if (token_starts_pair(sql, at) &&
         strstr("MATERIALIZED VIEW, RULE, POLICY, FUNCTION", step->kind))
-        return new_qualifier(objects, sql, name);
+        return new_qualifier(rules, objects, sql, name);
     if (token_is(sql, at - 1, "SCHEMA") && strcmp(step->kind, "EXTENSION") != 0)
-        return rules_landing(name, NULL).schema;
+        return rules_landing(rules, name, NULL).schema;
     return name;
 }
 
-static void warn_of_body(const Step *step, const Token *body)
+static void warn_of_body(const Rules *rules, const Step *step, const Token *body)
 {
-    const Rules *rules = rules_all();
-
     for (const Rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
         char *name = rule->action == RULE_RENAME
                          ? pattern_only_match(rule->table ? rule->table : rule->schema)
@@ -136,17 +136,18 @@ static void warn_of_body(const Step *step, const Token *body)
     }
 }
 
-char *objects_rename(const Objects *objects, const Step *step, const Tokens *sql)
+char *objects_rename(const Rules *rules, const Objects *objects, const Step *step,
+                     const Tokens *sql)
 {
     const char *copied_up_to = step->sql;
     Buf out = {0};
 
     for (size_t i = 0; i < sql->count; i++) {
         const Token *token = &sql->items[i];
-        const char *name = token->name ? new_name(objects, step, sql, i) : NULL;
+        const char *name = token->name ? new_name(rules, objects, step, sql, i) : NULL;
 
         if (*token->start == '$' && token_is(sql, i - 1, "AS"))
-            warn_of_body(step, token);
+            warn_of_body(rules, step, token);
         if (name)
             token_rename(&out, &copied_up_to, token, name);
     }

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "format/snapshot.h"
+#include "rules/rules.h"
 #include "tokens.h"
 
 typedef enum {
@@ -29,6 +30,7 @@ ObjectState objects_at(const Objects *objects, const Tokens *sql, size_t index);
 size_t objects_next(const Objects *objects, const Tokens *sql, size_t index);
 
 /* The step's SQL with the target's names, newly allocated. Function bodies stay as they are. */
-char *objects_rename(const Objects *objects, const Step *step, const Tokens *sql);
+char *objects_rename(const Rules *rules, const Objects *objects, const Step *step,
+                     const Tokens *sql);
 
 #endif

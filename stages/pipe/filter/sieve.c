@@ -4,12 +4,13 @@
 
 #include "base/mem.h"
 
-static void describe(Sieve *sieve, const Relation *vetted)
+static void describe(const Rules *rules, Sieve *sieve, const Relation *vetted)
 {
     const Relation *relation = sieve->relation;
-    const Landing known = rules_landing(vetted->schema, vetted->name);
+    const Landing known = rules_landing(rules, vetted->schema, vetted->name);
     const bool renamed = known.schema != vetted->schema || known.table != vetted->name;
-    const Landing landing = renamed ? known : rules_landing(relation->schema, relation->name);
+    const Landing landing =
+        renamed ? known : rules_landing(rules, relation->schema, relation->name);
     Relation landed = *relation;
 
     landed.schema = xstrdup(landing.schema);
@@ -26,25 +27,25 @@ static void describe(Sieve *sieve, const Relation *vetted)
     free(landed.schema);
 }
 
-Sieve *sieve_new(Relation *relation, Gate *gate)
+Sieve *sieve_new(const Settings *settings, Relation *relation, Gate *gate)
 {
-    static const Rule *rules[MAX_COLUMNS];
+    static const Rule *of_columns[MAX_COLUMNS];
     Sieve *sieve = xcalloc(1, sizeof *sieve);
 
     *sieve = (Sieve){
         .relation = relation,
         .masks = xcalloc(relation->column_count, sizeof(Mask)),
-        .omitted = !admit_table(gate, relation, rules),
+        .omitted = !admit_table(settings, gate, relation, of_columns),
         .untouched = true,
     };
     if (sieve->omitted)
         return sieve;
 
     for (size_t i = 0; i < relation->column_count; i++) {
-        sieve->masks[i] = mask_for(rules[i], relation, &relation->columns[i]);
-        sieve->untouched &= !rules[i];
+        sieve->masks[i] = mask_for(of_columns[i], relation, &relation->columns[i]);
+        sieve->untouched &= !of_columns[i];
     }
-    describe(sieve, oidmap_get(&gate->catalog, relation->oid));
+    describe(gate->rules, sieve, oidmap_get(&gate->catalog, relation->oid));
     return sieve;
 }
 

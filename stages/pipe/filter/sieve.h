@@ -14,7 +14,7 @@ typedef struct {
 } Sieve;
 
 /* Takes the relation, which must be in the gate's catalog. Exits as admit_table() does. */
-Sieve *sieve_new(Relation *relation, Gate *gate);
+Sieve *sieve_new(const Settings *settings, Relation *relation, Gate *gate);
 
 /* Takes a Sieve, or NULL; the type suits oidmap_clear(). */
 void sieve_free(void *sieve);

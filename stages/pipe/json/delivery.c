@@ -27,6 +27,7 @@ enum {
 };
 
 struct Output {
+    const Settings *settings;
     int fd;           /* of stdout, the file, or a temporary file that the command reads */
     char *name;       /* for messages */
     OutFile file;     /* its path is NULL if there is none */
@@ -73,29 +74,29 @@ static void prepare_command(Output *output)
 {
     const int fd = open_temporary();
 
-    output->command = xstrdup(setting_text(SET_EXEC));
+    output->command = xstrdup(setting_text(output->settings, SET_EXEC));
     output->name = xstrdup("a temporary file");
     output->fd = dup2(fd, STDIN_FILENO);
     close(fd);
 
     unsetenv(RUN_DIR_VARIABLE);
     unsetenv(KEY_VARIABLE);
-    for (Setting setting = SET_END + 1; setting < SETTING_COUNT; setting++)
-        setting_export_as(setting, NULL);
+    settings_export(&(Settings){0});
 }
 
-Output *output_open(void)
+Output *output_open(const Settings *settings)
 {
     Output *output = xcalloc(1, sizeof *output);
 
+    output->settings = settings;
     output->spool_fd = -1;
-    output->batch_size = (uint64_t) setting_number(SET_BATCH_SIZE);
-    settings_exclude(SET_OUTPUT, SET_EXEC);
-    if (setting_given(SET_OUTPUT)) {
-        output->file = outfile_open(setting_text(SET_OUTPUT));
+    output->batch_size = (uint64_t) setting_number(settings, SET_BATCH_SIZE);
+    settings_exclude(settings, SET_OUTPUT, SET_EXEC);
+    if (setting_given(settings, SET_OUTPUT)) {
+        output->file = outfile_open(setting_text(settings, SET_OUTPUT));
         output->fd = output->file.fd;
         output->name = xsprintf("\"%s\"", output->file.path);
-    } else if (setting_given(SET_EXEC)) {
+    } else if (setting_given(settings, SET_EXEC)) {
         prepare_command(output);
     } else {
         output->fd = STDOUT_FILENO;
@@ -126,7 +127,9 @@ Bookmark output_resumed_from(const Output *output)
 {
     const Bookmark *stored = &output->file.checkpoint.bookmark;
 
-    return stored->position != LSN_NONE ? *stored : (Bookmark){.position = setting_lsn(SET_START)};
+    return stored->position != LSN_NONE
+               ? *stored
+               : (Bookmark){.position = setting_lsn(output->settings, SET_START)};
 }
 
 void output_check_filter(Output *output, uint64_t filter)
@@ -213,7 +216,8 @@ static int run_command(const Output *output)
     const pid_t pid = process_start(argv, STDERR_FILENO, -1);
     int status = 0;
 
-    for (int64_t patience_ms = MIN(FIRST_COMPLAINT_MS, setting_number(SET_TIMEOUT));
+    for (int64_t patience_ms =
+             MIN(FIRST_COMPLAINT_MS, setting_number(output->settings, SET_TIMEOUT));
          !process_wait_for(pid, patience_ms, &status); patience_ms = NEXT_COMPLAINT_MS)
         log_full(LOG_WARNING, NULL, "End it if it hangs; the batch is then given again.",
                  "still waiting for the command, process %d, after %s", (int) pid,

@@ -8,12 +8,13 @@
 #ifndef PGS_JSON_DELIVERY_H
 #define PGS_JSON_DELIVERY_H
 
+#include "cli/settings.h"
 #include "format/header.h"
 
 typedef struct Output Output;
 
 /* As the output and exec settings say. A command takes over stdin, so move the input first. */
-Output *output_open(void);
+Output *output_open(const Settings *settings);
 
 /* Ends the receipts. Whatever has not been delivered is lost. */
 void output_close(Output *output);

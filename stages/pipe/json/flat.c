@@ -7,8 +7,9 @@ enum {
     PHRASE_NAME
 };
 
-static void prepare(Table *table)
+static void prepare(const Wal2json *options, Table *table)
 {
+    (void) options;
     const Relation *relation = table->relation;
 
     buf_puts(&table->label, "\",\"schema\":");

@@ -20,18 +20,18 @@ static const Program program = {
     .drains = true,
 };
 
-static const Style *choose_style(void)
+static const Style *choose_style(const Wal2json *options)
 {
     static const Style *const by_version[] = {&flat_style, &version1_style, &version2_style};
 
-    return by_version[wal2json_options()->version];
+    return by_version[options->version];
 }
 
-static void choose_time_zone(void)
+static void choose_time_zone(const Settings *settings)
 {
-    const char *zone = setting_text(SET_TIME_ZONE);
+    const char *zone = setting_text(settings, SET_TIME_ZONE);
 
-    if (wal2json_options()->timestamp) {
+    if (wal2json_of(settings)->timestamp) {
         setenv("TZ", zone ? zone : "UTC0", 1);
         tzset();
     }
@@ -48,15 +48,17 @@ static void wait_for_input(int input_fd)
 
 int main(int argc, char **argv)
 {
-    stage_init(&program, argc, argv);
+    static Settings settings;
 
-    const Style *style = choose_style();
+    stage_init(&settings, &program, argc, argv);
+
+    const Style *style = choose_style(wal2json_of(&settings));
     const int input_fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     Reader *in = reader_open(input_fd, "the input");
-    Output *output = output_open();
-    Renderer *renderer = renderer_new(style, output);
+    Output *output = output_open(&settings);
+    Renderer *renderer = renderer_new(&settings, style, output);
 
-    choose_time_zone();
+    choose_time_zone(&settings);
     for (ReadStatus status = READ_FRAME; status != READ_DONE;) {
         Frame frame;
 
@@ -67,7 +69,7 @@ int main(int argc, char **argv)
             output_deliver(output, renderer_reached(renderer));
 
         if (status == READ_FRAME)
-            renderer_take(renderer, &frame);
+            renderer_take(&settings, renderer, &frame);
         else if (status == READ_QUIET)
             wait_for_input(input_fd);
         else if (status != READ_DONE)

@@ -6,7 +6,7 @@
 #include "base/mem.h"
 #include "value.h"
 
-ColumnNote plugin_note(const Table *table, size_t column)
+ColumnNote plugin_note(const Wal2json *options, const Table *table, size_t column)
 {
     static char *name;
     static char *sql_name;
@@ -15,10 +15,10 @@ ColumnNote plugin_note(const Table *table, size_t column)
 
     if (table->annotated)
         note = table->notes.columns[column];
-    else if (wal2json_options()->needs_notes)
+    else if (options->needs_notes)
         die_hint(PGS_EXIT_USAGE, "Pipe the stream through pgs-annotate first.",
                  "cannot use option \"%s\": the stream has no notes on table \"%s.%s\"",
-                 wal2json_options()->needs_notes, table->relation->schema, table->relation->name);
+                 options->needs_notes, table->relation->schema, table->relation->name);
 
     if (note.number == 0) {
         note.number = (uint16_t) (column + 1);
@@ -36,10 +36,8 @@ ColumnNote plugin_note(const Table *table, size_t column)
     return note;
 }
 
-const TypeNote *plugin_type(const ColumnNote *note)
+const TypeNote *plugin_type(const Wal2json *options, const ColumnNote *note)
 {
-    const Wal2json *options = wal2json_options();
-
     return options->types && options->domain_data_type ? &note->base : &note->type;
 }
 
@@ -60,7 +58,7 @@ void plugin_put_default(Buf *out, const ColumnNote *note)
         buf_puts(out, "null");
 }
 
-void plugin_put_value(Buf *out, TypeClass class, Value value)
+void plugin_put_value(const Wal2json *options, Buf *out, TypeClass class, Value value)
 {
     const bool numeric = class == CLASS_NUMBER || class == CLASS_WIDE_NUMBER;
 
@@ -68,7 +66,7 @@ void plugin_put_value(Buf *out, TypeClass class, Value value)
         buf_puts(out, "null");
     } else if (class == CLASS_BOOLEAN) {
         put_as_boolean(out, value);
-    } else if (numeric && !wal2json_options()->numbers_as_strings) {
+    } else if (numeric && !options->numbers_as_strings) {
         if (!put_as_number(out, value))
             buf_puts(out, "null");
     } else {

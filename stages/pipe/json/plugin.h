@@ -6,14 +6,14 @@
 #include "style.h"
 
 /* The note on a column, or the best guess at one. It is valid until the next call. */
-ColumnNote plugin_note(const Table *table, size_t column);
+ColumnNote plugin_note(const Wal2json *options, const Table *table, size_t column);
 
 /* The type to name for a column, which an option may make a domain's base. */
-const TypeNote *plugin_type(const ColumnNote *note);
+const TypeNote *plugin_type(const Wal2json *options, const ColumnNote *note);
 
 void plugin_put_type_name(Buf *out, const char *name);
 void plugin_put_default(Buf *out, const ColumnNote *note);
-void plugin_put_value(Buf *out, TypeClass class, Value value);
+void plugin_put_value(const Wal2json *options, Buf *out, TypeClass class, Value value);
 void plugin_put_content(Buf *out, const Message *message);
 
 /* As PostgreSQL prints a timestamptz, in the zone that TZ names. */

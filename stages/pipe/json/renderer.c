@@ -34,17 +34,19 @@ struct Renderer {
     OidMap replaced;
 };
 
-Renderer *renderer_new(const Style *style, Output *output)
+Renderer *renderer_new(const Settings *settings, const Style *style, Output *output)
 {
     Renderer *renderer = xcalloc(1, sizeof *renderer);
 
     renderer->style = style;
+    renderer->transaction.options = wal2json_of(settings);
     renderer->output = output;
     renderer->bookmark = output_resumed_from(output);
     renderer->resumed_from = renderer->bookmark.position;
 
-    json_t *reading =
-        setting_given(SET_READING) ? description_load(setting_text(SET_READING)) : NULL;
+    json_t *reading = setting_given(settings, SET_READING)
+                          ? description_load(setting_text(settings, SET_READING))
+                          : NULL;
     renderer->passed = description_list_oids(reading, "passed");
     renderer->replaced = description_list_oids(reading, "replaced");
     json_decref(reading);
@@ -78,13 +80,13 @@ void renderer_require_whole_snapshot(const Renderer *renderer)
         die_secondary(PGS_EXIT_DAMAGED, "the snapshot in the input lacks some of its rows");
 }
 
-static void start_stream(Renderer *renderer, const Frame *frame)
+static void start_stream(const Settings *settings, Renderer *renderer, const Frame *frame)
 {
     Header header = header_parse(frame);
     Bookmark *bookmark = &renderer->bookmark;
 
     header_require_decoded(&header);
-    header_require_filtered(&header, setting_text(SET_FILTER));
+    header_require_filtered(&header, setting_text(settings, SET_FILTER));
     if (bookmark->system_id == 0) {
         *bookmark = header_bookmark(&header);
         if (renderer->resumed_from != LSN_NONE) {
@@ -116,8 +118,9 @@ static void start_transaction(Renderer *renderer, const Begin *begin)
     Transaction *transaction = &renderer->transaction;
 
     transaction->heading.len = 0;
-    *transaction = (Transaction){begin->xid,        begin->time, begin->commit_lsn,
-                                 begin->commit_lsn, 0,           transaction->heading};
+    *transaction =
+        (Transaction){begin->xid, begin->time,          begin->commit_lsn,   begin->commit_lsn,
+                      0,          transaction->heading, transaction->options};
 }
 
 /* Leaves the transaction's opening in `opening`, and its closing in the unit. */
@@ -169,10 +172,11 @@ static bool is_wanted(const Renderer *renderer, Table *table, const char *action
                      "cannot write table \"%s.%s\" as JSON: its values are in binary form",
                      relation->schema, relation->name);
         table->fields = xcalloc(relation->column_count + 1, sizeof *table->fields);
-        table->hidden = !wal2json_wants_table(relation->schema, relation->name);
-        renderer->style->prepare(table);
+        table->hidden =
+            !wal2json_wants_table(renderer->transaction.options, relation->schema, relation->name);
+        renderer->style->prepare(renderer->transaction.options, table);
     }
-    return !table->hidden && wal2json_wants_action(action);
+    return !table->hidden && wal2json_wants_action(renderer->transaction.options, action);
 }
 
 static void put_event(Renderer *renderer, const Event *event)
@@ -229,7 +233,8 @@ static void take_message(Renderer *renderer, const Frame *frame)
     tables_convert(&renderer->tables,
                    (Bytes){(const uint8_t *) message.prefix, strlen(message.prefix)}, &prefix);
     message.prefix = buf_str(&prefix);
-    if (!renderer->skipping && wal2json_wants_prefix(message.prefix)) {
+    if (!renderer->skipping &&
+        wal2json_wants_prefix(renderer->transaction.options, message.prefix)) {
         renderer->transaction.count++;
         renderer->style->message(output_unit(renderer->output), &renderer->transaction, &message);
     }
@@ -289,14 +294,14 @@ static void take_copy_begin(Renderer *renderer, const Frame *frame)
         put_enclosed(renderer, NULL);
 }
 
-static void take_rows(Renderer *renderer, const Frame *frame)
+static void take_rows(const Settings *settings, Renderer *renderer, const Frame *frame)
 {
     if (frame->payload.len == 0 || !is_wanted(renderer, renderer->copying, "insert"))
         return;
     put_enclosed(renderer, frame);
 
     /* A file may hold a withdrawn copy and then a good one. A live snapshot need not wait. */
-    if (setting_given(SET_EXPORTED))
+    if (setting_given(settings, SET_EXPORTED))
         output_release(renderer->output, (Bytes){0});
 }
 
@@ -318,11 +323,11 @@ static void end_stream(Renderer *renderer)
     renderer->in_snapshot = false;
 }
 
-void renderer_take(Renderer *renderer, const Frame *frame)
+void renderer_take(const Settings *settings, Renderer *renderer, const Frame *frame)
 {
     switch (frame->kind) {
     case FRAME_HEADER:
-        start_stream(renderer, frame);
+        start_stream(settings, renderer, frame);
         break;
     case FRAME_END:
         end_stream(renderer);
@@ -382,7 +387,7 @@ void renderer_take(Renderer *renderer, const Frame *frame)
         take_copy_begin(renderer, frame);
         break;
     case FRAME_ROWS:
-        take_rows(renderer, frame);
+        take_rows(settings, renderer, frame);
         break;
     case FRAME_COPY_END:
         take_copy_end(renderer);

@@ -10,10 +10,10 @@
 
 typedef struct Renderer Renderer;
 
-Renderer *renderer_new(const Style *style, Output *output);
+Renderer *renderer_new(const Settings *settings, const Style *style, Output *output);
 void renderer_free(Renderer *renderer);
 
-void renderer_take(Renderer *renderer, const Frame *frame);
+void renderer_take(const Settings *settings, Renderer *renderer, const Frame *frame);
 
 /* How far the released text reaches; NULL while a snapshot keeps that from being one position. */
 const Bookmark *renderer_reached(const Renderer *renderer);

@@ -2,6 +2,7 @@
 #ifndef PGS_JSON_STYLE_H
 #define PGS_JSON_STYLE_H
 
+#include "cli/wal2json.h"
 #include "columns.h"
 #include "format/changes.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     Lsn end_lsn;    /* unknown until the commit */
     uint64_t count; /* of events so far, the present one included */
     Buf heading;    /* the style's own text for the whole transaction; empty at first */
+    const Wal2json *options;
 } Transaction;
 
 typedef struct {
@@ -26,7 +28,7 @@ typedef struct {
 
 typedef struct {
     /* Fills in the style's part of a table, whose fields are zeroed. */
-    void (*prepare)(Table *table);
+    void (*prepare)(const Wal2json *options, Table *table);
 
     void (*event)(Buf *out, Transaction *transaction, const Event *event);
     void (*message)(Buf *out, Transaction *transaction, const Message *message);

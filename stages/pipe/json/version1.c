@@ -27,26 +27,26 @@ enum {
 typedef struct {
     Buf *out;
     size_t depth;
-    bool pretty;
+    const Wal2json *options;
     bool started;
 } Object;
 
-static void indent(Buf *out, size_t depth)
+static void indent(const Wal2json *options, Buf *out, size_t depth)
 {
-    if (wal2json_options()->pretty)
+    if (options->pretty)
         buf_put(out, "\t\t\t\t", depth);
 }
 
-static void new_line(Buf *out, size_t depth)
+static void new_line(const Wal2json *options, Buf *out, size_t depth)
 {
-    if (wal2json_options()->pretty)
+    if (options->pretty)
         buf_put(out, "\n\t\t\t\t", 1 + depth);
 }
 
-static Object object_open(Buf *out, size_t depth)
+static Object object_open(const Wal2json *options, Buf *out, size_t depth)
 {
     buf_put_u8(out, '{');
-    return (Object){out, depth, wal2json_options()->pretty, false};
+    return (Object){out, depth, options, false};
 }
 
 /* Returns where the value goes. The name is in two parts. */
@@ -57,18 +57,18 @@ static Buf *member(Object *object, const char *prefix, const char *name)
     if (object->started)
         buf_put_u8(out, ',');
     object->started = true;
-    if (object->pretty)
-        new_line(out, object->depth);
+    if (object->options->pretty)
+        new_line(object->options, out, object->depth);
     buf_put_u8(out, '"');
     buf_puts(out, prefix);
     buf_puts(out, name);
-    buf_put(out, "\": ", object->pretty ? 3 : 2);
+    buf_put(out, "\": ", object->options->pretty ? 3 : 2);
     return out;
 }
 
 static void object_close(const Object *object)
 {
-    new_line(object->out, object->depth - 1);
+    new_line(object->options, object->out, object->depth - 1);
     buf_put_u8(object->out, '}');
 }
 
@@ -84,7 +84,7 @@ typedef struct {
 static void put_list(Object *object, const Selection *selection, const char *name, size_t list)
 {
     Buf *out = member(object, selection->prefix, name);
-    const bool empty = list == PHRASE_TYPE && !wal2json_options()->types;
+    const bool empty = list == PHRASE_TYPE && !object->options->types;
 
     buf_put_u8(out, '[');
     for (size_t i = 0; i < selection->count && !empty; i++) {
@@ -93,10 +93,10 @@ static void put_list(Object *object, const Selection *selection, const char *nam
 
         if (i > 0)
             buf_put_u8(out, ',');
-        if (i > 0 && object->pretty)
+        if (i > 0 && object->options->pretty)
             buf_put_u8(out, ' ');
         if (list == VALUES)
-            plugin_put_value(out, field->class, selection->row[column]);
+            plugin_put_value(object->options, out, field->class, selection->row[column]);
         else
             put_buf(out, &field->phrases[list]);
     }
@@ -106,7 +106,7 @@ static void put_list(Object *object, const Selection *selection, const char *nam
 static void put_row(Object *object, const Table *table, const Value *row, bool is_key)
 {
     static Selection selection;
-    const Wal2json *options = wal2json_options();
+    const Wal2json *options = object->options;
 
     selection.table = table;
     selection.row = row;
@@ -132,10 +132,10 @@ static void put_row(Object *object, const Table *table, const Value *row, bool i
     put_list(object, &selection, "values", VALUES);
 }
 
-static void prepare_field(Field *field, const char *name, const ColumnNote *note)
+static void prepare_field(const Wal2json *options, Field *field, const char *name,
+                          const ColumnNote *note)
 {
-    const Wal2json *options = wal2json_options();
-    const TypeNote *type = plugin_type(note);
+    const TypeNote *type = plugin_type(options, note);
 
     field->class = type_class(type->oid);
     put_quoted(&field->phrases[PHRASE_NAME], name);
@@ -147,11 +147,10 @@ static void prepare_field(Field *field, const char *name, const ColumnNote *note
     plugin_put_default(&field->phrases[PHRASE_DEFAULT], note);
 }
 
-static void prepare(Table *table)
+static void prepare(const Wal2json *options, Table *table)
 {
-    const Wal2json *options = wal2json_options();
     const Relation *relation = table->relation;
-    Object change = {&table->label, IN_CHANGE, options->pretty, true};
+    Object change = {&table->label, IN_CHANGE, options, true};
     Selection key = {.table = table, .prefix = "pk"};
 
     if (options->schemas)
@@ -159,16 +158,16 @@ static void prepare(Table *table)
     put_quoted(member(&change, "", "table"), relation->name);
 
     for (size_t i = 0; i < relation->column_count; i++) {
-        const ColumnNote note = plugin_note(table, i);
+        const ColumnNote note = plugin_note(options, table, i);
 
-        prepare_field(&table->fields[i], relation->columns[i].name, &note);
+        prepare_field(options, &table->fields[i], relation->columns[i].name, &note);
         if (note.in_primary_key)
             key.columns[key.count++] = (uint16_t) i;
     }
 
     if (options->pk && key.count > 0 && relation->identity == IDENTITY_DEFAULT) {
         change.out = &table->primary_key;
-        Object object = object_open(member(&change, "", "pk"), IN_KEY);
+        Object object = object_open(options, member(&change, "", "pk"), IN_KEY);
         put_list(&object, &key, "names", PHRASE_NAME);
         put_list(&object, &key, "types", PHRASE_TYPE);
         object_close(&object);
@@ -177,21 +176,21 @@ static void prepare(Table *table)
 
 static Object change_open(Buf *out, const Transaction *transaction, const char *kind)
 {
-    if (wal2json_options()->chunks)
-        indent(out, IN_CHANGES);
+    if (transaction->options->chunks)
+        indent(transaction->options, out, IN_CHANGES);
     else
-        new_line(out, IN_CHANGES);
+        new_line(transaction->options, out, IN_CHANGES);
     if (transaction->count > 1)
         buf_put_u8(out, ',');
 
-    Object change = object_open(out, IN_CHANGE);
+    Object change = object_open(transaction->options, out, IN_CHANGE);
     put_quoted(member(&change, "", "kind"), kind);
     return change;
 }
 
-static void end_chunk(Buf *out)
+static void end_chunk(const Wal2json *options, Buf *out)
 {
-    if (wal2json_options()->chunks)
+    if (options->chunks)
         buf_put_u8(out, '\n');
 }
 
@@ -205,12 +204,12 @@ static void put_event(Buf *out, Transaction *transaction, const Event *event)
         put_row(&change, event->table, event->new_row, false);
     put_buf(out, &event->table->primary_key);
     if (identity) {
-        Object key = object_open(member(&change, "", "oldkeys"), IN_KEY);
+        Object key = object_open(transaction->options, member(&change, "", "oldkeys"), IN_KEY);
         put_row(&key, event->table, identity, true);
         object_close(&key);
     }
     object_close(&change);
-    end_chunk(out);
+    end_chunk(transaction->options, out);
 }
 
 static void put_message(Buf *out, Transaction *transaction, const Message *message)
@@ -218,10 +217,10 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
     Object whole = {0};
 
     if (!message->transactional) {
-        whole = object_open(out, IN_TRANSACTION);
+        whole = object_open(transaction->options, out, IN_TRANSACTION);
         buf_put_u8(member(&whole, "", "change"), '[');
-        if (wal2json_options()->chunks)
-            new_line(out, 0);
+        if (transaction->options->chunks)
+            new_line(transaction->options, out, 0);
     }
 
     Object change = change_open(out, transaction, "message");
@@ -231,9 +230,9 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
     object_close(&change);
 
     if (message->transactional) {
-        end_chunk(out);
+        end_chunk(transaction->options, out);
     } else {
-        new_line(out, IN_TRANSACTION);
+        new_line(transaction->options, out, IN_TRANSACTION);
         buf_put_u8(out, ']');
         object_close(&whole);
         buf_put_u8(out, '\n');
@@ -242,8 +241,8 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
 
 static void enclose(Buf *before, Buf *after, Transaction *transaction)
 {
-    const Wal2json *options = wal2json_options();
-    Object whole = object_open(before, IN_TRANSACTION);
+    const Wal2json *options = transaction->options;
+    Object whole = object_open(transaction->options, before, IN_TRANSACTION);
 
     if (options->xids)
         put_count(member(&whole, "", "xid"), transaction->xid);
@@ -252,12 +251,12 @@ static void enclose(Buf *before, Buf *after, Transaction *transaction)
     if (options->timestamp)
         plugin_put_time(member(&whole, "", "timestamp"), transaction->time);
     buf_put_u8(member(&whole, "", "change"), '[');
-    end_chunk(before);
+    end_chunk(transaction->options, before);
 
     if (options->chunks)
-        indent(after, IN_TRANSACTION);
+        indent(transaction->options, after, IN_TRANSACTION);
     else
-        new_line(after, IN_TRANSACTION);
+        new_line(transaction->options, after, IN_TRANSACTION);
     buf_put_u8(after, ']');
     whole.out = after;
     object_close(&whole);

@@ -7,9 +7,9 @@ enum {
     PHRASE_TAIL, /* after it, unless the column is listed as part of the identity */
 };
 
-static void prepare_field(Field *field, const char *name, const ColumnNote *note)
+static void prepare_field(const Wal2json *options, Field *field, const char *name,
+                          const ColumnNote *note)
 {
-    const Wal2json *options = wal2json_options();
     Buf *head = &field->phrases[PHRASE_HEAD];
     Buf *tail = &field->phrases[PHRASE_TAIL];
 
@@ -18,7 +18,7 @@ static void prepare_field(Field *field, const char *name, const ColumnNote *note
     put_quoted(head, name);
     if (options->types) {
         buf_puts(head, ",\"type\":");
-        plugin_put_type_name(head, plugin_type(note)->sql_name);
+        plugin_put_type_name(head, plugin_type(options, note)->sql_name);
     }
     if (options->type_oids) {
         buf_puts(head, ",\"typeoid\":");
@@ -37,12 +37,12 @@ static void prepare_field(Field *field, const char *name, const ColumnNote *note
     }
 }
 
-static void prepare(Table *table)
+static void prepare(const Wal2json *options, Table *table)
 {
     const Relation *relation = table->relation;
     Buf key = {0};
 
-    if (wal2json_options()->schemas) {
+    if (options->schemas) {
         buf_puts(&table->label, ",\"schema\":");
         put_quoted(&table->label, relation->schema);
     }
@@ -50,14 +50,14 @@ static void prepare(Table *table)
     put_quoted(&table->label, relation->name);
 
     for (size_t i = 0; i < relation->column_count; i++) {
-        const ColumnNote note = plugin_note(table, i);
+        const ColumnNote note = plugin_note(options, table, i);
 
-        prepare_field(&table->fields[i], relation->columns[i].name, &note);
+        prepare_field(options, &table->fields[i], relation->columns[i].name, &note);
         if (note.in_primary_key)
             buf_printf(&key, "%s%s}", key.len > 0 ? "," : "",
                        buf_str(&table->fields[i].phrases[PHRASE_HEAD]));
     }
-    if (wal2json_options()->pk)
+    if (options->pk)
         buf_printf(&table->primary_key, ",\"pk\":[%s]", buf_str(&key));
     buf_free(&key);
 }
@@ -66,12 +66,12 @@ static void make_heading(Transaction *transaction, bool is_real)
 {
     Buf *heading = &transaction->heading;
 
-    if (wal2json_options()->xids) {
+    if (transaction->options->xids) {
         buf_puts(heading, is_real ? ",\"xid\":" : ",\"xid\":null");
         if (is_real)
             put_count(heading, transaction->xid);
     }
-    if (wal2json_options()->timestamp) {
+    if (transaction->options->timestamp) {
         buf_puts(heading, is_real ? ",\"timestamp\":" : ",\"timestamp\":null");
         if (is_real)
             plugin_put_time(heading, transaction->time);
@@ -88,13 +88,14 @@ static void start_line(Buf *out, Transaction *transaction, FrameKind action, Lsn
     buf_put_u8(out, (uint8_t) action);
     buf_put_u8(out, '"');
     put_buf(out, &transaction->heading);
-    if (wal2json_options()->lsn) {
+    if (transaction->options->lsn) {
         buf_puts(out, ",\"lsn\":");
         put_lsn(out, lsn);
     }
 }
 
-static void put_row(Buf *out, const Table *table, const Value *row, bool is_key)
+static void put_row(const Wal2json *options, Buf *out, const Table *table, const Value *row,
+                    bool is_key)
 {
     size_t listed = 0;
 
@@ -108,7 +109,7 @@ static void put_row(Buf *out, const Table *table, const Value *row, bool is_key)
             buf_put_u8(out, ',');
         put_buf(out, &field->phrases[PHRASE_HEAD]);
         buf_puts(out, ",\"value\":");
-        plugin_put_value(out, field->class, row[i]);
+        plugin_put_value(options, out, field->class, row[i]);
         if (!is_key)
             put_buf(out, &field->phrases[PHRASE_TAIL]);
         buf_put_u8(out, '}');
@@ -124,9 +125,9 @@ static void put_event(Buf *out, Transaction *transaction, const Event *event)
                event->lsn);
     put_buf(out, &event->table->label);
     if (event->new_row)
-        put_row(out, event->table, event->new_row, false);
+        put_row(transaction->options, out, event->table, event->new_row, false);
     if (identity)
-        put_row(out, event->table, identity, true);
+        put_row(transaction->options, out, event->table, identity, true);
     if (event->kind != FRAME_TRUNCATE)
         put_buf(out, &event->table->primary_key);
     buf_puts(out, "}\n");
@@ -147,7 +148,7 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
 static void put_boundary(Buf *out, Transaction *transaction, FrameKind action)
 {
     start_line(out, transaction, action, transaction->commit_lsn);
-    if (wal2json_options()->lsn) {
+    if (transaction->options->lsn) {
         buf_puts(out, ",\"nextlsn\":");
         put_lsn(out, transaction->end_lsn);
     }
@@ -156,7 +157,7 @@ static void put_boundary(Buf *out, Transaction *transaction, FrameKind action)
 
 static void enclose(Buf *before, Buf *after, Transaction *transaction)
 {
-    if (wal2json_options()->transaction) {
+    if (transaction->options->transaction) {
         put_boundary(before, transaction, FRAME_BEGIN);
         put_boundary(after, transaction, FRAME_COMMIT);
     }

@@ -40,23 +40,23 @@ static void flush(void)
 }
 
 /* As pgs-apply does, the job goes by the name in the stream unless it is given another. */
-static void adopt_job_name(const char *path)
+static void adopt_job_name(Settings *settings, const char *path)
 {
-    Playback *playback = playback_open(path, setting_is_on(SET_FOLLOW), flush);
+    Playback *playback = playback_open(path, setting_is_on(settings, SET_FOLLOW), flush);
     Frame frame;
 
     if (playback_next(playback, &frame)) {
         Header header = header_parse(&frame);
-        setting_assign(SET_JOB, header.job, "in the stream");
+        setting_assign(settings, SET_JOB, header.job, "in the stream");
         header_free(&header);
     }
     playback_close(playback);
 }
 
 /* An archive that is followed has no end to wait for, so its first snapshot must do. */
-static json_t *search_for_last_reading(const char *path)
+static json_t *search_for_last_reading(const Settings *settings, const char *path)
 {
-    const bool follow = setting_is_on(SET_FOLLOW);
+    const bool follow = setting_is_on(settings, SET_FOLLOW);
     Playback *playback = playback_open(path, follow, flush);
     json_t *reading = NULL;
 
@@ -73,7 +73,7 @@ static json_t *search_for_last_reading(const char *path)
 }
 
 /* NULL if there is none, and for a pipe, which cannot be read twice. */
-static json_t *find_last_reading(const char *path)
+static json_t *find_last_reading(const Settings *settings, const char *path)
 {
     struct stat file = {0};
     const bool exists = stat(path, &file) == 0;
@@ -85,27 +85,27 @@ static json_t *find_last_reading(const char *path)
     json_t *reading = S_ISDIR(file.st_mode) ? description_load(saved) : NULL;
 
     free(saved);
-    return reading ? reading : search_for_last_reading(path);
+    return reading ? reading : search_for_last_reading(settings, path);
 }
 
-static void require_filtered(const char *path)
+static void require_filtered(const Settings *settings, const char *path)
 {
-    json_t *reading = find_last_reading(path);
+    json_t *reading = find_last_reading(settings, path);
 
-    if (!roster_has_current_rules(roster_of(reading)) && !stop_is_requested())
+    if (!roster_has_current_rules(rules_of(settings), roster_of(reading)) && !stop_is_requested())
         die_hint(
             PGS_EXIT_USAGE,
             "To replay it as it is, take the filter out of the job file and PGS_FILTER. To "
             "filter it, run \"pgs-replay DIR | pgs-filter | pgs-archive COPY\" and replay that.",
             "a replay applies no filter, and \"%s\" has no record of the rules in \"%s\"", path,
-            setting_text(SET_FILTER));
+            setting_text(settings, SET_FILTER));
     json_decref(reading);
 }
 
 /* LSN_NONE while the target still needs the first copy. */
-static Lsn target_position(void)
+static Lsn target_position(const Settings *settings)
 {
-    Conn *target = conn_open(CONN_TARGET);
+    Conn *target = conn_open(settings, CONN_TARGET);
     Job job = job_read(target);
     const Lsn position = job.state == JOB_COPYING ? LSN_NONE : job.bookmark.position;
 
@@ -128,9 +128,9 @@ static void start_stream(Cutter *cutter, Lsn needed)
         cutter_open(cutter, writer_buf(out));
 }
 
-static void report_end(const Cutter *cutter, const char *path, Lsn start)
+static void report_end(const Settings *settings, const Cutter *cutter, const char *path, Lsn start)
 {
-    const char *until = setting_text(SET_UNTIL);
+    const char *until = setting_text(settings, SET_UNTIL);
 
     if (cutter->until != LSN_NEVER && cutter->position < cutter->until)
         die_hint(PGS_EXIT_CONTINUITY,
@@ -147,18 +147,20 @@ static void report_end(const Cutter *cutter, const char *path, Lsn start)
 
 int main(int argc, char **argv)
 {
-    const Operands operands = stage_init(&program, argc, argv);
+    static Settings settings;
+    const Operands operands = stage_init(&settings, &program, argc, argv);
     const char *path = operands.items[0];
 
     out = writer_open(STDOUT_FILENO);
-    if (setting_is_on(SET_FILTERED) && setting_given(SET_FILTER))
-        require_filtered(path);
-    if (setting_is_on(SET_RESUME) && !setting_given(SET_JOB))
-        adopt_job_name(path);
+    if (setting_is_on(&settings, SET_FILTERED) && setting_given(&settings, SET_FILTER))
+        require_filtered(&settings, path);
+    if (setting_is_on(&settings, SET_RESUME) && !setting_given(&settings, SET_JOB))
+        adopt_job_name(&settings, path);
 
-    Playback *playback = playback_open(path, setting_is_on(SET_FOLLOW), flush);
-    const Lsn start = setting_is_on(SET_RESUME) ? target_position() : setting_lsn(SET_START);
-    Cutter cutter = cutter_until(setting_text(SET_UNTIL));
+    Playback *playback = playback_open(path, setting_is_on(&settings, SET_FOLLOW), flush);
+    const Lsn start = setting_is_on(&settings, SET_RESUME) ? target_position(&settings)
+                                                           : setting_lsn(&settings, SET_START);
+    Cutter cutter = cutter_until(setting_text(&settings, SET_UNTIL));
 
     cutter.position = start;
     playback_seek(playback, start);
@@ -173,7 +175,7 @@ int main(int argc, char **argv)
     writer_close(out);
 
     if (!stop_is_requested())
-        report_end(&cutter, path, start);
+        report_end(&settings, &cutter, path, start);
     cutter_free(&cutter);
     playback_close(playback);
     return PGS_EXIT_OK;

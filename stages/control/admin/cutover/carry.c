@@ -144,7 +144,7 @@ bool carry_replace(Cutover *cutover, Conn *frozen, const CarriedKind *kind, cons
                    void (*overwrite)(Cutover *, Conn *, const char *))
 {
     Conn *target = cutover->target;
-    const char *job = setting_text(SET_JOB);
+    const char *job = setting_text(cutover->settings, SET_JOB);
     PGresult *last = query(target,
                            "SELECT source_digest, target_digest FROM pgs.carried"
                            " WHERE job = $1 AND kind = $2 AND name = $3",
@@ -152,7 +152,8 @@ bool carry_replace(Cutover *cutover, Conn *frozen, const CarriedKind *kind, cons
     const bool known = PQntuples(last) > 0;
     const bool due = !known || strcmp(PQgetvalue(last, 0, 0), item->digest) != 0;
     char *digest = due ? digest_or_blank(kind, target, item->name) : NULL;
-    const bool spare = due && (setting_is_on(SET_REPLACE) || strcmp(digest, item->digest) == 0 ||
+    const bool spare = due && (setting_is_on(cutover->settings, SET_REPLACE) ||
+                               strcmp(digest, item->digest) == 0 ||
                                strcmp(digest, known ? PQgetvalue(last, 0, 1) : "") == 0);
 
     PQclear(last);

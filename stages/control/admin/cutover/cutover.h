@@ -13,6 +13,7 @@
     " AND NOT EXISTS (SELECT FROM pg_replication_slots WHERE active_pid = pid)"
 
 typedef struct {
+    const Settings *settings;
     Conn *source;
     Conn *target;
     Job job;

@@ -78,7 +78,7 @@ static size_t signal_sessions(Conn *source, Buf *pids, char **refusal)
 /* Returns how many there were. */
 static size_t end_sessions(Conn *source)
 {
-    const int64_t deadline = clock_ms() + setting_number(SET_TIMEOUT);
+    const int64_t deadline = clock_ms() + setting_number(source->settings, SET_TIMEOUT);
     char *refusal = NULL;
     Buf pids = {0};
     const size_t count = signal_sessions(source, &pids, &refusal);
@@ -103,7 +103,7 @@ static size_t end_sessions(Conn *source)
 }
 
 /* A session that began behind the fence would stay read-only, so those are ended too. */
-static _Noreturn void keep(int orders, const char *unfence)
+static _Noreturn void keep(const Settings *settings, int orders, const char *unfence)
 {
     static const int ignored[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     char *refusal = NULL;
@@ -112,9 +112,9 @@ static _Noreturn void keep(int orders, const char *unfence)
 
     for (size_t i = 0; i < LENGTH(ignored); i++)
         (void) signal(ignored[i], SIG_IGN);
-    report_catch_failures(NULL, NULL);
+    report_catch_failures(settings, NULL, NULL);
     if (read(orders, &order, 1) == 0) {
-        Conn *source = conn_open(CONN_SOURCE);
+        Conn *source = conn_open(settings, CONN_SOURCE);
 
         if (query_is_true(source, "SELECT " SQL_IS_FENCED, NO_PARAMS)) {
             query_run(source, unfence, NO_PARAMS);
@@ -126,7 +126,7 @@ static _Noreturn void keep(int orders, const char *unfence)
     _exit(PGS_EXIT_OK);
 }
 
-static void start_keeper(const char *unfence)
+static void start_keeper(const Settings *settings, const char *unfence)
 {
     int ends[2];
 
@@ -134,7 +134,7 @@ static void start_keeper(const char *unfence)
         die_errno("could not start a process");
     if (keeper == 0) {
         close(ends[1]);
-        keep(ends[0], unfence);
+        keep(settings, ends[0], unfence);
     }
     close(ends[0]);
     keeper_pipe = ends[1];
@@ -192,20 +192,20 @@ void fence(Cutover *cutover)
 
     findings_on(findings, TOPIC_FENCE);
     if (!query_is_true(cutover->source, "SELECT " SQL_IS_FENCED, NO_PARAMS)) {
-        if (!setting_is_on(SET_FENCE)) {
+        if (!setting_is_on(cutover->settings, SET_FENCE)) {
             findings_add(findings, GRADE_WARN,
                          xstrdup("the source is not fenced, and later writes would stay behind"),
                          xstrdup("Keep the application away from it, or use --fence."));
             free(unfence);
             return;
         }
-        start_keeper(unfence);
+        start_keeper(cutover->settings, unfence);
         make_read_only(cutover->source);
         /* Said at once, in case this machine fails before the report. */
         log_info("the source is now read-only; to undo that, run there: %s", unfence);
     }
     cutover->unfence = unfence;
-    if (!setting_is_on(SET_FENCE))
+    if (!setting_is_on(cutover->settings, SET_FENCE))
         return;
 
     const size_t ended = end_sessions(cutover->source);

@@ -115,7 +115,7 @@ static void prune(Cutover *cutover, const Items *items)
               "  AND name NOT IN (SELECT string_to_table($3, ',')) RETURNING name, target_digest)"
               "SELECT CASE WHEN " DIGEST " = target_digest THEN lo_unlink(m.oid) END"
               " FROM gone JOIN pg_largeobject_metadata m ON m.oid = name::oid",
-              PARAMS(setting_text(SET_JOB), large_objects.noun, buf_str(&kept)));
+              PARAMS(setting_text(cutover->settings, SET_JOB), large_objects.noun, buf_str(&kept)));
     buf_free(&kept);
 }
 

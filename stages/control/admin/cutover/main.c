@@ -44,11 +44,11 @@ static bool has_failed(void)
     return findings_have_failure(&cutover.findings);
 }
 
-static void conclude(void)
+static void conclude(const Settings *settings)
 {
     fence_lift(&cutover);
-    if (setting_is_on(SET_JSON)) {
-        output_json(json_pack("{ss sb so so so}", "job", setting_text(SET_JOB), "ready",
+    if (setting_is_on(settings, SET_JSON)) {
+        output_json(json_pack("{ss sb so so so}", "job", setting_text(settings, SET_JOB), "ready",
                               !has_failed(), "position", output_lsn(drained_to), "unfence",
                               output_text(cutover.unfence), "checks",
                               report_json(&cutover.findings)));
@@ -77,7 +77,7 @@ static void require_nothing_pending(void)
                  "\"pgs verify\" shows how the two sides differ. \"pgs run --reopen\" brings those "
                  "changes over, unless the target has been written to as well.",
                  "job \"%s\" has been cut over, and the source has been written to since",
-                 setting_text(SET_JOB));
+                 setting_text(cutover.settings, SET_JOB));
     drained_to = cutover.job.bookmark.position;
 }
 
@@ -101,7 +101,7 @@ static bool drain_quiet_source(void)
     findings_query(findings, GRADE_FAIL, cutover.target,
                    "SELECT format('" STILL_WRITTEN "a transaction committed at %s', commit_time),"
                    "  '" HINT_STOP_WRITES "' FROM pgs.job WHERE name = $1 AND commit_time >= $2",
-                   PARAMS(setting_text(SET_JOB), cutover.began_at));
+                   PARAMS(setting_text(cutover.settings, SET_JOB), cutover.began_at));
     return !has_failed();
 }
 
@@ -131,18 +131,18 @@ static void check_leftovers(void)
         &cutover.findings, GRADE_FAIL, cutover.target,
         "SELECT format('%s has yet to be created on the target', object),"
         "  'Let \"pgs run\" finish, then run this again.' FROM pgs.step WHERE job = $1 LIMIT 1",
-        PARAMS(setting_text(SET_JOB)));
+        PARAMS(setting_text(cutover.settings, SET_JOB)));
     findings_query(
         &cutover.findings, GRADE_FAIL, cutover.target,
         "SELECT format('a change to %s \"%s\" has yet to be made on the target',"
         "  d->>'kind', d->>'name'), '\"pgs run\" says what it needs.'"
         " FROM pgs.object, coalesce(wanted, applied) d WHERE job = $1 AND NOT settled LIMIT 1",
-        PARAMS(setting_text(SET_JOB)));
+        PARAMS(setting_text(cutover.settings, SET_JOB)));
     findings_query(&cutover.findings, GRADE_WARN, cutover.target,
                    "SELECT format('the transaction at %s was skipped', commit_lsn),"
                    "  '\"pgs verify\" shows whether the target still lacks it.'"
                    " FROM pgs.skipped WHERE job = $1 ORDER BY commit_lsn",
-                   PARAMS(setting_text(SET_JOB)));
+                   PARAMS(setting_text(cutover.settings, SET_JOB)));
 }
 
 /*
@@ -152,7 +152,7 @@ static void check_leftovers(void)
 static void stop_job(void)
 {
     Conn *target = cutover.target;
-    const char *job = setting_text(SET_JOB);
+    const char *job = setting_text(cutover.settings, SET_JOB);
 
     job_migrate(target);
     query_run(target, "BEGIN", NO_PARAMS);
@@ -165,7 +165,7 @@ static void stop_job(void)
     query_run(target, "COMMIT", NO_PARAMS);
 
     findings_on(&cutover.findings, TOPIC_JOB);
-    if (!job_lock(target, setting_number(SET_TIMEOUT)))
+    if (!job_lock(target, setting_number(cutover.settings, SET_TIMEOUT)))
         findings_add(&cutover.findings, GRADE_WARN,
                      xstrdup("its run can apply nothing more, but has not ended"),
                      xstrdup("Stop that run."));
@@ -206,8 +206,8 @@ static ExitCode cut_over(void)
     findings_on(&cutover.findings, TOPIC_WRITES);
     cutover.began_at = query_text(cutover.source, "SELECT clock_timestamp()", NO_PARAMS);
 
-    const int64_t quiet_until_ms = clock_ms() + setting_number(SET_QUIET_TIME);
-    Conn *frozen = conn_open(CONN_SOURCE);
+    const int64_t quiet_until_ms = clock_ms() + setting_number(cutover.settings, SET_QUIET_TIME);
+    Conn *frozen = conn_open(cutover.settings, CONN_SOURCE);
     query_run(frozen, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NO_PARAMS);
 
     Manifest manifest = manifest_read(&cutover, frozen);
@@ -231,23 +231,27 @@ static void catch_up(void)
         job_reach_now(cutover.source, cutover.target);
 }
 
-static int run(Operands none)
+static int run(Settings *settings, Operands none)
 {
     (void) none;
-    report_catch_failures(&cutover.findings, conclude);
+    cutover.settings = settings;
+    report_catch_failures(settings, &cutover.findings, conclude);
 
     findings_on(&cutover.findings, TOPIC_CONNECTION);
-    cutover.source = conn_open(CONN_SOURCE);
-    cutover.target = conn_open(CONN_TARGET);
+    cutover.source = conn_open(settings, CONN_SOURCE);
+    cutover.target = conn_open(settings, CONN_TARGET);
     findings_on(&cutover.findings, TOPIC_CONTINUITY);
-    cutover.job = job_attach(cutover.source, cutover.target);
+    conn_pair(cutover.source, cutover.target);
+    cutover.job = job_read_started(cutover.target);
+    setting_put_default(settings, SET_PUBLICATION, cutover.job.publication);
+    job_require_copied(cutover.source, cutover.target, &cutover.job);
     if (cutover.job.state != JOB_CUT_OVER)
         catch_up();
     cutover.scope = scope_read(cutover.source, cutover.target, &cutover.job);
 
     const ExitCode code = cut_over();
-    report_catch_failures(NULL, NULL);
-    conclude();
+    report_catch_failures(settings, NULL, NULL);
+    conclude(settings);
 
     free(cutover.began_at);
     free(cutover.unfence);

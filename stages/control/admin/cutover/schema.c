@@ -92,7 +92,7 @@ static void report(Cutover *cutover, const Difference *difference)
 
     /* A database is not the job's to answer for, unless it moves all of one into it. */
     const bool tolerable =
-        setting_is_on(SET_ACCEPT_SCHEMA) ||
+        setting_is_on(cutover->settings, SET_ACCEPT_SCHEMA) ||
         (of_database && (!cutover->scope.whole || difference->kind == DIFFERENCE_EXTRA));
 
     findings_on(&cutover->findings, of_database ? TOPIC_DATABASE : TOPIC_SCHEMA);

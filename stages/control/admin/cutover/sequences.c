@@ -38,8 +38,10 @@ static char *find_counterpart(Conn *target, Conn *source, const char *name)
 {
     PGresult *names = query(source, names_sql, PARAMS(name));
     const bool owned = !PQgetisnull(names, 0, 4);
-    const Landing landing = rules_landing(PQgetvalue(names, 0, 0), NULL);
-    const Landing table = rules_landing(PQgetvalue(names, 0, 2), PQgetvalue(names, 0, 3));
+    const Landing landing =
+        rules_landing(rules_of(target->settings), PQgetvalue(names, 0, 0), NULL);
+    const Landing table =
+        rules_landing(rules_of(target->settings), PQgetvalue(names, 0, 2), PQgetvalue(names, 0, 3));
     char *owner = owned ? sql_table_name(table.schema, table.table) : NULL;
     char *namesake = sql_table_name(landing.schema, PQgetvalue(names, 0, 1));
     char *found = query_text(

@@ -29,7 +29,8 @@ static char *find_absent(Cutover *cutover, const char *oids, const OidMap *copie
 
     for (size_t i = 0; i < tables.count; i++) {
         const Relation *relation = ((const PublishedTable *) tables.entries[i].value)->relation;
-        const Landing landing = rules_landing(relation->schema, relation->name);
+        const Landing landing =
+            rules_landing(rules_of(cutover->settings), relation->schema, relation->name);
 
         if (!oidmap_get(copies, relation->oid))
             report_absent(cutover, relation, "is not part of the job");
@@ -84,7 +85,7 @@ void survey(Cutover *cutover)
     free(present);
     oidmap_clear(&copies, free);
 
-    if (rules_all()->count == 0)
+    if (rules_of(cutover->settings)->count == 0)
         warn_of_left_out(cutover);
     compare_schemas(cutover);
 }

@@ -46,13 +46,14 @@ void refresh_views(Cutover *cutover)
         query_is_true(
             cutover->target,
             "SELECT cutover_at > coalesce(commit_time, '-infinity') FROM pgs.job WHERE name = $1",
-            PARAMS(setting_text(SET_JOB)));
+            PARAMS(setting_text(cutover->settings, SET_JOB)));
     size_t refreshed = 0;
 
     findings_on(&cutover->findings, TOPIC_VIEWS);
     for (int row = 0; row < PQntuples(views); row++) {
-        char *name = sql_table_name(rules_landing(PQgetvalue(views, row, 0), NULL).schema,
-                                    PQgetvalue(views, row, 1));
+        char *name = sql_table_name(
+            rules_landing(rules_of(cutover->settings), PQgetvalue(views, row, 0), NULL).schema,
+            PQgetvalue(views, row, 1));
 
         if (query_is_true(cutover->target,
                           "SELECT NOT (relispopulated AND $2) FROM pg_class"

@@ -68,10 +68,10 @@ static json_t *distance(Lsn from, Lsn to)
     return json_integer(to > from ? (json_int_t) (to - from) : 0);
 }
 
-static Conn *reach(ConnKind kind, json_t *status)
+static Conn *reach(const Settings *settings, ConnKind kind, json_t *status)
 {
     Failure why;
-    Conn *conn = conn_try_open(kind, &why);
+    Conn *conn = conn_try_open(settings, kind, &why);
 
     if (!conn)
         put(status, "problem", output_text(why.message));
@@ -137,7 +137,7 @@ static void put_tables(json_t *status, Conn *source, const Sample *sample)
 /* Returns the exit code of the failure that ended the last run, if nothing has happened since. */
 static ExitCode put_job(json_t *status, Conn *target)
 {
-    PGresult *result = query(target, job_sql, PARAMS(setting_text(SET_JOB)));
+    PGresult *result = query(target, job_sql, PARAMS(conn_job(target)));
     ExitCode failure = PGS_EXIT_OK;
 
     if (PQntuples(result) > 0) {
@@ -151,7 +151,8 @@ static ExitCode put_job(json_t *status, Conn *target)
     return failure;
 }
 
-static void put_positions(json_t *status, Conn *source, const Sample *sample)
+static void put_positions(const Settings *settings, json_t *status, Conn *source,
+                          const Sample *sample)
 {
     put(status, "source_lsn", output_lsn(sample->source_end));
     put(status, "applied_lsn", output_lsn(sample->job.bookmark.position));
@@ -162,7 +163,7 @@ static void put_positions(json_t *status, Conn *source, const Sample *sample)
     char *room = source ? query_text(source,
                                      "SELECT greatest(safe_wal_size, 0) FROM pg_replication_slots"
                                      " WHERE slot_name = $1 AND safe_wal_size IS NOT NULL",
-                                     PARAMS(setting_text(SET_JOB)))
+                                     PARAMS(setting_text(settings, SET_JOB)))
                         : NULL;
     if (room)
         put(status, "room_bytes", json_integer(strtoll(room, NULL, 10)));
@@ -194,15 +195,15 @@ json_t *status_of_unknown(const char *problem)
     return status;
 }
 
-json_t *status_gather(ExitCode *code)
+json_t *status_gather(const Settings *settings, ExitCode *code)
 {
     json_t *status = blank_status();
 
-    put(status, "job", json_string(setting_text(SET_JOB)));
+    put(status, "job", json_string(setting_text(settings, SET_JOB)));
 
-    Conn *source = reach(CONN_SOURCE, status);
-    Conn *target = reach(CONN_TARGET, status);
-    Sample sample = sample_take(source, target);
+    Conn *source = reach(settings, CONN_SOURCE, status);
+    Conn *target = reach(settings, CONN_TARGET, status);
+    Sample sample = sample_take(settings, source, target);
     ExitCode failure = PGS_EXIT_OK;
 
     if (source && sample.running) {
@@ -212,12 +213,12 @@ json_t *status_gather(ExitCode *code)
         if (first.job.bookmark.position < first.source_end)
             source_mark_now(source);
         clock_sleep_ms(SAMPLE_MS);
-        sample = sample_take(source, target);
+        sample = sample_take(settings, source, target);
         put_rates(status, &first, &sample);
         sample_free(&first);
     }
 
-    put_positions(status, source, &sample);
+    put_positions(settings, status, source, &sample);
     if (sample.job.exists) {
         failure = put_job(status, target);
         put(status, "running", json_boolean(sample.running));

@@ -51,7 +51,8 @@ Judgement judge(const json_t *status, Conn *source, const Sample *sample, ExitCo
         return (Judgement){STATE_COPYING, PGS_EXIT_OK, NULL};
     if (json_integer_value(json_object_get(status, "steps_left")) > 0)
         return (Judgement){STATE_INDEXING, PGS_EXIT_OK, NULL};
-    if (setting_given(SET_MAX_LAG) && lag_ms > (double) setting_number(SET_MAX_LAG))
+    if (setting_given(source->settings, SET_MAX_LAG) &&
+        lag_ms > (double) setting_number(source->settings, SET_MAX_LAG))
         return (Judgement){STATE_STREAMING, PGS_EXIT_FAILURE, "the lag is over --max-lag"};
     return (Judgement){STATE_STREAMING, PGS_EXIT_OK, NULL};
 }

@@ -22,20 +22,20 @@ static const Program program = {
     .drains = true,
 };
 
-static ExitCode show(Operands job_files)
+static ExitCode show(const Settings *settings, Operands job_files)
 {
     ExitCode code = PGS_EXIT_OK;
-    json_t *statuses = job_files.count > 0 ? status_survey(job_files, &code)
-                                           : json_pack("[o]", status_gather(&code));
+    json_t *statuses = job_files.count > 0 ? status_survey(settings, job_files, &code)
+                                           : json_pack("[o]", status_gather(settings, &code));
 
-    if (setting_is_on(SET_JSON)) {
+    if (setting_is_on(settings, SET_JSON)) {
         for (size_t i = 0; i < json_array_size(statuses); i++)
             output_json(json_incref(json_array_get(statuses, i)));
-    } else if (setting_is_on(SET_PROMETHEUS)) {
+    } else if (setting_is_on(settings, SET_PROMETHEUS)) {
         status_print_metrics(statuses);
         code = PGS_EXIT_OK; /* collectors throw away the output of a command that fails */
     } else {
-        if (setting_is_on(SET_WATCH))
+        if (setting_is_on(settings, SET_WATCH))
             fputs(isatty(STDOUT_FILENO) ? "\033[H\033[J" : "\n", stdout);
         if (job_files.count > 0)
             status_print_table(statuses);
@@ -47,16 +47,16 @@ static ExitCode show(Operands job_files)
 }
 
 /* Each probe is a process of its own, so that a server that goes down does not end the watch. */
-static ExitCode watch(Operands job_files)
+static ExitCode watch(const Settings *settings, Operands job_files)
 {
     while (!stop_is_requested() && !io_ready(STDOUT_FILENO, 0)) {
-        const int64_t next_ms = clock_ms() + setting_number(SET_INTERVAL);
+        const int64_t next_ms = clock_ms() + setting_number(settings, SET_INTERVAL);
         const pid_t probe = fork();
 
         if (probe < 0)
             die_errno("could not start a process");
         if (probe == 0)
-            exit((int) show(job_files));
+            exit((int) show(settings, job_files));
         if (process_wait(probe) == PGS_EXIT_USAGE && job_files.count == 0)
             return PGS_EXIT_USAGE;
         if (!stop_is_requested())
@@ -65,11 +65,12 @@ static ExitCode watch(Operands job_files)
     return PGS_EXIT_OK;
 }
 
-static int run(Operands job_files)
+static int run(Settings *settings, Operands job_files)
 {
-    if (setting_is_on(SET_JSON) && setting_is_on(SET_PROMETHEUS))
+    if (setting_is_on(settings, SET_JSON) && setting_is_on(settings, SET_PROMETHEUS))
         die_hint(PGS_EXIT_USAGE, "Choose one.", "cannot use --json together with --prometheus");
-    return (int) (setting_is_on(SET_WATCH) ? watch(job_files) : show(job_files));
+    return (int) (setting_is_on(settings, SET_WATCH) ? watch(settings, job_files)
+                                                     : show(settings, job_files));
 }
 
 const Subcommand status_command = {&program, run};

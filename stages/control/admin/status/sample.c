@@ -25,12 +25,12 @@ bool sample_is_copied(const Sample *sample, int row)
 }
 
 /* The slot is read first, so that it is never ahead of the job unless there is a gap. */
-Sample sample_take(Conn *source, Conn *target)
+Sample sample_take(const Settings *settings, Conn *source, Conn *target)
 {
     Sample sample = {.taken_ms = clock_ms()};
 
     if (source) {
-        sample.slot = slot_read(source, setting_text(SET_JOB));
+        sample.slot = slot_read(source, setting_text(settings, SET_JOB));
         sample.source_end = query_lsn(source, "SELECT " SQL_END_OF_LOG, NO_PARAMS);
     }
     if (target)
@@ -39,7 +39,7 @@ Sample sample_take(Conn *source, Conn *target)
         return sample;
 
     sample.running = job_is_locked(target) || sample.slot.active_pid != 0;
-    sample.tables = query(target, tables_sql, PARAMS(setting_text(SET_JOB)));
+    sample.tables = query(target, tables_sql, PARAMS(setting_text(settings, SET_JOB)));
     for (int row = 0; row < PQntuples(sample.tables); row++) {
         sample.copied_rows += (int64_t) result_number(sample.tables, row, TABLE_ROWS);
         sample.uncopied += !sample_is_copied(&sample, row);

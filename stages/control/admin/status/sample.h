@@ -27,7 +27,7 @@ typedef struct {
 } Sample;
 
 /* Either side may be NULL, which leaves its part unset. */
-Sample sample_take(Conn *source, Conn *target);
+Sample sample_take(const Settings *settings, Conn *source, Conn *target);
 void sample_free(Sample *sample);
 
 bool sample_is_copied(const Sample *sample, int row);

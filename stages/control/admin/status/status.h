@@ -10,13 +10,13 @@
 #include "cli/program.h"
 
 /* Also gives the exit code that a monitor should see. */
-json_t *status_gather(ExitCode *code);
+json_t *status_gather(const Settings *settings, ExitCode *code);
 
 /* The status of a job of which nothing is known but the problem. */
 json_t *status_of_unknown(const char *problem);
 
 /* An array of a status for each job file, with "job_file" added. The code is the highest. */
-json_t *status_survey(Operands job_files, ExitCode *code);
+json_t *status_survey(const Settings *settings, Operands job_files, ExitCode *code);
 
 void status_print_text(const json_t *status);
 

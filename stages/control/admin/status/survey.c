@@ -23,7 +23,7 @@ static bool print_failure(const Failure *failure)
     return true;
 }
 
-static Probe start_probe(const char *job_file)
+static Probe start_probe(const Settings *settings, const char *job_file)
 {
     int ends[2];
     const pid_t pid = pipe(ends) == 0 ? fork() : -1;
@@ -31,12 +31,13 @@ static Probe start_probe(const char *job_file)
     if (pid < 0)
         die_errno("could not start a process");
     if (pid == 0) {
+        Settings own = settings_copy(settings);
         ExitCode code = PGS_EXIT_OK;
 
         dup2(ends[1], STDOUT_FILENO);
         log_set_exit_hook(print_failure);
-        settings_adopt(job_file);
-        output_json(status_gather(&code));
+        settings_adopt(&own, job_file);
+        output_json(status_gather(&own, &code));
         exit((int) code);
     }
     close(ends[1]);
@@ -55,14 +56,14 @@ static json_t *finish_probe(const Probe *probe, ExitCode *highest)
     return status ? status : status_of_unknown("reading the job's status was cut short");
 }
 
-json_t *status_survey(Operands job_files, ExitCode *code)
+json_t *status_survey(const Settings *settings, Operands job_files, ExitCode *code)
 {
     json_t *statuses = json_array();
     Probe *probes = xcalloc(job_files.count, sizeof *probes);
 
     for (size_t started = 0, done = 0; done < job_files.count; done++) {
         for (; started < MIN(done + MOST_AT_ONCE, job_files.count); started++)
-            probes[started] = start_probe(job_files.items[started]);
+            probes[started] = start_probe(settings, job_files.items[started]);
 
         json_t *status = finish_probe(&probes[done], code);
         json_object_set_new(status, "job_file", output_text(job_files.items[done]));

@@ -81,7 +81,7 @@ static void add_difference(Subject *subject, const char *key, const uint64_t *ro
 }
 
 /* Merges the two sides' groups, which are in order, and keeps the first that differ. */
-static Search pick_groups(Subject *subject, const Task *pair, int bits)
+static Search pick_groups(const Settings *settings, Subject *subject, const Task *pair, int bits)
 {
     Search found = {.bits = bits};
 
@@ -108,7 +108,7 @@ static Search pick_groups(Subject *subject, const Task *pair, int bits)
         if (!rows[SOURCE] || !rows[TARGET] || !rows_match(pair, at)) {
             const Side fuller = rows[SOURCE] >= rows[TARGET] ? SOURCE : TARGET;
 
-            if (found.count == setting_number(SET_MAX_KEYS)) {
+            if (found.count == setting_number(settings, SET_MAX_KEYS)) {
                 json_object_set_new(subject->report, "more_differences", json_true());
                 return found;
             }
@@ -126,7 +126,8 @@ static Search pick_groups(Subject *subject, const Task *pair, int bits)
 /* Returns false if the table was rewritten meanwhile. */
 static bool narrow(Pool *pool, Subject *subject, uint64_t rows)
 {
-    const uint64_t listable = ROWS_TO_LIST + (uint64_t) setting_number(SET_MAX_KEYS);
+    const uint64_t listable =
+        ROWS_TO_LIST + (uint64_t) setting_number(pool->settings, SET_MAX_KEYS);
     Search search = {.rows = rows};
     bool intact = true;
 
@@ -137,13 +138,13 @@ static bool narrow(Pool *pool, Subject *subject, uint64_t rows)
 
         for (Side side = 0; side < SIDES; side++)
             pair[side] = (Task){side, groups_sql(&subject->readings[side], &search, bits),
-                                (int) setting_number(SET_JOBS) - 1, NULL};
+                                (int) setting_number(pool->settings, SET_JOBS) - 1, NULL};
         pool_run(pool, pair, SIDES);
         buf_free(&search.groups);
 
         intact = is_intact(&pair[SOURCE]) && is_intact(&pair[TARGET]);
         if (intact)
-            search = pick_groups(subject, pair, bits);
+            search = pick_groups(pool->settings, subject, pair, bits);
         task_free(&pair[SOURCE]);
         task_free(&pair[TARGET]);
     }
@@ -169,7 +170,7 @@ static Outcome judge(Pool *pool, Subject *subject, const Task *pair)
 
 void compare_subjects(Pool *pool, Subject *const *subjects, size_t count)
 {
-    const uint64_t jobs = (uint64_t) setting_number(SET_JOBS);
+    const uint64_t jobs = (uint64_t) setting_number(pool->settings, SET_JOBS);
     Task *tasks = xcalloc(count * SIDES, sizeof *tasks);
     uint64_t total = 1;
 

@@ -108,7 +108,8 @@ static size_t count_unsettled(const Comparison *comparison)
 static void compare_all(const Context *context, Comparison *comparison)
 {
     for (int round = 0; round < MOST_ROUNDS && count_unsettled(comparison) > 0; round++) {
-        const size_t width = MIN((size_t) setting_number(SET_JOBS), count_unsettled(comparison));
+        const size_t width = MIN((size_t) setting_number(context->source->settings, SET_JOBS),
+                                 count_unsettled(comparison));
         Pool pool;
 
         if (comparison->cut_over)
@@ -125,16 +126,18 @@ static void compare_all(const Context *context, Comparison *comparison)
                  "could not hold the job at a snapshot of the source");
 }
 
-static int run(Operands patterns)
+static int run(Settings *settings, Operands patterns)
 {
     const int64_t default_jobs = MIN((int64_t) process_count_cores(), MOST_JOBS_BY_DEFAULT);
-    Context context = {.source = conn_open(CONN_SOURCE)};
+    Context context = {.source = conn_open(settings, CONN_SOURCE)};
 
-    context.target = conn_open(CONN_TARGET);
-    context.job = job_attach(context.source, context.target);
+    context.target = conn_open(settings, CONN_TARGET);
+    conn_pair(context.source, context.target);
+    context.job = job_read_started(context.target);
+    setting_put_default(settings, SET_PUBLICATION, context.job.publication);
+    job_require_copied(context.source, context.target, &context.job);
     context.scope = scope_read(context.source, context.target, &context.job);
-    if (!setting_given(SET_JOBS))
-        setting_assign(SET_JOBS, number_text((uint64_t) default_jobs).text, "");
+    setting_put_default(settings, SET_JOBS, number_text((uint64_t) default_jobs).text);
 
     Comparison comparison = choose_subjects(&context, patterns);
     compare_all(&context, &comparison);

@@ -14,7 +14,7 @@
 #define SQL_READY "SET timezone = 'UTC'; SAVEPOINT unlocked"
 
 /* Returns the position that the session sees. */
-static Lsn begin(const Lane *lane, const Export *export)
+static Lsn begin(const Settings *settings, const Lane *lane, const Export *export)
 {
     Lsn position = export->lsn;
 
@@ -23,7 +23,7 @@ static Lsn begin(const Lane *lane, const Export *export)
     } else {
         query_run(lane->conn, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NO_PARAMS);
         position = query_lsn(lane->conn, "SELECT position FROM pgs.job WHERE name = $1",
-                             PARAMS(setting_text(SET_JOB)));
+                             PARAMS(setting_text(settings, SET_JOB)));
     }
     query_run(lane->conn, SQL_READY, NO_PARAMS);
     return position;
@@ -31,10 +31,10 @@ static Lsn begin(const Lane *lane, const Export *export)
 
 static void open_lanes(Pool *pool, Conn *source, size_t width)
 {
-    *pool = (Pool){0};
+    *pool = (Pool){.settings = source->settings};
     for (size_t i = 0; i < width * SIDES; i++) {
         const Side side = (Side) (i % SIDES);
-        Conn *conn = conn_open(side == SOURCE ? CONN_SOURCE : CONN_TARGET);
+        Conn *conn = conn_open(pool->settings, side == SOURCE ? CONN_SOURCE : CONN_TARGET);
 
         if (side == TARGET)
             conn_pair(source, conn);
@@ -71,7 +71,7 @@ bool pool_open(Pool *pool, Conn *source, Conn *target, size_t width)
     stuck = stuck || !job_try_reach(target, export.lsn);
 
     for (size_t i = 0; i < pool->count; i++) {
-        const Lsn seen = begin(&pool->lanes[i], &export);
+        const Lsn seen = begin(pool->settings, &pool->lanes[i], &export);
 
         if (seen != export.lsn)
             astray = seen;

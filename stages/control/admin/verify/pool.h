@@ -25,6 +25,7 @@ typedef struct {
 } Lane;
 
 typedef struct {
+    const Settings *settings;
     Lane *lanes; /* the first SIDES of them are one of each side */
     size_t count;
     Lsn position;

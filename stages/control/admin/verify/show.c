@@ -186,8 +186,8 @@ ExitCode show_result(Conn *source, const Comparison *comparison, const char *str
         tally[subjects[i].outcome]++;
     }
 
-    if (setting_is_on(SET_JSON))
-        output_json(json_pack("{ss sb so so sO}", "job", setting_text(SET_JOB), "same",
+    if (setting_is_on(source->settings, SET_JSON))
+        output_json(json_pack("{ss sb so so sO}", "job", conn_job(source), "same",
                               tally[OUTCOME_SAME] == count && comparison->stuck_at == LSN_NONE,
                               "position", output_lsn(comparison->position), "stuck_at",
                               output_lsn(comparison->stuck_at), "tables", tables));

@@ -142,7 +142,8 @@ static bool read_columns(Subject *subject, Conn *source, const Relation *relatio
 
     for (size_t i = 0; i < relation->column_count && complete; i++) {
         const Column *column = &relation->columns[i];
-        const Rule *rule = rules_for_column(relation->schema, relation->name, column->name);
+        const Rule *rule = rules_for_column(rules_of(source->settings), relation->schema,
+                                            relation->name, column->name);
         const int row = find_row(theirs, column->name);
         const bool in_key = find_row(key, column->name) >= 0;
 
@@ -183,13 +184,15 @@ bool subject_describe(Subject *subject, const Pool *pool, const PublishedTable *
                       bool portable)
 {
     const Relation *relation = table->relation;
-    const Landing landing = rules_landing(relation->schema, relation->name);
+    const Landing landing =
+        rules_landing(rules_of(pool->settings), relation->schema, relation->name);
     Conn *target = pool->lanes[TARGET].conn;
-    char *copied = query_text(target,
-                              "SELECT coalesce(copied_at <= $3, false) FROM pgs.relation"
-                              " WHERE job = $1 AND source_oid = $2",
-                              PARAMS(setting_text(SET_JOB), number_text(relation->oid).text,
-                                     lsn_text(pool->position).text));
+    char *copied =
+        query_text(target,
+                   "SELECT coalesce(copied_at <= $3, false) FROM pgs.relation"
+                   " WHERE job = $1 AND source_oid = $2",
+                   PARAMS(setting_text(pool->settings, SET_JOB), number_text(relation->oid).text,
+                          lsn_text(pool->position).text));
     PGresult *theirs =
         query(target,
               "SELECT attname, atttypid, atttypmod, format_type(atttypid, atttypmod),"

@@ -4,8 +4,10 @@
 
 Gatherer gatherer_new(Applier *applier)
 {
-    return (Gatherer){.transactor = transactor_new(applier),
-                      .batcher = batcher_new(setting_number(SET_BATCH_SIZE))};
+    const Batcher batcher = batcher_new(setting_number(applier->settings, SET_BATCH_SIZE));
+
+    return (Gatherer){
+        .transactor = transactor_new(applier), .batcher = batcher, .usual_limit = batcher.limit};
 }
 
 void gatherer_free(Gatherer *gatherer)
@@ -29,7 +31,7 @@ static void apply(Gatherer *gatherer)
     batcher_drop(&gatherer->batcher);
 
     gatherer->planned = false;
-    gatherer->batcher.limit = batcher_new(setting_number(SET_BATCH_SIZE)).limit;
+    gatherer->batcher.limit = gatherer->usual_limit;
 }
 
 void gatherer_apply_full(Gatherer *gatherer)

@@ -11,6 +11,7 @@
 typedef struct {
     Transactor *transactor;
     Batcher batcher;
+    size_t usual_limit; /* of a batch without a plan */
     Plan plan;
     bool planned; /* the frames that are gathering follow `plan` */
 } Gatherer;

@@ -36,7 +36,7 @@ void handover_make(Applier *applier)
         applier_read_copies(applier);
         follow_do_due_work(applier);
     }
-    if ((changed || handover.waiting) && follow_can_read_again())
+    if ((changed || handover.waiting) && follow_can_read_again(applier->settings))
         supervision_report(REPORT_TABLES_MOVED, 0, 0, NULL);
 
     /* Whatever the work that was due has sent back to waiting is told of the next time. */
@@ -48,8 +48,8 @@ void handover_require_copies(Applier *applier)
 {
     while (handover_is_due(applier))
         handover_make(applier);
-    if (!applier->has_unfinished_tables || setting_given(SET_READING) || reading_must_wait() ||
-        stop_is_requested())
+    if (!applier->has_unfinished_tables || setting_given(applier->settings, SET_READING) ||
+        reading_must_wait(applier->settings) || stop_is_requested())
         return;
 
     const char *table = tables_find_unfinished(applier->target);

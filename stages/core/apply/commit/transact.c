@@ -130,11 +130,11 @@ static void send_position(Transactor *t, const Range *range, Lsn position)
     const Transaction *last = NULL;
 
     if (applier->beside != LSN_NONE) {
-        pipeline_send_form(&t->pipeline, &t->store_position,
-                           PARAMS(setting_text(SET_JOB), lsn_text(applier->beside).text,
-                                  lsn_text(applier->job.bookmark.position).text,
-                                  lsn_text(position).text),
-                           NULL, (Expectation){.rows = (int64_t) applier->beside_count});
+        pipeline_send_form(
+            &t->pipeline, &t->store_position,
+            PARAMS(setting_text(applier->settings, SET_JOB), lsn_text(applier->beside).text,
+                   lsn_text(applier->job.bookmark.position).text, lsn_text(position).text),
+            NULL, (Expectation){.rows = (int64_t) applier->beside_count});
         return;
     }
     for (size_t i = 0; i < range->transaction_count; i++) {
@@ -142,7 +142,7 @@ static void send_position(Transactor *t, const Range *range, Lsn position)
             last = &range->transactions[i];
     }
     pipeline_send_form(&t->pipeline, &t->store_position,
-                       PARAMS(setting_text(SET_JOB), lsn_text(position).text,
+                       PARAMS(setting_text(applier->settings, SET_JOB), lsn_text(position).text,
                               number_text(applier->header.timeline).text,
                               last ? timestamp_text(last->time).text : NULL,
                               lsn_text(applier->job.bookmark.position).text,

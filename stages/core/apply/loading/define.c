@@ -33,7 +33,7 @@ static void begin(Definer *definer, Applier *applier, const Frame *frame)
     definer->position = query_lsn(
         target,
         "UPDATE pgs.job SET position = coalesce(position, $2) WHERE name = $1 RETURNING position",
-        PARAMS(setting_text(SET_JOB), lsn_text(applier->header.start).text));
+        PARAMS(setting_text(applier->settings, SET_JOB), lsn_text(applier->header.start).text));
     definer->has_reading =
         definer->snapshot <= applier->reading.position || definer->snapshot < definer->position;
 }
@@ -57,7 +57,7 @@ static void clear_the_way(Definer *definer, const Applier *applier, Table *table
         die_hint(refusal_code(definer), follow_advice(applier, &problem), "%s", problem.message);
     if (!target_has_rows(target, table->target->scan))
         return;
-    if (!ours && !setting_is_on(SET_REPLACE))
+    if (!ours && !setting_is_on(applier->settings, SET_REPLACE))
         die_hint(refusal_code(definer), HINT_NOT_EMPTY, "table \"%s\" is not empty on the target",
                  table->label);
     if (!partial)
@@ -68,14 +68,14 @@ static void clear_the_way(Definer *definer, const Applier *applier, Table *table
 static void record(const Definer *definer, Conn *target, const Relation *relation,
                    const TableNotice *notice, bool filled)
 {
-    const bool beside = setting_given(SET_BESIDE);
+    const bool beside = setting_given(target->settings, SET_BESIDE);
 
     /* Changes to a table that had this name before must not reach its successor. */
     if (!definer->starts_job && !beside)
         query_run(target,
                   "UPDATE pgs.relation SET " SQL_WAITS " WHERE job = $1"
                   " AND source_oid <> $2 AND schema_name = $3 AND table_name = $4",
-                  PARAMS(setting_text(SET_JOB), number_text(relation->oid).text, relation->schema,
+                  PARAMS(conn_job(target), number_text(relation->oid).text, relation->schema,
                          relation->name));
     query_run(target,
               "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, filled,"
@@ -85,7 +85,7 @@ static void record(const Definer *definer, Conn *target, const Relation *relatio
               "  filled = $5, copying_at = $6, pieces = $7, source_bytes = $8,"
               "  state = 'copying', beside = $9, ours = true, copied_at = NULL, pieces_done = '{}',"
               "  copied_rows = 0",
-              PARAMS(setting_text(SET_JOB), number_text(relation->oid).text, relation->schema,
+              PARAMS(conn_job(target), number_text(relation->oid).text, relation->schema,
                      relation->name, filled ? "t" : "f", lsn_text(definer->snapshot).text,
                      number_text(notice->pieces).text, number_text(notice->size).text,
                      beside ? "t" : "f"));
@@ -101,7 +101,7 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
         "SELECT CASE state WHEN 'current' THEN copied_at END, copying_at, filled, schema_name,"
         "  table_name, ours, beside AND state = 'copying'"
         " FROM pgs.relation WHERE job = $1 AND source_oid = $2 FOR UPDATE",
-        PARAMS(setting_text(SET_JOB), number_text(notice.relation).text));
+        PARAMS(setting_text(applier->settings, SET_JOB), number_text(notice.relation).text));
     const bool beside = applier->beside != LSN_NONE;
     const bool called_off = beside && !(PQntuples(state) > 0 && result_bool(state, 0, 6));
     const bool known = PQntuples(state) > 0 && result_bool(state, 0, 5);
@@ -232,7 +232,7 @@ static void add_analyze_steps(Definer *definer, const Applier *applier)
 static void end(Definer *definer, Applier *applier)
 {
     Conn *target = applier->target;
-    char *adoption = objects_adoption_sql(!definer->starts_job);
+    char *adoption = objects_adoption_sql(applier->settings, !definer->starts_job);
 
     if (definer->to_empty_count > 0) {
         PGresult *result = empty_tables(target, definer->to_empty, definer->to_empty_count);

@@ -67,12 +67,13 @@ static void begin_piece(Loader *loader, const Frame *frame)
     Table *table = relation_lookup(&loader->applier->tables, piece.relation);
     PGresult *state = query(
         target, "SELECT pieces, filled, source_bytes FROM pgs.relation WHERE " PIECE_IS_WANTED,
-        PARAMS(setting_text(SET_JOB), number_text(piece.relation).text,
+        PARAMS(setting_text(loader->applier->settings, SET_JOB), number_text(piece.relation).text,
                lsn_text(piece.snapshot).text, number_text(piece.piece).text));
 
     if (PQntuples(state) == 0 && piece.snapshot >= loader->applier->reading.position &&
         query_run(target, "SELECT FROM pgs.relation WHERE job = $1 AND source_oid = $2",
-                  PARAMS(setting_text(SET_JOB), number_text(piece.relation).text)) == 0)
+                  PARAMS(setting_text(loader->applier->settings, SET_JOB),
+                         number_text(piece.relation).text)) == 0)
         die_hint(PGS_EXIT_CONTINUITY, "Apply the snapshot's schema part first.",
                  "there is a gap: the rows of table \"%s\" came before its schema", table->label);
 
@@ -132,7 +133,8 @@ static void end_piece(Loader *loader, uint64_t rows)
                    "   CASE WHEN last AND NOT beside THEN 'current' ELSE state END"
                    "  FROM (SELECT cardinality(pieces_done) + 1 = pieces AS last) AS piece)"
                    " WHERE " PIECE_IS_WANTED " RETURNING filled, copied_rows",
-                   PARAMS(setting_text(SET_JOB), number_text(loader->piece.relation).text,
+                   PARAMS(setting_text(loader->applier->settings, SET_JOB),
+                          number_text(loader->piece.relation).text,
                           lsn_text(loader->piece.snapshot).text,
                           number_text(loader->piece.piece).text, number_text(rows).text));
 

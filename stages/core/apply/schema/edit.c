@@ -124,7 +124,7 @@ void edit_empty_stale(Conn *target, const char *handle, const json_t *above)
         "   AND (stale = t OR stale IN (SELECT pg_partition_ancestors(t))"
         "    OR $3::jsonb ? ('pg_class/' || source_oid)) ORDER BY stale = t LIMIT 1) copy"
         " WHERE relkind = 'r'",
-        PARAMS(setting_text(SET_JOB), handle, roots));
+        PARAMS(conn_job(target), handle, roots));
 
     free(roots);
     for (int row = 0; row < PQntuples(tables); row++) {

@@ -57,11 +57,11 @@ static void update_table(Conn *target, const Object *table, bool following)
         query_run(target,
                   "UPDATE pgs.relation SET schema_name = $3, table_name = $4 WHERE job = $1"
                   " AND source_oid = $2 AND (schema_name, table_name) <> ($3, $4)",
-                  PARAMS(setting_text(SET_JOB), oid.text, field_text(table->applied, "schema"),
+                  PARAMS(conn_job(target), oid.text, field_text(table->applied, "schema"),
                          field_text(table->applied, "name")));
     else if (!table->applied && !table->wanted && following)
         query_run(target, "DELETE FROM pgs.relation WHERE job = $1 AND source_oid = $2",
-                  PARAMS(setting_text(SET_JOB), oid.text));
+                  PARAMS(conn_job(target), oid.text));
 }
 
 static bool lists_oid(const json_t *list, uint32_t oid)
@@ -135,15 +135,15 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     return done;
 }
 
-bool follow_can_read_again(void)
+bool follow_can_read_again(const Settings *settings)
 {
-    return setting_given(SET_READING) && !reading_must_wait();
+    return setting_given(settings, SET_READING) && !reading_must_wait(settings);
 }
 
 /* The position of the reading that this attempt began with, or LSN_NONE. */
-static Lsn attempt_read_at(void)
+static Lsn attempt_read_at(const Settings *settings)
 {
-    json_t *reading = reading_load();
+    json_t *reading = reading_load(settings);
     const Lsn position = field_lsn(reading, "position");
 
     json_decref(reading);
@@ -161,7 +161,9 @@ static void reconcile_or_die(Applier *applier, const json_t *cause)
      * Descriptions are read after the fingerprints, and may show a change that calls for a copy. So
      * a reading that is stored gets a successor, which has a later position.
      */
-    const Lsn read_at = !cause && follow_can_read_again() ? attempt_read_at() : LSN_NONE;
+    const Lsn read_at = !cause && follow_can_read_again(applier->settings)
+                            ? attempt_read_at(applier->settings)
+                            : LSN_NONE;
     if (read_at != LSN_NONE && read_at <= applier->reading.position)
         supervision_end_outdated(problem.message);
     die_hint(PGS_EXIT_CONFLICT, problem.hint, "%s", problem.message);
@@ -183,8 +185,8 @@ void follow_reading(Applier *applier, const Frame *frame, Lsn snapshot, bool sta
     query_run(target,
               "INSERT INTO pgs.look VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (job)"
               " DO UPDATE SET position = $2, ddl = $3, whole = $4, stamps = $5, ruled = $6",
-              PARAMS(setting_text(SET_JOB), lsn_text(snapshot).text, field_text(reading, "ddl"),
-                     field_flag(reading, "whole") ? "t" : "f",
+              PARAMS(setting_text(applier->settings, SET_JOB), lsn_text(snapshot).text,
+                     field_text(reading, "ddl"), field_flag(reading, "whole") ? "t" : "f",
                      field_text(reading, KEY_FINGERPRINTS), ruled));
     free(ruled);
     applier_load_reading(applier);
@@ -248,7 +250,7 @@ static void take_rewrite(Conn *target, const json_t *ddl)
     const char *id = field_text(ddl, "rewritten");
     char *handle =
         query_text(target, "SELECT applied->>'handle' FROM pgs.object WHERE id = $2 AND job = $1",
-                   PARAMS(setting_text(SET_JOB), id));
+                   PARAMS(conn_job(target), id));
 
     object_mark_stale(target, id);
     if (handle && field_flag(ddl, "values_changed"))
@@ -366,10 +368,10 @@ void follow_do_due_work(Applier *applier)
 
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
 {
-    if (!follow_can_read_again())
+    if (!follow_can_read_again(applier->settings))
         return;
 
-    const Lsn read_at = attempt_read_at();
+    const Lsn read_at = attempt_read_at(applier->settings);
     if (read_at != LSN_NONE && commit_lsn >= read_at)
         supervision_end_outdated("a change does not fit, and the source's schema may have changed");
 

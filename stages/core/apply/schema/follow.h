@@ -26,7 +26,7 @@ void follow_do_due_work(Applier *applier);
 const char *follow_advice(const Applier *applier, const Problem *problem);
 
 /* True if this is a stream of a run that would take another reading, if it ended for that. */
-bool follow_can_read_again(void);
+bool follow_can_read_again(const Settings *settings);
 
 /* Before a conflict is reported: ends for another reading if that, or a copy, could mend it. */
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn);

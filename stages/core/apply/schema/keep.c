@@ -9,7 +9,7 @@
 
 /* $1 and $2 are the job and the table. */
 #define WAITING " FROM pgs.kept WHERE job = $1 AND home = to_regclass($2)"
-#define WAITING_PARAMS(table) PARAMS(setting_text(SET_JOB), (table)->target->name)
+#define WAITING_PARAMS(table) PARAMS(conn_job(target), (table)->target->name)
 
 /* A format for SQL's format(): column %1$I as its type prints it, which a cast may not do. */
 #define AS_TEXT "CASE WHEN num_nulls(%1$I) = 0 THEN concat(%1$I) END COLLATE \"C\""
@@ -29,8 +29,7 @@ static const char saving_sql[] =
 
 static void save(Conn *target, const char *bound_to, const char *scan, const char *unneeded)
 {
-    char *sql =
-        query_text(target, saving_sql, PARAMS(setting_text(SET_JOB), bound_to, scan, unneeded));
+    char *sql = query_text(target, saving_sql, PARAMS(conn_job(target), bound_to, scan, unneeded));
 
     query_run(target, sql, NO_PARAMS);
     free(sql);
@@ -74,7 +73,7 @@ void keep_part(Conn *target, const char *part, const char *source_oid)
         "  AND attgenerated = '' AND NOT EXISTS (SELECT FROM pgs.object o"
         "   WHERE family = 'pg_class/' || source_oid AND o.job = $1 AND NOT wanted ? 'unlisted'"
         "    AND applied->>'kind' = 'COLUMN' AND applied->>'name' = attname) LIMIT 1",
-        PARAMS(setting_text(SET_JOB), source_oid));
+        PARAMS(conn_job(target), source_oid));
     char *scan = xsprintf("ONLY %s", part);
 
     if (bound_to)
@@ -105,9 +104,9 @@ char *keep_open_stage(Conn *target, const Table *table)
 static bool was_filled(Conn *target, const Table *table, const TargetColumn *column)
 {
     return !column->generated &&
-           query_run(target, "SELECT" WAITING " AND fields[$3] IS NOT NULL LIMIT 1",
-                     PARAMS(setting_text(SET_JOB), table->target->name,
-                            number_text(column->number).text)) > 0;
+           query_run(
+               target, "SELECT" WAITING " AND fields[$3] IS NOT NULL LIMIT 1",
+               PARAMS(conn_job(target), table->target->name, number_text(column->number).text)) > 0;
 }
 
 /*
@@ -178,7 +177,7 @@ PGresult *keep_close_stage(Conn *target, const Table *table, const char *stage)
               " WHERE attrelid = to_regclass($2) AND NOT attisdropped AND attgenerated = ''"
               "  AND attnum BETWEEN 1 AND (SELECT max(cardinality(fields))" WAITING ")"
               "  AND attnum <> ALL (string_to_array($3, ',')::int[])",
-              PARAMS(setting_text(SET_JOB), table->target->name, buf_str(&streamed)));
+              PARAMS(conn_job(target), table->target->name, buf_str(&streamed)));
     char *pairing = pairing_sql(target, table, stage);
     char *drop = xsprintf(
         "DROP TABLE %s; SET LOCAL enable_nestloop = on; SET LOCAL enable_seqscan = off", stage);

@@ -105,16 +105,16 @@ void objects_store(Conn *target, Bytes frame, bool as_settled)
 {
     char *text = xstrndup((const char *) frame.data, frame.len);
 
-    query_run(target, store_sql, PARAMS(setting_text(SET_JOB), text, as_settled ? "t" : "f"));
+    query_run(target, store_sql, PARAMS(conn_job(target), text, as_settled ? "t" : "f"));
     free(text);
 }
 
-char *objects_adoption_sql(bool check_parts)
+char *objects_adoption_sql(const Settings *settings, bool check_parts)
 {
     Buf sql = {0};
 
     buf_puts(&sql, "SELECT set_config('pgs.job', ");
-    sql_put_literal(&sql, setting_text(SET_JOB));
+    sql_put_literal(&sql, setting_text(settings, SET_JOB));
     buf_printf(&sql, ", true), set_config('pgs.check_parts', '%d', true); %s", check_parts,
                adopt_sql);
     return buf_str(&sql);
@@ -122,7 +122,7 @@ char *objects_adoption_sql(bool check_parts)
 
 void objects_adopt(Conn *target)
 {
-    char *sql = objects_adoption_sql(true);
+    char *sql = objects_adoption_sql(target->settings, true);
 
     query_run(target, sql, NO_PARAMS);
     free(sql);
@@ -133,7 +133,7 @@ OidMap objects_read_bindings(Conn *target)
     PGresult *result = query(target,
                              "SELECT split_part(id, '/', 2)::oid, home::oid FROM pgs.object"
                              " WHERE job = $1 AND home IS NOT NULL ORDER BY 1",
-                             PARAMS(setting_text(SET_JOB)));
+                             PARAMS(conn_job(target)));
     OidMap bindings = {0};
 
     for (int row = 0; row < PQntuples(result); row++) {
@@ -156,10 +156,10 @@ Objects objects_read_due(Conn *target, bool all, const json_t *left_to_steps)
 {
     char *left = description_text(left_to_steps);
 
-    query_run(target, wake_sql, PARAMS(setting_text(SET_JOB), all ? "t" : "f", left ? left : "[]"));
+    query_run(target, wake_sql, PARAMS(conn_job(target), all ? "t" : "f", left ? left : "[]"));
     free(left);
 
-    PGresult *result = query(target, read_sql, PARAMS(setting_text(SET_JOB)));
+    PGresult *result = query(target, read_sql, PARAMS(conn_job(target)));
     const Objects objects = {xcalloc((size_t) PQntuples(result), sizeof(Object)),
                              (size_t) PQntuples(result)};
     json_t *rows = json_object();
@@ -208,7 +208,7 @@ void objects_save(Conn *target, Objects *objects)
               "  WHERE o.id = n.id AND (job = $1) IS TRUE)"
               "UPDATE pgs.object SET settled = true"
               " WHERE job = $1 AND NOT settled AND wanted IS NULL AND applied IS NULL",
-              PARAMS(setting_text(SET_JOB), text));
+              PARAMS(conn_job(target), text));
     free(text);
     json_decref(rows);
     free(objects->items);
@@ -234,7 +234,7 @@ char *object_on_target(Conn *target, const json_t *root, const json_t *descripti
                    " SELECT FROM pgs.object WHERE id = d->>'id' AND job = $2"
                    "  AND home <> to_regclass(d->>'handle')"
                    "  AND (wanted IS NULL OR home::oid IN (SELECT oid FROM pg_class)))",
-                   PARAMS(text, setting_text(SET_JOB)));
+                   PARAMS(text, conn_job(target)));
     free(text);
     return found;
 }
@@ -246,7 +246,7 @@ bool object_is_unrouted(Conn *target, uint32_t table)
                      " AND wanted ? 'above' AND NOT EXISTS (SELECT FROM pgs.relation WHERE job = $1"
                      "  AND source_oid = ANY (ARRAY(SELECT split_part(above, '/', 2)::oid"
                      "   FROM jsonb_array_elements_text(wanted->'above') above)))",
-                     PARAMS(setting_text(SET_JOB), number_text(table).text)) > 0;
+                     PARAMS(conn_job(target), number_text(table).text)) > 0;
 }
 
 void object_add_table(Conn *target, const Object *table, Lsn copied_at)
@@ -255,7 +255,7 @@ void object_add_table(Conn *target, const Object *table, Lsn copied_at)
         target,
         "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, copied_at, filled,"
         "  state) VALUES ($1, $2, $3, $4, $5, true, $6) ON CONFLICT DO NOTHING",
-        PARAMS(setting_text(SET_JOB), number_text(id_oid(table->id)).text,
+        PARAMS(conn_job(target), number_text(id_oid(table->id)).text,
                field_text(table->wanted, "schema"), field_text(table->wanted, "name"),
                copied_at == LSN_NEVER ? NULL : lsn_text(copied_at).text,
                table_state_names[copied_at == LSN_NEVER ? TABLE_WAITING : TABLE_CURRENT]));
@@ -267,7 +267,7 @@ void object_mark_stale(Conn *target, const char *id)
                             "SELECT string_agg(split_part(t, '/', 2), ',') FROM (SELECT $2 UNION"
                             " SELECT jsonb_array_elements_text(wanted->'above') FROM pgs.object"
                             " WHERE id = $2 AND job = $1) AS tables (t)",
-                            PARAMS(setting_text(SET_JOB), id));
+                            PARAMS(conn_job(target), id));
 
     tables_mark_waiting(target, oids);
     free(oids);

@@ -51,7 +51,7 @@ void objects_adopt(Conn *target);
  * The same as a step, to follow those that create tables; newly allocated. Without `check_parts`,
  * an enum or a partitioned table that lacks some is taken to be meant so.
  */
-char *objects_adoption_sql(bool check_parts);
+char *objects_adoption_sql(const Settings *settings, bool check_parts);
 
 /* Maps the source's tables to the OID, a uint32_t, of the target's that they were last bound to. */
 OidMap objects_read_bindings(Conn *target);

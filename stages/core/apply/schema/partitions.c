@@ -74,7 +74,7 @@ void partitions_absorb(const Applier *applier, const Object *table)
     query_run(applier->target,
               "UPDATE pgs.relation SET state = 'current', copied_at = $3 WHERE job = $1 AND "
               "source_oid = $2",
-              PARAMS(setting_text(SET_JOB), number_text(id_oid(table->id)).text,
+              PARAMS(setting_text(applier->settings, SET_JOB), number_text(id_oid(table->id)).text,
                      lsn_text(applier->reading.position).text));
 }
 
@@ -84,7 +84,7 @@ char *partitions_find_parent(Conn *target, const Object *tie)
                       "SELECT partrelid FROM pgs.object JOIN pg_partitioned_table"
                       " ON partrelid = to_regclass(wanted->>'handle')"
                       " WHERE id = 'pg_class/' || split_part($2, '/', 3) AND job = $1",
-                      PARAMS(setting_text(SET_JOB), tie->id));
+                      PARAMS(conn_job(target), tie->id));
 }
 
 char *partitions_conforming_sql(Conn *target, const Object *tie, const char *parent)
