@@ -50,7 +50,7 @@ teardown() {
 
 @test "a flag that a command would not use exits 2" {
     for words in 'status --publication=p' 'status --interval=1s' 'cleanup --publication=p' \
-        'skip --publication=p' 'skip --source=dbname=s' 'replay --filter=f' 'fleet --filter=f' \
+        'skip --publication=p' 'replay --filter=f' 'fleet --filter=f' \
         'status --filter=f' 'json --tee=f' 'capture --target=dbname=t' 'run --filter=a --filter=b'; do
         read -ra arguments <<<"$words"
         run -2 pgs "${arguments[@]}"

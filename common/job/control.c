@@ -22,6 +22,7 @@ enum {
     POLL_MS = 10,
     READING_POLL_MS = 100,
     REPORT_MS = 5000,
+    FEEDER_PAUSE_MS = 5000, /* a fanout has no pgs-apply while it looks at the schema */
 };
 
 Job job_read_started(Conn *target)
@@ -34,15 +35,30 @@ Job job_read_started(Conn *target)
     return job;
 }
 
+void job_require_sink(const Settings *settings, const Job *job)
+{
+    if (!job->exists && store_find_sink(settings) == SINK_COMMAND &&
+        !setting_given(settings, SET_EXEC))
+        setting_required(settings, SET_TARGET);
+}
+
+bool job_has_begun(Conn *source, const Job *job)
+{
+    const uint32_t oid = job->bookmark.publication_oid;
+
+    return job->exists &&
+           (oid == 0 ||
+            query_is_true(source, "SELECT oid = $2 FROM pg_publication WHERE pubname = $1",
+                          PARAMS(publication_name(source->settings), number_text(oid).text)));
+}
+
 Job job_read_begun(Store *store)
 {
     if (store_find_sink(store_settings(store)) == SINK_TARGET)
         return job_read_started(store_conn(store));
 
     const Job job = store_read(store);
-    if (job.state == JOB_NEW && store_find_sink(store_settings(store)) == SINK_COMMAND &&
-        !setting_given(store_settings(store), SET_EXEC))
-        setting_required(store_settings(store), SET_TARGET);
+    job_require_sink(store_settings(store), &job);
     if (job.state == JOB_NEW)
         die_hint(PGS_EXIT_PREREQUISITE, "Check --job and the sink, or start the job.",
                  "there is no job \"%s\" with this sink",
@@ -140,6 +156,16 @@ static pid_t start_run(const Settings *settings, Lsn until)
     return pid;
 }
 
+/* True while a fanout or a replay feeds the target. A run would only contend with it. */
+static bool is_fed_otherwise(Conn *target)
+{
+    static int64_t until_ms;
+
+    if (job_has_applier(target))
+        until_ms = clock_ms() + FEEDER_PAUSE_MS;
+    return clock_ms() < until_ms;
+}
+
 /* Returns the exit code of a run that has failed. */
 static ExitCode reach(Conn *target, Lsn position)
 {
@@ -160,7 +186,7 @@ static ExitCode reach(Conn *target, Lsn position)
             report_at += REPORT_MS;
         }
 
-        if (run == 0 && !job_is_locked(target)) {
+        if (run == 0 && !job_is_locked(target) && !is_fed_otherwise(target)) {
             run = start_run(target->settings, position);
         } else if (run != 0 && waitpid(run, &status, WNOHANG) > 0) {
             run = 0;

@@ -17,6 +17,12 @@ Job job_read_started(Conn *target);
 /* The same for any kind of sink. */
 Job job_read_begun(Store *store);
 
+/* Exits as for a missing --target if no sink is given, and the source knows of no such feed. */
+void job_require_sink(const Settings *settings, const Job *job);
+
+/* False if there is no such job, or its record is left over from an earlier publication. */
+bool job_has_begun(Conn *source, const Job *job);
+
 /* For whatever would write to the job's tables: exits with PGS_EXIT_CONTINUITY after a cutover. */
 void job_require_open(const Settings *settings, const Job *job);
 
@@ -31,8 +37,8 @@ void job_hold(Conn *target, Lsn position);
 void job_release(Conn *target);
 
 /*
- * Returns once the target has all that committed before `position`. While no run has the job, this
- * starts one; if that fails, it exits with the same code.
+ * Returns once the target has all that committed before `position`. While nothing feeds the target,
+ * this starts a run; if that fails, it exits with the same code.
  */
 void job_reach(Conn *target, Lsn position);
 

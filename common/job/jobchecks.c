@@ -1,12 +1,15 @@
-/* The checks that `check` and `run` share for a job that has yet to start. */
+/* The checks that `check` shares with a run. */
 #include "job/checks.h"
 
 #include <stdlib.h>
 
 #include "base/mem.h"
 #include "job/advice.h"
+#include "job/control.h"
 #include "job/feeders.h"
 #include "job/fit.h"
+#include "source/continuity.h"
+#include "source/dumper.h"
 #include "source/publication.h"
 #include "source/source.h"
 #include "source/vet.h"
@@ -26,7 +29,7 @@ static void check_slot_is_free(const Settings *settings, Findings *findings, con
                      "such job",
                      setting_text(settings, SET_JOB)),
             xstrdup("If it feeds another target, choose another --job. If it is left over, "
-                    "remove it with \"pgs cleanup --yes\"."));
+                    "remove it with \"pgs cleanup --yes\", given only the source."));
 }
 
 WorkList check_new_job(Findings *findings, Conn *source, Conn *target, const Job *job)
@@ -60,4 +63,73 @@ WorkList check_new_job(Findings *findings, Conn *source, Conn *target, const Job
                      xstrdup("Check the database in --source, and the publication's tables."));
     free(tables);
     return list;
+}
+
+WorkList check_new_archive(Findings *findings, Conn *source)
+{
+    const WorkList list = check_new_job(findings, source, NULL, NULL);
+
+    free(dumper_find(source, findings));
+    return list;
+}
+
+char *check_new_feed(Findings *findings, Conn *source)
+{
+    const char *named = setting_text(source->settings, SET_PUBLICATION);
+    char *tables = publication_planned_tables(source);
+
+    check_source_server(findings, source);
+    check_source_tables(findings, source, named, tables);
+    findings_on(findings, TOPIC_PUBLICATION);
+    if (!*tables && !named)
+        findings_add(findings, GRADE_FAIL, xstrdup("there is no table to publish"),
+                     xstrdup("Check the database in --source, or name a --publication."));
+    if (!findings_have_failure(findings))
+        vet_rules_on_source(source, named, tables);
+    return tables;
+}
+
+void check_slot_owner(Findings *findings, Conn *source, SinkKind sink, bool its_own)
+{
+    const Slot slot = slot_read(source, conn_job(source));
+    const bool streaming = slot.active_pid != 0 && slot.confirmed != LSN_NONE;
+    const bool is_feed = sink == SINK_FILE || sink == SINK_COMMAND;
+
+    findings_on(findings, TOPIC_SLOTS);
+    if (slot.exists && (!its_own || !slot.ours || streaming))
+        findings_add(
+            findings, GRADE_FAIL,
+            xsprintf("replication slot \"%s\" exists on the source, and belongs to another sink",
+                     conn_job(source)),
+            xsprintf("Choose another --job. If the slot is left over, remove it with \"pgs "
+                     "cleanup --yes\", given only the source.%s",
+                     is_feed ? " If it was made for this feed, add --take-over once." : ""));
+}
+
+void check_begun_feed(Conn *source, const Job *job)
+{
+    const Slot slot = slot_read(source, conn_job(source));
+
+    if (job->bookmark.system_id != 0)
+        continuity_require(source, &job->bookmark);
+    else
+        slot_require_usable(&slot, conn_job(source));
+    if (job->publication && !job_has_begun(source, job))
+        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+                 "publication \"%s\" is not the one that the job began with",
+                 publication_name(source->settings));
+}
+
+Lsn check_begun_archive(Conn *source, Archive *archive)
+{
+    const Slot slot = slot_read(source, conn_job(source));
+
+    archive_find_last_commit(archive, slot.confirmed);
+
+    /* Damage is the likeliest cause of a gap, so it is reported first; but only for this source. */
+    Bookmark reached = archive->bookmark;
+    if (archive->damaged)
+        reached.position = MAX(reached.position, slot.confirmed);
+    continuity_require(source, &reached);
+    return slot.confirmed;
 }

@@ -39,8 +39,10 @@ static void join(Conn *source, const char *name, const char *sql)
 /*
  * A table gets its chance when it is new, renamed, given an identity or no longer left out by the
  * filter, so one that the user has taken out of the publication stays out. Returns true if any had.
+ * Unless `acting`, they are only held to the filter.
  */
-static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then, const OidMap *now)
+static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then, const OidMap *now,
+                            bool acting)
 {
     const char *patterns = field_text(last, "tables");
     Buf newcomers = {0};
@@ -75,8 +77,11 @@ static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then
         if (rules_omit_table(rules_of(source->settings), PQgetvalue(tables, row, 1),
                              PQgetvalue(tables, row, 2)))
             continue;
-        if (fingerprint->membership) {
+        if (fingerprint->membership)
             ruled_review_newcomer(last, source, fingerprint->oid);
+        if (!acting)
+            continue;
+        if (fingerprint->membership) {
             join(source, PQgetvalue(tables, row, 3), PQgetvalue(tables, row, 4));
         } else {
             log_full(LOG_WARNING, NULL,
@@ -211,7 +216,7 @@ json_t *reading_take(Conn *source, const json_t *last)
     OidMap then = fingerprints_parse(field_text(last, KEY_FINGERPRINTS));
     OidMap now = take_fingerprints(reading, source);
 
-    if (last && own && join_new_tables(source, last, &then, &now)) {
+    if (last && own && join_new_tables(source, last, &then, &now, true)) {
         oidmap_clear(&now, free);
         now = take_fingerprints(reading, source);
     }
@@ -229,6 +234,21 @@ json_t *reading_take(Conn *source, const json_t *last)
     oidmap_clear(&now, free);
     oidmap_clear(&then, free);
     return reading;
+}
+
+void reading_rehearse(Conn *source, const json_t *last)
+{
+    json_t *reading =
+        json_pack("{sb s[] s[]}", "own", publication_is_own(source), "changed", "copied");
+    OidMap then = fingerprints_parse(field_text(last, KEY_FINGERPRINTS));
+    OidMap now = take_fingerprints(reading, source);
+
+    if (last && field_flag(reading, "own"))
+        join_new_tables(source, last, &then, &now, false);
+    ruled_review(reading, last, source, &now);
+    oidmap_clear(&now, free);
+    oidmap_clear(&then, free);
+    json_decref(reading);
 }
 
 void reading_make_thorough(json_t *reading)

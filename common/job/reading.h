@@ -25,6 +25,7 @@
  *   beside        the ids of the only tables that the stream is for
  *   passed        those of the tables whose changes a feed is to pass over
  *   replaced      those whose rows a feed is to put a truncate before
+ *   skipped       the commit positions of the transactions whose changes are left out
  */
 #ifndef PGS_JOB_READING_H
 #define PGS_JOB_READING_H
@@ -38,6 +39,9 @@ const char *reading_mode_name(const json_t *reading);
 /* `last` is NULL for a new job, here and below. */
 /* Also installs or releases the event trigger, and lets new tables join an own publication. */
 json_t *reading_take(Conn *source, const json_t *last);
+
+/* Exits as the next reading would for the sake of the filter, and changes nothing. */
+void reading_rehearse(Conn *source, const json_t *last);
 
 void reading_make_thorough(json_t *reading);
 

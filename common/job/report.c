@@ -5,7 +5,7 @@ static const struct {
     const char *name;
     const char *passed;
 } topics[TOPIC_COUNT] = {
-    [TOPIC_CONNECTION] = {"connection", "both servers answer"},
+    [TOPIC_CONNECTION] = {"connection", "every server answers"},
     [TOPIC_TLS] = {"tls", "connections are encrypted or local"},
     [TOPIC_VERSION] = {"version", "the servers' versions go together"},
     [TOPIC_WAL_LEVEL] = {"wal_level", "wal_level is logical"},

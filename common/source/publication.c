@@ -9,6 +9,8 @@
 #include "rules/rules.h"
 #include "schema/families.h"
 
+#define SINK_COMMENT OWNER_COMMENT " Its sink is "
+
 const char *publication_name(const Settings *settings)
 {
     return setting_text(settings,
@@ -96,17 +98,27 @@ static bool own_has_generated_columns(const Conn *source)
     return source->version >= 180000;
 }
 
-void publication_create(Conn *source, const char *tables)
+bool publication_is_for_other(Conn *source, const char *sink)
+{
+    return query_is_true(source,
+                         "SELECT comment ^@ $2 AND NOT comment ^@ ($2 || $3)"
+                         " FROM pg_publication, obj_description(oid, 'pg_publication') comment"
+                         " WHERE pubname = $1",
+                         PARAMS(conn_job(source), SINK_COMMENT, sink));
+}
+
+void publication_create(Conn *source, const char *tables, const char *sink)
 {
     char *sql = query_text(
         source,
         "SELECT format('DROP PUBLICATION IF EXISTS %1$I; CREATE PUBLICATION %1$I %2$s %3$s;"
         "               COMMENT ON PUBLICATION %1$I IS %4$L', $1::text,"
-        "  'FOR TABLE ' || string_agg('ONLY ' || t::regclass, ', '), $3::text, $4::text)"
+        "  'FOR TABLE ' || string_agg('ONLY ' || t::regclass, ', '), $3::text,"
+        "  $4::text || coalesce($5::text || '.', ''))"
         " FROM unnest(string_to_array($2, ',')::oid[]) t",
         PARAMS(conn_job(source), tables,
                own_has_generated_columns(source) ? "WITH (publish_generated_columns = stored)" : "",
-               OWNER_COMMENT));
+               sink ? SINK_COMMENT : OWNER_COMMENT, sink));
     PGresult *result = query_try(source, sql, NO_PARAMS);
 
     if (!result_is_ok(result))

@@ -11,7 +11,7 @@
 #include "pg/conn.h"
 #include "rules/rules.h"
 
-/* The first line of the comment on a job's own publication. Sources keep it, so it stays. */
+/* How the comment on a job's own publication begins. Sources keep it, so it stays. */
 #define OWNER_COMMENT "Made by pgs for the job of this name; pgs cleanup removes it."
 
 /* The publication setting, or else the job's name. */
@@ -35,8 +35,12 @@ char *publication_planned_tables(Conn *source);
 /* True if these tables, with their partitions, are all the logged tables of the database. */
 bool publication_covers_database(Conn *source, const char *tables);
 
-/* Makes the job's own publication, in place of any that an unfinished start has left. */
-void publication_create(Conn *source, const char *tables);
+/* Makes the job's own publication, in place of any that an unfinished start has left. Its
+ * comment names the sink, unless that is NULL. */
+void publication_create(Conn *source, const char *tables, const char *sink);
+
+/* True if the job's own publication says that it was made for a sink not named like that. */
+bool publication_is_for_other(Conn *source, const char *sink);
 
 /*
  * The SQL with which a user can add tables to a publication, newly allocated; NULL if all are

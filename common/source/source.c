@@ -194,6 +194,14 @@ void slot_copy(Conn *conn, const char *name, const char *copy, bool temporary)
     buf_free(&sql);
 }
 
+void slot_evict(Conn *source, const char *name)
+{
+    PQclear(query_try(source,
+                      "SELECT pg_terminate_backend(active_pid)"
+                      " FROM pg_replication_slots WHERE slot_name = $1",
+                      PARAMS(name)));
+}
+
 void slot_drop(Conn *source, const char *name)
 {
     const int64_t deadline = clock_ms() + setting_number(source->settings, SET_TIMEOUT);
@@ -207,10 +215,7 @@ void slot_drop(Conn *source, const char *name)
         PQclear(result);
 
         if (!dropped) {
-            PQclear(query_try(source,
-                              "SELECT pg_terminate_backend(active_pid)"
-                              " FROM pg_replication_slots WHERE slot_name = $1",
-                              PARAMS(name)));
+            slot_evict(source, name);
             clock_sleep_ms(50);
         }
     }

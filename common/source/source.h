@@ -51,7 +51,10 @@ void slot_require_usable(const Slot *slot, const char *name);
 /* The copy starts where the slot stands. The slot may be in use. */
 void slot_copy(Conn *conn, const char *name, const char *copy, bool temporary);
 
-/* Ends whatever session holds the slot, and drops it if it exists. */
+/* Ends whatever session holds the slot, if the role may. */
+void slot_evict(Conn *source, const char *name);
+
+/* The same, and drops the slot if it exists. */
 void slot_drop(Conn *source, const char *name);
 
 #endif

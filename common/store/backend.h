@@ -27,6 +27,9 @@ typedef struct {
                           Lsn snapshot);
     void (*note_failure)(Store *store, const Failure *failure);
     void (*note_wait)(Store *store, const char *reason);
+    json_t *(*report)(Store *store, const Job *job);
+    json_t *(*read_skips)(Store *store);
+    void (*skip)(Store *store, Lsn commit_lsn);
 
     /* For a backend that keeps a record; see record.h. Saving ends what a locking load has begun.
      */
@@ -56,5 +59,8 @@ extern const Backend source_backend;
 bool backend_poll_session(Store *store);
 
 bool source_backend_lasts(Store *store);
+char *source_backend_marker(Store *store);
+
+json_t *target_backend_report(Store *store, const Job *job);
 
 #endif

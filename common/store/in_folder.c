@@ -143,7 +143,7 @@ static Job read_job(Store *store)
     Checkpoint checkpoint = {0};
 
     record_describe(record, &job);
-    if (store->sink == SINK_ARCHIVE) {
+    if (store->sink == SINK_ARCHIVE && examine(store, "").st_nlink > 0) {
         Archive archive = archive_peek(place_of(store));
 
         checkpoint = (Checkpoint){.bookmark = archive.bookmark, .filter = archive.last.filter};
@@ -153,7 +153,7 @@ static Job read_job(Store *store)
             job.publication = xstrdup(archive.last.publication);
         }
         archive_close(&archive);
-    } else if (checkpoint_read(place_of(store), &checkpoint) &&
+    } else if (store->sink == SINK_FILE && checkpoint_read(place_of(store), &checkpoint) &&
                checkpoint.bookmark.position != LSN_NONE) {
         job.name = checked_name(store, field_text(record, "job"));
     }
@@ -212,6 +212,9 @@ const Backend folder_backend = {
     .move_tables = record_move_tables,
     .note_failure = record_note_failure,
     .note_wait = record_note_wait,
+    .report = record_report,
+    .read_skips = record_read_skips,
+    .skip = record_skip,
     .load = load,
     .save = save,
 };

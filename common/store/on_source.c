@@ -142,6 +142,13 @@ static bool is_marked(Store *store)
                      PARAMS(conn_job(store->conn))) > 0;
 }
 
+char *source_backend_marker(Store *store)
+{
+    return is_marked(store)
+               ? query_text(store->conn, "SELECT " MARK_SLOT, PARAMS(conn_job(store->conn)))
+               : NULL;
+}
+
 /* A job of the first version has a reading and no record. */
 static Job read_job(Store *store)
 {
@@ -206,6 +213,9 @@ const Backend source_backend = {
     .move_tables = record_move_tables,
     .note_failure = record_note_failure,
     .note_wait = record_note_wait,
+    .report = record_report,
+    .read_skips = record_read_skips,
+    .skip = record_skip,
     .load = load,
     .save = save,
 };

@@ -131,6 +131,48 @@ static void note_wait(Store *store, const char *reason)
               PARAMS(setting_text(store->settings, SET_JOB), reason));
 }
 
+static json_t *read_skips(Store *store)
+{
+    char *text = query_text(
+        store->conn,
+        "SELECT to_json(ARRAY(SELECT commit_lsn FROM pgs.skipped WHERE job = $1 ORDER BY 1))",
+        PARAMS(setting_text(store->settings, SET_JOB)));
+    json_t *skips = json_loads(text, 0, NULL);
+
+    free(text);
+    return skips;
+}
+
+/*
+ * Everything before that transaction is on the target, and a stream leaves out whatever commits
+ * before the job's position. So it is enough to move the position one byte past its commit.
+ */
+static void skip(Store *store, Lsn lsn)
+{
+    const char *job = setting_text(store->settings, SET_JOB);
+
+    query_run(store->conn, "BEGIN", NO_PARAMS);
+    const Lsn failed = query_lsn(
+        store->conn,
+        "SELECT failed_lsn FROM pgs.job WHERE name = $1 AND position <= failed_lsn FOR UPDATE",
+        PARAMS(job));
+
+    if (failed == LSN_NONE)
+        die_hint(PGS_EXIT_USAGE, "\"pgs status\" shows the job's state.",
+                 "cannot skip %s: no transaction has stopped job \"%s\"", lsn_text(lsn).text, job);
+    if (failed != lsn)
+        die_hint(PGS_EXIT_USAGE, "Give the position that the error names.",
+                 "cannot skip %s: job \"%s\" was stopped by the transaction at %s",
+                 lsn_text(lsn).text, job, lsn_text(failed).text);
+
+    query_run(store->conn,
+              "WITH moved AS (UPDATE pgs.job SET position = failed_lsn + 1, updated_at = now()"
+              "  WHERE name = $1 RETURNING name, failed_lsn, error)"
+              "INSERT INTO pgs.skipped (job, commit_lsn, error) TABLE moved",
+              PARAMS(job));
+    query_run(store->conn, "COMMIT", NO_PARAMS);
+}
+
 const Backend target_backend = {
     .claim = claim,
     .is_claimed = is_claimed,
@@ -145,4 +187,7 @@ const Backend target_backend = {
     .move_tables = move_tables,
     .note_failure = note_failure,
     .note_wait = note_wait,
+    .report = target_backend_report,
+    .read_skips = read_skips,
+    .skip = skip,
 };

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "cli/output.h"
 #include "pg/query.h"
 #include "schema/description.h"
 
@@ -142,11 +143,15 @@ size_t record_move_tables(Store *store, const char *tables, TableState from, Tab
     return moved;
 }
 
+/* A job that has been cleaned up finds its slot gone, and must not leave a record again. */
 void record_note_failure(Store *store, const Failure *failure)
 {
     Job job = store->backend->read(store);
+    json_t *kept = record_read(store);
+    const bool removed = !kept && failure->code == PGS_EXIT_CONTINUITY;
 
-    if (job.exists) {
+    json_decref(kept);
+    if (job.exists && !removed) {
         json_t *record = edit(store);
         json_t *note =
             json_pack("{ss si ss}", "at", timestamp_text(clock_timestamp()).text, "code",
@@ -168,5 +173,85 @@ void record_note_wait(Store *store, const char *reason)
     json_object_del(record, "waits_for");
     if (reason)
         field_set(record, "waits_for", reason);
+    save(store, record);
+}
+
+static json_t *report_time(Timestamp when)
+{
+    return json_sprintf("%.19sZ", timestamp_text(when).text);
+}
+
+static json_t *report_tables(Store *store)
+{
+    OidMap tables = record_read_tables(store);
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < tables.count; i++) {
+        const StoredTable *table = tables.entries[i].value;
+
+        json_array_append_new(
+            list, json_pack("{sI so so ss sn sn}", "oid", (json_int_t) tables.entries[i].oid,
+                            "schema", output_text(table->schema), "table", output_text(table->name),
+                            "state", table->state == TABLE_WAITING ? "waiting" : "copying",
+                            "copied_rows", "source_bytes"));
+    }
+    oidmap_clear(&tables, stored_table_free);
+    return list;
+}
+
+static void report_failure(json_t *report, const json_t *failure, const Job *job)
+{
+    json_t *code = json_object_get(failure, "code");
+    const char *hint = field_text(failure, "hint");
+
+    json_object_set_new(report, "last_error",
+                        json_pack("{so sO so sn so}", "at",
+                                  json_sprintf("%.19sZ", field_text(failure, "at")), "exit_code",
+                                  code, "message", output_text(field_text(failure, "message")),
+                                  "commit_lsn", "hint", output_text(*hint ? hint : NULL)));
+    if (json_integer_value(code) != PGS_EXIT_TRANSIENT && json_object_get(failure, "position") &&
+        field_lsn(failure, "position") == job->bookmark.position)
+        json_object_set(report, "stopped_by", code);
+}
+
+json_t *record_report(Store *store, const Job *job)
+{
+    json_t *record = record_read(store);
+    json_t *report =
+        json_pack("{so so}", "skipped", record_read_skips(store), "tables", report_tables(store));
+    const Timestamp last = job->bookmark.last_time;
+
+    if (last != 0) {
+        const int64_t age_ms = MAX(clock_timestamp() - last, 0) / 1000;
+
+        json_object_set_new(report, "last_commit_at", report_time(last));
+        json_object_set_new(report, "lag_seconds", json_real((double) age_ms / 1000));
+    }
+    if (json_object_get(record, "failure"))
+        report_failure(report, json_object_get(record, "failure"), job);
+    if (json_object_get(record, "waits_for"))
+        json_object_set_new(report, "waits_for", output_text(field_text(record, "waits_for")));
+    json_decref(record);
+    return report;
+}
+
+json_t *record_read_skips(Store *store)
+{
+    json_t *record = record_read(store);
+    json_t *skips = json_incref(json_object_get(record, "skipped"));
+
+    json_decref(record);
+    return skips ? skips : json_array();
+}
+
+/* The failure, if there was one, no longer stands in the job's way. */
+void record_skip(Store *store, Lsn commit_lsn)
+{
+    json_t *record = edit(store);
+
+    if (!json_object_get(record, "skipped"))
+        json_object_set_new(record, "skipped", json_array());
+    json_array_append_new(json_object_get(record, "skipped"), output_lsn(commit_lsn));
+    json_object_del(json_object_get(record, "failure"), "position");
     save(store, record);
 }

@@ -9,6 +9,7 @@
  *   tables            by OID, those that are not current, with the fields of StoredTable
  *   failure           at, code, message and hint, and the sink's position then
  *   waits_for         what a copy is waiting for
+ *   skipped           the commit positions of the transactions that streams pass over
  */
 #ifndef PGS_STORE_RECORD_H
 #define PGS_STORE_RECORD_H
@@ -29,5 +30,8 @@ size_t record_move_tables(Store *store, const char *tables, TableState from, Tab
                           Lsn snapshot);
 void record_note_failure(Store *store, const Failure *failure);
 void record_note_wait(Store *store, const char *reason);
+json_t *record_report(Store *store, const Job *job);
+json_t *record_read_skips(Store *store);
+void record_skip(Store *store, Lsn commit_lsn);
 
 #endif

@@ -311,6 +311,16 @@ bool job_is_locked(Conn *target)
                           PARAMS(conn_job(target)));
 }
 
+void job_announce_applier(Conn *target)
+{
+    query_run(target, "SELECT pg_advisory_lock_shared(" APPLY_LOCK ")", PARAMS(conn_job(target)));
+}
+
+bool job_has_applier(Conn *target)
+{
+    return query_run(target, SQL_APPLIERS, PARAMS(conn_job(target))) > 0;
+}
+
 json_t *job_load_reading(Conn *target)
 {
     char *text = query_text(target,

@@ -16,6 +16,13 @@
 /* The advisory lock of the session that has set a hold; $1 is the job. See control.h. */
 #define HOLD_LOCK "hashtextextended('pgs hold ' || $1, 0)"
 
+/* Every pgs-apply of job $1 shares this lock, by which the query finds their process ids. */
+#define APPLY_LOCK "hashtextextended('pgs apply ' || $1, 0)"
+#define SQL_APPLIERS                                                                               \
+    "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1"                        \
+    " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"             \
+    " AND (classid::int8 << 32 | objid::int8) = " APPLY_LOCK
+
 /* The first version has no states: a table waits if it has no position, or the highest. */
 #define SQL_FIRST_STATE                                                                            \
     "CASE WHEN copied_at < 'FFFFFFFF/FFFFFFFF' THEN 'current'"                                     \
@@ -48,6 +55,10 @@ void job_forget(Conn *target);
 bool job_lock(Conn *target, int64_t wait_ms);
 
 bool job_is_locked(Conn *target);
+
+/* For pgs-apply, which a fanout or a replay runs without that lock. It lasts for the session. */
+void job_announce_applier(Conn *target);
+bool job_has_applier(Conn *target);
 
 /* The last reading that reached the target, as reading.h has it; or NULL. */
 json_t *job_load_reading(Conn *target);

@@ -5,7 +5,8 @@
 
 #include "base/mem.h"
 #include "pg/connect.h"
-#include "store/backend.h"
+#include "pg/query.h"
+#include "store/record.h"
 
 SinkKind store_find_sink(const Settings *settings)
 {
@@ -23,27 +24,37 @@ SinkKind store_choose_sink(Settings *settings)
     return store_find_sink(settings);
 }
 
+Store *store_try_open(const Settings *settings, SinkKind sink, Failure *why)
+{
+    Store opened = {.settings = settings,
+                    .sink = sink,
+                    .backend = &folder_backend,
+                    .claim_fd = -1,
+                    .record_fd = -1};
+
+    if (sink != SINK_ARCHIVE && sink != SINK_FILE) {
+        const ConnKind server = sink == SINK_TARGET ? CONN_TARGET : CONN_SOURCE;
+
+        opened.backend = sink == SINK_TARGET ? &target_backend : &source_backend;
+        opened.conn = why ? conn_try_open(settings, server, why) : conn_open(settings, server);
+        if (!opened.conn)
+            return NULL;
+    }
+
+    Store *store = xcalloc(1, sizeof *store);
+    *store = opened;
+    return store;
+}
+
 Store *store_open(const Settings *settings, SinkKind sink)
 {
-    Store *store = xcalloc(1, sizeof *store);
-
-    *store = (Store){.settings = settings,
-                     .sink = sink,
-                     .backend = &folder_backend,
-                     .claim_fd = -1,
-                     .record_fd = -1};
-    if (sink == SINK_TARGET) {
-        store->backend = &target_backend;
-        store->conn = conn_open(settings, CONN_TARGET);
-    } else if (sink == SINK_COMMAND || sink == SINK_STDOUT) {
-        store->backend = &source_backend;
-        store->conn = conn_open(settings, CONN_SOURCE);
-    }
-    return store;
+    return store_try_open(settings, sink, NULL);
 }
 
 void store_close(Store *store)
 {
+    if (!store)
+        return;
     if (store->claim_fd >= 0)
         close(store->claim_fd);
     json_decref(store->unkept_reading);
@@ -55,6 +66,27 @@ void store_close(Store *store)
 const Settings *store_settings(const Store *store)
 {
     return store->settings;
+}
+
+SinkKind store_sink(const Store *store)
+{
+    return store->sink;
+}
+
+/* A target is known by a digest of its name and, if the role may see that, of its server's id. */
+char *store_name_sink(Store *store)
+{
+    if (store->sink != SINK_TARGET)
+        return xstrdup(store->conn ? "a feed" : "an archive or a file");
+
+    PGresult *system =
+        query_try(store->conn, "SELECT system_identifier FROM pg_control_system()", NO_PARAMS);
+    char *name = query_text(
+        store->conn, "SELECT 'database ' || to_hex(hashtextextended($1 || current_database(), 0))",
+        PARAMS(result_is_ok(system) ? PQgetvalue(system, 0, 0) : ""));
+
+    PQclear(system);
+    return name;
 }
 
 Conn *store_conn(const Store *store)
@@ -97,6 +129,29 @@ void store_begin(Store *store, const Header *header)
     store->backend->begin(store, header);
 }
 
+char *store_find_marker(Store *store)
+{
+    return store->backend == &source_backend ? source_backend_marker(store) : NULL;
+}
+
+/* An archive or a file still has its position once the job is gone. */
+bool store_keeps_job(Store *store)
+{
+    if (store->backend == &folder_backend) {
+        json_t *record = record_read(store);
+        const bool kept = record != NULL;
+
+        json_decref(record);
+        return kept;
+    }
+
+    Job job = store_read(store);
+    const bool kept = job.exists;
+
+    job_free(&job);
+    return kept;
+}
+
 void store_forget(Store *store)
 {
     store->backend->forget(store);
@@ -137,4 +192,19 @@ void store_note_failure(Store *store, const Failure *failure)
 void store_note_wait(Store *store, const char *reason)
 {
     store->backend->note_wait(store, reason);
+}
+
+json_t *store_report(Store *store, const Job *job)
+{
+    return store->backend->report(store, job);
+}
+
+json_t *store_read_skips(Store *store)
+{
+    return store->backend->read_skips(store);
+}
+
+void store_skip(Store *store, Lsn commit_lsn)
+{
+    store->backend->skip(store, commit_lsn);
 }

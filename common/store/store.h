@@ -26,9 +26,17 @@ SinkKind store_find_sink(const Settings *settings);
 SinkKind store_choose_sink(Settings *settings);
 
 Store *store_open(const Settings *settings, SinkKind sink);
+
+/* The same, but NULL if its server cannot be reached. */
+Store *store_try_open(const Settings *settings, SinkKind sink, Failure *why);
 void store_close(Store *store);
 
 const Settings *store_settings(const Store *store);
+
+SinkKind store_sink(const Store *store);
+
+/* Words that tell this sink from others, for the source to keep; newly allocated. */
+char *store_name_sink(Store *store);
 
 /* The session with the server that keeps the state; NULL for a folder. */
 Conn *store_conn(const Store *store);
@@ -52,6 +60,12 @@ Job store_read(Store *store);
 
 /* Records a new job; or, if the header has a start, that a job has reached its sink. */
 void store_begin(Store *store, const Header *header);
+
+/* The slot that stands for a command's state where that cannot last, newly allocated; or NULL. */
+char *store_find_marker(Store *store);
+
+/* False if there is nothing for store_forget() to remove. */
+bool store_keeps_job(Store *store);
 
 /* Removes the state, and none of the sink's data. */
 void store_forget(Store *store);
@@ -79,5 +93,21 @@ size_t store_move_tables(Store *store, const char *tables, TableState from, Tabl
 /* These are for `status`. `reason` completes "a copy is waiting for", and is NULL once none is. */
 void store_note_failure(Store *store, const Failure *failure);
 void store_note_wait(Store *store, const char *reason);
+
+/*
+ * What else is known of a job that exists. It changes nothing, and reads every version.
+ *
+ *   last_commit_at, cutover_at, lag_seconds, steps_left, skipped, last_error, waits_for, blocked
+ *               as `status` has them; any may be missing
+ *   stopped_by  the exit code of the failure that ended the last run, if nothing has happened since
+ *   tables      as `status` has them, with `oid` and without `percent`
+ */
+json_t *store_report(Store *store, const Job *job);
+
+/* The commit positions of the transactions that have been skipped, as an array of text. */
+json_t *store_read_skips(Store *store);
+
+/* Has the job pass over a transaction. A target refuses any but the one that has stopped it. */
+void store_skip(Store *store, Lsn commit_lsn);
 
 #endif

@@ -46,3 +46,7 @@ writer_stop() {
 unreachable() {
     echo "host=$BATS_TEST_TMPDIR/nowhere"
 }
+
+status_says() { # JQ_FILTER [FLAG...]
+    { pgs status --json "${@:2}" || true; } | jq --exit-status "$1" >/dev/null
+}

@@ -137,3 +137,18 @@ load admin
     source_sql "DELETE FROM items WHERE id = 1"
     wait_until sides_are_same
 }
+
+@test "check asks the filter about a new column and a new table, and changes nothing" {
+    create_items
+    echo '{"omit": ["public.items.name"]}' >rules.json
+    sync_job --filter rules.json
+    source_sql "ALTER TABLE items ADD secret text"
+    run_json 3 check --filter rules.json
+    assert_graded publication fail secret
+    assert_lacks "$output" "ADD COLUMN"
+
+    source_sql "ALTER TABLE items DROP secret; CREATE TABLE late (id int PRIMARY KEY)"
+    run_json 3 check --filter rules.json
+    assert_graded publication fail late
+    assert_source "SELECT count(*) FROM pg_publication_rel" 1
+}

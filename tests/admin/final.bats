@@ -50,6 +50,7 @@ teardown() {
     target_sql "UPDATE items SET name = 'ours'"
     source_sql "DELETE FROM items"
     run -4 pgs fanout --until now archive east.json
+    assert_contains "$output" 'has been cut over on target "east.json"'
 
     pgs cleanup --yes
     run -4 sync_job --replace
@@ -58,6 +59,20 @@ teardown() {
     assert_no_slot
     sync_job --replace --reopen
     assert_same
+}
+
+@test "a cutover beside a running fanout ends it, and leaves the archive whole" {
+    create_items
+    jq -n '{target: env.PGS_TARGET}' >east.json
+    background "$PROJECT/run-pipeline.sh" fanout archive east.json </dev/null >>"$JOB_LOG" 2>&1
+    local fanout=$BACKGROUND_PID
+    wait_until slot_is_active
+    source_sql "DELETE FROM items WHERE id = 1"
+    pgs cutover
+    background_wait "$fanout" 4
+    job_logged "has been cut over"
+    assert_same
+    pgs capture --until now archive
 }
 
 @test "reopening names each table that was written to, and with --replace copies just those" {

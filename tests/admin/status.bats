@@ -5,10 +5,6 @@ load ../lib/harness
 load ../lib/gate
 load admin
 
-status_says() { # JQ_FILTER
-    { pgs status --json || true; } | jq --exit-status "$1" >/dev/null
-}
-
 @test "status follows a job from absent through copying and streaming to stopped and lost" {
     create_gated_table gated 5
     create_table plain 500
@@ -136,4 +132,50 @@ status_says() { # JQ_FILTER
 @test "a new job gives up on a server that never answers" {
     run -1 sync_job --target "$(unreachable)" --timeout 300ms
     assert_contains "$output" "could not connect to the target"
+}
+
+@test "status names a table that is left out, but not one that was taken out" {
+    create_items
+    source_sql "CREATE TABLE unwanted (id int PRIMARY KEY)"
+    job_start
+    wait_until slot_is_active
+    source_sql "ALTER PUBLICATION $PGS_JOB DROP TABLE unwanted; CREATE TABLE keyless (n int)"
+    wait_until status_says '.state == "streaming"'
+    run_json 1 status
+    assert_json '[.healthy, .left_out[].table]' '[false,"keyless"]'
+    assert_json .problem 'table "public.keyless" is left out of the job, since it has no replica identity'
+
+    source_sql "$(jq -r '.left_out[0].repair' <<<"$output")"
+    wait_until status_says '.healthy and .left_out == []'
+}
+
+@test "status names whoever keeps apply waiting, and what a copy waits for" {
+    create_items
+    job_start
+    wait_until slot_is_active
+    transaction_begin "$TARGET_URL" "UPDATE items SET name = 'private' WHERE id = 1"
+    source_sql "DELETE FROM items WHERE id = 1"
+    wait_until status_says '.blocked != null'
+    run -1 pgs status
+    assert_contains "$output" "for a lock on table public.items" "process $(target_sql \
+        "SELECT pid FROM pg_stat_activity WHERE application_name = 'open-transaction'")"
+    assert_lacks "$output" private
+    transaction_end
+    wait_until status_says .healthy
+
+    transaction_begin "$SOURCE_URL" "INSERT INTO items (name) VALUES ('open')"
+    source_sql "CREATE TABLE late (id int PRIMARY KEY)"
+    job_nudge
+    wait_until status_says '.state == "copying" and .waits_for != null'
+    transaction_end
+    wait_until status_says '.state == "streaming" and .waits_for == null'
+}
+
+@test "status shows the SQL that mends a stop" {
+    create_items
+    sync_job --ddl stop
+    source_sql "ALTER TABLE items ADD note text; INSERT INTO items (note) VALUES ('x')"
+    run -5 sync_job
+    run -5 pgs status
+    assert_contains "$output" "ALTER TABLE" note
 }

@@ -29,7 +29,7 @@ void fuzz_one(int fd)
 {
     const int decoded = fuzz_scratch(SCRATCH_OUTPUT);
     Writer *out = writer_open(decoded);
-    Run run = {.decoder = decoder_new(out)};
+    Run run = {.decoder = decoder_new(out, NULL)};
     OidMap relations = {0};
 
     fuzz_each_frame(fd, take, &run);

@@ -170,6 +170,7 @@ joins_while_running() { # FILE FLAG...
                 assert_contains "$output" 'belongs to another sink'
             done
             assert_equal "$(slot_position)" "$position"
+            PGS_TARGET='' pgs cleanup --yes
             pgs cleanup --yes
             target_sql "DROP TABLE IF EXISTS items"
             rm -rf archive out*

@@ -43,7 +43,7 @@ new_column_needs_a_rule() { # FLAG...
 
 @test "--exec: a column that came while the job was stopped needs a rule" {
     new_column_needs_a_rule --exec 'cat >>out'
-    pgs cleanup --yes
+    PGS_TARGET='' pgs cleanup --yes
     assert_source 'SELECT count(*) FROM pg_publication' 0
 }
 

@@ -6,17 +6,23 @@
 #include "job/checks.h"
 #include "job/control.h"
 #include "job/fit.h"
+#include "job/reading.h"
 #include "job/report.h"
 #include "pg/connect.h"
+#include "rules/keyed.h"
+#include "sink/archive.h"
+#include "source/continuity.h"
 #include "source/publication.h"
+#include "source/source.h"
 #include "subcommand.h"
 
 static const Program program = {
     .name = "pgs-check",
     .summary = "report every problem that a job would meet, and change nothing",
     .example = "pgs-check --source dbname=shop --target dbname=copy",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
-                         SET_FILTER, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB,
+                         SET_PUBLICATION, SET_TABLES, SET_DDL, SET_FILTER, SET_REPLACE,
+                         SET_FAILOVER, SET_PG_DUMP, SET_JSON, SET_TIMEOUT),
 };
 
 static Findings findings;
@@ -41,22 +47,46 @@ static void conclude(const Settings *settings)
     output_flush();
 }
 
+/* The filter would stop a run with a code of its own, which is not one of this command's. */
+static void conclude_refusal(const Settings *settings)
+{
+    conclude(settings);
+    exit(PGS_EXIT_PREREQUISITE);
+}
+
+static void note_reach(bool reached, const Failure *why, const char *remedy)
+{
+    findings_on(&findings, TOPIC_CONNECTION);
+    if (!reached)
+        findings_add(&findings, GRADE_FAIL, xstrdup(why->message),
+                     xstrdup(why->hint ? why->hint : remedy));
+}
+
 static Conn *reach(const Settings *settings, ConnKind kind, const char *remedy)
 {
     Failure why;
     Conn *conn = conn_try_open(settings, kind, &why);
 
-    findings_on(&findings, TOPIC_CONNECTION);
-    if (!conn)
-        findings_add(&findings, GRADE_FAIL, xstrdup(why.message),
-                     xstrdup(why.hint ? why.hint : remedy));
+    note_reach(conn != NULL, &why, remedy);
     return conn;
 }
 
-static void check_new(Conn *source, Conn *target, const Job *job)
+static void check_new(Conn *source, SinkKind sink, Conn *target, const Job *job)
 {
+    if (sink != SINK_TARGET)
+        check_slot_owner(&findings, source, sink, job_has_begun(source, job));
+
     findings_on(&findings, TOPIC_PUBLICATION); /* for a pattern that matches nothing */
-    free(check_new_job(&findings, source, target, job).items);
+    if (sink == SINK_TARGET) {
+        free(check_new_job(&findings, source, target, job).items);
+    } else if (sink == SINK_ARCHIVE) {
+        free(check_new_archive(&findings, source).items);
+    } else {
+        advise_on_connection(&findings, source);
+        advise_on_source(&findings, source);
+        findings_on(&findings, TOPIC_PUBLICATION);
+        free(check_new_feed(&findings, source));
+    }
 
     /* Otherwise a refusal would only repeat what has been found. */
     if (!findings_have_failure(&findings))
@@ -64,7 +94,47 @@ static void check_new(Conn *source, Conn *target, const Job *job)
             reach(source->settings, CONN_WALSENDER, "Let the role make replication connections."));
 }
 
-static void check_started(Settings *settings, Conn *source, Conn *target, const Job *job)
+static void check_filter(Settings *settings, Conn *source, Store *store)
+{
+    json_t *last = store_load_reading(store);
+
+    /* As for its run, any column could be a new one to a feed that has no reading. */
+    if (!last && store_sink(store) != SINK_TARGET)
+        setting_put(settings, SET_STRICT, "true");
+    findings_on(&findings, TOPIC_PUBLICATION);
+    report_catch_failures(settings, &findings, conclude_refusal);
+    reading_rehearse(source, last);
+    report_catch_failures(settings, &findings, conclude);
+    json_decref(last);
+}
+
+static void check_continuity(Conn *source, Store *store, const Job *job)
+{
+    findings_on(&findings, TOPIC_CONTINUITY);
+    if (store_sink(store) == SINK_TARGET) {
+        job_require_source(source, store_conn(store), job);
+        return;
+    }
+
+    header_check_filter(keyed_filter_mark(rules_of(store_settings(store))), job->filter);
+    if (store_is_claimed(store) && job->bookmark.system_id != 0) {
+        /* Its slot moves on, and may be past the position that was read a moment ago. */
+        Header header = continuity_describe(source);
+
+        header_check_continues(&header, &job->bookmark);
+        header_free(&header);
+    } else if (store_sink(store) == SINK_ARCHIVE) {
+        Archive archive = archive_peek(setting_text(store_settings(store), SET_ARCHIVE));
+
+        check_begun_archive(source, &archive);
+        archive_close(&archive);
+    } else {
+        check_begun_feed(source, job);
+    }
+}
+
+static void check_started(Settings *settings, Conn *source, Store *store, Conn *target,
+                          const Job *job)
 {
     setting_put_default(settings, SET_PUBLICATION, job->publication);
 
@@ -72,18 +142,21 @@ static void check_started(Settings *settings, Conn *source, Conn *target, const 
     WorkList list = worklist_measure(source, tables);
 
     advise_on_connection(&findings, source);
-    advise_on_connection(&findings, target);
+    if (target)
+        advise_on_connection(&findings, target);
     advise_on_source(&findings, source);
     check_source_tables(&findings, source, publication_name(settings), tables);
-    if (check_target_server(&findings, target, source)) {
+
+    /* First, or a column that the filter holds back would seem to be missing on the target. */
+    if (*tables && setting_given(settings, SET_FILTER))
+        check_filter(settings, source, store);
+    if (target && check_target_server(&findings, target, source)) {
         advise_on_pair(&findings, source, target, tables);
         fit_tables(&list, source, target, publication_name(settings), true, &findings);
     }
     free(list.items);
     free(tables);
-
-    findings_on(&findings, TOPIC_CONTINUITY);
-    job_require_source(source, target, job);
+    check_continuity(source, store, job);
 }
 
 static int run(Settings *settings, Operands none)
@@ -91,16 +164,29 @@ static int run(Settings *settings, Operands none)
     (void) none;
     report_catch_failures(settings, &findings, conclude);
 
+    const SinkKind sink = store_choose_sink(settings);
     Conn *source = reach(settings, CONN_SOURCE, "Check --source, and that the server is up.");
-    Conn *target = reach(settings, CONN_TARGET, "Check --target, and that the server is up.");
-    Job job = target ? job_read(target) : (Job){0};
+    Store *store = NULL;
 
+    if (source || sink != SINK_COMMAND) {
+        Failure why;
+
+        store = store_try_open(settings, sink, &why);
+        note_reach(store != NULL, &why, "Check --target, and that the server is up.");
+    }
+
+    Conn *target = store && sink == SINK_TARGET ? store_conn(store) : NULL;
+    Job job = store ? store_read(store) : (Job){0};
+
+    setting_put_default(settings, SET_JOB, job.name);
+    if (store)
+        job_require_sink(settings, &job);
     if (source && target)
         conn_pair(source, target);
-    if (source && job.bookmark.position != LSN_NONE)
-        check_started(settings, source, target, &job);
+    if (source && job.state != JOB_NEW)
+        check_started(settings, source, store, target, &job);
     else if (source)
-        check_new(source, target, &job);
+        check_new(source, sink, target, &job);
     else if (target)
         check_target_server(&findings, target, NULL);
 
@@ -111,7 +197,7 @@ static int run(Settings *settings, Operands none)
     findings_free(&findings);
     job_free(&job);
     conn_close(source);
-    conn_close(target);
+    store_close(store);
     return failed ? PGS_EXIT_PREREQUISITE : PGS_EXIT_OK;
 }
 

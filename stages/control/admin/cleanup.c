@@ -1,7 +1,11 @@
 /* pgs-cleanup: removes a job's slot, its own publication and its state; never a user's data. */
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "base/clock.h"
+#include "base/mem.h"
 #include "cli/output.h"
+#include "job/control.h"
 #include "pg/connect.h"
 #include "pg/query.h"
 #include "source/publication.h"
@@ -16,98 +20,156 @@ static const Program program = {
     .name = "pgs-cleanup",
     .summary = "remove a job's slot, its own publication and its state",
     .example = "pgs-cleanup --source dbname=shop --target dbname=copy --yes",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_YES, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB,
+                         SET_YES, SET_JSON, SET_TIMEOUT),
+};
+
+enum {
+    CLAIM_TRY_MS = 200
 };
 
 static bool acting;
 static json_t *objects; /* what has been found, and what became of it */
 
-static void note(const Settings *settings, const char *action, const char *side, const char *kind,
+static void note(const char *action, const char *side, const char *kind, const char *name,
                  const char *reason)
 {
     json_array_append_new(objects, json_pack("{ss ss ss ss ss?}", "action", action, "side", side,
-                                             "kind", kind, "name", setting_text(settings, SET_JOB),
-                                             "reason", reason));
+                                             "kind", kind, "name", name, "reason", reason));
 }
 
-static void note_removal(const Settings *settings, const char *side, const char *kind)
+static void note_removal(const char *side, const char *kind, const char *name)
 {
-    note(settings, acting ? "removed" : "would remove", side, kind, NULL);
+    note(acting ? "removed" : "would remove", side, kind, name, NULL);
 }
 
 /* A side that cannot be reached does not keep the other from being cleaned. */
-static Conn *reach(const Settings *settings, ConnKind kind, Failure *failure)
+static void note_unreached(Failure *failure, const Failure *why)
 {
-    Failure why;
-    Conn *conn = conn_try_open(settings, kind, &why);
+    if (failure->message)
+        log_full(LOG_ERROR, NULL, NULL, "%s", failure->message);
+    *failure = (Failure){.code = PGS_EXIT_FAILURE,
+                         .message = why->message,
+                         .hint = "Nothing was removed there. Run this again once it is back."};
+}
 
-    if (!conn) {
-        if (failure->message)
-            log_full(LOG_ERROR, NULL, NULL, "%s", failure->message);
-        *failure = (Failure){.code = PGS_EXIT_FAILURE,
-                             .message = why.message,
-                             .hint = "Nothing was removed there. Run this again once it is back."};
+/*
+ * A running job gives way when it is interrupted, or loses its stream; and stops once it finds its
+ * state gone. `source` is NULL unless the slot there is the job's.
+ */
+static void claim(Store *store, Conn *source, const Job *job)
+{
+    const int64_t deadline = clock_ms() + setting_number(store_settings(store), SET_TIMEOUT);
+
+    if (job->exists && store_sink(store) == SINK_TARGET)
+        job_interrupt(store_conn(store));
+    while (!store_claim(store, CLAIM_TRY_MS)) {
+        if (clock_ms() >= deadline)
+            die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.",
+                     "could not stop job \"%s\": it is still running",
+                     setting_text(store_settings(store), SET_JOB));
+        if (source && slot_read(source, setting_text(store_settings(store), SET_JOB)).ours)
+            slot_evict(source, setting_text(store_settings(store), SET_JOB));
     }
-    return conn;
 }
 
-/* A running job gives way when it is interrupted, and stops once it finds its state gone. */
-static void claim(Conn *target, const Job *job)
+static bool is_for_other_sink(Conn *source, Store *store)
 {
+    char *sink = store_name_sink(store);
+    const bool other = publication_is_for_other(source, sink);
+
+    free(sink);
+    return other;
+}
+
+/* True if a later job has taken the name, as it may once this one's slot is gone. */
+static bool has_been_succeeded(Conn *source, Store *store, const Job *job, const Slot *slot)
+{
+    if (job->state == JOB_NEW)
+        return false;
+    if (publication_made_for_job(source))
+        return !publication_is_own(source) || !job_has_begun(source, job);
+    return !store_keeps_job(store) && slot->confirmed > job->bookmark.position;
+}
+
+/*
+ * Jobs share a name by default, so a slip in a setting can lead to someone else's. `feed` is the
+ * source's own store, and `store` is NULL for a target that cannot be reached. One without the job
+ * may have been cleaned while the source was away.
+ */
+static const char *reason_to_keep(Store *feed, Store *store, const Job *job)
+{
+    static const char other[] = "it belongs to another sink; to remove it, give that sink or none";
+    Conn *source = store_conn(feed);
+    const Slot slot = slot_read(source, setting_text(store_settings(feed), SET_JOB));
+    const SinkKind sink = store_find_sink(store_settings(feed));
+
+    if (sink == SINK_COMMAND)
+        return job->exists || !setting_given(store_settings(feed), SET_EXEC) ? NULL : other;
+    if (job->bookmark.system_id != 0 &&
+        source_is_other(source, job->bookmark.system_id, job->bookmark.database_oid))
+        return sink == SINK_TARGET ? "the target's job follows another source"
+                                   : "the job follows another source";
+    if (store_keeps_job(feed))
+        return other;
+    if (!store)
+        return publication_is_for_other(source, "database") ? other : NULL;
     if (job->exists)
-        job_interrupt(target);
-    if (!job_lock(target, setting_number(target->settings, SET_TIMEOUT)))
-        die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.",
-                 "could not stop job \"%s\": it is still running", conn_job(target));
-}
-
-/* Jobs share a name by default, so a slip in --source or --target can lead to someone else's. */
-static const char *reason_to_keep(Conn *source, const Conn *target, const Job *job,
-                                  const Slot *slot)
-{
-    if (job->exists && source_is_other(source, job->bookmark.system_id, job->bookmark.database_oid))
-        return "the target's job follows another source";
-    if (target && !job->exists && slot->ours && slot->active_pid != 0 &&
-        slot->confirmed != LSN_NONE)
+        return has_been_succeeded(source, store, job, &slot) ? other : NULL;
+    if (sink != SINK_TARGET || is_for_other_sink(source, store))
+        return other;
+    if (slot.ours && slot.active_pid != 0 && slot.confirmed != LSN_NONE)
         return "it is feeding something other than this target";
     return NULL;
 }
 
-static void clean_source(Conn *source, const Conn *target, const Job *job)
+/* A command's state is in the comment on its publication, or is only a slot that marks its own. */
+static void clean_feed(Store *feed)
 {
-    const Slot slot = slot_read(source, conn_job(source));
-    const char *keep = reason_to_keep(source, target, job, &slot);
+    char *marker = store_find_marker(feed);
+
+    if (marker)
+        note_removal("source", "marker slot", marker);
+    else if (store_keeps_job(feed))
+        note_removal("source", "job state", setting_text(store_settings(feed), SET_JOB));
+    if (acting)
+        store_forget(feed);
+    free(marker);
+}
+
+static void clean_source(Store *feed, const char *keep)
+{
+    Conn *source = store_conn(feed);
+    const char *name = setting_text(store_settings(feed), SET_JOB);
+    const Slot slot = slot_read(source, name);
 
     if (slot.exists && (keep || !slot.ours)) {
-        note(source->settings, "kept", "source", "replication slot",
+        note("kept", "source", "replication slot", name,
              keep ? keep : "it belongs to another database or plug-in");
     } else if (slot.exists) {
         if (acting)
-            slot_drop(source, conn_job(source));
-        note_removal(source->settings, "source", "replication slot");
+            slot_drop(source, name);
+        note_removal("source", "replication slot", name);
     }
 
-    if (!keep && trigger_lists_job(source, conn_job(source))) {
+    if (!keep && trigger_lists_job(source, name)) {
         if (acting)
-            trigger_release(source, conn_job(source));
-        note_removal(source->settings, "source", "event trigger");
+            trigger_release(source, name);
+        note_removal("source", "event trigger", name);
     }
 
-    if (!keep && acting) {
-        Store *store = store_open(source->settings, SINK_COMMAND);
-
-        store_forget(store);
-        store_close(store);
-    }
+    /* A marker is seen from every database of the server, as is the slot that it marks. */
+    if (!keep && (slot.ours || !slot.exists))
+        clean_feed(feed);
 
     if (!publication_made_for_job(source))
         return;
     if (keep) {
-        note(source->settings, "kept", "source", "publication", keep);
+        note("kept", "source", "publication", name, keep);
     } else {
         if (acting)
             publication_drop(source);
-        note_removal(source->settings, "source", "publication");
+        note_removal("source", "publication", name);
     }
 }
 
@@ -123,6 +185,21 @@ static void warn_of_unfinished_schema(Conn *target)
             "the job's copy is not finished, and %s of its indexes, constraints and triggers "
             "have not been made",
             number_text(missing).text);
+}
+
+static void clean_sink(Store *store)
+{
+    static const char *const sides[] = {
+        [SINK_TARGET] = "target", [SINK_ARCHIVE] = "archive", [SINK_FILE] = "output"};
+
+    if (store_sink(store) == SINK_COMMAND || !store_keeps_job(store))
+        return;
+    if (store_sink(store) == SINK_TARGET)
+        warn_of_unfinished_schema(store_conn(store));
+    if (acting)
+        store_forget(store);
+    note_removal(sides[store_sink(store)], "job state",
+                 setting_text(store_settings(store), SET_JOB));
 }
 
 static void print_objects(const Settings *settings, bool complete)
@@ -153,27 +230,35 @@ static int run(Settings *settings, Operands none)
     (void) none;
     acting = setting_is_on(settings, SET_YES);
     objects = json_array();
-    if (!setting_given(settings, SET_TARGET))
+
+    const SinkKind sink = store_choose_sink(settings);
+    Failure unreached = {0};
+    Failure why;
+
+    if (sink == SINK_COMMAND)
         setting_required(settings, SET_SOURCE);
 
-    Failure unreached = {0};
-    Conn *source =
-        setting_given(settings, SET_SOURCE) ? reach(settings, CONN_SOURCE, &unreached) : NULL;
-    Conn *target =
-        setting_given(settings, SET_TARGET) ? reach(settings, CONN_TARGET, &unreached) : NULL;
-    Job job = target ? job_read(target) : (Job){0};
+    Store *feed =
+        setting_given(settings, SET_SOURCE) ? store_try_open(settings, SINK_COMMAND, &why) : NULL;
+    if (!feed && setting_given(settings, SET_SOURCE))
+        note_unreached(&unreached, &why);
 
-    if (acting && target)
-        claim(target, &job);
+    Store *store = sink == SINK_COMMAND ? feed : store_try_open(settings, sink, &why);
+    if (!store && sink != SINK_COMMAND)
+        note_unreached(&unreached, &why);
 
-    if (source)
-        clean_source(source, target, &job);
-    if (job.exists)
-        warn_of_unfinished_schema(target);
-    if (job.exists && acting)
-        job_forget(target);
-    if (job.exists)
-        note_removal(settings, "target", "job state");
+    Job job = store ? store_read(store) : (Job){0};
+    setting_put_default(settings, SET_JOB, job.name);
+    if (job.publication)
+        setting_put(settings, SET_PUBLICATION, job.publication);
+
+    const char *keep = feed ? reason_to_keep(feed, store, &job) : NULL;
+    if (acting && store && (job.exists || sink == SINK_TARGET))
+        claim(store, feed && !keep && job.exists ? store_conn(feed) : NULL, &job);
+    if (feed)
+        clean_source(feed, keep);
+    if (store)
+        clean_sink(store);
 
     if (setting_is_on(settings, SET_JSON))
         output_json(json_pack("{ss sb sO}", "job", setting_text(settings, SET_JOB), "complete",
@@ -185,8 +270,9 @@ static int run(Settings *settings, Operands none)
 
     json_decref(objects);
     job_free(&job);
-    conn_close(source);
-    conn_close(target);
+    if (store != feed)
+        store_close(store);
+    store_close(feed);
     return PGS_EXIT_OK;
 }
 

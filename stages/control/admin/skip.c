@@ -1,16 +1,13 @@
-/*
- * pgs-skip: passes over the transaction that has stopped a job.
- *
- * Everything before that transaction is on the target, and a stream leaves out whatever commits
- * before the job's position. So it is enough to move the position one byte past its commit.
- */
+/* pgs-skip: passes over the transaction that has stopped a job. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "cli/output.h"
+#include "job/checks.h"
 #include "job/control.h"
 #include "pg/connect.h"
-#include "pg/query.h"
+#include "source/source.h"
+#include "source/waiting.h"
 #include "subcommand.h"
 
 static const Program program = {
@@ -20,41 +17,55 @@ static const Program program = {
     .least_operands = 1,
     .most_operands = 1,
     .example = "pgs-skip --target dbname=copy 16/B374D848",
-    .settings = SETTINGS(SET_TARGET, SET_JOB, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB,
+                         SET_JSON, SET_TIMEOUT),
 };
 
 enum {
     CLAIM_WAIT_MS = 2000
 };
 
-static void skip(Conn *target, Lsn lsn)
+/* Only a target knows which transaction it could not take. For the others the slot is asked. */
+static void require_waiting(Settings *settings, Store *store, Lsn lsn)
 {
-    const char *job = conn_job(target);
+    Conn *source = conn_open(settings, CONN_SOURCE);
+    Job job = store_read(store);
 
-    if (!job_lock(target, CLAIM_WAIT_MS))
-        die_hint(PGS_EXIT_FAILURE, "Only a transaction that has stopped the job can be skipped.",
-                 "could not skip %s: job \"%s\" is running", lsn_text(lsn).text, job);
+    if (!store_lasts(store))
+        die_hint(PGS_EXIT_PREREQUISITE,
+                 "Use a role that owns the feed's publication, or have the command pass over it.",
+                 "cannot skip %s: job \"%s\" has nowhere to record that", lsn_text(lsn).text,
+                 setting_text(settings, SET_JOB));
+    if (job.publication)
+        setting_put(settings, SET_PUBLICATION, job.publication);
+    check_begun_feed(source, &job);
+    if (lsn < job.bookmark.position || lsn >= source_mark_now(source) ||
+        waiting_find(source, lsn, lsn + 1).commit_lsn != lsn)
+        die_hint(PGS_EXIT_USAGE, "Give the position of its commit, which JSON has as \"lsn\".",
+                 "cannot skip %s: job \"%s\" has no transaction waiting there", lsn_text(lsn).text,
+                 setting_text(settings, SET_JOB));
+    job_free(&job);
+    conn_close(source);
+}
 
-    query_run(target, "BEGIN", NO_PARAMS);
-    const Lsn failed = query_lsn(
-        target,
-        "SELECT failed_lsn FROM pgs.job WHERE name = $1 AND position <= failed_lsn FOR UPDATE",
-        PARAMS(job));
+static void skip(Settings *settings, Store *store, Lsn lsn)
+{
+    if (!store_claim(store, CLAIM_WAIT_MS))
+        die_hint(PGS_EXIT_FAILURE, "A transaction can be skipped only while the job is stopped.",
+                 "could not skip %s: job \"%s\" is running", lsn_text(lsn).text,
+                 setting_text(settings, SET_JOB));
+    if (store_sink(store) != SINK_TARGET)
+        require_waiting(settings, store, lsn);
+    store_skip(store, lsn);
+}
 
-    if (failed == LSN_NONE)
-        die_hint(PGS_EXIT_USAGE, "\"pgs status\" shows the job's state.",
-                 "cannot skip %s: no transaction has stopped job \"%s\"", lsn_text(lsn).text, job);
-    if (failed != lsn)
-        die_hint(PGS_EXIT_USAGE, "Give the position that the error names.",
-                 "cannot skip %s: job \"%s\" was stopped by the transaction at %s",
-                 lsn_text(lsn).text, job, lsn_text(failed).text);
+static bool was_skipped(Store *store, Lsn lsn)
+{
+    json_t *known = json_pack("{so}", "skipped", store_read_skips(store));
+    const bool skipped = field_lists(known, "skipped", lsn_text(lsn).text);
 
-    query_run(target,
-              "WITH moved AS (UPDATE pgs.job SET position = failed_lsn + 1, updated_at = now()"
-              "  WHERE name = $1 RETURNING name, failed_lsn, error)"
-              "INSERT INTO pgs.skipped (job, commit_lsn, error) TABLE moved",
-              PARAMS(job));
-    query_run(target, "COMMIT", NO_PARAMS);
+    json_decref(known);
+    return skipped;
 }
 
 static int run(Settings *settings, Operands operands)
@@ -66,28 +77,29 @@ static int run(Settings *settings, Operands operands)
                  "Give the one that the error names, as in \"pgs skip 16/B374D848\".",
                  "invalid argument: it is not a position");
 
-    Conn *target = conn_open(settings, CONN_TARGET);
-    Job job = job_read_started(target);
+    Store *store = store_open(settings, store_choose_sink(settings));
+    Job job = job_read_begun(store);
 
+    setting_put_default(settings, SET_JOB, job.name);
     job_require_open(settings, &job);
 
-    const bool repeated =
-        query_run(target, "SELECT FROM pgs.skipped WHERE job = $1 AND commit_lsn = $2",
-                  PARAMS(setting_text(settings, SET_JOB), lsn_text(lsn).text)) > 0;
-
+    const bool repeated = was_skipped(store, lsn);
     if (!repeated)
-        skip(target, lsn);
+        skip(settings, store, lsn);
 
     if (setting_is_on(settings, SET_JSON))
         output_json(json_pack("{ss so sb}", "job", setting_text(settings, SET_JOB), "skipped",
                               output_lsn(lsn), "repeated", repeated));
+    else if (store_sink(store) != SINK_TARGET)
+        printf("The transaction at %s %s skipped. Start the job again to carry on.\n",
+               lsn_text(lsn).text, repeated ? "was already" : "is");
     else
         printf("The transaction at %s %s skipped, and is recorded in pgs.skipped on the target.\n"
                "Carry on with \"pgs run\"; \"pgs verify\" shows what the target lacks.\n",
                lsn_text(lsn).text, repeated ? "was already" : "is");
     output_flush();
     job_free(&job);
-    conn_close(target);
+    store_close(store);
     return PGS_EXIT_OK;
 }
 

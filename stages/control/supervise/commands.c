@@ -10,6 +10,7 @@
 
 #define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_HOSTS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
 #define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_JSON, SET_TIMEOUT
+#define ANY_JOB_SETTINGS JOB_SETTINGS, SET_ARCHIVE, SET_OUTPUT, SET_EXEC
 #define CAPTURE_SETTINGS                                                                           \
     SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
         SET_DDL, SET_FAILOVER, SET_PG_DUMP, SET_WARN_RETAINED, SET_TIMEOUT
@@ -70,21 +71,22 @@ static const Command commands[] = {
                            SET_TEE, SET_REPLACE, SET_FAILOVER, SET_WARN_RETAINED, COPY_SETTINGS)}},
     {"check",
      RUN_DIRECTLY,
-     NULL,
+     sinks_for_any,
      {.name = "pgs check",
       .summary = "report every problem that a job would meet, and change nothing",
       .example = "pgs check --config shop.json",
-      .settings = SETTINGS(JOB_SETTINGS, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_FILTER,
+      .settings = SETTINGS(ANY_JOB_SETTINGS, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_FILTER,
                            SET_REPLACE, SET_FAILOVER, SET_PG_DUMP)}},
     {"status",
      RUN_DIRECTLY,
-     NULL,
+     sinks_for_any,
      {.name = "pgs status",
       .summary = "show a job's state, lag, retained WAL and progress",
       .remark = "What a job file says comes before any option or variable.",
       .operands = "[JOBFILE...]",
       .example = "pgs status --config shop.json --watch",
-      .settings = SETTINGS(JOB_SETTINGS, SET_PROMETHEUS, SET_WATCH, SET_INTERVAL, SET_MAX_LAG)}},
+      .settings =
+          SETTINGS(ANY_JOB_SETTINGS, SET_PROMETHEUS, SET_WATCH, SET_INTERVAL, SET_MAX_LAG)}},
     {"verify",
      RUN_DIRECTLY,
      NULL,
@@ -104,12 +106,12 @@ static const Command commands[] = {
                            SET_ACCEPT_SCHEMA, SET_QUIET_TIME, SET_REPLACE)}},
     {"skip",
      RUN_DIRECTLY,
-     NULL,
+     sinks_for_any,
      {.name = "pgs skip",
       .summary = "pass over the transaction that has stopped a job",
       .operands = "LSN",
       .example = "pgs skip --config shop.json 16/B374D848",
-      .settings = SETTINGS(SET_TARGET, SET_JOB, SET_JSON, SET_TIMEOUT)}},
+      .settings = SETTINGS(ANY_JOB_SETTINGS)}},
     {"resync",
      RUN_JOB,
      sinks_for_resync,
@@ -180,11 +182,11 @@ static const Command commands[] = {
       .example = "ssh worker pgs agent --version"}},
     {"cleanup",
      RUN_DIRECTLY,
-     NULL,
+     sinks_for_any,
      {.name = "pgs cleanup",
       .summary = "remove a job's slot, its own publication and its state",
       .example = "pgs cleanup --config shop.json --yes",
-      .settings = SETTINGS(JOB_SETTINGS, SET_YES)}},
+      .settings = SETTINGS(ANY_JOB_SETTINGS, SET_YES)}},
 };
 
 static const Program front_door = {

@@ -95,6 +95,12 @@ static Stage claim(Run *run)
 
 static Stage begin(Run *run)
 {
+    const SinkKind sink = run->sink->kind;
+    const bool adopts = sink != SINK_TARGET && setting_is_on(run->settings, SET_TAKE_OVER);
+
+    if (run->established && !run->job.exists && sink != SINK_STDOUT && !adopts)
+        die(PGS_EXIT_CONTINUITY, "job \"%s\" has been removed%s",
+            setting_text(run->settings, SET_JOB), sink == SINK_TARGET ? " from the target" : "");
     setting_put_default(run->settings, SET_ENCODING, trigger_needed_encoding(run_source(run)));
     run->sink->begin(run);
     return READ_SCHEMA;

@@ -7,8 +7,9 @@
 #include "base/jsonfile.h"
 #include "base/mem.h"
 #include "base/stop.h"
+#include "job/checks.h"
+#include "job/control.h"
 #include "pg/connect.h"
-#include "pg/query.h"
 #include "schema/description.h"
 #include "source/continuity.h"
 #include "source/publication.h"
@@ -69,35 +70,28 @@ void run_require_same_rules(const Settings *settings)
 
 bool run_has_begun(Run *run)
 {
-    const uint32_t oid = run->job.bookmark.publication_oid;
-
-    return run->job.exists &&
-           (oid == 0 ||
-            query_is_true(run_source(run), "SELECT oid = $2 FROM pg_publication WHERE pubname = $1",
-                          PARAMS(publication_name(run->settings), number_text(oid).text)));
+    return job_has_begun(run_source(run), &run->job);
 }
 
 void run_require_slot(Run *run, bool its_own)
 {
-    const Slot slot = slot_read(run_source(run), setting_text(run->settings, SET_JOB));
-    const bool streaming = slot.active_pid != 0 && slot.confirmed != LSN_NONE;
-    const bool is_feed = run->sink->kind == SINK_FILE || run->sink->kind == SINK_COMMAND;
+    Findings findings = {0};
 
-    if (slot.exists && (!its_own || !slot.ours || streaming))
-        die_hint(PGS_EXIT_USAGE,
-                 xsprintf("Choose another --job. If the slot is left over, remove it with \"pgs "
-                          "cleanup --yes\".%s",
-                          is_feed ? " If it was made for this feed, add --take-over once." : ""),
-                 "replication slot \"%s\" exists on the source, and belongs to another sink",
-                 setting_text(run->settings, SET_JOB));
+    check_slot_owner(&findings, run_source(run), run->sink->kind, its_own);
+    if (findings.count > 0)
+        die_hint(PGS_EXIT_USAGE, findings.items[0].remedy, "%s", findings.items[0].problem);
 }
 
 void run_publish(Run *run, const char *tables)
 {
     Conn *source = run_source(run);
 
-    if (!setting_given(run->settings, SET_PUBLICATION))
-        publication_create(source, tables);
+    if (!setting_given(run->settings, SET_PUBLICATION)) {
+        char *sink = store_name_sink(run->store);
+
+        publication_create(source, tables, sink);
+        free(sink);
+    }
 
     Header header = continuity_describe(source);
     store_begin(run->store, &header);
@@ -119,6 +113,8 @@ void run_brief(const Run *run, const WorkList *list, json_t *extras)
     name_file(run->settings, SET_WORK);
     name_file(run->settings, SET_READING);
     json_object_update_new(brief, extras ? extras : json_object());
+    if (run->sink->kind != SINK_TARGET)
+        json_object_set_new(brief, "skipped", store_read_skips(run->store));
     description_save(brief, setting_text(run->settings, SET_READING), false);
     worklist_write(list ? list : &(WorkList){0}, setting_text(run->settings, SET_WORK));
     json_decref(brief);

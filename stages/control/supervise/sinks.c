@@ -26,6 +26,13 @@ void sinks_for_copy(Run *run)
     run->copies_only = true;
 }
 
+/* Once the settings are in the environment, nothing shows which was given the most directly. */
+void sinks_for_any(Run *run)
+{
+    (void) run;
+    store_choose_sink(run->settings);
+}
+
 void sinks_for_resync(Run *run)
 {
     store_choose_sink(run->settings);

@@ -13,6 +13,7 @@ extern const Sink stdout_sink;
 /* Each sets up the run of the command of that name, and forgets the settings of other sinks. */
 void sinks_for_run(Run *run);
 void sinks_for_copy(Run *run);
+void sinks_for_any(Run *run);
 void sinks_for_resync(Run *run);
 void sinks_for_json(Run *run);
 void sinks_for_capture(Run *run);

@@ -12,7 +12,6 @@
 #include "sink/archive.h"
 #include "sinks.h"
 #include "source/continuity.h"
-#include "source/dumper.h"
 #include "source/publication.h"
 #include "source/source.h"
 #include "source/trigger.h"
@@ -54,8 +53,7 @@ static void begin(Run *run)
     Findings findings = {0};
 
     run_require_slot(run, run_has_begun(run) || was_starting(source));
-    run->due = check_new_job(&findings, source, NULL, NULL);
-    free(dumper_find(source, &findings));
+    run->due = check_new_archive(&findings, source);
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
     archive_mend(&archive, LSN_NONE);
     archive_close(&archive);
@@ -68,20 +66,35 @@ static void begin(Run *run)
     free(tables);
 }
 
+static void require_open_target(const Run *run, const char *job_file)
+{
+    Settings own = settings_copy(run->settings);
+
+    settings_adopt(&own, job_file);
+
+    Store *store = store_open(&own, SINK_TARGET);
+    Job job = store_read(store);
+
+    if (job.state == JOB_CUT_OVER)
+        die_hint(PGS_EXIT_CONTINUITY,
+                 "Its tables are the application's now. Leave it out of the fanout.",
+                 "job \"%s\" has been cut over on target \"%s\"", setting_text(&own, SET_JOB),
+                 job_file);
+    job_free(&job);
+    store_close(store);
+    settings_free(&own);
+}
+
+/* A cutover may have taken the slot past the archive, and is then the cause of the gap. */
 static void resume(Run *run)
 {
+    for (char *const *target = run->operands; *target; target++)
+        require_open_target(run, *target);
+
     Conn *source = run_source(run);
-    const Slot slot = slot_read(source, setting_text(run->settings, SET_JOB));
 
     setting_assign(run->settings, SET_ENCODING, archive.last.encoding, "in the archive");
-    archive_find_last_commit(&archive, slot.confirmed);
-
-    /* Damage is the likeliest cause of a gap, so it is reported first; but only for this source. */
-    Bookmark reached = archive.bookmark;
-    if (archive.damaged)
-        reached.position = MAX(reached.position, slot.confirmed);
-    continuity_require(source, &reached);
-    archive_mend(&archive, slot.confirmed);
+    archive_mend(&archive, check_begun_archive(source, &archive));
     archive_close(&archive);
     setting_put_default(run->settings, SET_ENCODING, trigger_needed_encoding(source));
 }

@@ -19,7 +19,6 @@
 #include "source/continuity.h"
 #include "source/publication.h"
 #include "source/source.h"
-#include "source/vet.h"
 #include "viewer.h"
 
 /* Before anything is made on the source, in case the file is refused. */
@@ -85,17 +84,10 @@ static void note_start(Run *run, Lsn start)
 
 static void publish(Run *run)
 {
-    const char *named = setting_text(run->settings, SET_PUBLICATION);
-    char *tables = publication_planned_tables(run->source);
     Findings findings = {0};
+    char *tables = check_new_feed(&findings, run->source);
 
-    check_source_server(&findings, run->source);
-    check_source_tables(&findings, run->source, named, tables);
-    if (!*tables && !named)
-        findings_add(&findings, GRADE_FAIL, xstrdup("there is no table to publish"),
-                     xstrdup("Check the database in --source, or name a --publication."));
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
-    vet_rules_on_source(run->source, named, tables);
     run_publish(run, tables);
     free(tables);
 }
@@ -120,19 +112,9 @@ static void begin(Run *run)
 
 static void resume(Run *run)
 {
-    const Slot slot = slot_read(run_source(run), setting_text(run->settings, SET_JOB));
-    const Bookmark *bookmark = &run->job.bookmark;
-
-    if (bookmark->system_id != 0)
-        continuity_require(run->source, bookmark);
-    else
-        slot_require_usable(&slot, setting_text(run->settings, SET_JOB));
+    check_begun_feed(run_source(run), &run->job);
     if (!run->job.publication)
-        note_start(run, bookmark->position);
-    else if (!run_has_begun(run))
-        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
-                 "publication \"%s\" is not the one that the job began with",
-                 publication_name(run->settings));
+        note_start(run, run->job.bookmark.position);
 
     if (setting_is_on(run->settings, SET_WITH_SNAPSHOT) && !run->established)
         log_info("job \"%s\" has begun already, so no snapshot is taken",
@@ -261,8 +243,10 @@ static bool copy(Run *run)
     return true;
 }
 
+/* The slot has been taken over, so a later attempt that finds no job has had it removed. */
 static Pipe *stream(Run *run)
 {
+    supervision_report(REPORT_PIN, SET_TAKE_OVER, 0, "false");
     run_brief(run, NULL, joiners_brief(run, false));
     viewer_name_slot_copy(run);
     return pipe_start(run->settings, "json", NULL);

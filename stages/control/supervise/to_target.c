@@ -51,9 +51,6 @@ static void begin(Run *run)
 {
     Findings findings = {0};
 
-    if (run->established && !run->job.exists)
-        die(PGS_EXIT_CONTINUITY, "job \"%s\" has been removed from the target",
-            setting_text(run->settings, SET_JOB));
     suit_servers(run);
     run_require_slot(run, run->job.exists);
     run->due = check_new_job(&findings, run->source, store_conn(run->store), &run->job);

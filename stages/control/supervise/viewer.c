@@ -40,7 +40,7 @@ static void sweep(Conn *source)
     PGresult *result =
         query(source,
               "SELECT pubname FROM pg_publication WHERE pubname ~ '^" PREFIX "[0-9]+$'"
-              " AND obj_description(oid, 'pg_publication') = $1 AND pg_has_role(pubowner, 'USAGE')"
+              " AND obj_description(oid, 'pg_publication') ^@ $1 AND pg_has_role(pubowner, 'USAGE')"
               " AND pubname NOT IN (SELECT '" PREFIX "' || pid FROM pg_stat_activity"
               "                     UNION SELECT slot_name FROM pg_replication_slots)",
               PARAMS(OWNER_COMMENT));

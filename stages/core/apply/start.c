@@ -117,6 +117,7 @@ void start_stream(Applier *applier, const Frame *header)
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->bindings, free);
 
+    job_announce_applier(applier->target);
     find_job(applier);
     applier_load_reading(applier);
     if (applier->header.content == CONTENT_CHANGES && applier->beside != LSN_NONE)

@@ -17,13 +17,16 @@ struct Decoder {
     Catalog catalog;
     bool decoding; /* the current stream holds pgoutput */
     bool in_transaction;
+    bool skipping; /* the open transaction */
+    const json_t *skipped;
     Buf opening; /* the open transaction's first frames, until it proves to hold something */
 };
 
-Decoder *decoder_new(Writer *out)
+Decoder *decoder_new(Writer *out, const json_t *reading)
 {
     Decoder *decoder = xcalloc(1, sizeof *decoder);
     decoder->out = out;
+    decoder->skipped = json_object_get(reading, "skipped");
     return decoder;
 }
 
@@ -64,6 +67,14 @@ static void decode_begin(Decoder *decoder, Cursor *message)
     begin.xid = cursor_u32(message, "a transaction id");
     begin_put(&decoder->opening, &begin);
     decoder->in_transaction = true;
+
+    for (size_t i = 0; i < json_array_size(decoder->skipped); i++)
+        decoder->skipping |= strcmp(json_string_value(json_array_get(decoder->skipped, i)),
+                                    lsn_text(begin.commit_lsn).text) == 0;
+
+    /* The sink has it as an empty one, and so knows the source's history again. */
+    if (decoder->skipping)
+        content(decoder);
 }
 
 static void decode_origin(Decoder *decoder, Cursor *message)
@@ -81,7 +92,7 @@ static bool close_transaction(Decoder *decoder)
     const bool written = decoder->in_transaction && decoder->opening.len == 0;
 
     decoder->opening.len = 0;
-    decoder->in_transaction = false;
+    decoder->in_transaction = decoder->skipping = false;
     return written;
 }
 
@@ -135,7 +146,7 @@ static void decode_change(Decoder *decoder, FrameKind kind, Lsn lsn, Cursor *mes
 {
     Table *table = catalog_use(&decoder->catalog, cursor_u32(message, "a table's OID"));
 
-    if (table->hidden)
+    if (table->hidden || decoder->skipping)
         return;
 
     uint8_t tag = cursor_u8(message, "a row's kind");
@@ -169,7 +180,7 @@ static void decode_truncate(Decoder *decoder, Lsn lsn, Cursor *message)
     for (uint32_t i = 0; i < count; i++) {
         Table *table = catalog_use(&decoder->catalog, cursor_u32(message, "a table's OID"));
 
-        if (!table->hidden) {
+        if (!table->hidden && !decoder->skipping) {
             catalog_announce(table, content(decoder));
             buf_put_u32(&oids, table->relation->oid);
         }
@@ -206,7 +217,7 @@ static void decode_logical_message(Decoder *decoder, Cursor *message)
     logical.content = cursor_sized(message, "a message's content");
     if (strcmp(logical.prefix, DDL_PREFIX) == 0)
         decode_ddl(decoder, logical.content);
-    else if (strcmp(logical.prefix, MARKER_PREFIX) != 0)
+    else if (strcmp(logical.prefix, MARKER_PREFIX) != 0 && !decoder->skipping)
         message_put(content(decoder), &logical);
 }
 

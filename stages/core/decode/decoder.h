@@ -6,11 +6,15 @@
 #ifndef PGS_DECODE_DECODER_H
 #define PGS_DECODE_DECODER_H
 
+#include <jansson.h>
+
 #include "format/writer.h"
 
 typedef struct Decoder Decoder;
 
-Decoder *decoder_new(Writer *out);
+/* The transactions that the reading lists as `skipped` keep only their DDL. `reading` may be NULL.
+ */
+Decoder *decoder_new(Writer *out, const json_t *reading);
 void decoder_free(Decoder *decoder);
 
 void decoder_take(Decoder *decoder, const Frame *frame);

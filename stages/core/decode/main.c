@@ -5,12 +5,13 @@
 #include "decoder.h"
 #include "format/mend.h"
 #include "format/reader.h"
+#include "schema/description.h"
 
 static const Program program = {
     .name = "pgs-decode",
     .summary = "turn pgoutput messages into change frames",
     .example = "pgs-stream --until now | pgs-decode >changes.pgs",
-    .settings = SETTINGS(SET_TEE),
+    .settings = SETTINGS(SET_TEE, SET_READING),
     .drains = true,
 };
 
@@ -22,7 +23,10 @@ int main(int argc, char **argv)
 
     Writer *out = writer_open(STDOUT_FILENO);
     Reader *in = reader_open_stdin();
-    Decoder *decoder = decoder_new(out);
+    json_t *reading = setting_given(&settings, SET_READING)
+                          ? description_load(setting_text(&settings, SET_READING))
+                          : NULL;
+    Decoder *decoder = decoder_new(out, reading);
 
     if (setting_given(&settings, SET_TEE))
         mend_and_tee(out, setting_text(&settings, SET_TEE));
@@ -30,6 +34,7 @@ int main(int argc, char **argv)
         decoder_take(decoder, &frame);
 
     decoder_free(decoder);
+    json_decref(reading);
     reader_close(in);
     writer_close(out);
     return PGS_EXIT_OK;

@@ -60,7 +60,7 @@ static WorkList plan_whole_job(Settings *settings, Conn *source)
         free(dumper_find(source, &findings));
         findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
         if (!setting_given(settings, SET_PUBLICATION))
-            publication_create(source, tables);
+            publication_create(source, tables, NULL);
         setting_put_default(settings, SET_ENCODING, trigger_needed_encoding(source));
         reading = reading_take(source, NULL);
     }

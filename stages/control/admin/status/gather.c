@@ -1,31 +1,18 @@
-/* Fills in a job's status from two samples and its row in pgs.job. */
+/* Fills in a job's status from two samples and what its store reports. */
 #include "status.h"
 
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "job/control.h"
 #include "judge.h"
 #include "pg/connect.h"
 #include "pg/query.h"
+#include "source/waiting.h"
 
 enum {
     SAMPLE_MS = 500, /* the time over which rates are measured */
 };
-
-#define ISO_TIME "'YYYY-MM-DD\"T\"HH24:MI:SS\"Z\"'"
-
-static const char job_sql[] =
-    "SELECT json_build_object('last_commit_at', to_char(commit_time, " ISO_TIME "),"
-    "  'cutover_at', to_char(cutover_at, " ISO_TIME "),"
-    "  'lag_seconds',"
-    "   greatest(round(extract(epoch FROM now() - coalesce(current_at, created_at)), 3), 0),"
-    "  'steps_left', (SELECT count(*) FROM pgs.step WHERE job = name),"
-    "  'skipped', ARRAY(SELECT commit_lsn FROM pgs.skipped WHERE job = name ORDER BY 1),"
-    "  'last_error', CASE WHEN error IS NOT NULL THEN json_build_object("
-    "    'at', to_char(error_at, " ISO_TIME "), 'exit_code', error_code, 'message', error,"
-    "    'commit_lsn', CASE WHEN position <= failed_lsn THEN failed_lsn END) END),"
-    " CASE WHEN error_at >= updated_at AND error_code <> 75 THEN error_code END"
-    " FROM pgs.job WHERE name = $1";
 
 static const char estimates_sql[] =
     "SELECT r.oid, sum(c.reltuples)::int8 FROM unnest(string_to_array($1, ',')::oid[]) r (oid)"
@@ -54,7 +41,16 @@ static const char *const fields[] = {
     "last_error",
     "skipped",
     "tables",
+    "sink",
+    "waits_for",
+    "left_out",
+    "blocked",
 };
+
+static const char *const sink_names[] = {[SINK_TARGET] = "target",
+                                         [SINK_ARCHIVE] = "archive",
+                                         [SINK_FILE] = "output",
+                                         [SINK_COMMAND] = "exec"};
 
 static void put(json_t *status, const char *key, json_t *value)
 {
@@ -66,16 +62,6 @@ static json_t *distance(Lsn from, Lsn to)
     if (from == LSN_NONE || to == LSN_NONE)
         return json_null();
     return json_integer(to > from ? (json_int_t) (to - from) : 0);
-}
-
-static Conn *reach(const Settings *settings, ConnKind kind, json_t *status)
-{
-    Failure why;
-    Conn *conn = conn_try_open(settings, kind, &why);
-
-    if (!conn)
-        put(status, "problem", output_text(why.message));
-    return conn;
 }
 
 static void put_rates(json_t *status, const Sample *first, const Sample *last)
@@ -96,27 +82,21 @@ static void put_rates(json_t *status, const Sample *first, const Sample *last)
                          MAX(last->taken_ms - first->taken_ms, 1)));
 }
 
-static void put_tables(json_t *status, Conn *source, const Sample *sample)
+static void put_percentages(const json_t *tables, Conn *source)
 {
-    const PGresult *tables = sample->tables;
-    json_t *list = json_array();
     OidMap unfinished = {0};
     Buf oids = {0};
 
-    for (int row = 0; row < PQntuples(tables); row++) {
-        const bool copied = sample_is_copied(sample, row);
-        json_t *table = json_pack(
-            "{so so ss sI sI so}", "schema", output_text(PQgetvalue(tables, row, TABLE_SCHEMA)),
-            "table", output_text(PQgetvalue(tables, row, TABLE_NAME)), "state",
-            PQgetvalue(tables, row, TABLE_PROGRESS), "copied_rows",
-            (json_int_t) result_number(tables, row, TABLE_ROWS), "source_bytes",
-            (json_int_t) result_number(tables, row, TABLE_BYTES), "percent",
-            copied ? json_integer(100) : json_null());
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        json_t *table = json_array_get(tables, i);
+        const uint32_t oid = (uint32_t) json_integer_value(json_object_get(table, "oid"));
+        const bool copied = field_is(table, "state", "copied");
 
-        json_array_append_new(list, table);
-        if (!copied) {
-            oidmap_put(&unfinished, result_oid(tables, row, TABLE_OID), table);
-            sql_list_oid(&oids, result_oid(tables, row, TABLE_OID));
+        json_object_del(table, "oid");
+        put(table, "percent", copied ? json_integer(100) : json_null());
+        if (!copied && json_is_integer(json_object_get(table, "copied_rows"))) {
+            oidmap_put(&unfinished, oid, table);
+            sql_list_oid(&oids, oid);
         }
     }
 
@@ -128,27 +108,45 @@ static void put_tables(json_t *status, Conn *source, const Sample *sample)
 
         put(table, "percent", json_integer(MIN(done * 100 / MAX(expected, 1), 99)));
     }
-    put(status, "tables", list);
     PQclear(rows);
     oidmap_clear(&unfinished, NULL);
     buf_free(&oids);
 }
 
-/* Returns the exit code of the failure that ended the last run, if nothing has happened since. */
-static ExitCode put_job(json_t *status, Conn *target)
+/* A limit needs more than the upper bound that is known of a sink that keeps no time. */
+static void measure_lag(json_t *status, Conn *source, const Sample *sample)
 {
-    PGresult *result = query(target, job_sql, PARAMS(conn_job(target)));
-    ExitCode failure = PGS_EXIT_OK;
+    const Waiting first = waiting_find(source, sample->job.bookmark.position, sample->source_end);
+    const int64_t age_ms =
+        first.commit_lsn == LSN_NONE ? 0 : MAX(clock_timestamp() - first.time, 0) / 1000;
 
-    if (PQntuples(result) > 0) {
-        json_t *text = output_text(PQgetvalue(result, 0, 0));
+    put(status, "lag_seconds", json_real((double) age_ms / 1000));
+}
 
-        json_object_update_new(status, json_loads(json_string_value(text), 0, NULL));
-        failure = (ExitCode) result_number(result, 0, 1);
-        json_decref(text);
-    }
-    PQclear(result);
-    return failure;
+static void put_job(Settings *settings, json_t *status, Conn *source, Store *store,
+                    const Sample *sample)
+{
+    const Job *job = &sample->job;
+
+    json_object_update_existing(status, sample->report);
+    put(status, "running", json_boolean(sample->running));
+    put_percentages(json_object_get(status, "tables"), source);
+    if (!sample->running)
+        put(status, "waits_for", json_null());
+    if (!source)
+        return;
+
+    if (job->bookmark.position >= sample->source_end)
+        put(status, "lag_seconds", json_real(0));
+    if (job->state == JOB_NEW || job->state == JOB_CUT_OVER || judge_find_loss(source, sample))
+        return;
+
+    if (job->publication)
+        setting_put(settings, SET_PUBLICATION, job->publication);
+    put(status, "left_out", status_list_left_out(source, store, job));
+    if (store_sink(store) != SINK_TARGET && setting_given(settings, SET_MAX_LAG) &&
+        job->bookmark.position < sample->source_end)
+        measure_lag(status, source, sample);
 }
 
 static void put_positions(const Settings *settings, json_t *status, Conn *source,
@@ -195,17 +193,30 @@ json_t *status_of_unknown(const char *problem)
     return status;
 }
 
-json_t *status_gather(const Settings *settings, ExitCode *code)
+json_t *status_gather(Settings *settings, ExitCode *code)
 {
     json_t *status = blank_status();
+    const SinkKind sink = store_choose_sink(settings);
+    Failure why;
 
+    Conn *source = conn_try_open(settings, CONN_SOURCE, &why);
+    if (!source)
+        put(status, "problem", output_text(why.message));
+
+    Store *store = source || sink != SINK_COMMAND ? store_try_open(settings, sink, &why) : NULL;
+    if (!store) {
+        put(status, "problem", output_text(why.message));
+    } else {
+        Job job = store_read(store);
+
+        setting_put_default(settings, SET_JOB, job.name);
+        job_require_sink(settings, &job);
+        job_free(&job);
+    }
     put(status, "job", json_string(setting_text(settings, SET_JOB)));
+    put(status, "sink", json_string(sink_names[sink]));
 
-    Conn *source = reach(settings, CONN_SOURCE, status);
-    Conn *target = reach(settings, CONN_TARGET, status);
-    Sample sample = sample_take(settings, source, target);
-    ExitCode failure = PGS_EXIT_OK;
-
+    Sample sample = sample_take(source, store);
     if (source && sample.running) {
         Sample first = sample;
 
@@ -213,27 +224,22 @@ json_t *status_gather(const Settings *settings, ExitCode *code)
         if (first.job.bookmark.position < first.source_end)
             source_mark_now(source);
         clock_sleep_ms(SAMPLE_MS);
-        sample = sample_take(settings, source, target);
+        sample = sample_take(source, store);
         put_rates(status, &first, &sample);
         sample_free(&first);
     }
 
     put_positions(settings, status, source, &sample);
-    if (sample.job.exists) {
-        failure = put_job(status, target);
-        put(status, "running", json_boolean(sample.running));
-        put_tables(status, source, &sample);
-        if (source && sample.job.bookmark.position >= sample.source_end)
-            put(status, "lag_seconds", json_real(0));
-    }
+    if (sample.job.exists)
+        put_job(settings, status, source, store, &sample);
 
-    const Judgement judgement = source && target
-                                    ? judge(status, source, &sample, failure)
+    const Judgement judgement = source && store
+                                    ? judge(status, source, &sample)
                                     : (Judgement){STATE_UNREACHABLE, PGS_EXIT_FAILURE, NULL};
     put_judgement(status, judgement);
     *code = judgement.code;
     sample_free(&sample);
     conn_close(source);
-    conn_close(target);
+    store_close(store);
     return status;
 }

@@ -29,7 +29,10 @@ typedef struct {
     const char *problem; /* NULL if there is none to add */
 } Judgement;
 
-/* `status` has the job's figures. `failure` is the code that ended its last run, if any did. */
-Judgement judge(const json_t *status, Conn *source, const Sample *sample, ExitCode failure);
+/* NULL if the source still has all that the job needs. */
+const char *judge_find_loss(Conn *source, const Sample *sample);
+
+/* `status` has the job's figures. The problem lasts until the next call. */
+Judgement judge(const json_t *status, Conn *source, const Sample *sample);
 
 #endif

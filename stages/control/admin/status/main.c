@@ -17,12 +17,13 @@ static const Program program = {
     .remark = "What a job file says comes before any option or variable.",
     .operands = "[JOBFILE...]",
     .example = "pgs-status --source dbname=shop --target dbname=copy --watch",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_JSON, SET_PROMETHEUS, SET_WATCH,
-                         SET_INTERVAL, SET_MAX_LAG, SET_TIMEOUT),
+    .settings =
+        SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB, SET_JSON,
+                 SET_PROMETHEUS, SET_WATCH, SET_INTERVAL, SET_MAX_LAG, SET_TIMEOUT),
     .drains = true,
 };
 
-static ExitCode show(const Settings *settings, Operands job_files)
+static ExitCode show(Settings *settings, Operands job_files)
 {
     ExitCode code = PGS_EXIT_OK;
     json_t *statuses = job_files.count > 0 ? status_survey(settings, job_files, &code)
@@ -47,7 +48,7 @@ static ExitCode show(const Settings *settings, Operands job_files)
 }
 
 /* Each probe is a process of its own, so that a server that goes down does not end the watch. */
-static ExitCode watch(const Settings *settings, Operands job_files)
+static ExitCode watch(Settings *settings, Operands job_files)
 {
     while (!stop_is_requested() && !io_ready(STDOUT_FILENO, 0)) {
         const int64_t next_ms = clock_ms() + setting_number(settings, SET_INTERVAL);

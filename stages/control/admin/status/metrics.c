@@ -16,14 +16,15 @@ static const Metric job_metrics[] = {
     {"healthy", "healthy", "1 if pgs status would exit 0."},
     {"running", "running", "1 while a run has the job."},
     {"source_position_bytes", "source_lsn", "The end of the source's WAL."},
-    {"applied_position_bytes", "applied_lsn", "The position that the target has reached."},
+    {"applied_position_bytes", "applied_lsn", "The position that the sink has reached."},
     {"confirmed_position_bytes", "confirmed_lsn", "The slot's confirmed position."},
-    {"lag_bytes", "lag_bytes", "WAL that the target has yet to pass."},
-    {"lag_seconds", "lag_seconds", "Time since the target was last known to be current."},
+    {"lag_bytes", "lag_bytes", "WAL that the sink has yet to pass."},
+    {"lag_seconds", "lag_seconds", "Time since the sink was last known to be current."},
     {"retained_bytes", "retained_bytes", "WAL that the slot keeps on the source."},
     {"room_bytes", "room_bytes", "WAL that can be written before the slot is lost."},
     {"steps_left", "steps_left", "Indexes, constraints and other steps still to run."},
     {"skipped_transactions", "skipped", "Transactions passed over with pgs skip."},
+    {"left_out_tables", "left_out", "Tables that the job is meant to have and lacks."},
 };
 
 static const Metric table_metrics[] = {

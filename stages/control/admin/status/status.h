@@ -8,9 +8,14 @@
 #include "base/self.h"
 #include "cli/output.h"
 #include "cli/program.h"
+#include "schema/description.h"
+#include "store/store.h"
 
 /* Also gives the exit code that a monitor should see. */
-json_t *status_gather(const Settings *settings, ExitCode *code);
+json_t *status_gather(Settings *settings, ExitCode *code);
+
+/* The field "left_out". */
+json_t *status_list_left_out(Conn *source, Store *store, const Job *job);
 
 /* The status of a job of which nothing is known but the problem. */
 json_t *status_of_unknown(const char *problem);

@@ -22,18 +22,20 @@ typedef struct {
 
 static const Figure lines[] = {
     {"job", "job", AS_TEXT, ""},
+    {"sink", "sink", AS_TEXT, ""},
     {"state", "state", AS_TEXT, ""},
+    {"copy waits for", "waits_for", AS_TEXT, ""},
     {"problem", "problem", AS_TEXT, ""},
     {"source position", "source_lsn", AS_TEXT, ""},
-    {"target position", "applied_lsn", AS_TEXT, ""},
+    {"sink position", "applied_lsn", AS_TEXT, ""},
     {"slot position", "confirmed_lsn", AS_TEXT, ""},
     {"lag in WAL", "lag_bytes", AS_SIZE, ""},
     {"lag in time", "lag_seconds", AS_SECONDS, ""},
     {"WAL retained", "retained_bytes", AS_SIZE, ""},
     {"room left", "room_bytes", AS_SIZE, " before the slot is lost"},
     {"source writes", "source_bytes_per_second", AS_SIZE, "/s"},
-    {"target applies", "applied_bytes_per_second", AS_SIZE, "/s"},
-    {"target copies", "copied_rows_per_second", AS_COUNT, " rows/s"},
+    {"sink takes", "applied_bytes_per_second", AS_SIZE, "/s"},
+    {"copy", "copied_rows_per_second", AS_COUNT, " rows/s"},
     {"schema steps", "steps_left", AS_COUNT, " left"},
     {"last commit", "last_commit_at", AS_TEXT, ""},
     {"cut over", "cutover_at", AS_TEXT, ""},
@@ -94,10 +96,25 @@ static void add_trouble(Grid *grid, const json_t *status)
         grid_row(grid, "last error", output_field(error, "at"));
         grid_row(grid, "", output_field(error, "message"));
     }
-    if (output_field(error, "commit_lsn")) {
+    if (output_field(error, "hint")) {
+        grid_row(grid, "", output_field(error, "hint"));
+    } else if (output_field(error, "commit_lsn")) {
         grid_cell(grid, "%s", "");
         grid_cell(grid, "Mend that and run again, or pass over it with \"pgs skip %s\".",
                   output_field(error, "commit_lsn"));
+        grid_end_row(grid);
+    }
+}
+
+static void add_left_out(Grid *grid, const json_t *tables)
+{
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const json_t *table = json_array_get(tables, i);
+
+        grid_cell(grid, "%s", i == 0 ? "left out" : "");
+        grid_cell(grid, "%s.%s: %s. Have its owner run %s.", field_text(table, "schema"),
+                  field_text(table, "table"), field_text(table, "reason"),
+                  field_text(table, "repair"));
         grid_end_row(grid);
     }
 }
@@ -119,8 +136,10 @@ static void print_tables(const json_t *tables)
         }
         grid_cell(&grid, "%s.%s", output_field(table, "schema"), output_field(table, "table"));
         grid_cell(&grid, "%s", output_field(table, "state"));
-        grid_cell(&grid, "%lld", number_of(table, "copied_rows"));
-        grid_cell(&grid, "%s", size_text(number_of(table, "source_bytes")).text);
+        add_value(&grid, &(Figure){.style = AS_COUNT, .suffix = ""},
+                  json_object_get(table, "copied_rows"));
+        add_value(&grid, &(Figure){.style = AS_SIZE, .suffix = ""},
+                  json_object_get(table, "source_bytes"));
         if (!json_is_null(json_object_get(table, "percent")))
             grid_cell(&grid, "%lld%%", number_of(table, "percent"));
         grid_end_row(&grid);
@@ -139,6 +158,7 @@ void status_print_text(const json_t *status)
     Grid grid = {0};
 
     add_figures(&grid, status);
+    add_left_out(&grid, json_object_get(status, "left_out"));
     add_trouble(&grid, status);
     grid_print(&grid);
     if (json_array_size(tables) > 0)
