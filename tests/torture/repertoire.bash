@@ -15,6 +15,10 @@ FAULTS=(
     freeze_target lock_target second_run
 )
 
+# These strike at what only a copy beside the stream has.
+# shellcheck disable=SC2034
+COPY_FAULTS=(kill_copier kill_copier kill_copier kill_copier terminate_any_backend terminate_any_backend)
+
 # Set DRAWN to one of the arguments.
 draw() { # CHOICE...
     shift $((RANDOM % $#))
@@ -96,4 +100,24 @@ second_run() {
     background "$PROJECT/run-pipeline.sh" run </dev/null &>>rival.log
     sleep 0.2
     background_kill "$BACKGROUND_PID"
+}
+
+# Any of the processes that copy, or bring a copy up to date.
+kill_copier() {
+    local pids i
+    mapfile -t pids < <(stage_pid pgs-copy)
+    for ((i = 0; i < ${#pids[@]}; i++)); do
+        mapfile -t -O "${#pids[@]}" pids < <(pgrep --parent "${pids[i]}")
+    done
+    draw "${pids[@]:-}"
+    kill -KILL "$DRAWN" 2>/dev/null || return "$MISSED"
+}
+
+terminate_any_backend() {
+    local url pids
+    draw "$SOURCE_URL" "$TARGET_URL"
+    url=$DRAWN
+    mapfile -t pids < <(job_backends "$url")
+    draw "${pids[@]:-0}"
+    [[ $(sql "$url" "SELECT pg_terminate_backend($DRAWN)") == t ]] || return "$MISSED"
 }
