@@ -14,6 +14,7 @@ NAMES = [
     "stages",
     "json_output",
     "latency",
+    "joining",
     "source_cost",
     "catchup_memory",
     "first_copy_memory",
