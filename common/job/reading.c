@@ -39,10 +39,10 @@ static void join(Conn *source, const char *name, const char *sql)
 /*
  * A table gets its chance when it is new, renamed, given an identity or no longer left out by the
  * filter, so one that the user has taken out of the publication stays out. Returns true if any had.
- * Unless `acting`, they are only held to the filter.
+ * Unless `acting`, they are only held to the filter. With `again`, `then` is of this same reading.
  */
 static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then, const OidMap *now,
-                            bool acting)
+                            bool acting, bool again)
 {
     const char *patterns = field_text(last, "tables");
     Buf newcomers = {0};
@@ -54,7 +54,7 @@ static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then
         if (fingerprint->oid != ENUMS_FINGERPRINT && fingerprint->root == 0 &&
             (!before || before->root == 0) &&
             (fingerprint_has_changed(before, fingerprint) ||
-             ruled_was_omitted(last, fingerprint->oid)))
+             (!again && ruled_was_omitted(last, fingerprint->oid))))
             sql_list_oid(&newcomers, fingerprint->oid);
     }
     if (newcomers.len == 0)
@@ -215,11 +215,17 @@ json_t *reading_take(Conn *source, const json_t *last)
     json_t *reading = new_reading(source, last, own);
     OidMap then = fingerprints_parse(field_text(last, KEY_FINGERPRINTS));
     OidMap now = take_fingerprints(reading, source);
+    OidMap seen = {0};
 
-    if (last && own && join_new_tables(source, last, &then, &now, true)) {
-        oidmap_clear(&now, free);
+    /* A table that is made meanwhile is new to no later reading, so it gets its chance here. */
+    for (bool again = false;
+         last && own && join_new_tables(source, last, again ? &seen : &then, &now, true, again);
+         again = true) {
+        oidmap_clear(&seen, free);
+        seen = now;
         now = take_fingerprints(reading, source);
     }
+    oidmap_clear(&seen, free);
     if (last)
         compare(reading, &then, &now);
     ruled_review(reading, last, source, &now);
@@ -244,7 +250,7 @@ void reading_rehearse(Conn *source, const json_t *last)
     OidMap now = take_fingerprints(reading, source);
 
     if (last && field_flag(reading, "own"))
-        join_new_tables(source, last, &then, &now, false);
+        join_new_tables(source, last, &then, &now, false, false);
     ruled_review(reading, last, source, &now);
     oidmap_clear(&now, free);
     oidmap_clear(&then, free);

@@ -9,6 +9,14 @@ seed_random() {
     echo "seed $SEED"
 }
 
+create_churned() {
+    source_sql "CREATE TYPE mood AS ENUM ('1', '2');
+        CREATE TABLE plain (id int PRIMARY KEY, a int, m mood);
+        CREATE TABLE parted (id int PRIMARY KEY, a text) PARTITION BY RANGE (id);
+        CREATE TABLE parted_0 PARTITION OF parted FOR VALUES FROM (0) TO (10);
+        INSERT INTO plain SELECT g, g, '1' FROM generate_series(1, 20) g"
+}
+
 mutate() { # ddl|additions|partitions ROUND
     local script=$1 additive=false
     [[ $1 != additions ]] || script=ddl additive=true

@@ -8,11 +8,7 @@ load churn
 setup() {
     test_begin
     seed_random
-    source_sql "CREATE TYPE mood AS ENUM ('1', '2');
-        CREATE TABLE plain (id int PRIMARY KEY, a int, m mood);
-        CREATE TABLE parted (id int PRIMARY KEY, a text) PARTITION BY RANGE (id);
-        CREATE TABLE parted_0 PARTITION OF parted FOR VALUES FROM (0) TO (10);
-        INSERT INTO plain SELECT g, g, '1' FROM generate_series(1, 20) g"
+    create_churned
 }
 
 @test "follow: rows and schema end equal, with every table published" {
