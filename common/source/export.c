@@ -39,8 +39,14 @@ static bool name_blockers(Conn *source, const Conn *walsender, ExportWatch watch
     for (int row = 0; row < PQntuples(result); row++)
         log_full(LOG_WARNING, NULL, PQgetvalue(result, row, 1), "the slot is waiting for %s",
                  PQgetvalue(result, row, 0));
-    if (any && watch.waiting)
-        watch.waiting(watch.context, PQgetvalue(result, 0, 0));
+    if (any && watch.waiting) {
+        char *blocker = PQgetvalue(result, 0, 0);
+
+        /* The names of roles and databases are in no particular encoding. */
+        for (char *c = blocker; *c; c++)
+            *c = (char) (*c & 0x80 ? '?' : *c);
+        watch.waiting(watch.context, blocker);
+    }
     PQclear(result);
     return any;
 }
