@@ -30,6 +30,7 @@ typedef enum {
     PHASE_ANALYZE,
     PHASE_REFERENCE, /* foreign keys, which hold only once all tables are at one position */
     PHASE_LAST,      /* what belongs to those */
+    PHASE_VALIDATE,  /* in no stream; see steps_put_off_validation() */
 } Phase;
 
 /* SQL that creates or completes one object of the schema. */

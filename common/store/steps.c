@@ -15,7 +15,8 @@ static const char *const already_exists[] = {"42710", "42P06", "42P07", "42723"}
 
 static bool is_parallel(Phase phase)
 {
-    return phase == PHASE_INDEX || phase == PHASE_ANALYZE || phase == PHASE_REFERENCE;
+    return phase == PHASE_INDEX || phase == PHASE_ANALYZE || phase == PHASE_REFERENCE ||
+           phase == PHASE_VALIDATE;
 }
 
 void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight)
@@ -150,13 +151,18 @@ static bool run_some(Conn *target, Phase phase, ExitCode failure)
     return more;
 }
 
-static void run_phase(Conn *target, Phase phase)
+/* This waits for any step that another session is running, which may yet fail. */
+static bool any_is_left(Conn *target, Phase phase)
 {
-    /* This waits for any step that another session is running, which may yet fail. */
-    while (query_run(target,
+    return query_run(target,
                      "SELECT FROM pgs.step WHERE job = $1 AND phase = $2"
                      " ORDER BY weight, id DESC LIMIT 1 FOR KEY SHARE",
-                     PARAMS(conn_job(target), number_text(phase).text)) > 0) {
+                     PARAMS(conn_job(target), number_text(phase).text)) > 0;
+}
+
+static void run_phase(Conn *target, Phase phase)
+{
+    while (any_is_left(target, phase)) {
         do
             query_run(target, "BEGIN", NO_PARAMS);
         while (run_some(target, phase, PGS_EXIT_CONFLICT));
@@ -195,8 +201,8 @@ void steps_hasten(Conn *target)
                       PARAMS(conn_job(target))))
         return;
     for (Phase phase = PHASE_DEFINE; phase < PHASE_REFERENCE; phase++) {
-        while (run_next(target, phase, PGS_EXIT_CONFLICT))
-            continue;
+        while (any_is_left(target, phase))
+            run_next(target, phase, PGS_EXIT_CONFLICT);
     }
 }
 
@@ -234,4 +240,47 @@ Lsn steps_run_due(Conn *target)
     for (Phase phase = PHASE_DEFINE; phase <= last; phase++)
         run_phase(target, phase);
     return copying || caught_up ? LSN_NEVER : caught_up_at;
+}
+
+#define IDENTIFIER "(?:(?:\"[^\"]*\")+|[^\\s.\"]+)"
+
+/*
+ * A partitioned table, which has no ONLY, can have no such key before PostgreSQL 18. The later step
+ * goes by the key's OID, since anything may be renamed or dropped by then.
+ */
+void steps_put_off_validation(Conn *target)
+{
+    static const char pattern[] = "^ALTER TABLE ONLY (" IDENTIFIER "\\." IDENTIFIER ")\\s+"
+                                  "ADD CONSTRAINT (" IDENTIFIER ") FOREIGN KEY";
+    static const char validation[] =
+        "DO $$ BEGIN EXECUTE coalesce((SELECT format('ALTER TABLE %%s VALIDATE CONSTRAINT %%I',"
+        " conrelid::regclass, conname) FROM pg_constraint WHERE oid = %s), ''); END $$";
+
+    query_run(target,
+              "UPDATE pgs.step SET sql = regexp_replace(sql, ';\\s*$', ' NOT VALID;') || format("
+              "  'INSERT INTO pgs.step SELECT %L, %s, NULL, %s, %s, %L, %L, format(%L, oid)"
+              "   FROM pg_constraint WHERE conrelid = %L::regclass AND conname = %L',"
+              "  job, id, $3::int, weight, optional, object, $5::text,"
+              "  (regexp_match(sql, $4))[1], (parse_ident((regexp_match(sql, $4))[2]))[1])"
+              " WHERE job = $1 AND phase = $2 AND sql ~ $4 AND sql ~ ';\\s*$'"
+              "  AND sql !~ 'NOT (VALID|ENFORCED);'",
+              PARAMS(conn_job(target), number_text(PHASE_REFERENCE).text,
+                     number_text(PHASE_VALIDATE).text, pattern, validation));
+}
+
+bool steps_can_validate(Conn *target)
+{
+    return query_is_true(target,
+                         "SELECT EXISTS (SELECT FROM pgs.step WHERE job = $1 AND phase = $2)"
+                         " AND NOT EXISTS (SELECT FROM pgs.relation JOIN pgs.job ON name = job"
+                         "  WHERE job = $1 AND (state <> 'current' OR copied_at > position))",
+                         PARAMS(conn_job(target), number_text(PHASE_VALIDATE).text));
+}
+
+void steps_validate(Conn *target)
+{
+    while (steps_can_validate(target) && any_is_left(target, PHASE_VALIDATE)) {
+        query_run(target, "SET session_replication_role = replica; BEGIN", NO_PARAMS);
+        run_some(target, PHASE_VALIDATE, PGS_EXIT_CONFLICT);
+    }
 }

@@ -36,4 +36,16 @@ void steps_hasten(Conn *target);
  * or LSN_NEVER. */
 Lsn steps_run_due(Conn *target);
 
+/*
+ * To add a foreign key holds up all writes to both tables while its rows are checked. So this has
+ * each added as NOT VALID, to leave a step that checks the rows and holds up nothing.
+ */
+void steps_put_off_validation(Conn *target);
+
+/* True if there is such a step, and all tables are at one position. */
+bool steps_can_validate(Conn *target);
+
+/* Runs them for as long as that is so. Nothing else does. */
+void steps_validate(Conn *target);
+
 #endif

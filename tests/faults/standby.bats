@@ -163,3 +163,30 @@ restore_and_outgrow() {
     sync_job
     assert_same
 }
+
+@test "a standby's tables are copied beside the stream, and only as the filter has seen them" {
+    needs_source 16 "decoding on a standby"
+    standby_start
+    export PGS_SOURCE=$STANDBY_URL PGS_FILTER=rules.json
+    echo '{"mask": {"*.*.memo": "null"}}' >rules.json
+    source_sql "CREATE PUBLICATION pub FOR ALL TABLES"
+    wait_until standby_returns "SELECT count(*) FROM pg_publication" 1
+    job_start --publication pub
+    wait_until nudge_and target_returns "SELECT count(*) FROM accounts" 500
+    assert_flowing
+
+    target_sql "DELETE FROM accounts"
+    background pgs-resync accounts </dev/null
+    wait_until nudge_and process_is_gone "$BACKGROUND_PID"
+    assert_balanced
+    assert_target "SELECT table_name FROM pgs.relation WHERE beside" accounts
+
+    # No mark can be left on a standby, so the stream is slow to notice.
+    target_sql "ALTER TABLE accounts ADD card text"
+    source_sql "ALTER TABLE accounts ADD card text DEFAULT 'secret'"
+    wait_until standby_returns "SELECT count(card) FROM accounts" 500
+    background pgs-resync accounts </dev/null
+    wait_until nudge_and process_is_gone "$JOB_PID"
+    job_wait 5
+    assert_target "SELECT count(card) FROM accounts" 0
+}

@@ -180,6 +180,145 @@ writer_stop() {
     assert_undisturbed
 }
 
+@test "a table that is made while another is being published joins too" {
+    sync_job
+    create_table first 10
+    transaction_begin "$SOURCE_URL" "LOCK first IN SHARE MODE"
+    job_start
+    wait_until source_returns "SELECT count(*) FROM pg_locks WHERE NOT granted" 1
+    create_table second 10
+    transaction_end
+    assert_settles
+}
+
+@test "a new table's foreign key is checked while the others flow" {
+    follow
+    target_sql "CREATE FUNCTION hold() RETURNS event_trigger LANGUAGE plpgsql AS \$\$ BEGIN
+            PERFORM pg_advisory_xact_lock_shared(1) FROM pg_constraint WHERE contype = 'f'
+                AND convalidated AND conrelid = to_regclass('public.\"la te\"');
+        END \$\$;
+        CREATE EVENT TRIGGER hold ON ddl_command_end EXECUTE FUNCTION hold();
+        ALTER EVENT TRIGGER hold ENABLE ALWAYS"
+    gate_close
+    source_sql 'BEGIN; CREATE TABLE "la te" (id int PRIMARY KEY, "pi""ng%" int REFERENCES pings, old int);
+        INSERT INTO "la te" VALUES (1, NULL, 99);
+        ALTER TABLE "la te" ADD FOREIGN KEY (old) REFERENCES pings NOT VALID; COMMIT'
+    job_nudge
+    wait_until waiting_at_gate 1
+    assert_flowing
+
+    # A run that has an end finishes the check too.
+    job_kill
+    gate_open
+    sync_job
+    assert_same "SELECT conname, convalidated FROM pg_constraint
+        WHERE conrelid = '\"la te\"'::regclass ORDER BY 1"
+    assert_target "SELECT count(*) FROM pgs.step" 0
+}
+
+@test "a new table's foreign key that the target's rows break stops the job" {
+    follow
+    assert_flowing
+    target_sql "DELETE FROM pings"
+    source_sql "CREATE TABLE late (id int PRIMARY KEY REFERENCES pings); INSERT INTO late VALUES (1)"
+    job_nudge
+    job_wait 5
+    assert_contains "$(<"$JOB_LOG")" 'could not create FK CONSTRAINT'
+
+    target_sql "INSERT INTO pings VALUES (1)"
+    follow
+    assert_settles
+}
+
+@test "a copy that cannot have its sessions beside the stream is taken with the stream stopped" {
+    follow
+    # All but one of the spare WAL senders.
+    for _ in $(seq "$(source_sql "SELECT current_setting('max_wal_senders')::int - 2")"); do
+        background psql -Xqc '\! sleep 600' "$SOURCE_URL?replication=database" </dev/null
+    done
+    wait_until source_returns "SELECT current_setting('max_wal_senders')::int - count(*)
+        FROM pg_stat_replication" 1
+    create_table late 10
+    writer_start late 10
+    job_nudge
+    wait_until has_state late current
+    writer_stop
+    assert_settles
+    assert_equal "$(grep -c 'copying 1 table' "$JOB_LOG")" 2
+}
+
+@test "a copy that keeps failing beside the stream is taken with the stream stopped" {
+    follow
+    target_sql "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN RAISE too_many_connections; END';
+        CREATE TRIGGER refuse BEFORE UPDATE ON pgs.relation FOR EACH ROW WHEN (NEW.beside)
+            EXECUTE FUNCTION refuse()"
+    create_table late 10
+    job_nudge
+    assert_settles
+}
+
+@test "a table that is asked for again just as it has caught up is copied at once" {
+    create_gated_table items 10
+    follow
+    gate_close
+    background pgs-resync items </dev/null
+    wait_until waiting_at_gate 1
+    kill -STOP "$(stage_pid pgs-job)"
+    gate_open
+    background_wait "$BACKGROUND_PID"
+
+    background pgs-resync items </dev/null
+    wait_until has_state items waiting
+    kill -CONT "$(stage_pid pgs-job)"
+    assert_settles
+    assert_lacks "$(<"$JOB_LOG")" 'copying again'
+}
+
+@test "a copy says what it waits for in any encoding" {
+    databases_create latin LATIN1 LATIN1
+    source_sql 'CREATE TABLE pings (id serial PRIMARY KEY); CREATE ROLE "é" LOGIN'
+    follow
+    transaction_begin "$SOURCE_URL?user=%E9" "SELECT txid_current()"
+    create_table late 10
+    job_nudge
+    wait_until target_returns "SELECT waits_for ~ '^transaction' FROM pgs.job" t
+    transaction_end
+    assert_settles
+    assert_undisturbed
+}
+
+@test "a copy that is called off while it waits for a transaction leaves no slot" {
+    follow
+    transaction_begin "$(cluster_url "$SOURCE_DIR")" "SELECT txid_current()"
+    create_table late 10
+    job_nudge
+    wait_until source_returns "SELECT count(*) FROM pg_replication_slots" 2
+    source_sql "DROP TABLE late"
+    job_nudge
+    wait_until source_returns "SELECT count(*) FROM pg_replication_slots" 1
+    transaction_end
+}
+
+@test "with the event trigger, an index that a copy is building outlasts a rename" {
+    source_sql "CREATE FUNCTION gated(int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN \$1; END';
+        CREATE PUBLICATION pub FOR TABLE pings"
+    create_table late 10
+    source_sql "CREATE INDEX ON late (gated(n))"
+    follow --ddl follow --publication pub
+    gate_close
+    source_sql "ALTER PUBLICATION pub ADD TABLE late"
+    job_nudge
+    wait_until waiting_at_gate 1
+    copier=$(stage_pid pgs-copy)
+    source_sql "ALTER TABLE late RENAME n TO m"
+    wait_until process_is_gone "$copier"
+    gate_open
+    assert_settles
+    assert_same "SELECT indexdef FROM pg_indexes WHERE tablename = 'late' ORDER BY 1"
+}
+
 @test "a copy and its changes meet exactly once, whatever is killed and whenever" {
     RANDOM=${PGS_TEST_SEED:-1}
     create_table items 5000

@@ -10,12 +10,19 @@
 #include "job/reading.h"
 #include "pg/query.h"
 #include "ready.h"
+#include "store/steps.h"
 
 enum {
     SHORTEST_PAUSE_MS = 100,
-    LONGEST_PAUSE_MS = 10000,
-    SLOTS_NEEDED = 2, /* one for the snapshot, and a copy of that to stream from */
+    LONGEST_PAUSE_MS = 3200, /* six setbacks in a row */
 };
+
+/* A copy takes a slot and a WAL sender for its snapshot, and another of each for its stream. */
+static const char has_room_sql[] =
+    "SELECT current_setting('max_replication_slots')::int - count(*) >= 2"
+    " AND current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication"
+    "  WHERE pid NOT IN (SELECT active_pid FROM pg_replication_slots"
+    "   WHERE slot_name = $1 AND active)) >= 3 FROM pg_replication_slots";
 
 /* With an end in sight nothing is gained, and a file must have things in one order. */
 static bool suits_job(const Run *run)
@@ -27,11 +34,8 @@ static bool suits_job(const Run *run)
 bool beside_is_possible(Run *run)
 {
     return suits_job(run) && run->job.state == JOB_STREAMING && !run->beside.ruled_out &&
-           (run->beside.pipe ||
-            query_is_true(run_source(run),
-                          "SELECT current_setting('max_replication_slots')::int - count(*) >= $1"
-                          " FROM pg_replication_slots",
-                          PARAMS(number_text(SLOTS_NEEDED).text)));
+           (run->beside.pipe || query_is_true(run_source(run), has_room_sql,
+                                              PARAMS(setting_text(run->settings, SET_JOB))));
 }
 
 static void give_back(Run *run)
@@ -51,6 +55,7 @@ void beside_recover(Run *run)
 typedef struct {
     OidMap ready;   /* a set: they wait, and the stream passes over their changes */
     size_t pending; /* of those that the running copy has, how many it is still needed for */
+    size_t in_hand; /* and how many of those do not wait */
 } Census;
 
 static Census take_census(Run *run)
@@ -64,8 +69,10 @@ static Census take_census(Run *run)
 
         if (table->state == TABLE_WAITING && table->copied_at == LSN_NONE)
             oidmap_put(&census.ready, oid, run);
-        if (table->state != TABLE_CURRENT && oidmap_get(&run->beside.tables, oid))
+        if (table->state != TABLE_CURRENT && oidmap_get(&run->beside.tables, oid)) {
             census.pending++;
+            census.in_hand += table->state != TABLE_WAITING;
+        }
     }
     oidmap_clear(&tables, stored_table_free);
     return census;
@@ -100,6 +107,19 @@ void beside_probe(Run *run)
         run->beside.pipe = pipe_fork("pgs-copy", probe, run);
 }
 
+static void validate(void *run)
+{
+    Store *store = store_open(((const Run *) run)->settings, SINK_TARGET);
+
+    steps_validate(store_conn(store));
+    store_close(store);
+}
+
+static bool can_validate(Run *run)
+{
+    return run->sink->kind == SINK_TARGET && steps_can_validate(store_conn(run->store));
+}
+
 static Verdict finish(Run *run)
 {
     const Verdict verdict = pipe_finish(run->beside.pipe);
@@ -119,10 +139,51 @@ void beside_stop(Run *run)
     oidmap_clear(&run->beside.tables, NULL);
 }
 
+void beside_conclude(Run *run)
+{
+    beside_stop(run);
+    if (can_validate(run))
+        validate(run);
+}
+
+/* What has failed beside the stream may not with nothing else moving, or else is the user's to
+ * mend. */
+static void rule_out(Run *run)
+{
+    log_warning("could not copy beside the stream; trying again with the stream stopped");
+    run->beside.ruled_out = true;
+    run->beside.pause_ms = 0;
+}
+
+static void pause_longer(Run *run)
+{
+    run->beside.pause_ms = MIN(MAX(run->beside.pause_ms * 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
+    run->beside.due_ms = clock_ms() + run->beside.pause_ms;
+}
+
+/* Otherwise a lasting lack of sessions, or DDL that comes more often than a copy takes, would have
+ * a table wait for ever. */
+static void take_setback(Run *run)
+{
+    if (run->beside.pause_ms == LONGEST_PAUSE_MS)
+        rule_out(run);
+    else
+        pause_longer(run);
+}
+
+void beside_call_off(Run *run)
+{
+    const bool has_begun = run->beside.tables.count > 0 && pipe_news(run->beside.pipe)->copy_begun;
+
+    beside_stop(run);
+    if (has_begun)
+        take_setback(run);
+}
+
 void beside_heed_reading(Run *run)
 {
     if (gap_touches(run->last, run->reading, &run->beside.tables))
-        beside_stop(run);
+        beside_call_off(run);
 }
 
 bool beside_admit(Run *run)
@@ -142,33 +203,40 @@ bool beside_admit(Run *run)
     return true;
 }
 
-/*
- * What has failed beside the stream is done again with the stream stopped. Nothing else is moving
- * then, so if it fails once more, it is for the user to mend.
- */
+/* If a table has been asked for meanwhile, the rows were not at one position. */
+static void take_validation(Run *run, const Verdict *verdict)
+{
+    run->beside.due_ms = clock_ms();
+    if (verdict->code == PGS_EXIT_OK || !can_validate(run))
+        return;
+    if (verdict->code != PGS_EXIT_TRANSIENT)
+        verdict_enforce(verdict);
+    run->beside.due_ms += LONGEST_PAUSE_MS;
+}
+
 static bool take_verdict(Run *run)
 {
     const Verdict verdict = finish(run);
     Census census = take_census(run);
-    const bool is_probe = run->beside.tables.count == 0;
+    const bool was_copy = run->beside.tables.count > 0;
 
     oidmap_clear(&census.ready, NULL);
     oidmap_clear(&run->beside.tables, NULL);
-    if (is_probe) {
+    if (run->sink->kind != SINK_TARGET) {
         run->beside.ruled_out = true;
+    } else if (!was_copy) {
+        take_validation(run, &verdict);
     } else if (census.pending == 0) {
+        run->beside.pause_ms = 0;
         run->beside.due_ms = clock_ms();
     } else if (verdict.outdated) {
+        take_setback(run);
         return false;
     } else if (verdict.code != PGS_EXIT_TRANSIENT && verdict.code != PGS_EXIT_OK) {
-        log_warning("could not copy beside the stream; trying again with the stream stopped");
-        run->beside.ruled_out = true;
+        rule_out(run);
     } else {
-        run->beside.pause_ms =
-            MIN(MAX(run->beside.pause_ms * 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
-        run->beside.due_ms = clock_ms() + run->beside.pause_ms;
-        log_warning("%s: %s; copying again in %s", verdict.stage, verdict.message,
-                    duration_text(run->beside.pause_ms).text);
+        log_warning("%s: %s; copying again", verdict.stage, verdict.message);
+        take_setback(run);
     }
     return !run->beside.ruled_out;
 }
@@ -185,9 +253,17 @@ static bool take_moves(Run *run)
                  run->beside.tables.count == 1 ? " has" : "s have");
         run->beside.pause_ms = 0;
         beside_stop(run);
+    } else if (run->beside.tables.count > 0 && census.in_hand == 0 &&
+               pipe_news(run->beside.pipe)->copy_begun) {
+        beside_stop(run); /* on an idle source it would never notice */
     }
-    if (!any_ready || run->beside.pipe || run->beside.due_ms > clock_ms())
+    if (run->beside.pipe || run->beside.due_ms > clock_ms())
         return true;
+    if (!any_ready) {
+        if (can_validate(run))
+            run->beside.pipe = pipe_fork("pgs-copy", validate, run);
+        return true;
+    }
 
     const bool possible = beside_is_possible(run);
     run_leave_source(run);

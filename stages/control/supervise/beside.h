@@ -1,7 +1,8 @@
 /*
  * What runs beside the stream for the tables that wait. For a target that is their whole copy, in
- * a process of its own. A sink that takes one thing at a time gets only a probe, which ends once
- * the source's open transactions would no longer hold up a snapshot.
+ * a process of its own, and later the check of their foreign keys. A sink that takes one thing at a
+ * time gets only a probe, which ends once the source's open transactions would no longer hold up a
+ * snapshot.
  */
 #ifndef PGS_SUPERVISE_BESIDE_H
 #define PGS_SUPERVISE_BESIDE_H
@@ -20,6 +21,12 @@ void beside_probe(Run *run);
 
 /* Its tables wait again, unless the stream has taken them over. */
 void beside_stop(Run *run);
+
+/* The same, when a run has reached its end; and validates the foreign keys that are left. */
+void beside_conclude(Run *run);
+
+/* Stops a copy that DDL has outdated. After too many in a row, the next has the stream stopped. */
+void beside_call_off(Run *run);
 
 /* Does so if the new reading finds one of them changed. */
 void beside_heed_reading(Run *run);

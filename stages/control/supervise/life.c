@@ -159,6 +159,7 @@ static Stage read_schema(Run *run)
     run->sink->tell(run, timing);
     if (timing == COPY_NOW && (run->due.count > 0 || run->job.state == JOB_NEW))
         return COPY;
+    run->beside.ruled_out = false;
     if (timing == COPY_LATER && run->due.count > 0)
         beside_probe(run);
     return run->copies_only ? DONE : STREAM;
@@ -196,7 +197,7 @@ static bool attend(Run *run, News *news)
 
     *news = (News){0};
     if (heard.copy_outdated)
-        beside_stop(run);
+        beside_call_off(run);
     return (!heard.newcomers || admit_newcomers(run)) &&
            beside_tend(run, heard.tables_moved || asked);
 }
@@ -226,8 +227,12 @@ static Stage stream(Run *run)
         log_info("%s; reading the schema again", verdict.message);
     else if (!verdict.outdated)
         run_enforce(run->settings, &verdict);
-    if (stop_is_requested() || (carries_on && !verdict.outdated))
+    if (stop_is_requested())
         return DONE;
+    if (carries_on && !verdict.outdated) {
+        beside_conclude(run);
+        return DONE;
+    }
     run_recall(run);
     return READ_SCHEMA;
 }

@@ -198,6 +198,7 @@ static void take_report(Pipe *pipe, const Report *report)
         pipe->news.copy_outdated |= report->a != 0;
         break;
     default:
+        pipe->news.copy_begun |= report->kind == REPORT_COPY_TOTAL;
         pipe->news.tables_copied += report->kind == REPORT_COPY_DONE ? report->a : 0;
         listen_to(listener_context, report);
     }

@@ -26,6 +26,7 @@ typedef struct {
     bool newcomers;
     bool tables_moved;
     bool copy_outdated;
+    bool copy_begun;
     int64_t tables_copied;
 } News;
 

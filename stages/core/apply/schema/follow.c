@@ -359,6 +359,8 @@ void follow_do_due_work(Applier *applier)
 
     if (was_unsettled)
         steps_run_due(applier->target); /* those that waited for a partition to be attached */
+    if (follow_can_read_again(applier->settings) && steps_can_validate(applier->target))
+        supervision_report(REPORT_TABLES_MOVED, 0, 0, NULL);
     applier->work_due_at = MIN(steps_due_at, schema_due_at);
     if (applier->bindings.count > 0 && applier->job.bookmark.position >= applier->reading.position)
         applier_read_copies(applier);
