@@ -38,3 +38,13 @@ teardown() {
     run -1 "$PROJECT/tests/layers"
     assert_contains "$output" "has the name of common/format/frame.h" "stray.c: is in no layer"
 }
+
+@test "only the store names the tables of a job's state" {
+    for table in pgs.job pgs.kept '" SQL_TABLES "'; do
+        echo "char sql[] = \"SELECT FROM $table\";" >stages/core/ack/stray.c
+        run -1 "$PROJECT/tests/layers"
+        assert_contains "$output" stages/core/ack/stray.c:1: "only common/store may name"
+        mv stages/core/ack/stray.c common/store/
+        run -0 "$PROJECT/tests/layers"
+    done
+}

@@ -29,8 +29,7 @@ typedef enum {
     REPORT_STARTED,
     REPORT_ENDED,        /* a stage that started and never ended was killed */
     REPORT_FAILED,       /* a: exit code; b: whether it is secondary; text: the message */
-    REPORT_OUTDATED,     /* the schema is not as it was read, so the stage ends; text: how it knows
-                          */
+    REPORT_OUTDATED,     /* the schema is not as it was read, so the stage ends; text: why */
     REPORT_ESTABLISHED,  /* the settings lead to a real job, so faults are worth waiting out */
     REPORT_PIN,          /* a: a setting that later attempts must keep; text: its value */
     REPORT_COPY_TOTAL,   /* a: tables; b: bytes */
@@ -62,7 +61,8 @@ void supervision_report(ReportKind kind, int64_t a, int64_t b, const char *text)
 /* As from the stage of that name. */
 void supervision_report_failure(const char *stage, const Failure *failure);
 
-/* For a stage that cannot go on with the reading that it was given. By hand it is a passing fault.
+/*
+ * For a stage that cannot go on with the reading that it was given. By hand it is a passing fault.
  */
 _Noreturn void supervision_end_outdated(const char *reason);
 

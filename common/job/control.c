@@ -16,6 +16,7 @@
 #include "source/continuity.h"
 #include "source/publication.h"
 #include "source/source.h"
+#include "store/position.h"
 #include "store/tables.h"
 
 enum {
@@ -113,14 +114,6 @@ void job_require_copied(Conn *source, Conn *target, const Job *job)
                  conn_job(source));
 }
 
-static void store_hold(Conn *target, const char *position)
-{
-    query_run(target,
-              "UPDATE pgs.job SET hold_at = $2 WHERE name = $1"
-              " RETURNING pg_notify('" JOB_CHANNEL "', name)",
-              PARAMS(conn_job(target), position));
-}
-
 static bool holding;
 
 void job_hold(Conn *target, Lsn position)
@@ -128,12 +121,12 @@ void job_hold(Conn *target, Lsn position)
     if (!holding)
         query_run(target, "SELECT pg_advisory_lock(" HOLD_LOCK ")", PARAMS(conn_job(target)));
     holding = true;
-    store_hold(target, lsn_text(position).text);
+    position_set_hold(target, position);
 }
 
 void job_release(Conn *target)
 {
-    store_hold(target, NULL);
+    position_set_hold(target, LSN_NEVER);
     query_run(target, "SELECT pg_advisory_unlock(" HOLD_LOCK ")", PARAMS(conn_job(target)));
     holding = false;
 }

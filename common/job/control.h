@@ -1,5 +1,5 @@
 /*
- * Steering a job from outside its pipeline, through its row in pgs.job.
+ * Steering a job from outside its pipeline, through its state on the target.
  *
  * A hold keeps pgs-apply from passing a position. It lasts only as long as the session that set it,
  * and pgs-apply waits between transactions, so it keeps no lock meanwhile. One that has kept

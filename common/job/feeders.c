@@ -7,41 +7,15 @@
 #include "sink/target.h"
 #include "source/publication.h"
 #include "source/source.h"
+#include "store/neighbours.h"
 #include "store/state.h"
 
-/* The tables that $1 and $2 name, with every table that has some of the same rows. */
-#define KIN                                                                                        \
-    "WITH given AS (SELECT * FROM unnest($1::text[], $2::text[]) WITH ORDINALITY g (s, t, "        \
-    "place)),"                                                                                     \
-    " kin AS (SELECT place, s || '.' || t AS label, k.* FROM given, LATERAL (SELECT s, t"          \
-    "  UNION SELECT s2.nspname, c2.relname FROM pg_namespace n JOIN pg_class c"                    \
-    "    ON c.relnamespace = n.oid AND n.nspname = s::name AND c.relname = t::name,"               \
-    "   LATERAL (SELECT relid FROM pg_partition_tree(c.oid)"                                       \
-    "    UNION SELECT pg_partition_ancestors(c.oid)) r"                                            \
-    "   JOIN pg_class c2 ON c2.oid = relid JOIN pg_namespace s2 ON s2.oid = c2.relnamespace)"      \
-    "  k (schema_name, table_name)) "
-
-/* The databases whose changes the job `j` brings, each as "system/database". */
-#define ORIGINS                                                                                    \
-    "LATERAL (SELECT concat(source_system, '/', source_database)"                                  \
-    " UNION SELECT jsonb_array_elements_text(nullif(to_jsonb(j)->'upstream', 'null'))) o (origin)"
-
-static const char rivals_sql[] =
-    KIN "SELECT DISTINCT ON (place) label, job, cutover_at IS NOT NULL FROM kin"
-        " JOIN pgs.relation USING (schema_name, table_name) JOIN pgs.job ON name = job"
-        " WHERE job <> $3 ORDER BY place, cutover_at";
-
 static const char published_sql[] =
-    KIN "SELECT array_agg(DISTINCT place), EXISTS (SELECT FROM pg_replication_slots"
-        "  WHERE database = current_database()) FROM kin"
-        " JOIN pg_publication_tables ON schemaname = schema_name AND tablename = table_name";
+    SQL_KIN "SELECT array_agg(DISTINCT place), EXISTS (SELECT FROM pg_replication_slots"
+            "  WHERE database = current_database()) FROM kin"
+            " JOIN pg_publication_tables ON schemaname = schema_name AND tablename = table_name";
 
-static const char origins_sql[] =
-    KIN "SELECT min(label), job, split_part(origin, '/', 1), split_part(origin, '/', 2) FROM kin"
-        " JOIN pgs.relation USING (schema_name, table_name) JOIN pgs.job j ON name = job, " ORIGINS
-        " WHERE cutover_at IS NULL AND place = ANY ($3) GROUP BY job, origin ORDER BY 1";
-
-/* Two arrays as text, for KIN. */
+/* Two arrays as text, for SQL_KIN. */
 typedef struct {
     Buf schemas;
     Buf tables;
@@ -69,33 +43,10 @@ static void names_free(Names *names)
     buf_free(&names->tables);
 }
 
-typedef enum {
-    STATE_ABSENT,
-    STATE_HIDDEN,
-    STATE_READABLE,
-} Access;
-
-static Access state_access(Conn *conn)
-{
-    PGresult *result = query(conn,
-                             "SELECT has_schema_privilege(n.oid, 'USAGE')"
-                             "  AND has_table_privilege(c.oid, 'SELECT')"
-                             " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
-                             " WHERE nspname = 'pgs' AND relname IN ('job', 'relation') ORDER BY 1",
-                             NO_PARAMS);
-    const Access access = PQntuples(result) < 2       ? STATE_ABSENT
-                          : result_bool(result, 0, 0) ? STATE_READABLE
-                                                      : STATE_HIDDEN;
-
-    PQclear(result);
-    return access;
-}
-
 static void find_rivals(Findings *findings, Conn *target, Names *landed)
 {
     PGresult *rivals =
-        query(target, rivals_sql,
-              PARAMS(buf_str(&landed->schemas), buf_str(&landed->tables), conn_job(target)));
+        neighbours_list_rivals(target, buf_str(&landed->schemas), buf_str(&landed->tables));
 
     for (int row = 0; row < PQntuples(rivals); row++) {
         const char *table = PQgetvalue(rivals, row, 0);
@@ -120,7 +71,7 @@ static void find_loops(Findings *findings, Conn *source, Conn *target, Names *ow
                        const char *places)
 {
     PGresult *origins =
-        query(source, origins_sql, PARAMS(buf_str(&own->schemas), buf_str(&own->tables), places));
+        neighbours_list_origins(source, buf_str(&own->schemas), buf_str(&own->tables), places);
 
     for (int row = 0; row < PQntuples(origins); row++) {
         if (!source_is_other(target, result_number(origins, row, 2), result_oid(origins, row, 3)))
@@ -134,27 +85,33 @@ static void find_loops(Findings *findings, Conn *source, Conn *target, Names *ow
     PQclear(origins);
 }
 
+static void report_hidden_jobs(Findings *findings, Conn *source)
+{
+    char *grant = neighbours_grant_sql(source);
+
+    findings_add(findings, GRADE_FAIL,
+                 xstrdup("cannot rule out a loop: the target publishes these tables, and the "
+                         "source is fed by a job that its role may not see"),
+                 xsprintf("Run %s on the source.", grant));
+    free(grant);
+}
+
 static void check_for_loops(Findings *findings, Conn *source, Conn *target, Names *own,
                             Names *landed)
 {
-    const Access access = state_access(source);
+    const Access access = neighbours_access(source);
 
-    if (access == STATE_ABSENT)
+    if (access == ACCESS_ABSENT)
         return;
 
     PGresult *published =
         query(target, published_sql, PARAMS(buf_str(&landed->schemas), buf_str(&landed->tables)));
     const bool any = !PQgetisnull(published, 0, 0);
 
-    if (any && access == STATE_READABLE)
+    if (any && access == ACCESS_READABLE)
         find_loops(findings, source, target, own, PQgetvalue(published, 0, 0));
     else if (any && result_bool(published, 0, 1))
-        findings_query(findings, GRADE_FAIL, source,
-                       "SELECT 'cannot rule out a loop: the target publishes these tables, and the "
-                       "source is fed by a job that its role may not see', format('Run GRANT USAGE "
-                       "ON SCHEMA pgs TO %1$I; GRANT SELECT ON pgs.job, pgs.relation TO %1$I on "
-                       "the source.', current_user)",
-                       NO_PARAMS);
+        report_hidden_jobs(findings, source);
     PQclear(published);
 }
 
@@ -173,7 +130,7 @@ bool feeders_check(Findings *findings, Conn *source, Conn *target, const char *o
                   rules_landing(rules_of(source->settings), relation->schema, relation->name));
     }
     findings_on(findings, TOPIC_TARGET);
-    if (tables.count > 0 && state_access(target) == STATE_READABLE)
+    if (tables.count > 0 && neighbours_access(target) == ACCESS_READABLE)
         find_rivals(findings, target, &landed);
     if (tables.count > 0)
         check_for_loops(findings, source, target, &own, &landed);
@@ -190,10 +147,7 @@ void feeders_require_none(Conn *target, const char *schema, const char *table, E
     Findings findings = {0};
     Names names = {0};
 
-    if (!query_is_true(target,
-                       "SELECT EXISTS (SELECT FROM pgs.job WHERE name <> $1)"
-                       " FROM pg_advisory_xact_lock(hashtextextended('pgs feeders', 0))",
-                       PARAMS(conn_job(target))))
+    if (!neighbours_lock(target))
         return;
     names_add(&names, (Landing){schema, table});
     find_rivals(&findings, target, &names);
@@ -228,16 +182,10 @@ void feeders_heed_fence(Conn *source, Conn *target, const char *oids)
 
 void feeders_note_upstream(Conn *source, Conn *target)
 {
-    char *origins = state_access(source) == STATE_READABLE
-                        ? query_text(source,
-                                     "SELECT array_agg(DISTINCT origin) FROM pgs.job j, " ORIGINS
-                                     " WHERE cutover_at IS NULL",
-                                     NO_PARAMS)
-                        : NULL;
+    char *origins =
+        neighbours_access(source) == ACCESS_READABLE ? neighbours_read_upstream(source) : NULL;
 
-    query_run(target,
-              "UPDATE pgs.job SET upstream = $2 WHERE name = $1 AND upstream IS DISTINCT FROM $2",
-              PARAMS(conn_job(source), origins));
+    neighbours_note_upstream(target, origins);
     if ((origins ? setenv(UPSTREAM_VARIABLE, origins, true) : unsetenv(UPSTREAM_VARIABLE)) != 0)
         die_errno("could not set a variable");
     free(origins);

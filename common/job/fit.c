@@ -9,6 +9,7 @@
 #include "sink/target.h"
 #include "source/dumper.h"
 #include "source/publication.h"
+#include "store/copies.h"
 #include "store/tables.h"
 
 /* What keeps the role from changing table $2 of schema $1, which messages call $3. */
@@ -198,14 +199,6 @@ static bool has_ancestor_on_target(Conn *source, Conn *target, uint32_t oid)
     return found;
 }
 
-/* "t" if the job has filled the table before, "f" if it has only begun to, or else NULL. */
-static char *earlier_copy(Conn *target, uint32_t oid)
-{
-    return query_text(
-        target, "SELECT filled FROM " SQL_TABLES " WHERE job = $1 AND source_oid = $2 AND ours",
-        PARAMS(conn_job(target), number_text(oid).text));
-}
-
 void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publication,
                 bool job_started, Findings *findings)
 {
@@ -225,7 +218,7 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
             continue;
 
         Relation *relation = rules_landed_relation(rules_of(source->settings), table->relation);
-        char *filled = job_started ? earlier_copy(target, work->oid) : NULL;
+        char *filled = job_started ? copies_find_earlier(target, work->oid) : NULL;
         const bool missing = !target_has_table(target, relation->schema, relation->name);
         const bool may_take_binary = missing || check_existing(target, relation, filled, findings);
 

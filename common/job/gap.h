@@ -1,4 +1,5 @@
-/* What has become of the source's schema since a reading, by the fingerprints alone. See reading.h.
+/*
+ * What has become of the source's schema since a reading, by the fingerprints alone. See reading.h.
  */
 #ifndef PGS_JOB_GAP_H
 #define PGS_JOB_GAP_H

@@ -6,6 +6,7 @@
 #include "pg/query.h"
 #include "rules/rules.h"
 #include "source/publication.h"
+#include "store/tables.h"
 
 /* $1 lists the tables that are wanted, or is NULL for all; $2 and $3 are accounted for. */
 static const char strays_sql[] =
@@ -16,18 +17,14 @@ static const char strays_sql[] =
 
 Scope scope_read(Conn *source, Conn *target, const Job *job)
 {
-    const char *name = conn_job(source);
     const bool own = publication_is_own(source);
     char *listed = publication_tables(source, job->publication);
-    char *recorded = query_text(target, "SELECT tables FROM pgs.job WHERE name = $1", PARAMS(name));
+    char *recorded = tables_read_patterns(target);
     const char *patterns = recorded ? recorded : setting_text(source->settings, SET_TABLES);
     char *wanted = patterns ? patterns_match(source, patterns, PGS_EXIT_OK) : NULL;
 
     /* A table that the job once had has been taken out on purpose. */
-    char *known = query_text(
-        target,
-        "SELECT coalesce(string_agg(source_oid::text, ','), '') FROM pgs.relation WHERE job = $1",
-        PARAMS(name));
+    char *known = tables_list_oids(target);
     const bool unabridged = (own && !patterns) || publication_covers_database(source, listed);
     const Scope scope = {
         .published = listed,

@@ -4,6 +4,12 @@
 
 #include "pg/conn.h"
 
+/* A subquery for the `oid` and `typmod` of what lies under the domains of `atttypid`. */
+#define SQL_BASE_TYPE                                                                              \
+    "(WITH RECURSIVE chain (oid, typmod, depth) AS (SELECT atttypid, atttypmod, 0 UNION ALL"       \
+    "  SELECT typbasetype, typtypmod, depth + 1 FROM pg_type t JOIN chain ON t.oid = chain.oid"    \
+    "   WHERE typtype = 'd') SELECT * FROM chain ORDER BY depth DESC LIMIT 1)"
+
 #define HINT_NOT_EMPTY "Empty it, or let the job do so with --replace."
 
 bool target_has_table(Conn *target, const char *schema, const char *name);

@@ -31,7 +31,8 @@ typedef struct {
     json_t *(*read_skips)(Store *store);
     void (*skip)(Store *store, Lsn commit_lsn);
 
-    /* For a backend that keeps a record; see record.h. Saving ends what a locking load has begun.
+    /*
+     * For a backend that keeps a record; see record.h. Saving ends what a locking load has begun.
      */
     json_t *(*load)(Store *store, bool locking);
     void (*save)(Store *store, const json_t *record);

@@ -134,7 +134,8 @@ static char *checked_name(const Store *store, const char *name)
     return *name ? xstrdup(name) : NULL;
 }
 
-/* A file of the first version has no record, but has had a reading since before its slot was made.
+/*
+ * A file of the first version has no record, but has had a reading since before its slot was made.
  */
 static Job read_job(Store *store)
 {

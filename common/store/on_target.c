@@ -41,7 +41,7 @@ static json_t *load_reading(Store *store)
 static void keep_reading(Store *store, const json_t *reading)
 {
     query_run(
-        store->conn, "UPDATE pgs.look SET stamps = $2 WHERE job = $1",
+        store->conn, "UPDATE " SQL_READINGS " SET " SQL_FINGERPRINTS " = $2 WHERE job = $1",
         PARAMS(setting_text(store->settings, SET_JOB), field_text(reading, KEY_FINGERPRINTS)));
 }
 

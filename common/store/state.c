@@ -273,7 +273,7 @@ void job_forget(Conn *target)
               " skips AS (DELETE FROM pgs.skipped WHERE job = $1),"
               " carried AS (DELETE FROM pgs.carried WHERE job = $1),"
               " kept AS (DELETE FROM pgs.kept WHERE job = $1),"
-              " readings AS (DELETE FROM pgs.look WHERE job = $1),"
+              " readings AS (DELETE FROM " SQL_READINGS " WHERE job = $1),"
               " objects AS (DELETE FROM pgs.object WHERE job = $1),"
               " tables AS (DELETE FROM pgs.relation WHERE job = $1)"
               "DELETE FROM pgs.job WHERE name = $1",
@@ -283,7 +283,7 @@ void job_forget(Conn *target)
     if (query_run(target, "SELECT FROM pgs.job", NO_PARAMS) == 0)
         query_run(target,
                   "DO $$ BEGIN DROP TABLE pgs.step, pgs.relation, pgs.skipped, pgs.carried,"
-                  "  pgs.kept, pgs.look, pgs.object, pgs.job, pgs.version; DROP SCHEMA pgs;"
+                  "  pgs.kept, " SQL_READINGS ", pgs.object, pgs.job, pgs.version; DROP SCHEMA pgs;"
                   "EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN"
                   " END $$",
                   NO_PARAMS);
@@ -325,7 +325,7 @@ json_t *job_load_reading(Conn *target)
 {
     char *text = query_text(target,
                             "SELECT to_jsonb(l) || jsonb_build_object('tables', tables)"
-                            " FROM pgs.look l JOIN pgs.job ON name = job WHERE job = $1",
+                            " FROM " SQL_READINGS " l JOIN pgs.job ON name = job WHERE job = $1",
                             PARAMS(conn_job(target)));
     json_t *reading = text ? description_from_text(text) : NULL;
 

@@ -10,6 +10,14 @@
 #include "schema/description.h"
 #include "store/states.h"
 
+/* Names that existing targets have. */
+#define SQL_READINGS "pgs.look"   /* the table of each job's last reading */
+#define SQL_FINGERPRINTS "stamps" /* its column of fingerprints */
+#define SQL_BOUND_TO "home"       /* the target's table, in pgs.object and pgs.kept */
+
+/* Where a user finds the transactions that were skipped. */
+#define SKIPPED_TABLE "pgs.skipped"
+
 /* Whoever changes a job behind pgs-apply's back notifies this. */
 #define JOB_CHANNEL "pgs_job"
 

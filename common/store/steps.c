@@ -184,6 +184,12 @@ void steps_define_leftovers(Conn *target)
     steps_define(target, PGS_EXIT_CONFLICT);
 }
 
+char *steps_find_left(Conn *target)
+{
+    return query_text(target, "SELECT object FROM pgs.step WHERE job = $1 LIMIT 1",
+                      PARAMS(conn_job(target)));
+}
+
 uint64_t steps_count_missing(Conn *target)
 {
     return (uint64_t) query_run(target,

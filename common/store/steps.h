@@ -26,6 +26,9 @@ void steps_define(Conn *target, ExitCode first_failure);
 /* The same for any that an interrupted start has left, outside a transaction. */
 void steps_define_leftovers(Conn *target);
 
+/* The object of any step that is still to run, newly allocated; or NULL. */
+char *steps_find_left(Conn *target);
+
 /* How many indexes, constraints, triggers and the like are still to be made. */
 uint64_t steps_count_missing(Conn *target);
 

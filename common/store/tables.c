@@ -1,5 +1,7 @@
 #include "store/tables.h"
 
+#include <stdlib.h>
+
 #include "base/mem.h"
 #include "pg/query.h"
 #include "store/state.h"
@@ -97,4 +99,79 @@ Handover tables_hand_over(Conn *target, Lsn position)
 
     PQclear(result);
     return handover;
+}
+
+bool tables_has(Conn *target, uint32_t oid)
+{
+    return query_run(target, "SELECT FROM pgs.relation WHERE job = $1 AND source_oid = $2",
+                     PARAMS(conn_job(target), number_text(oid).text)) > 0;
+}
+
+void tables_mark_current(Conn *target, uint32_t oid, Lsn position)
+{
+    query_run(target,
+              "UPDATE pgs.relation SET state = 'current', copied_at = $3"
+              " WHERE job = $1 AND source_oid = $2",
+              PARAMS(conn_job(target), number_text(oid).text, lsn_text(position).text));
+}
+
+void tables_displace_namesakes(Conn *target, const Relation *relation)
+{
+    query_run(target,
+              "UPDATE pgs.relation SET " SQL_WAITS " WHERE job = $1"
+              " AND source_oid <> $2 AND schema_name = $3 AND table_name = $4",
+              PARAMS(conn_job(target), number_text(relation->oid).text, relation->schema,
+                     relation->name));
+}
+
+void tables_remove(Conn *target, uint32_t oid)
+{
+    query_run(target, "DELETE FROM pgs.relation WHERE job = $1 AND source_oid = $2",
+              PARAMS(conn_job(target), number_text(oid).text));
+}
+
+char *tables_read_patterns(Conn *target)
+{
+    return query_text(target, "SELECT tables FROM pgs.job WHERE name = $1",
+                      PARAMS(conn_job(target)));
+}
+
+char *tables_list_oids(Conn *target)
+{
+    return query_text(
+        target,
+        "SELECT coalesce(string_agg(source_oid::text, ','), '') FROM pgs.relation WHERE job = $1",
+        PARAMS(conn_job(target)));
+}
+
+PGresult *tables_list_on_target(Conn *target)
+{
+    return query(
+        target,
+        "SELECT source_oid, schema_name || '.' || table_name,"
+        "  CASE relkind WHEN 'p' THEN '' WHEN 'r' THEN 'ONLY ' END || c.oid::regclass FROM "
+        "pgs.relation"
+        " LEFT JOIN pg_class c ON c.oid = to_regclass(format('%I.%I', schema_name, table_name))"
+        " WHERE job = $1 ORDER BY 2",
+        PARAMS(conn_job(target)));
+}
+
+PGresult *tables_list_stale_below(Conn *target, const char *handle, const json_t *above)
+{
+    char *roots = description_text(above);
+    PGresult *tables =
+        query(target,
+              "WITH RECURSIVE below (t) AS (SELECT to_regclass($2)::oid"
+              "  UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = t)"
+              "SELECT t::regclass, source_oid FROM below JOIN pg_class c ON c.oid = t, LATERAL ("
+              "  SELECT source_oid"
+              "  FROM pgs.relation, to_regclass(format('%I.%I', schema_name, table_name)) stale"
+              "  WHERE job = $1 AND state <> 'current'"
+              "   AND (stale = t OR stale IN (SELECT pg_partition_ancestors(t))"
+              "    OR $3::jsonb ? ('pg_class/' || source_oid)) ORDER BY stale = t LIMIT 1) copy"
+              " WHERE relkind = 'r'",
+              PARAMS(conn_job(target), handle, roots));
+
+    free(roots);
+    return tables;
 }

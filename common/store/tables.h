@@ -11,6 +11,7 @@
 #ifndef PGS_STORE_TABLES_H
 #define PGS_STORE_TABLES_H
 
+#include "format/relation.h"
 #include "store/state.h"
 
 /*
@@ -63,5 +64,32 @@ Handover tables_hand_over(Conn *target, Lsn position);
 
 /* Moves the tables that catch up from snapshot $2, from position $3 to $4; $1 is the job. */
 extern char tables_advance_sql[];
+
+bool tables_has(Conn *target, uint32_t oid);
+
+/* For a table that needs no copy after all: its changes apply from this position. */
+void tables_mark_current(Conn *target, uint32_t oid, Lsn position);
+
+/* Has any other table of this one's name wait. */
+void tables_displace_namesakes(Conn *target, const Relation *relation);
+
+void tables_remove(Conn *target, uint32_t oid);
+
+/* The tables setting that the job began with, newly allocated; or NULL. */
+char *tables_read_patterns(Conn *target);
+
+/* All of the job's tables, newly allocated. */
+char *tables_list_oids(Conn *target);
+
+/*
+ * Rows of (the source's OID, the name to show, the table as FROM takes it or NULL if it is gone).
+ */
+PGresult *tables_list_on_target(Conn *target);
+
+/*
+ * The tables with rows, from `handle` down, that a copy is going to replace, as rows of (the name
+ * as SQL, the source's OID of that copy). `above` lists the ids of roots that it may come through.
+ */
+PGresult *tables_list_stale_below(Conn *target, const char *handle, const json_t *above);
 
 #endif

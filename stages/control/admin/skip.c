@@ -94,7 +94,8 @@ static int run(Settings *settings, Operands operands)
         printf("The transaction at %s %s skipped. Start the job again to carry on.\n",
                lsn_text(lsn).text, repeated ? "was already" : "is");
     else
-        printf("The transaction at %s %s skipped, and is recorded in pgs.skipped on the target.\n"
+        printf("The transaction at %s %s skipped, and is recorded in " SKIPPED_TABLE
+               " on the target.\n"
                "Carry on with \"pgs run\"; \"pgs verify\" shows what the target lacks.\n",
                lsn_text(lsn).text, repeated ? "was already" : "is");
     output_flush();

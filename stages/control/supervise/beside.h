@@ -31,7 +31,8 @@ void beside_call_off(Run *run);
 /* Does so if the new reading finds one of them changed. */
 void beside_heed_reading(Run *run);
 
-/* If the reading has found nothing but new tables, stores it and has them wait, and returns true.
+/*
+ * If the reading has found nothing but new tables, stores it and has them wait, and returns true.
  */
 bool beside_admit(Run *run);
 

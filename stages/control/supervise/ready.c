@@ -107,7 +107,8 @@ void ready_list_due(Run *run)
         if (!known)
             sql_list_oid(&unknown, oid);
 
-        /* The reading's changes come before the rows, and may well mend whatever does not fit yet.
+        /*
+         * The reading's changes come before the rows, and may well mend whatever does not fit yet.
          */
         will_alter |= known && (table->state == TABLE_WAITING || field_flag(run->reading, "news"));
     }

@@ -16,19 +16,15 @@
 #include "pg/connect.h"
 #include "source/export.h"
 #include "source/publication.h"
+#include "store/cutovers.h"
 #include "store/tables.h"
 
+/* Of tables_list_on_target(). */
 enum {
     FIELD_OID,
     FIELD_LABEL,
     FIELD_SCAN, /* NULL if the table is gone */
 };
-
-static const char tables_sql[] =
-    "SELECT source_oid, schema_name || '.' || table_name,"
-    "  CASE relkind WHEN 'p' THEN '' WHEN 'r' THEN 'ONLY ' END || c.oid::regclass FROM pgs.relation"
-    " LEFT JOIN pg_class c ON c.oid = to_regclass(format('%I.%I', schema_name, table_name))"
-    " WHERE job = $1 ORDER BY 2";
 
 typedef struct {
     Conn *source; /* in a snapshot */
@@ -92,8 +88,8 @@ static char *find_writes(const Inquiry *inquiry, uint32_t oid, const char *scan)
 }
 
 /* Lists the tables' names with the reasons in `names`, and returns their OIDs. */
-static char *find_written_tables(const Settings *settings, Conn *source, Conn *target,
-                                 const Job *job, const char *oids, Buf *names)
+static char *find_written_tables(Conn *source, Conn *target, const Job *job, const char *oids,
+                                 Buf *names)
 {
     char *encoding = xstrdup(PQparameterStatus(source->pg, "client_encoding"));
     Export export = export_create(source, false);
@@ -102,10 +98,8 @@ static char *find_written_tables(const Settings *settings, Conn *source, Conn *t
     Inquiry inquiry = {.source = source,
                        .target = target,
                        .pending = pending_read(source, job, export.lsn),
-                       .seen = query_text(target,
-                                          "SELECT cutover_snapshot FROM pgs.job WHERE name = $1",
-                                          PARAMS(setting_text(settings, SET_JOB)))};
-    PGresult *tables = query(target, tables_sql, PARAMS(setting_text(settings, SET_JOB)));
+                       .seen = cutovers_read_snapshot(target)};
+    PGresult *tables = tables_list_on_target(target);
     Buf written = {0};
 
     export_begin(&export, source);
@@ -150,7 +144,7 @@ void reopen(Conn *target, const Job *job)
     feeders_check(&findings, source, target, oids);
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
 
-    char *written = find_written_tables(target->settings, source, target, job, oids, &names);
+    char *written = find_written_tables(source, target, job, oids, &names);
     if (*written && !setting_is_on(target->settings, SET_REPLACE))
         die_hint(PGS_EXIT_CONFLICT,
                  "\"pgs verify\" shows how the two sides differ. To give up those writes, and copy "
@@ -158,11 +152,7 @@ void reopen(Conn *target, const Job *job)
                  "cannot reopen job \"%s\" over writes to the target since its cutover: %s",
                  conn_job(target), buf_str(&names));
 
-    query_run(target,
-              "WITH due AS (UPDATE pgs.relation SET " SQL_WAITS
-              "  WHERE job = $1 AND source_oid = ANY (string_to_array($2, ',')::oid[]))"
-              "UPDATE pgs.job SET cutover_at = NULL, cutover_snapshot = NULL WHERE name = $1",
-              PARAMS(conn_job(target), written));
+    cutovers_undo(target, written);
     log_warning("job \"%s\" was cut over, and now follows its source again", conn_job(target));
     if (*written)
         log_warning("these tables will be copied again: %s", buf_str(&names));

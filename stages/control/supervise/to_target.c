@@ -72,7 +72,8 @@ static void resume(Run *run)
     feeders_note_upstream(run->source, store_conn(run->store));
 }
 
-/* What a reading has still to describe may be needed for the rows, and only a stopped stream waits.
+/*
+ * What a reading has still to describe may be needed for the rows, and only a stopped stream waits.
  */
 static Timing plan(Run *run)
 {

@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "core/apply/schema/objects.h"
 #include "pg/error.h"
-#include "pg/query.h"
+#include "store/objects.h"
 
 /* A guarded stream's changes to a table that the job lacks will be in that table's copy. */
 static void place_table(const Applier *applier, Table *table)
@@ -38,19 +37,7 @@ void applier_read_copies(Applier *applier)
 
 void applier_load_reading(Applier *applier)
 {
-    PGresult *result = query(applier->target,
-                             "SELECT position, ddl = 'follow', ddl = 'stop', whole, EXISTS ("
-                             "  SELECT FROM pgs.object WHERE job = $1 AND NOT settled)"
-                             " FROM (SELECT) AS one LEFT JOIN pgs.look ON job = $1",
-                             PARAMS(setting_text(applier->settings, SET_JOB)));
-
-    applier->reading.position = result_lsn(result, 0, 0);
-    applier->reading.mode = result_bool(result, 0, 1)   ? DDL_FOLLOW
-                            : result_bool(result, 0, 2) ? DDL_STOP
-                                                        : DDL_ADD;
-    applier->reading.whole = result_bool(result, 0, 3);
-    applier->reading.unsettled = result_bool(result, 0, 4);
-    PQclear(result);
+    applier->reading = readings_load_summary(applier->target);
 }
 
 Table *applier_add_table(Applier *applier, const Frame *relation)
@@ -112,7 +99,7 @@ void applier_close(Applier *applier)
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->copies, free);
     oidmap_clear(&applier->bindings, free);
-    buf_free(&applier->reading.asked);
+    buf_free(&applier->asked);
     job_free(&applier->job);
     header_free(&applier->header);
     conn_close(applier->target);

@@ -3,6 +3,7 @@
 #define PGS_APPLY_APPLIER_H
 
 #include "format/header.h"
+#include "store/readings.h"
 #include "store/state.h"
 #include "store/tables.h"
 #include "table.h"
@@ -24,14 +25,8 @@ typedef struct {
     size_t beside_count;
     Lsn work_due_at; /* steps, or changes to the schema, are waiting for this position */
 
-    /* The last reading that the target has had. */
-    struct {
-        Lsn position;
-        DdlMode mode;
-        bool whole;
-        bool unsettled; /* some change to the schema is still to be made */
-        Buf asked;      /* SQL that the user must run */
-    } reading;
+    ReadingSummary reading; /* the last that the target has had */
+    Buf asked;              /* SQL that the user must run */
 
     struct {
         uint64_t transactions;

@@ -110,12 +110,6 @@ typedef struct {
     uint32_t misshapen; /* the OID of a table that is missing or lacks a column; or 0 */
 } Problem;
 
-/* A subquery for the `oid` and `typmod` of what lies under the domains of `atttypid`. */
-#define SQL_BASE_TYPE                                                                              \
-    "(WITH RECURSIVE chain (oid, typmod, depth) AS (SELECT atttypid, atttypmod, 0 UNION ALL"       \
-    "  SELECT typbasetype, typtypmod, depth + 1 FROM pg_type t JOIN chain ON t.oid = chain.oid"    \
-    "   WHERE typtype = 'd') SELECT * FROM chain ORDER BY depth DESC LIMIT 1)"
-
 /* Takes the relation. */
 Table *table_new(Relation *relation);
 

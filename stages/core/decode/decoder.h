@@ -12,7 +12,8 @@
 
 typedef struct Decoder Decoder;
 
-/* The transactions that the reading lists as `skipped` keep only their DDL. `reading` may be NULL.
+/*
+ * The transactions that the reading lists as `skipped` keep only their DDL. `reading` may be NULL.
  */
 Decoder *decoder_new(Writer *out, const json_t *reading);
 void decoder_free(Decoder *decoder);

@@ -16,7 +16,8 @@ enum {
     CHECK_INTERVAL_MS = RETENTION_REPORT_MS,
     IDLE_FACTOR = 100, /* checks of a large catalog take no more than this part of the time */
 
-    /* Fingerprints that have merely aged could one day make a harmless change look like a rewrite.
+    /*
+     * Fingerprints that have merely aged could one day make a harmless change look like a rewrite.
      */
     REFRESH_INTERVAL_MS = 10 * 60 * 1000,
 

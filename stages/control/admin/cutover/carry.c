@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "cli/output.h"
+#include "store/cutovers.h"
 
 static const CarriedKind *const kinds[CARRIED_KINDS] = {&sequences, &unlogged_tables,
                                                         &extension_tables, &large_objects};
@@ -144,19 +145,15 @@ bool carry_replace(Cutover *cutover, Conn *frozen, const CarriedKind *kind, cons
                    void (*overwrite)(Cutover *, Conn *, const char *))
 {
     Conn *target = cutover->target;
-    const char *job = setting_text(cutover->settings, SET_JOB);
-    PGresult *last = query(target,
-                           "SELECT source_digest, target_digest FROM pgs.carried"
-                           " WHERE job = $1 AND kind = $2 AND name = $3",
-                           PARAMS(job, kind->noun, item->name));
-    const bool known = PQntuples(last) > 0;
-    const bool due = !known || strcmp(PQgetvalue(last, 0, 0), item->digest) != 0;
+    Carried last = cutovers_read_carried(target, kind->noun, item->name);
+    const bool due = !last.source_digest || strcmp(last.source_digest, item->digest) != 0;
     char *digest = due ? digest_or_blank(kind, target, item->name) : NULL;
     const bool spare = due && (setting_is_on(cutover->settings, SET_REPLACE) ||
                                strcmp(digest, item->digest) == 0 ||
-                               strcmp(digest, known ? PQgetvalue(last, 0, 1) : "") == 0);
+                               strcmp(digest, last.target_digest ? last.target_digest : "") == 0);
 
-    PQclear(last);
+    free(last.source_digest);
+    free(last.target_digest);
     free(digest);
     if (due && !spare)
         findings_add(
@@ -173,10 +170,7 @@ bool carry_replace(Cutover *cutover, Conn *frozen, const CarriedKind *kind, cons
         NO_PARAMS);
     overwrite(cutover, frozen, item->name);
     digest = digest_or_blank(kind, target, item->name);
-    query_run(target,
-              "INSERT INTO pgs.carried VALUES ($1, $2, $3, $4, $5) ON CONFLICT (job, kind, name)"
-              " DO UPDATE SET source_digest = $4, target_digest = $5",
-              PARAMS(job, kind->noun, item->name, item->digest, digest));
+    cutovers_note_carried(target, kind->noun, item->name, item->digest, digest);
     query_run(target, "COMMIT", NO_PARAMS);
     free(digest);
     cutover->carried = true;

@@ -2,7 +2,7 @@
  * What the stream does not carry: sequences, unlogged tables, extensions' tables and large objects.
  *
  * Each item has a digest of its contents. Comparing two manifests shows a write that no stream
- * would, and the digests in pgs.carried let a second cutover leave alone what the first has done.
+ * would, and the stored digests let a second cutover leave alone what the first has done.
  */
 #ifndef PGS_CUTOVER_CARRY_H
 #define PGS_CUTOVER_CARRY_H

@@ -5,6 +5,7 @@
 
 #include "base/mem.h"
 #include "pg/error.h"
+#include "store/cutovers.h"
 
 #define PIECE "1048576"
 
@@ -110,12 +111,9 @@ static void prune(Cutover *cutover, const Items *items)
 
     for (size_t i = 0; i < items->count; i++)
         buf_printf(&kept, "%s,", items->items[i].name);
-    query_run(cutover->target,
-              "WITH gone AS (DELETE FROM pgs.carried WHERE job = $1 AND kind = $2"
-              "  AND name NOT IN (SELECT string_to_table($3, ',')) RETURNING name, target_digest)"
-              "SELECT CASE WHEN " DIGEST " = target_digest THEN lo_unlink(m.oid) END"
-              " FROM gone JOIN pg_largeobject_metadata m ON m.oid = name::oid",
-              PARAMS(setting_text(cutover->settings, SET_JOB), large_objects.noun, buf_str(&kept)));
+    cutovers_prune_carried(cutover->target, large_objects.noun, buf_str(&kept),
+                           "SELECT CASE WHEN " DIGEST " = target_digest THEN lo_unlink(m.oid) END"
+                           " FROM gone JOIN pg_largeobject_metadata m ON m.oid = name::oid");
     buf_free(&kept);
 }
 

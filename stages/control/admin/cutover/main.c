@@ -15,6 +15,9 @@
 #include "job/report.h"
 #include "pg/connect.h"
 #include "source/source.h"
+#include "store/cutovers.h"
+#include "store/objects.h"
+#include "store/steps.h"
 
 static const Program program = {
     .name = "pgs-cutover",
@@ -98,10 +101,13 @@ static bool drain_quiet_source(void)
         drained_to = job_reach_now(cutover.source, cutover.target);
 
     findings_on(findings, TOPIC_WRITES);
-    findings_query(findings, GRADE_FAIL, cutover.target,
-                   "SELECT format('" STILL_WRITTEN "a transaction committed at %s', commit_time),"
-                   "  '" HINT_STOP_WRITES "' FROM pgs.job WHERE name = $1 AND commit_time >= $2",
-                   PARAMS(setting_text(cutover.settings, SET_JOB), cutover.began_at));
+
+    char *committed = cutovers_find_commit_since(cutover.target, cutover.began_at);
+    if (committed)
+        findings_add(findings, GRADE_FAIL,
+                     xsprintf(STILL_WRITTEN "a transaction committed at %s", committed),
+                     xstrdup(HINT_STOP_WRITES));
+    free(committed);
     return !has_failed();
 }
 
@@ -126,23 +132,29 @@ static bool is_unchanged(const Manifest *before)
 
 static void check_leftovers(void)
 {
-    findings_on(&cutover.findings, TOPIC_DRAIN);
-    findings_query(
-        &cutover.findings, GRADE_FAIL, cutover.target,
-        "SELECT format('%s has yet to be created on the target', object),"
-        "  'Let \"pgs run\" finish, then run this again.' FROM pgs.step WHERE job = $1 LIMIT 1",
-        PARAMS(setting_text(cutover.settings, SET_JOB)));
-    findings_query(
-        &cutover.findings, GRADE_FAIL, cutover.target,
-        "SELECT format('a change to %s \"%s\" has yet to be made on the target',"
-        "  d->>'kind', d->>'name'), '\"pgs run\" says what it needs.'"
-        " FROM pgs.object, coalesce(wanted, applied) d WHERE job = $1 AND NOT settled LIMIT 1",
-        PARAMS(setting_text(cutover.settings, SET_JOB)));
-    findings_query(&cutover.findings, GRADE_WARN, cutover.target,
-                   "SELECT format('the transaction at %s was skipped', commit_lsn),"
-                   "  '\"pgs verify\" shows whether the target still lacks it.'"
-                   " FROM pgs.skipped WHERE job = $1 ORDER BY commit_lsn",
-                   PARAMS(setting_text(cutover.settings, SET_JOB)));
+    Findings *findings = &cutover.findings;
+
+    findings_on(findings, TOPIC_DRAIN);
+
+    char *missing = steps_find_left(cutover.target);
+    char *unsettled = objects_find_unsettled(cutover.target);
+    PGresult *skipped = cutovers_list_skipped(cutover.target);
+
+    if (missing)
+        findings_add(findings, GRADE_FAIL,
+                     xsprintf("%s has yet to be created on the target", missing),
+                     xstrdup("Let \"pgs run\" finish, then run this again."));
+    if (unsettled)
+        findings_add(findings, GRADE_FAIL,
+                     xsprintf("a change to %s has yet to be made on the target", unsettled),
+                     xstrdup("\"pgs run\" says what it needs."));
+    for (int row = 0; row < PQntuples(skipped); row++)
+        findings_add(findings, GRADE_WARN,
+                     xsprintf("the transaction at %s was skipped", PQgetvalue(skipped, row, 0)),
+                     xstrdup("\"pgs verify\" shows whether the target still lacks it."));
+    PQclear(skipped);
+    free(unsettled);
+    free(missing);
 }
 
 /*
@@ -152,15 +164,11 @@ static void check_leftovers(void)
 static void stop_job(void)
 {
     Conn *target = cutover.target;
-    const char *job = setting_text(cutover.settings, SET_JOB);
 
     job_migrate(target);
     query_run(target, "BEGIN", NO_PARAMS);
     job_interrupt(target);
-    query_run(target,
-              "UPDATE pgs.job SET cutover_at = $2, cutover_snapshot = pg_current_snapshot()"
-              " WHERE name = $1 AND cutover_at IS NULL",
-              PARAMS(job, cutover.began_at));
+    cutovers_mark(target, cutover.began_at);
     fence_keep(); /* a commit that seems to fail may have happened */
     query_run(target, "COMMIT", NO_PARAMS);
 

@@ -8,6 +8,7 @@
 #include "pg/error.h"
 #include "schema/difference.h"
 #include "source/publication.h"
+#include "store/neighbours.h"
 
 /* A role that only one side has, and that the job logs in with, has its rights for the job's sake.
  */
@@ -33,8 +34,7 @@ static Differences compare(Cutover *cutover, Catalog *present)
     const Share share = {
         .tables = &tables,
         .everything = cutover->scope.unabridged,
-        .alone = cutover->scope.whole &&
-                 query_run(cutover->target, "SELECT FROM pgs.job", NO_PARAMS) == 1,
+        .alone = cutover->scope.whole && neighbours_count_jobs(cutover->target) == 1,
     };
 
     catalog_free(&cutover->schema);

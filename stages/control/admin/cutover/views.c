@@ -7,6 +7,7 @@
 #include "pg/error.h"
 #include "pg/patterns.h"
 #include "rules/rules.h"
+#include "store/cutovers.h"
 
 /* Each after those that it reads, through any number of plain views. */
 static const char in_order_sql[] =
@@ -41,12 +42,7 @@ static bool refresh(Cutover *cutover, const char *name)
 void refresh_views(Cutover *cutover)
 {
     PGresult *views = query(cutover->source, in_order_sql, NO_PARAMS);
-    const bool current =
-        !cutover->carried &&
-        query_is_true(
-            cutover->target,
-            "SELECT cutover_at > coalesce(commit_time, '-infinity') FROM pgs.job WHERE name = $1",
-            PARAMS(setting_text(cutover->settings, SET_JOB)));
+    const bool current = !cutover->carried && cutovers_is_latest(cutover->target);
     size_t refreshed = 0;
 
     findings_on(&cutover->findings, TOPIC_VIEWS);

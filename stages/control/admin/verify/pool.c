@@ -10,11 +10,12 @@
 #include "pg/query.h"
 #include "source/export.h"
 #include "source/source.h"
+#include "store/position.h"
 
 #define SQL_READY "SET timezone = 'UTC'; SAVEPOINT unlocked"
 
 /* Returns the position that the session sees. */
-static Lsn begin(const Settings *settings, const Lane *lane, const Export *export)
+static Lsn begin(const Lane *lane, const Export *export)
 {
     Lsn position = export->lsn;
 
@@ -22,8 +23,7 @@ static Lsn begin(const Settings *settings, const Lane *lane, const Export *expor
         export_begin(export, lane->conn);
     } else {
         query_run(lane->conn, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NO_PARAMS);
-        position = query_lsn(lane->conn, "SELECT position FROM pgs.job WHERE name = $1",
-                             PARAMS(setting_text(settings, SET_JOB)));
+        position = position_read(lane->conn);
     }
     query_run(lane->conn, SQL_READY, NO_PARAMS);
     return position;
@@ -71,7 +71,7 @@ bool pool_open(Pool *pool, Conn *source, Conn *target, size_t width)
     stuck = stuck || !job_try_reach(target, export.lsn);
 
     for (size_t i = 0; i < pool->count; i++) {
-        const Lsn seen = begin(pool->settings, &pool->lanes[i], &export);
+        const Lsn seen = begin(&pool->lanes[i], &export);
 
         if (seen != export.lsn)
             astray = seen;

@@ -4,6 +4,7 @@
 
 #include "pg/query.h"
 #include "rules/rules.h"
+#include "store/copies.h"
 
 /* Lists of columns, as SQL. */
 typedef struct {
@@ -187,12 +188,7 @@ bool subject_describe(Subject *subject, const Pool *pool, const PublishedTable *
     const Landing landing =
         rules_landing(rules_of(pool->settings), relation->schema, relation->name);
     Conn *target = pool->lanes[TARGET].conn;
-    char *copied =
-        query_text(target,
-                   "SELECT coalesce(copied_at <= $3, false) FROM pgs.relation"
-                   " WHERE job = $1 AND source_oid = $2",
-                   PARAMS(setting_text(pool->settings, SET_JOB), number_text(relation->oid).text,
-                          lsn_text(pool->position).text));
+    const Lsn copied_at = copies_read_position(target, relation->oid);
     PGresult *theirs =
         query(target,
               "SELECT attname, atttypid, atttypmod, format_type(atttypid, atttypmod),"
@@ -204,11 +200,11 @@ bool subject_describe(Subject *subject, const Pool *pool, const PublishedTable *
     bool ready = false;
 
     start_report(subject, relation, landing);
-    if (!copied)
+    if (copied_at == LSN_NONE && !tables_has(target, relation->oid))
         lacks(subject, xstrdup("it is not part of the job"));
     else if (PQntuples(theirs) == 0)
         lacks(subject, xstrdup("the target has no such table"));
-    else if (*copied == 't')
+    else if (copied_at != LSN_NONE && copied_at <= pool->position)
         ready = read_columns(subject, pool->lanes[SOURCE].conn, relation, theirs, portable);
 
     if (ready) {
@@ -218,7 +214,6 @@ bool subject_describe(Subject *subject, const Pool *pool, const PublishedTable *
             result_bool(theirs, 0, 5), NULL);
     }
     PQclear(theirs);
-    free(copied);
     return ready;
 }
 

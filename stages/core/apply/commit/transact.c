@@ -14,18 +14,13 @@
 #include "hold.h"
 #include "pg/error.h"
 #include "recheck.h"
+#include "store/position.h"
 
 enum {
     BACKLOG_BATCH_SIZE = 512 * 1024, /* a batch this large is a sign that more are waiting */
     LONGEST_UNFLUSHED_MS = 1000,
     MOST_STATEMENTS_A_TABLE = 64, /* each set of omitted values has its own */
 };
-
-/* The condition makes it impossible for two sessions to apply the same transaction. */
-static char store_position_sql[] =
-    "UPDATE pgs.job SET position = $2, timeline = $3, commit_time = coalesce($4, commit_time),"
-    " commit_lsn = coalesce($7, commit_lsn), current_at = coalesce($4, now()), updated_at = now()"
-    " WHERE name = $1 AND position = $5 AND generation = $6";
 
 struct Transactor {
     Applier *applier;
@@ -48,7 +43,7 @@ Transactor *transactor_new(Applier *applier)
 
     t->applier = applier;
     t->pipeline.conn = applier->target;
-    t->store_position.sql = applier->beside == LSN_NONE ? store_position_sql : tables_advance_sql;
+    t->store_position.sql = applier->beside == LSN_NONE ? position_advance_sql : tables_advance_sql;
     t->rechecks = rechecks_new();
     return t;
 }

@@ -8,11 +8,13 @@
 #include "core/apply/rows/inspect.h"
 #include "core/apply/schema/follow.h"
 #include "core/apply/schema/keep.h"
-#include "core/apply/schema/objects.h"
 #include "job/feeders.h"
 #include "pg/error.h"
 #include "pg/query.h"
 #include "sink/target.h"
+#include "store/copies.h"
+#include "store/objects.h"
+#include "store/position.h"
 #include "store/steps.h"
 
 static void begin(Definer *definer, Applier *applier, const Frame *frame)
@@ -30,10 +32,7 @@ static void begin(Definer *definer, Applier *applier, const Frame *frame)
         definer->position = applier->beside;
         return;
     }
-    definer->position = query_lsn(
-        target,
-        "UPDATE pgs.job SET position = coalesce(position, $2) WHERE name = $1 RETURNING position",
-        PARAMS(setting_text(applier->settings, SET_JOB), lsn_text(applier->header.start).text));
+    definer->position = position_start(target, applier->header.start);
     definer->has_reading =
         definer->snapshot <= applier->reading.position || definer->snapshot < definer->position;
 }
@@ -72,23 +71,8 @@ static void record(const Definer *definer, Conn *target, const Relation *relatio
 
     /* Changes to a table that had this name before must not reach its successor. */
     if (!definer->starts_job && !beside)
-        query_run(target,
-                  "UPDATE pgs.relation SET " SQL_WAITS " WHERE job = $1"
-                  " AND source_oid <> $2 AND schema_name = $3 AND table_name = $4",
-                  PARAMS(conn_job(target), number_text(relation->oid).text, relation->schema,
-                         relation->name));
-    query_run(target,
-              "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, filled,"
-              "  copying_at, pieces, source_bytes, state)"
-              " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'copying')"
-              " ON CONFLICT (job, source_oid) DO UPDATE SET schema_name = $3, table_name = $4,"
-              "  filled = $5, copying_at = $6, pieces = $7, source_bytes = $8,"
-              "  state = 'copying', beside = $9, ours = true, copied_at = NULL, pieces_done = '{}',"
-              "  copied_rows = 0",
-              PARAMS(conn_job(target), number_text(relation->oid).text, relation->schema,
-                     relation->name, filled ? "t" : "f", lsn_text(definer->snapshot).text,
-                     number_text(notice->pieces).text, number_text(notice->size).text,
-                     beside ? "t" : "f"));
+        tables_displace_namesakes(target, relation);
+    copies_begin(target, relation, notice, definer->snapshot, filled, beside);
 }
 
 static void take_table(Definer *definer, Applier *applier, const Frame *frame)
@@ -96,25 +80,20 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
     Conn *target = applier->target;
     const TableNotice notice = table_notice_parse(frame);
     Table *table = relation_lookup(&applier->tables, notice.relation);
-    PGresult *state = query(
-        target,
-        "SELECT CASE state WHEN 'current' THEN copied_at END, copying_at, filled, schema_name,"
-        "  table_name, ours, beside AND state = 'copying'"
-        " FROM pgs.relation WHERE job = $1 AND source_oid = $2 FOR UPDATE",
-        PARAMS(setting_text(applier->settings, SET_JOB), number_text(notice.relation).text));
+    CopyRecord stored = copies_lock(target, notice.relation);
     const bool beside = applier->beside != LSN_NONE;
-    const bool called_off = beside && !(PQntuples(state) > 0 && result_bool(state, 0, 6));
-    const bool known = PQntuples(state) > 0 && result_bool(state, 0, 5);
-    const Lsn copied_at = known ? result_lsn(state, 0, 0) : LSN_NONE;
-    const Lsn copying_at = known ? result_lsn(state, 0, 1) : LSN_NONE;
-    const bool partial = known && !result_bool(state, 0, 2);
+    const bool called_off = beside && !stored.copying_beside;
+    const bool known = stored.ours;
+    const Lsn copied_at = known ? stored.copied_at : LSN_NONE;
+    const Lsn copying_at = known ? stored.copying_at : LSN_NONE;
+    const bool partial = known && !stored.filled;
     const bool replace_at_once = known && !partial && notice.pieces == 1;
 
-    const bool awaits_rename = known && (applier->reading.asked.len > 0 || beside) &&
-                               (strcmp(PQgetvalue(state, 0, 3), table->relation->schema) != 0 ||
-                                strcmp(PQgetvalue(state, 0, 4), table->relation->name) != 0);
+    const bool awaits_rename = known && (applier->asked.len > 0 || beside) &&
+                               (strcmp(stored.schema, table->relation->schema) != 0 ||
+                                strcmp(stored.name, table->relation->name) != 0);
 
-    PQclear(state);
+    copy_record_free(&stored);
     if (called_off)
         die(PGS_EXIT_TRANSIENT, "the copy has been called off");
     if (copying_at >= definer->snapshot ||

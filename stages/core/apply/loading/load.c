@@ -13,15 +13,12 @@
 #include "format/receipt.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "store/copies.h"
 #include "store/steps.h"
 
 enum {
     SMALLEST_TO_FREEZE = 1 << 20, /* below this, a new file costs more than it saves */
 };
-
-/* $1 to $4 are the job, the table, the snapshot and the piece. */
-#define PIECE_IS_WANTED                                                                            \
-    "job = $1 AND source_oid = $2 AND copying_at = $3 AND $4 <> ALL (pieces_done)"
 
 static const char *advice_for(const PGresult *result)
 {
@@ -65,19 +62,14 @@ static void begin_piece(Loader *loader, const Frame *frame)
     Conn *target = loader->applier->target;
     const CopyBegin piece = loader->piece = copy_begin_parse(frame);
     Table *table = relation_lookup(&loader->applier->tables, piece.relation);
-    PGresult *state = query(
-        target, "SELECT pieces, filled, source_bytes FROM pgs.relation WHERE " PIECE_IS_WANTED,
-        PARAMS(setting_text(loader->applier->settings, SET_JOB), number_text(piece.relation).text,
-               lsn_text(piece.snapshot).text, number_text(piece.piece).text));
+    const PieceOrder order = copies_find_piece(target, &piece);
 
-    if (PQntuples(state) == 0 && piece.snapshot >= loader->applier->reading.position &&
-        query_run(target, "SELECT FROM pgs.relation WHERE job = $1 AND source_oid = $2",
-                  PARAMS(setting_text(loader->applier->settings, SET_JOB),
-                         number_text(piece.relation).text)) == 0)
+    if (!order.wanted && piece.snapshot >= loader->applier->reading.position &&
+        !tables_has(target, piece.relation))
         die_hint(PGS_EXIT_CONTINUITY, "Apply the snapshot's schema part first.",
                  "there is a gap: the rows of table \"%s\" came before its schema", table->label);
 
-    loader->copying = PQntuples(state) > 0;
+    loader->copying = order.wanted;
     if (loader->copying) {
         Problem problem = {0};
         if (!table_describe(table, target, &problem))
@@ -86,14 +78,12 @@ static void begin_piece(Loader *loader, const Frame *frame)
 
         query_run(target, "BEGIN; SET LOCAL synchronous_commit = off", NO_PARAMS);
         const bool freeze =
-            result_number(state, 0, 0) == 1 &&
-            make_way(target, table, result_bool(state, 0, 1), result_number(state, 0, 2));
+            order.pieces == 1 && make_way(target, table, order.filled, order.source_bytes);
         loader->stage = keep_open_stage(target, table);
         loader->copy = copyin_start_into(
             target, table, loader->stage ? loader->stage : table->target->name,
             (table->relation->binary ? COPY_BINARY : 0) | (freeze ? COPY_FREEZE : 0));
     }
-    PQclear(state);
 }
 
 static void require_no_conflicts(Conn *target, const Table *table)
@@ -126,31 +116,17 @@ static void end_piece(Loader *loader, uint64_t rows)
         PQclear(result);
     }
 
-    result = query(target,
-                   "UPDATE pgs.relation SET (pieces_done, copied_rows, filled, copied_at, state) ="
-                   " (SELECT pieces_done || $4::int, copied_rows + $5,"
-                   "   last, CASE WHEN last AND NOT beside THEN copying_at END,"
-                   "   CASE WHEN last AND NOT beside THEN 'current' ELSE state END"
-                   "  FROM (SELECT cardinality(pieces_done) + 1 = pieces AS last) AS piece)"
-                   " WHERE " PIECE_IS_WANTED " RETURNING filled, copied_rows",
-                   PARAMS(setting_text(loader->applier->settings, SET_JOB),
-                          number_text(loader->piece.relation).text,
-                          lsn_text(loader->piece.snapshot).text,
-                          number_text(loader->piece.piece).text, number_text(rows).text));
-
-    const bool complete = PQntuples(result) > 0 && result_bool(result, 0, 0);
-    if (complete) {
+    const PieceResult done = copies_finish_piece(target, &loader->piece, rows);
+    if (done.completes) {
         require_no_conflicts(target, table);
         keep_release(target, table);
     }
 
-    /* With no row, the table's copy has been called off or begun again meanwhile. */
-    query_run(target, PQntuples(result) > 0 ? "COMMIT" : "ROLLBACK", NO_PARAMS);
-    if (complete) {
-        log_debug("copied table \"%s\": %s rows", table->label, PQgetvalue(result, 0, 1));
+    query_run(target, done.wanted ? "COMMIT" : "ROLLBACK", NO_PARAMS);
+    if (done.completes) {
+        log_debug("copied table \"%s\": %" PRIu64 " rows", table->label, done.table_rows);
         supervision_report(REPORT_COPY_DONE, 1, 0, NULL);
     }
-    PQclear(result);
 }
 
 static void leave_piece(Loader *loader, const Frame *frame)

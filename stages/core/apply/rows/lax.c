@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "pg/query.h"
+#include "sink/target.h"
 
 enum {
     FIELD_OID,

@@ -8,6 +8,7 @@
 #include "pg/error.h"
 #include "sink/target.h"
 #include "store/state.h"
+#include "store/tables.h"
 
 /* SQLSTATE codes. A list has blanks between them. */
 #define DATA_EXCEPTIONS "22"
@@ -111,29 +112,21 @@ PGresult *edit_try(Conn *target, const char *sql, Params params)
 
 void edit_empty_stale(Conn *target, const char *handle, const json_t *above)
 {
-    char *roots = description_text(above);
-    PGresult *tables = query(
-        target,
-        "WITH RECURSIVE below (t) AS (SELECT to_regclass($2)::oid"
-        "  UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = t)"
-        "SELECT 'TRUNCATE ONLY ' || t::regclass, 'DELETE FROM ONLY ' || t::regclass, t::regclass,"
-        "  source_oid FROM below JOIN pg_class c ON c.oid = t, LATERAL ("
-        "  SELECT source_oid"
-        "  FROM pgs.relation, to_regclass(format('%I.%I', schema_name, table_name)) stale"
-        "  WHERE job = $1 AND state <> 'current'"
-        "   AND (stale = t OR stale IN (SELECT pg_partition_ancestors(t))"
-        "    OR $3::jsonb ? ('pg_class/' || source_oid)) ORDER BY stale = t LIMIT 1) copy"
-        " WHERE relkind = 'r'",
-        PARAMS(conn_job(target), handle, roots));
+    PGresult *tables = tables_list_stale_below(target, handle, above);
 
-    free(roots);
     for (int row = 0; row < PQntuples(tables); row++) {
-        keep_part(target, PQgetvalue(tables, row, 2), PQgetvalue(tables, row, 3));
+        const char *name = PQgetvalue(tables, row, 0);
+        char *truncation = xsprintf("TRUNCATE ONLY %s", name);
+        char *deletion = xsprintf("DELETE FROM ONLY %s", name);
 
-        PGresult *result = edit_try(target, PQgetvalue(tables, row, 0), NO_PARAMS);
+        keep_part(target, name, PQgetvalue(tables, row, 1));
+
+        PGresult *result = edit_try(target, truncation, NO_PARAMS);
         if (!result_is_ok(result))
-            query_run(target, PQgetvalue(tables, row, 1), NO_PARAMS);
+            query_run(target, deletion, NO_PARAMS);
         PQclear(result);
+        free(deletion);
+        free(truncation);
     }
     PQclear(tables);
 }
@@ -205,7 +198,7 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
 {
     const bool attaches =
         editor->mode == DDL_ADD && edit == EDIT_CREATE && object_is(object, "PARENT");
-    char *parent = attaches ? partitions_find_parent(editor->target, object) : NULL;
+    char *parent = attaches ? object_find_parent(editor->target, object) : NULL;
 
     if (attaches && !parent && json_object_get(object->wanted, "above"))
         return OUTCOME_MOOT;

@@ -11,6 +11,7 @@
 #include "partitions.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "store/readings.h"
 #include "store/steps.h"
 
 /* The position from which all tables are whole, and as the last reading saw them. */
@@ -51,17 +52,10 @@ static void rebind_columns(Conn *target, const Objects *objects)
 
 static void update_table(Conn *target, const Object *table, bool following)
 {
-    const NumberText oid = number_text(id_oid(table->id));
-
     if (table->applied && !table->blocked)
-        query_run(target,
-                  "UPDATE pgs.relation SET schema_name = $3, table_name = $4 WHERE job = $1"
-                  " AND source_oid = $2 AND (schema_name, table_name) <> ($3, $4)",
-                  PARAMS(conn_job(target), oid.text, field_text(table->applied, "schema"),
-                         field_text(table->applied, "name")));
+        object_rename_table(target, table);
     else if (!table->applied && !table->wanted && following)
-        query_run(target, "DELETE FROM pgs.relation WHERE job = $1 AND source_oid = $2",
-                  PARAMS(conn_job(target), oid.text));
+        tables_remove(target, id_oid(table->id));
 }
 
 static bool lists_oid(const json_t *list, uint32_t oid)
@@ -128,8 +122,8 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
         update_table(target, o, mode == DDL_FOLLOW);
     }
     objects_save(target, &objects);
-    buf_free(&applier->reading.asked);
-    applier->reading.asked = editor.asked;
+    buf_free(&applier->asked);
+    applier->asked = editor.asked;
     if (done && editor.urgent)
         die_of_asking(applier);
     return done;
@@ -181,14 +175,7 @@ void follow_reading(Applier *applier, const Frame *frame, Lsn snapshot, bool sta
         return;
     }
 
-    char *ruled = description_text(json_object_get(reading, "ruled"));
-    query_run(target,
-              "INSERT INTO pgs.look VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (job)"
-              " DO UPDATE SET position = $2, ddl = $3, whole = $4, stamps = $5, ruled = $6",
-              PARAMS(setting_text(applier->settings, SET_JOB), lsn_text(snapshot).text,
-                     field_text(reading, "ddl"), field_flag(reading, "whole") ? "t" : "f",
-                     field_text(reading, KEY_FINGERPRINTS), ruled));
-    free(ruled);
+    readings_save(target, reading, snapshot);
     applier_load_reading(applier);
 
     if (!starts_job) {
@@ -248,9 +235,7 @@ static bool check_undescribed(const Applier *applier, const json_t *ddl, Problem
 static void take_rewrite(Conn *target, const json_t *ddl)
 {
     const char *id = field_text(ddl, "rewritten");
-    char *handle =
-        query_text(target, "SELECT applied->>'handle' FROM pgs.object WHERE id = $2 AND job = $1",
-                   PARAMS(conn_job(target), id));
+    char *handle = object_read_handle(target, id);
 
     object_mark_stale(target, id);
     if (handle && field_flag(ddl, "values_changed"))
@@ -316,7 +301,7 @@ bool follow_ddl(Applier *applier, const Frame *frame, Lsn commit_lsn, Problem *p
 
 const char *follow_advice(const Applier *applier, const Problem *problem)
 {
-    const Buf *asked = &applier->reading.asked;
+    const Buf *asked = &applier->asked;
     static char *advice;
 
     if (asked->len == 0)
@@ -346,7 +331,7 @@ static Lsn settle_what_waits(Applier *applier)
     const Lsn caught_up = caught_up_at(applier);
     if (applier->job.bookmark.position < caught_up)
         return applier->reading.unsettled ? caught_up : LSN_NEVER;
-    if (applier->reading.asked.len > 0)
+    if (applier->asked.len > 0)
         die_of_asking(applier);
     return LSN_NEVER;
 }
@@ -378,8 +363,8 @@ void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
         supervision_end_outdated("a change does not fit, and the source's schema may have changed");
 
     /* It has a name that the table or a column bore only between two readings. */
-    if (problem->misshapen && applier->reading.mode != DDL_FOLLOW &&
-        applier->reading.asked.len == 0 && commit_lsn < applier->reading.position) {
+    if (problem->misshapen && applier->reading.mode != DDL_FOLLOW && applier->asked.len == 0 &&
+        commit_lsn < applier->reading.position) {
         tables_mark_waiting(applier->target, number_text(problem->misshapen).text);
         supervision_end_outdated(problem->message);
     }

@@ -6,34 +6,7 @@
 #include "base/mem.h"
 #include "core/apply/rows/sqlgen.h"
 #include "pg/query.h"
-
-/* $1 and $2 are the job and the table. */
-#define WAITING " FROM pgs.kept WHERE job = $1 AND home = to_regclass($2)"
-#define WAITING_PARAMS(table) PARAMS(conn_job(target), (table)->target->name)
-
-/* A format for SQL's format(): column %1$I as its type prints it, which a cast may not do. */
-#define AS_TEXT "CASE WHEN num_nulls(%1$I) = 0 THEN concat(%1$I) END COLLATE \"C\""
-
-/*
- * Writes the statements that save the rows of $3 as rows of table $2, less the columns listed in
- * $4. The lock keeps a later write to those rows from being lost, and lets readers be.
- */
-static const char saving_sql[] =
-    "SELECT format('LOCK %3$s IN SHARE ROW EXCLUSIVE MODE; INSERT INTO pgs.kept (job, home, fields)"
-    "  SELECT %1$L, %2$L, ARRAY[%4$s]::text[] FROM %3$s', $1::text, $2::text, $3::text,"
-    "  string_agg(CASE WHEN b.attname IS NULL OR a.attnum = ANY (string_to_array($4, ',')::int[])"
-    "   THEN 'NULL' ELSE format('" AS_TEXT "', a.attname) END, ', ' ORDER BY a.attnum))"
-    " FROM pg_attribute a LEFT JOIN pg_attribute b ON b.attname = a.attname AND NOT b.attisdropped"
-    "  AND b.attrelid = to_regclass(regexp_replace($3, '^ONLY ', ''))"
-    " WHERE a.attrelid = to_regclass($2) AND a.attnum > 0";
-
-static void save(Conn *target, const char *bound_to, const char *scan, const char *unneeded)
-{
-    char *sql = query_text(target, saving_sql, PARAMS(conn_job(target), bound_to, scan, unneeded));
-
-    query_run(target, sql, NO_PARAMS);
-    free(sql);
-}
+#include "store/kept.h"
 
 /* Under FULL the whole row is the key, unless the target knows a better one. */
 static bool is_in_key(const Table *table, size_t column)
@@ -58,26 +31,18 @@ void keep_table(Conn *target, const Table *table)
         else
             sql_list_oid(&unneeded, column->number);
     }
-    save(target, table->target->name, table->target->scan, key_is_filled ? buf_str(&unneeded) : "");
+    kept_save(target, table->target->name, table->target->scan,
+              key_is_filled ? buf_str(&unneeded) : "");
     buf_free(&unneeded);
 }
 
-/* With no copy at hand, the schema's description tells whether any column is the target's own. */
 void keep_part(Conn *target, const char *part, const char *source_oid)
 {
-    char *bound_to = query_text(
-        target,
-        "SELECT attrelid::regclass FROM pgs.relation JOIN pg_attribute"
-        "  ON attrelid = to_regclass(format('%I.%I', schema_name, table_name))"
-        " WHERE job = $1 AND source_oid = $2 AND attnum > 0 AND NOT attisdropped"
-        "  AND attgenerated = '' AND NOT EXISTS (SELECT FROM pgs.object o"
-        "   WHERE family = 'pg_class/' || source_oid AND o.job = $1 AND NOT wanted ? 'unlisted'"
-        "    AND applied->>'kind' = 'COLUMN' AND applied->>'name' = attname) LIMIT 1",
-        PARAMS(conn_job(target), source_oid));
+    char *bound_to = kept_find_table(target, source_oid);
     char *scan = xsprintf("ONLY %s", part);
 
     if (bound_to)
-        save(target, bound_to, scan, "");
+        kept_save(target, bound_to, scan, "");
     free(scan);
     free(bound_to);
 }
@@ -88,8 +53,8 @@ char *keep_open_stage(Conn *target, const Table *table)
     char *stage = NULL;
 
     if (table->target->other_columns.len > 0 && sqlgen_insert_columns(&columns, table) > 0 &&
-        query_run(target, "SELECT" WAITING " LIMIT 1", WAITING_PARAMS(table)) > 0) {
-        stage = xsprintf("pgs.stage_%d", PQbackendPID(target->pg));
+        kept_has_rows(target, table->target->name)) {
+        stage = kept_stage_name(target);
 
         char *sql = xsprintf("CREATE UNLOGGED TABLE %s AS SELECT %s FROM %s WITH NO DATA", stage,
                              buf_str(&columns), table->target->scan);
@@ -103,10 +68,7 @@ char *keep_open_stage(Conn *target, const Table *table)
 /* A column that was added after the rows were saved has no values, and so identifies none. */
 static bool was_filled(Conn *target, const Table *table, const TargetColumn *column)
 {
-    return !column->generated &&
-           query_run(
-               target, "SELECT" WAITING " AND fields[$3] IS NOT NULL LIMIT 1",
-               PARAMS(conn_job(target), table->target->name, number_text(column->number).text)) > 0;
+    return !column->generated && kept_has_values(target, table->target->name, column->number);
 }
 
 /*
@@ -130,14 +92,7 @@ static char *pairing_sql(Conn *target, const Table *table, const char *stage)
                    columns[i].name, columns[i].name);
     }
 
-    /* With nothing to go by, no rows pair. */
-    char *sql = xsprintf(
-        "(SELECT *, row_number() OVER (PARTITION BY key ORDER BY tid) AS n FROM"
-        "  (SELECT (s.*)::%s AS new, s.ctid AS tid, ARRAY[''%s] COLLATE \"C\" AS key FROM %s s) s) "
-        "a"
-        " LEFT JOIN (SELECT *, row_number() OVER (PARTITION BY key ORDER BY saved_at DESC) AS n"
-        "  FROM (SELECT *, ARRAY[%s%s] COLLATE \"C\" AS key" WAITING ") k) k USING (key, n)",
-        stage, buf_str(&new_key), stage, old_key.len > 0 ? "''" : "NULL::text", buf_str(&old_key));
+    char *sql = kept_pairing_sql(stage, buf_str(&new_key), buf_str(&old_key));
     buf_free(&new_key);
     buf_free(&old_key);
     return sql;
@@ -154,7 +109,8 @@ static PGresult *insert(Conn *target, const Table *table, const char *pairing, c
     buf_printf(&sql, "%s) OVERRIDING SYSTEM VALUE SELECT (a.new).*%s FROM %s WHERE k.job IS %s",
                names, values, pairing, paired ? "NOT NULL" : "NULL");
 
-    PGresult *result = query_try(target, buf_str(&sql), WAITING_PARAMS(table));
+    PGresult *result =
+        query_try(target, buf_str(&sql), PARAMS(conn_job(target), table->target->name));
     buf_free(&sql);
     return result;
 }
@@ -169,15 +125,7 @@ PGresult *keep_close_stage(Conn *target, const Table *table, const char *stage)
     /* Neither side has statistics, and a loop over both would never end. */
     query_run(target, "SET LOCAL enable_nestloop = off; SET LOCAL enable_seqscan = on", NO_PARAMS);
 
-    PGresult *own =
-        query(target,
-              "SELECT string_agg(format(', %I', attname), '' ORDER BY attnum), string_agg(format("
-              "  ', k.fields[%s]::%s', attnum, format_type(base.oid, -1)), '' ORDER BY attnum)"
-              " FROM pg_attribute, LATERAL " SQL_BASE_TYPE " base"
-              " WHERE attrelid = to_regclass($2) AND NOT attisdropped AND attgenerated = ''"
-              "  AND attnum BETWEEN 1 AND (SELECT max(cardinality(fields))" WAITING ")"
-              "  AND attnum <> ALL (string_to_array($3, ',')::int[])",
-              PARAMS(conn_job(target), table->target->name, buf_str(&streamed)));
+    PGresult *own = kept_own_columns(target, table->target->name, buf_str(&streamed));
     char *pairing = pairing_sql(target, table, stage);
     char *drop = xsprintf(
         "DROP TABLE %s; SET LOCAL enable_nestloop = on; SET LOCAL enable_seqscan = off", stage);
@@ -199,5 +147,5 @@ PGresult *keep_close_stage(Conn *target, const Table *table, const char *stage)
 
 void keep_release(Conn *target, const Table *table)
 {
-    PQclear(query_often(target, "DELETE" WAITING, WAITING_PARAMS(table)));
+    kept_release(target, table->target->name);
 }

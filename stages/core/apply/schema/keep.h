@@ -1,7 +1,7 @@
 /*
  * Keeps the values in the target's own columns while a table is copied again. The old rows wait in
- * pgs.kept, as text in the order of the column numbers, since a change of the schema may empty the
- * table long before its copy comes. The new rows are then joined to them by key.
+ * the store, since a change of the schema may empty the table long before its copy comes. The new
+ * rows are then joined to them by key.
  *
  * All of this is for an open transaction.
  */

@@ -2,6 +2,7 @@
 
 #include "pg/query.h"
 #include "store/steps.h"
+#include "store/tables.h"
 
 static bool has_ancestor_in_job(const Applier *applier, const json_t *partition)
 {
@@ -71,20 +72,7 @@ void partitions_schedule(const Applier *applier, const Objects *objects, const j
 
 void partitions_absorb(const Applier *applier, const Object *table)
 {
-    query_run(applier->target,
-              "UPDATE pgs.relation SET state = 'current', copied_at = $3 WHERE job = $1 AND "
-              "source_oid = $2",
-              PARAMS(setting_text(applier->settings, SET_JOB), number_text(id_oid(table->id)).text,
-                     lsn_text(applier->reading.position).text));
-}
-
-char *partitions_find_parent(Conn *target, const Object *tie)
-{
-    return query_text(target,
-                      "SELECT partrelid FROM pgs.object JOIN pg_partitioned_table"
-                      " ON partrelid = to_regclass(wanted->>'handle')"
-                      " WHERE id = 'pg_class/' || split_part($2, '/', 3) AND job = $1",
-                      PARAMS(conn_job(target), tie->id));
+    tables_mark_current(applier->target, id_oid(table->id), applier->reading.position);
 }
 
 char *partitions_conforming_sql(Conn *target, const Object *tie, const char *parent)

@@ -3,7 +3,7 @@
 #define PGS_APPLY_PARTITIONS_H
 
 #include "core/apply/applier.h"
-#include "objects.h"
+#include "store/objects.h"
 
 /*
  * Where changes are published through a root, rows come and go with its partitions. This marks the
@@ -21,10 +21,6 @@ void partitions_schedule(const Applier *applier, const Objects *objects, const j
 
 /* The root's copy has the rows of a table that has come under it, which needs none of its own. */
 void partitions_absorb(const Applier *applier, const Object *table);
-
-/* The target's OID of the parent in this PARENT object, allocated; NULL unless it is partitioned.
- */
-char *partitions_find_parent(Conn *target, const Object *tie);
 
 /*
  * The target's parent keeps the columns and checks that the source has dropped, and a partition

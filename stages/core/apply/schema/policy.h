@@ -2,7 +2,7 @@
 #ifndef PGS_APPLY_POLICY_H
 #define PGS_APPLY_POLICY_H
 
-#include "objects.h"
+#include "store/objects.h"
 
 typedef enum {
     EDIT_CREATE,

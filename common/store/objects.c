@@ -1,4 +1,4 @@
-#include "objects.h"
+#include "store/objects.h"
 
 #include <stdlib.h>
 
@@ -73,9 +73,10 @@ static const char adopt_sql[] =
     " AND id = family AND applied IS NULL AND xid IS NULL AND wanted IS NOT NULL"
     "   AND d->>'handle' NOT IN (SELECT applied->>'handle' FROM pgs.object WHERE " OF_THE_JOB
     "    AND NOT settled AND applied->>'handle' <> wanted->>'handle') AND " IS_PRESENT "));"
-    "UPDATE pgs.object SET home = " BOUND_BY_NAME " WHERE " OF_THE_JOB " AND id = family"
+    "UPDATE pgs.object SET " SQL_BOUND_TO " = " BOUND_BY_NAME " WHERE " OF_THE_JOB
+    " AND id = family"
     " AND wanted->>'kind' = 'TABLE' AND applied->>'handle' = wanted->>'handle'"
-    " AND home IS DISTINCT FROM " BOUND_BY_NAME;
+    " AND " SQL_BOUND_TO " IS DISTINCT FROM " BOUND_BY_NAME;
 
 static const char wake_sql[] =
     "WITH RECURSIVE root AS NOT MATERIALIZED (SELECT id, wanted, applied FROM pgs.object"
@@ -130,10 +131,11 @@ void objects_adopt(Conn *target)
 
 OidMap objects_read_bindings(Conn *target)
 {
-    PGresult *result = query(target,
-                             "SELECT split_part(id, '/', 2)::oid, home::oid FROM pgs.object"
-                             " WHERE job = $1 AND home IS NOT NULL ORDER BY 1",
-                             PARAMS(conn_job(target)));
+    PGresult *result =
+        query(target,
+              "SELECT split_part(id, '/', 2)::oid, " SQL_BOUND_TO "::oid FROM pgs.object"
+              " WHERE job = $1 AND " SQL_BOUND_TO " IS NOT NULL ORDER BY 1",
+              PARAMS(conn_job(target)));
     OidMap bindings = {0};
 
     for (int row = 0; row < PQntuples(result); row++) {
@@ -232,8 +234,8 @@ char *object_on_target(Conn *target, const json_t *root, const json_t *descripti
         query_text(target,
                    "SELECT '' FROM CAST($1 AS jsonb) d WHERE " IS_PRESENT " AND NOT EXISTS ("
                    " SELECT FROM pgs.object WHERE id = d->>'id' AND job = $2"
-                   "  AND home <> to_regclass(d->>'handle')"
-                   "  AND (wanted IS NULL OR home::oid IN (SELECT oid FROM pg_class)))",
+                   "  AND " SQL_BOUND_TO " <> to_regclass(d->>'handle')"
+                   "  AND (wanted IS NULL OR " SQL_BOUND_TO "::oid IN (SELECT oid FROM pg_class)))",
                    PARAMS(text, conn_job(target)));
     free(text);
     return found;
@@ -271,4 +273,38 @@ void object_mark_stale(Conn *target, const char *id)
 
     tables_mark_waiting(target, oids);
     free(oids);
+}
+
+void object_rename_table(Conn *target, const Object *table)
+{
+    query_run(target,
+              "UPDATE pgs.relation SET schema_name = $3, table_name = $4 WHERE job = $1"
+              " AND source_oid = $2 AND (schema_name, table_name) <> ($3, $4)",
+              PARAMS(conn_job(target), number_text(id_oid(table->id)).text,
+                     field_text(table->applied, "schema"), field_text(table->applied, "name")));
+}
+
+char *object_read_handle(Conn *target, const char *id)
+{
+    return query_text(target,
+                      "SELECT applied->>'handle' FROM pgs.object WHERE id = $2 AND job = $1",
+                      PARAMS(conn_job(target), id));
+}
+
+char *object_find_parent(Conn *target, const Object *tie)
+{
+    return query_text(target,
+                      "SELECT partrelid FROM pgs.object JOIN pg_partitioned_table"
+                      " ON partrelid = to_regclass(wanted->>'handle')"
+                      " WHERE id = 'pg_class/' || split_part($2, '/', 3) AND job = $1",
+                      PARAMS(conn_job(target), tie->id));
+}
+
+char *objects_find_unsettled(Conn *target)
+{
+    return query_text(
+        target,
+        "SELECT format('%s \"%s\"', d->>'kind', d->>'name')"
+        " FROM pgs.object, coalesce(wanted, applied) d WHERE job = $1 AND NOT settled LIMIT 1",
+        PARAMS(conn_job(target)));
 }

@@ -6,8 +6,8 @@
  * An applied description may also be `fresh`: its column has just been made or retyped, and so has
  * all its properties followed, even in a mode that would otherwise leave them.
  */
-#ifndef PGS_APPLY_OBJECTS_H
-#define PGS_APPLY_OBJECTS_H
+#ifndef PGS_STORE_OBJECTS_H
+#define PGS_STORE_OBJECTS_H
 
 #include "base/oidmap.h"
 #include "pg/conn.h"
@@ -76,6 +76,18 @@ void object_add_table(Conn *target, const Object *table, Lsn copied_at);
 
 /* Marks the table with this id as stale, and those that it is a partition of. */
 void object_mark_stale(Conn *target, const char *id);
+
+/* Has the job's table of that id bear the name that has been applied. */
+void object_rename_table(Conn *target, const Object *table);
+
+/* What the target calls it, newly allocated; NULL if the target lacks it. */
+char *object_read_handle(Conn *target, const char *id);
+
+/* The target's OID of a PARENT object's parent, allocated; NULL unless it is partitioned. */
+char *object_find_parent(Conn *target, const Object *tie);
+
+/* The kind and name of one that is not settled, newly allocated; or NULL. */
+char *objects_find_unsettled(Conn *target);
 
 static inline const json_t *object_description(const Object *object)
 {
