@@ -23,7 +23,7 @@ enum {
     POLL_MS = 10,
     READING_POLL_MS = 100,
     REPORT_MS = 5000,
-    FEEDER_PAUSE_MS = 5000, /* a fanout has no pgs-apply while it looks at the schema */
+    FEEDER_PAUSE_MS = 5000, /* a fanout has no pgs-apply while it reads the schema */
 };
 
 Job job_read_started(Conn *target)
@@ -149,20 +149,39 @@ static pid_t start_run(const Settings *settings, Lsn until)
     return pid;
 }
 
-/* True while a fanout or a replay feeds the target. A run would only contend with it. */
-static bool is_fed_otherwise(Conn *target)
+/*
+ * False while a fanout or a replay feeds the target, and while anything has the slot. A run would
+ * only contend for that, and never end.
+ */
+static bool may_start_run(Conn *target, int64_t claimed_ms)
 {
-    static int64_t until_ms;
+    static int64_t fed_until_ms;
 
     if (job_has_applier(target))
-        until_ms = clock_ms() + FEEDER_PAUSE_MS;
-    return clock_ms() < until_ms;
+        fed_until_ms = clock_ms() + FEEDER_PAUSE_MS;
+    if (clock_ms() < fed_until_ms)
+        return false;
+
+    Conn *source = conn_open(target->settings, CONN_SOURCE);
+    const Slot slot = slot_read(source, conn_job(target));
+
+    conn_close(source);
+    if (slot.active_pid == 0)
+        return true;
+    if (clock_ms() - claimed_ms >= FEEDER_PAUSE_MS)
+        die_hint(PGS_EXIT_PREREQUISITE,
+                 "If a capture has it, feed the target with \"pgs replay --follow\" meanwhile.",
+                 "replication slot \"%s\" is in use by process %s, which does not feed this target",
+                 conn_job(target), number_text(slot.active_pid).text);
+    clock_sleep_ms(READING_POLL_MS);
+    return false;
 }
 
 /* Returns the exit code of a run that has failed. */
 static ExitCode reach(Conn *target, Lsn position)
 {
     int64_t report_at = clock_ms() + REPORT_MS;
+    int64_t claimed_ms = clock_ms();
     pid_t run = 0;
     int status = 0;
 
@@ -179,9 +198,12 @@ static ExitCode reach(Conn *target, Lsn position)
             report_at += REPORT_MS;
         }
 
-        if (run == 0 && !job_is_locked(target) && !is_fed_otherwise(target)) {
+        if (run != 0 || job_is_locked(target))
+            claimed_ms = clock_ms();
+        else if (may_start_run(target, claimed_ms))
             run = start_run(target->settings, position);
-        } else if (run != 0 && waitpid(run, &status, WNOHANG) > 0) {
+
+        if (run != 0 && waitpid(run, &status, WNOHANG) > 0) {
             run = 0;
             /* It may only have lost the claim to a run that was between two attempts. */
             if (status != 0 && !job_is_locked(target))

@@ -75,6 +75,16 @@ teardown() {
     pgs capture --until now archive
 }
 
+@test "a cutover gives up if the slot is feeding something else" {
+    create_items
+    jq -n '{target: env.PGS_TARGET}' >east.json
+    pgs fanout --until now archive east.json
+    background "$PROJECT/run-pipeline.sh" capture archive </dev/null >>"$JOB_LOG" 2>&1
+    wait_until slot_is_active
+    run -3 pgs cutover
+    assert_contains "$output" "does not feed this target"
+}
+
 @test "reopening names each table that was written to, and with --replace copies just those" {
     for table in inserted updated deleted emptied calm purged; do
         source_sql "CREATE TABLE $table (id int PRIMARY KEY, n int);

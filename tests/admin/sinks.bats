@@ -141,6 +141,21 @@ skips() { # SINK COMMAND_THAT_PRINTS_IT...
     done
 }
 
+@test "cleanup ends a feed whose command keeps failing" {
+    choose exec
+    create_items
+    START=(json --exec 'touch tried; false')
+    start
+    wait_until slot_is_active
+    source_sql "DELETE FROM items"
+    wait_until test -e tried
+    run_json 1 status --max-lag 100ms
+    assert_json .problem "the lag is over --max-lag"
+    pgs cleanup --yes
+    job_wait 4
+    assert_no_slot
+}
+
 @test "cleanup lists and removes the slot that marks a command's" {
     choose exec
     create_items

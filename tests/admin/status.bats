@@ -179,3 +179,17 @@ load admin
     run -5 pgs status
     assert_contains "$output" "ALTER TABLE" note
 }
+
+@test "status names a table that the job's role may not publish" {
+    local role=${PGS_JOB}_reader
+    create_items
+    source_sql "CREATE ROLE $role LOGIN REPLICATION; GRANT CREATE ON DATABASE $PGS_JOB TO $role;
+                ALTER TABLE items OWNER TO $role"
+    PGS_SOURCE=$(cluster_url "$SOURCE_DIR" "$PGS_JOB" "$role") job_start
+    wait_until slot_is_active
+    source_sql "CREATE TABLE theirs (id int PRIMARY KEY)"
+    job_nudge
+    wait_until job_logged "cannot join the job"
+    run -1 pgs status
+    assert_contains "$output" "\"public.theirs\" is left out" "role $role may not publish it"
+}

@@ -27,6 +27,10 @@ replay_archive() {
 
 resume_target() {
     target_sql <"$1/target.sql" >/dev/null
+    run -4 --separate-stderr pgs status --json
+    assert_equal "$(jq -c '[.problem, (.tables | map(.state) | unique)]' <<<"$output")" \
+        '["the job belongs to another source",["copied"]]'
+    assert_target "TABLE pgs.version" "${1##*-}"
     pgs replay "$1/archive"
     assert_recorded_rows "$1"
     PGS_SOURCE='' pgs cleanup --yes
