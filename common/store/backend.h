@@ -61,6 +61,7 @@ bool backend_poll_session(Store *store);
 
 bool source_backend_lasts(Store *store);
 char *source_backend_marker(Store *store);
+void source_backend_interrupt(Store *store);
 
 json_t *target_backend_report(Store *store, const Job *job);
 

@@ -59,6 +59,17 @@ static bool is_claimed(Store *store)
                           PARAMS(conn_job(store->conn)));
 }
 
+/* The role may not be allowed to, and the claim then stays. */
+void source_backend_interrupt(Store *store)
+{
+    PQclear(query_try(store->conn,
+                      "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory'"
+                      " AND (classid::int4, objid::int4, objsubid) = (" CLAIM_LOCK ", 2)"
+                      " AND mode = 'ExclusiveLock' AND pid <> pg_backend_pid() AND database ="
+                      "  (SELECT oid FROM pg_database WHERE datname = current_database())",
+                      PARAMS(conn_job(store->conn))));
+}
+
 static json_t *read_line(Store *store, uint64_t line, const json_t *unkept)
 {
     if (unkept || store->sink == SINK_STDOUT)

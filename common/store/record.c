@@ -143,12 +143,14 @@ size_t record_move_tables(Store *store, const char *tables, TableState from, Tab
     return moved;
 }
 
-/* A job that has been cleaned up finds its slot gone, and must not leave a record again. */
+/* A job that has been cleaned up loses its stream and its slot, and must not leave a record again.
+ */
 void record_note_failure(Store *store, const Failure *failure)
 {
     Job job = store->backend->read(store);
     json_t *kept = record_read(store);
-    const bool removed = !kept && failure->code == PGS_EXIT_CONTINUITY;
+    const bool removed =
+        !kept && (failure->code == PGS_EXIT_TRANSIENT || failure->code == PGS_EXIT_CONTINUITY);
 
     json_decref(kept);
     if (job.exists && !removed) {

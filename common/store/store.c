@@ -7,6 +7,7 @@
 #include "pg/connect.h"
 #include "pg/query.h"
 #include "store/record.h"
+#include "store/state.h"
 
 SinkKind store_find_sink(const Settings *settings)
 {
@@ -112,6 +113,14 @@ bool store_claim(Store *store, int64_t wait_ms)
 bool store_is_claimed(Store *store)
 {
     return store->backend->is_claimed(store);
+}
+
+void store_interrupt(Store *store)
+{
+    if (store->backend == &target_backend)
+        job_interrupt(store->conn);
+    else if (store->backend == &source_backend)
+        source_backend_interrupt(store);
 }
 
 bool store_poll(Store *store)

@@ -48,6 +48,9 @@ bool store_lasts(Store *store);
 bool store_claim(Store *store, int64_t wait_ms);
 bool store_is_claimed(Store *store);
 
+/* Has the run that holds the claim give up its attempt. A folder has no means to. */
+void store_interrupt(Store *store);
+
 /*
  * For a run, whenever the socket is readable or else from time to time. Exits if the claim is lost,
  * and returns true if another command may have asked for a copy.

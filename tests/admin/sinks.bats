@@ -16,6 +16,7 @@ choose() { # archive|output|exec
 
 start() {
     background "$PROJECT/run-pipeline.sh" "${START[@]}" </dev/null >>"$JOB_LOG" 2>&1
+    # shellcheck disable=SC2034 # for job_wait
     JOB_PID=$BACKGROUND_PID
 }
 

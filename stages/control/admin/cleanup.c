@@ -61,8 +61,8 @@ static void claim(Store *store, Conn *source, const Job *job)
 {
     const int64_t deadline = clock_ms() + setting_number(store_settings(store), SET_TIMEOUT);
 
-    if (job->exists && store_sink(store) == SINK_TARGET)
-        job_interrupt(store_conn(store));
+    if (job->exists)
+        store_interrupt(store);
     while (!store_claim(store, CLAIM_TRY_MS)) {
         if (clock_ms() >= deadline)
             die_hint(PGS_EXIT_FAILURE, "Stop its run, then run this again.",
