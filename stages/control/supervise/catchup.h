@@ -3,6 +3,6 @@
 #define PGS_SUPERVISE_CATCHUP_H
 
 /* For pipe_fork(), with a Run. It goes on until the stream has taken over the tables. */
-void catchup_copy(void *run);
+void catchup_copy(void *argument);
 
 #endif

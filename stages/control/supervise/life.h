@@ -5,6 +5,6 @@
 #include "run.h"
 
 /* For pipe_fork(), with a Run. It exits on any failure; a passing one gets another attempt. */
-void life_live(void *run);
+void life_live(void *argument);
 
 #endif

@@ -9,7 +9,7 @@
 #include "pipe.h"
 #include "store/store.h"
 
-void watcher_start(SinkKind sink);
+void watcher_start(SinkKind kind);
 
 /* Call it after SIGCHLD too. Returns the milliseconds until it is due again. */
 int64_t watcher_tick(const Settings *settings);
