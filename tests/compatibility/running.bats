@@ -8,17 +8,17 @@ load ../json/lib
 RELEASE=3c349e5
 
 setup_file() {
-    git -C "$PROJECT" cat-file -e "$RELEASE^{commit}" 2>/dev/null ||
-        skip "there is no git history to build $RELEASE from"
+    servers_start
+    git -C "$PROJECT" cat-file -e "$RELEASE^{commit}" 2>/dev/null || return 0
     export RELEASED=$BATS_FILE_TMPDIR/released
     mkdir "$RELEASED"
     git -C "$PROJECT" archive "$RELEASE" | tar -x -C "$RELEASED"
     MAKEFLAGS='' make --silent -C "$RELEASED" --jobs "$(nproc)" CFLAGS=-O0
-    servers_start
 }
 
 setup() {
     test_begin
+    [[ -n ${RELEASED:-} ]] || skip "there is no git history to build $RELEASE from"
     items_create 10
 }
 

@@ -68,6 +68,13 @@ churn_running() { # KIND FLAG...
     assert_same "$PLACES"
 }
 
+@test "follow: rows and schema end equal, with every root published" {
+    create_churned
+    source_sql "CREATE PUBLICATION pub FOR ALL TABLES $VIA_ROOT"
+    churn_running ddl --ddl follow --publication pub
+    assert_same_schema
+}
+
 @test "partitions come and go, with every root published" {
     create_parted
     source_sql "CREATE PUBLICATION pub FOR ALL TABLES $VIA_ROOT"
