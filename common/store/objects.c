@@ -50,10 +50,11 @@ static const char store_sql[] =
 /*
  * A name that another object is about to give up is not taken. Afterwards each table that keeps its
  * name has the table that it is bound to noted, by which a rename on the target can be told from a
- * namesake.
+ * namesake. A table with no partitions was in no reading, and may have missed a change of type.
  */
 static const char adopt_sql[] =
-    "UPDATE pgs.object o SET (applied, settled) = (SELECT CASE WHEN there THEN o.wanted END, there"
+    "UPDATE pgs.object o SET (applied, settled) = (SELECT CASE WHEN retyped"
+    "  THEN o.wanted || '{\"type_id\": \"0\"}' WHEN there THEN o.wanted END, there AND NOT retyped"
     "  FROM (SELECT CASE WHEN NOT current_setting('pgs.check_parts')::bool THEN true"
     "   WHEN o.wanted->>'kind' = 'LABEL' THEN EXISTS (SELECT FROM pg_enum"
     "    WHERE enumtypid = to_regtype(handle) AND enumlabel = o.wanted->>'name')"
@@ -64,9 +65,13 @@ static const char adopt_sql[] =
     "    JOIN pg_partitioned_table ON partrelid = to_regclass(p.wanted->>'handle')"
     "    WHERE p.id = 'pg_class/' || split_part(o.id, '/', 3) AND p.job = o.job"
     "     AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = to_regclass(handle)))"
-    "   ELSE true END"
+    "   ELSE true END, current_setting('pgs.check_parts')::bool AND o.wanted->>'kind' = 'COLUMN'"
+    "    AND EXISTS (SELECT FROM pg_partitioned_table JOIN pg_attribute ON attrelid = partrelid"
+    "     WHERE partrelid = to_regclass(handle) AND attname = o.wanted->>'name'"
+    "      AND format_type(atttypid, atttypmod) <> o.wanted->>'type'"
+    "      AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = partrelid))"
     "   FROM (SELECT r.wanted->>'handle' FROM pgs.object r WHERE r.id = o.family"
-    "    AND r.job = o.job) AS root (handle)) AS probe (there))"
+    "    AND r.job = o.job) AS root (handle)) AS probe (there, retyped))"
     " WHERE " OF_THE_JOB
     " AND family = ANY (ARRAY(SELECT id FROM pgs.object, CAST(wanted AS jsonb) d"
     "  WHERE " OF_THE_JOB
@@ -119,6 +124,16 @@ char *objects_adoption_sql(const Settings *settings, bool check_parts)
     buf_printf(&sql, ", true), set_config('pgs.check_parts', '%d', true); %s", check_parts,
                adopt_sql);
     return buf_str(&sql);
+}
+
+bool objects_have_loose_partition(Conn *target)
+{
+    return query_run(target,
+                     "SELECT FROM pgs.object o JOIN pgs.relation r USING (job)"
+                     " WHERE job = $1 AND NOT settled AND state = 'waiting' AND applied IS NULL"
+                     "  AND wanted->>'kind' = 'PARENT'"
+                     "  AND wanted->'above' ? ('pg_class/' || source_oid) LIMIT 1",
+                     PARAMS(conn_job(target))) > 0;
 }
 
 void objects_adopt(Conn *target)

@@ -99,4 +99,7 @@ static inline bool object_is(const Object *object, const char *kind)
     return field_is(object_description(object), "kind", kind);
 }
 
+/* True if a root that waits for its copy has a partition that is still to be attached. */
+bool objects_have_loose_partition(Conn *target);
+
 #endif

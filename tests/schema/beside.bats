@@ -275,6 +275,22 @@ writer_stop() {
     assert_lacks "$(<"$JOB_LOG")" 'copying again'
 }
 
+@test "a new partition that has no room under its root stops the job, and is not copied for ever" {
+    source_sql "CREATE TABLE parted (id int PRIMARY KEY) PARTITION BY RANGE (id);
+        CREATE TABLE old PARTITION OF parted FOR VALUES FROM (0) TO (10);
+        CREATE PUBLICATION pub FOR ALL TABLES WITH (publish_via_partition_root)"
+    follow --publication pub
+    source_sql "BEGIN; DROP TABLE old; CREATE TABLE new PARTITION OF parted FOR VALUES FROM (0) TO (5);
+        INSERT INTO parted VALUES (1); COMMIT"
+    job_nudge
+    job_wait 5
+    assert_contains "$(<"$JOB_LOG")" 'would overlap partition "old"'
+
+    target_sql "DROP TABLE old"
+    follow
+    assert_settles
+}
+
 @test "a copy says what it waits for in any encoding" {
     databases_create latin LATIN1 LATIN1
     source_sql 'CREATE TABLE pings (id serial PRIMARY KEY); CREATE ROLE "é" LOGIN'

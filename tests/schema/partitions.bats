@@ -78,6 +78,18 @@ replace_first_partition() {
     assert_target 'SELECT tableoid::regclass FROM parted WHERE id = 101' part_x
 }
 
+@test "a first partition fits a parent whose column has had another type since it came" {
+    sync_job
+    source_sql 'CREATE TABLE bare (id int PRIMARY KEY, a int) PARTITION BY RANGE (id)'
+    target_sql 'CREATE TABLE bare (id int PRIMARY KEY, a int) PARTITION BY RANGE (id)'
+    sync_job
+    source_sql 'ALTER TABLE bare ALTER a TYPE bigint'
+    sync_job
+    source_sql 'CREATE TABLE bare_0 PARTITION OF bare DEFAULT; INSERT INTO bare VALUES (1, 5000000000)'
+    sync_job
+    assert_same 'TABLE bare'
+}
+
 @test "under a root, a target that is not partitioned takes a new partition's rows" {
     source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
     target_sql 'CREATE TABLE parted (id int PRIMARY KEY, a text)'

@@ -10,6 +10,7 @@
 #include "job/reading.h"
 #include "pg/query.h"
 #include "ready.h"
+#include "store/objects.h"
 #include "store/steps.h"
 
 enum {
@@ -31,9 +32,11 @@ static bool suits_job(const Run *run)
            !setting_given(run->settings, SET_UNTIL) && !setting_given(run->settings, SET_TEE);
 }
 
+/* Only a copy that comes with its reading makes room for a partition among its root's rows. */
 bool beside_is_possible(Run *run)
 {
     return suits_job(run) && run->job.state == JOB_STREAMING && !run->beside.ruled_out &&
+           !objects_have_loose_partition(store_conn(run->store)) &&
            (run->beside.pipe || query_is_true(run_source(run), has_room_sql,
                                               PARAMS(setting_text(run->settings, SET_JOB))));
 }
