@@ -28,7 +28,7 @@ draw() { # CHOICE...
 kill_stage() {
     local pid
     draw "${STREAMING_STAGES[@]}" bash
-    pid=$(stage_pid "$DRAWN") && kill -KILL "$pid" 2>/dev/null || return "$MISSED"
+    pid=$(stage_pid "$DRAWN" | sed -n 1p) && kill -KILL "$pid" 2>/dev/null || return "$MISSED"
 }
 
 kill_job() {
@@ -104,11 +104,9 @@ second_run() {
 
 # Any of the processes that copy, or bring a copy up to date.
 kill_copier() {
-    local pids i
-    mapfile -t pids < <(stage_pid pgs-copy)
-    for ((i = 0; i < ${#pids[@]}; i++)); do
-        mapfile -t -O "${#pids[@]}" pids < <(pgrep --parent "${pids[i]}")
-    done
+    local pids
+    mapfile -t pids < <(ps -H -o pid=,ppid=,comm= --sid "$JOB_PID" |
+        awk '$3 == "pgs-copy" || $2 in copiers { copiers[$1]; print $1 }')
     draw "${pids[@]:-}"
     kill -KILL "$DRAWN" 2>/dev/null || return "$MISSED"
 }
