@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "schema/description.h"
 #include "source/trigger.h"
+#include "source/versions.h"
 
 /* Either fingerprint may be NULL. */
 typedef Gap Judge(const Fingerprint *then, const Fingerprint *now, const void *context);
@@ -51,12 +52,49 @@ static Gap judge_for_mode(const Fingerprint *then, const Fingerprint *now, const
     return fingerprint_is_newcomer(then, now) ? GAP_NEWCOMERS : GAP_CHANGES;
 }
 
+typedef struct {
+    OidMap fingerprints;
+    const OidMap *tables; /* NULL for all that are published */
+    Gap gap;
+} Weighing;
+
+static void weigh_family(const char *id, const char *then, const char *now, void *context)
+{
+    Weighing *weighing = context;
+    const Fingerprint *table =
+        id_is_relation(id) ? oidmap_get(&weighing->fingerprints, id_oid(id)) : NULL;
+    const bool concerned = weighing->tables ? fingerprint_belongs_to(table, weighing->tables)
+                                            : table && table->root != 0;
+
+    (void) then, (void) now;
+    weighing->gap = MAX(weighing->gap, concerned ? GAP_CHANGES : GAP_NEWCOMERS);
+}
+
+/* Any object but a table of the stream can be changed on the target while that goes on. */
+static Gap judge_versions(const json_t *earlier, const char *later, const OidMap *tables)
+{
+    Weighing weighing = {.tables = tables};
+
+    if (description_mode(earlier) != DDL_MIRROR)
+        return GAP_NONE;
+    weighing.fingerprints = fingerprints_parse(field_text(earlier, KEY_FINGERPRINTS));
+    versions_compare(field_text(earlier, "versions"), later, weigh_family, &weighing);
+    oidmap_clear(&weighing.fingerprints, free);
+    return weighing.gap;
+}
+
 Gap gap_since(const json_t *reading, Conn *source, bool at_all)
 {
     const Regime regime = regime_of(source->settings, reading);
     char *now = fingerprints_read(source, field_flag(reading, "own"), ALL_FINGERPRINTS);
     Gap gap = judge_changes(field_text(reading, KEY_FINGERPRINTS), now, judge_for_mode, &regime);
 
+    if (gap == GAP_NONE && regime.mode == DDL_MIRROR) {
+        char *versions = versions_read(source);
+
+        gap = judge_versions(reading, versions, NULL);
+        free(versions);
+    }
     if (gap == GAP_NONE && at_all && !field_is(reading, KEY_FINGERPRINTS, now))
         gap = GAP_NEWCOMERS;
     if (description_mode(reading) == DDL_FOLLOW && !trigger_serves_job(source))
@@ -69,8 +107,12 @@ Gap gap_between(const Settings *settings, const json_t *earlier, const json_t *l
 {
     const Regime regime = regime_of(settings, later);
 
-    return judge_changes(field_text(earlier, KEY_FINGERPRINTS), field_text(later, KEY_FINGERPRINTS),
-                         judge_for_mode, &regime);
+    const Gap of_tables =
+        judge_changes(field_text(earlier, KEY_FINGERPRINTS), field_text(later, KEY_FINGERPRINTS),
+                      judge_for_mode, &regime);
+    const Gap of_objects = judge_versions(earlier, field_text(later, "versions"), NULL);
+
+    return MAX(of_tables, of_objects);
 }
 
 static Gap judge_for_tables(const Fingerprint *then, const Fingerprint *now, const void *tables)
@@ -82,8 +124,10 @@ static Gap judge_for_tables(const Fingerprint *then, const Fingerprint *now, con
 bool gap_touches(const json_t *earlier, const json_t *later, const OidMap *tables)
 {
     return tables->count > 0 &&
-           judge_changes(field_text(earlier, KEY_FINGERPRINTS), field_text(later, KEY_FINGERPRINTS),
-                         judge_for_tables, tables) != GAP_NONE;
+           (judge_changes(field_text(earlier, KEY_FINGERPRINTS),
+                          field_text(later, KEY_FINGERPRINTS), judge_for_tables,
+                          tables) != GAP_NONE ||
+            judge_versions(earlier, field_text(later, "versions"), tables) == GAP_CHANGES);
 }
 
 static Gap judge_shape(const Fingerprint *then, const Fingerprint *now, const void *nothing)

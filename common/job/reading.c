@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "job/doubt.h"
 #include "job/ruled.h"
 #include "pg/error.h"
 #include "pg/patterns.h"
@@ -13,6 +14,7 @@
 #include "source/publication.h"
 #include "source/source.h"
 #include "source/trigger.h"
+#include "source/versions.h"
 
 const char *reading_mode_name(const json_t *reading)
 {
@@ -157,11 +159,11 @@ bool reading_copy_misrouted(json_t *reading, Conn *source)
     PGresult *roots =
         query(source,
               "SELECT root FROM (SELECT DISTINCT (pair->>1)::oid FROM jsonb_array_elements($1) pair"
-              "  JOIN pg_class ON oid = (pair->>0)::oid) AS thinned (root)"
+              "  WHERE $2 OR (pair->>0)::oid IN (SELECT oid FROM pg_class)) AS thinned (root)"
               " WHERE EXISTS (SELECT FROM pg_partition_tree(root) t"
               "  JOIN pg_partitioned_table ON partrelid = t.relid, pg_partition_tree(partdefid) d"
               "  WHERE pg_relation_size(d.relid) > 0)",
-              PARAMS(left));
+              PARAMS(left, description_mode(reading) == DDL_MIRROR ? "t" : "f"));
     bool any = false;
 
     for (int row = 0; row < PQntuples(roots); row++) {
@@ -175,12 +177,26 @@ bool reading_copy_misrouted(json_t *reading, Conn *source)
 
 static OidMap take_fingerprints(json_t *reading, Conn *source)
 {
+    char *pulse = versions_read_pulse(source);
     char *text = fingerprints_read(source, field_flag(reading, "own"), ALL_FINGERPRINTS);
     const OidMap fingerprints = fingerprints_parse(text);
 
+    field_set(reading, "pulse", pulse);
     field_set(reading, KEY_FINGERPRINTS, text);
     free(text);
+    free(pulse);
     return fingerprints;
+}
+
+/* After the fingerprints, so that whatever these have seen is described. */
+static void take_versions(json_t *reading, Conn *source)
+{
+    if (description_mode(reading) != DDL_MIRROR)
+        return;
+
+    char *versions = versions_read(source);
+    field_set(reading, "versions", versions);
+    free(versions);
 }
 
 static json_t *new_reading(Conn *source, const json_t *last, bool own)
@@ -189,7 +205,9 @@ static json_t *new_reading(Conn *source, const json_t *last, bool own)
                             ? setting_text(source->settings, SET_TABLES)
                             : "";
     const char *patterns = last ? field_text(last, "tables") : given;
-    const bool following = setting_number(source->settings, SET_DDL) == DDL_FOLLOW;
+    const DdlMode mode = (DdlMode) setting_number(source->settings, SET_DDL);
+    const bool following = mode == DDL_FOLLOW;
+    const bool deepens = mode != description_mode(last) && (following || mode == DDL_MIRROR);
     const bool whole =
         own ? !*patterns
             : query_is_true(source, "SELECT puballtables FROM pg_publication WHERE pubname = $1",
@@ -200,10 +218,10 @@ static json_t *new_reading(Conn *source, const json_t *last, bool own)
     if (!following && was_following)
         trigger_release(source, conn_job(source));
 
-    json_t *reading = json_pack("{ss sb sb sb s[] s[] s[] s[]}", "ddl",
-                                setting_text(source->settings, SET_DDL), "own", own, "whole", whole,
-                                "thorough", !last || installed || (following && !was_following),
-                                "changed", "copied", "new", "left");
+    json_t *reading =
+        json_pack("{ss sb sb sb s[] s[] s[] s[]}", "ddl", setting_text(source->settings, SET_DDL),
+                  "own", own, "whole", whole, "thorough", !last || installed || deepens, "changed",
+                  "copied", "new", "left");
     field_set(reading, "tables", patterns);
     field_set(reading, "position", lsn_text(source_mark_now(source)).text);
     return reading;
@@ -226,8 +244,11 @@ json_t *reading_take(Conn *source, const json_t *last)
         now = take_fingerprints(reading, source);
     }
     oidmap_clear(&seen, free);
+    take_versions(reading, source);
     if (last)
         compare(reading, &then, &now);
+    if (description_mode(last) == DDL_MIRROR && description_mode(reading) == DDL_MIRROR)
+        doubt_review(reading, last, source, &then, &now);
     ruled_review(reading, last, source, &now);
     reading_copy_misrouted(reading, source);
     json_object_set_new(
@@ -236,6 +257,7 @@ json_t *reading_take(Conn *source, const json_t *last)
             field_flag(reading, "thorough") ||
             !json_equal(json_object_get(last, "ruled"), json_object_get(reading, "ruled")) ||
             !field_is(last, "ddl", setting_text(source->settings, SET_DDL)) ||
+            json_array_size(json_object_get(reading, "changed")) > 0 ||
             !field_is(last, KEY_FINGERPRINTS, field_text(reading, KEY_FINGERPRINTS))));
     oidmap_clear(&now, free);
     oidmap_clear(&then, free);
@@ -267,6 +289,7 @@ void reading_refresh(json_t *reading, Conn *source)
     field_set(reading, "position", lsn_text(source_mark_now(source)).text);
 
     OidMap fingerprints = take_fingerprints(reading, source);
+    take_versions(reading, source);
     oidmap_clear(&fingerprints, free);
 }
 

@@ -7,9 +7,10 @@
  *   own, whole    new tables may join the publication; it is meant to have every table
  *   position      the reading has seen all that committed before this
  *   stamps        the fingerprints; see fingerprints.h
+ *   versions      in mirror, those of all objects; with `pulse`, see versions.h
  *   ruled         see schema/roster.h
  *   withdrawn     the target's names of what the filter has only now come to leave out
- *   changed       the ids of the tables to describe; with `enums`, those too
+ *   changed       the ids of the objects to describe; with `enums`, those too
  *   thorough      everything is to be described
  *   copied        the ids of the tables whose rows the stream cannot supply
  *   new           the same, unless the sink has seen them created

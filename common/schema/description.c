@@ -198,9 +198,10 @@ void field_set(json_t *object, const char *key, const char *text)
 
 DdlMode description_mode(const json_t *reading)
 {
-    return field_is(reading, "ddl", "follow") ? DDL_FOLLOW
-           : field_is(reading, "ddl", "stop") ? DDL_STOP
-                                              : DDL_ADD;
+    return field_is(reading, "ddl", "follow")   ? DDL_FOLLOW
+           : field_is(reading, "ddl", "mirror") ? DDL_MIRROR
+           : field_is(reading, "ddl", "stop")   ? DDL_STOP
+                                                : DDL_ADD;
 }
 
 #define RELATION_PREFIX "pg_class/"
@@ -230,4 +231,9 @@ OidMap description_list_oids(const json_t *object, const char *key)
     for (size_t i = 0; i < json_array_size(ids); i++)
         oidmap_put(&set, id_oid(json_string_value(json_array_get(ids, i))), &present);
     return set;
+}
+
+bool id_is_of(const char *id, const char *catalog)
+{
+    return strncmp(id, catalog, strlen(catalog)) == 0 && id[strlen(catalog)] == '/';
 }

@@ -20,6 +20,7 @@ typedef enum {
     DDL_STOP,
     DDL_ADD,
     DDL_FOLLOW,
+    DDL_MIRROR,
 } DdlMode;
 
 /* Exits with PGS_EXIT_DAMAGED if the text is not JSON. */
@@ -58,5 +59,6 @@ OidMap description_list_oids(const json_t *object, const char *key);
 
 /* True for a table, or anything else in pg_class. */
 bool id_is_relation(const char *id);
+bool id_is_of(const char *id, const char *catalog);
 
 #endif

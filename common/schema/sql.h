@@ -5,6 +5,8 @@
 extern const char catalog_sql[];
 extern const char describe_sql[];
 extern const char fingerprints_sql[];
+extern const char pulse_sql[];
 extern const char trigger_sql[];
+extern const char versions_sql[];
 
 #endif

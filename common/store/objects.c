@@ -47,6 +47,8 @@ static const char store_sql[] =
 /* It is stored as a step, and so takes its two parameters as settings. */
 #define OF_THE_JOB "(job = current_setting('pgs.job')) IS TRUE"
 
+#define MIRRORS "(SELECT ddl = 'mirror' FROM " SQL_READINGS " WHERE " OF_THE_JOB ")"
+
 /*
  * A name that another object is about to give up is not taken. Afterwards each table that keeps its
  * name has the table that it is bound to noted, by which a rename on the target can be told from a
@@ -77,18 +79,32 @@ static const char adopt_sql[] =
     "  WHERE " OF_THE_JOB
     " AND id = family AND applied IS NULL AND xid IS NULL AND wanted IS NOT NULL"
     "   AND d->>'handle' NOT IN (SELECT applied->>'handle' FROM pgs.object WHERE " OF_THE_JOB
-    "    AND NOT settled AND applied->>'handle' <> wanted->>'handle') AND " IS_PRESENT "));"
+    "    AND NOT settled AND applied->>'handle' <> coalesce(wanted->>'handle',"
+    "     CASE WHEN " MIRRORS " THEN '' END)) AND (d->>'kind' = 'TABLE' OR NOT " MIRRORS
+    "    OR NOT current_setting('pgs.check_parts')::bool) AND " IS_PRESENT "));"
     "UPDATE pgs.object SET " SQL_BOUND_TO " = " BOUND_BY_NAME " WHERE " OF_THE_JOB
     " AND id = family"
     " AND wanted->>'kind' = 'TABLE' AND applied->>'handle' = wanted->>'handle'"
     " AND " SQL_BOUND_TO " IS DISTINCT FROM " BOUND_BY_NAME;
+
+/* A table that is to be copied, or a sequence or parent of one, which the target no longer has. */
+static const char forget_missing_sql[] =
+    "WITH root AS NOT MATERIALIZED (SELECT * FROM pgs.object WHERE (job = $1) IS TRUE AND id = "
+    "family),"
+    " copied AS (SELECT * FROM root WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($2))))"
+    "UPDATE pgs.object SET applied = NULL, settled = false WHERE (job = $1) IS TRUE"
+    " AND family = ANY (ARRAY(SELECT id FROM root WHERE id = ANY (ARRAY(SELECT id FROM copied"
+    "   UNION SELECT jsonb_array_elements_text(wanted->'needs') FROM copied))"
+    "  AND id ^@ 'pg_class/' AND (applied IS NOT NULL OR $2 ? id)"
+    "  AND to_regclass(applied->>'handle') IS NULL AND to_regclass(wanted->>'handle') IS NULL))";
 
 static const char wake_sql[] =
     "WITH RECURSIVE root AS NOT MATERIALIZED (SELECT id, wanted, applied FROM pgs.object"
     "  WHERE (job = $1) IS TRUE AND id = family),"
     " changed AS MATERIALIZED (SELECT * FROM root WHERE id = ANY (ARRAY("
     "  SELECT family FROM pgs.object WHERE job = $1 AND NOT settled))),"
-    " due AS (SELECT * FROM changed c WHERE applied IS NOT NULL OR $2 OR (NOT $3::jsonb ? id"
+    " due AS (SELECT * FROM changed c WHERE applied IS NOT NULL OR $2 OR ($4 AND $3::jsonb ? id) "
+    "OR (NOT $3::jsonb ? id"
     "   AND EXISTS (SELECT FROM root WHERE applied IS NOT NULL"
     "    AND id = ANY (ARRAY(SELECT jsonb_array_elements_text(c.wanted->'above')))))"
     "  UNION SELECT r.* FROM due, jsonb_array_elements_text(due.wanted->'needs') need,"
@@ -169,11 +185,15 @@ static json_t *read_description(const PGresult *result, int row, int column)
                : description_from_text(PQgetvalue(result, row, column));
 }
 
-Objects objects_read_due(Conn *target, bool all, const json_t *left_to_steps)
+Objects objects_read_due(Conn *target, bool all, const json_t *copied, bool makes_tables)
 {
-    char *left = description_text(left_to_steps);
+    char *left = description_text(copied);
 
-    query_run(target, wake_sql, PARAMS(conn_job(target), all ? "t" : "f", left ? left : "[]"));
+    if (makes_tables && json_array_size(copied) > 0)
+        query_run(target, forget_missing_sql, PARAMS(conn_job(target), left));
+    query_run(
+        target, wake_sql,
+        PARAMS(conn_job(target), all ? "t" : "f", left ? left : "[]", makes_tables ? "t" : "f"));
     free(left);
 
     PGresult *result = query(target, read_sql, PARAMS(conn_job(target)));
@@ -220,7 +240,10 @@ void objects_save(Conn *target, Objects *objects)
     /* The second part is for objects that came and went, and so were not read. */
     char *text = description_text(rows);
     query_run(target,
-              "WITH saved AS (UPDATE pgs.object o SET applied = n.applied, settled = n.settled"
+              "WITH saved AS (UPDATE pgs.object o SET applied = n.applied, settled = n.settled,"
+              "  former_names = CASE WHEN (o.applied->'name', o.applied->'schema')"
+              "    <> (n.applied->'name', n.applied->'schema')"
+              "   THEN former_names || (o.applied->>'name') ELSE former_names END"
               "  FROM jsonb_to_recordset($2) AS n (id text, applied jsonb, settled bool)"
               "  WHERE o.id = n.id AND (job = $1) IS TRUE)"
               "UPDATE pgs.object SET settled = true"
@@ -322,4 +345,52 @@ char *objects_find_unsettled(Conn *target)
         "SELECT format('%s \"%s\"', d->>'kind', d->>'name')"
         " FROM pgs.object, coalesce(wanted, applied) d WHERE job = $1 AND NOT settled LIMIT 1",
         PARAMS(conn_job(target)));
+}
+
+json_t *objects_read_renames(Conn *target)
+{
+    char *text = query_text(
+        target,
+        "WITH renamed AS MATERIALIZED (SELECT id, family, applied, former_names FROM pgs.object"
+        "  WHERE job = $1 AND former_names IS NOT NULL AND applied->>'kind' IN ('TABLE', 'COLUMN'))"
+        "SELECT jsonb_object_agg(split_part(family, '/', 2), (SELECT jsonb_build_object("
+        "   'schema', applied->'schema', 'name', applied->'name') FROM pgs.object"
+        "  WHERE id = f.family AND job = $1) || jsonb_build_object('columns', ("
+        "  SELECT jsonb_object_agg(former, CASE WHEN EXISTS (SELECT FROM pgs.object o"
+        "    WHERE o.family = r.family AND job = $1 AND o.id <> r.id AND o.applied->>'kind' = "
+        "'COLUMN'"
+        "     AND former = ANY (o.former_names || (o.applied->>'name')))"
+        "   THEN '' ELSE applied->>'name' END)"
+        "  FROM renamed r, unnest(former_names) former WHERE r.family = f.family AND id <> "
+        "r.family)))"
+        " FROM (SELECT DISTINCT family FROM renamed) f",
+        PARAMS(conn_job(target)));
+    json_t *renames = text ? description_from_text(text) : NULL;
+
+    free(text);
+    return renames;
+}
+
+json_t *objects_read_unbuilt(Conn *target, uint32_t table)
+{
+    char *text = query_text(
+        target,
+        "SELECT coalesce(jsonb_agg(wanted), '[]') FROM pgs.object WHERE family = 'pg_class/' || $2"
+        " AND (job = $1) IS TRUE AND applied IS NULL AND NOT settled AND NOT wanted ? 'inherited'"
+        " AND wanted->>'kind' IN ('INDEX', 'CONSTRAINT') AND NOT wanted ? 'refers'"
+        " AND wanted->>'create' !~ '^ALTER TABLE (?!ONLY )'",
+        PARAMS(conn_job(target), number_text(table).text));
+    json_t *unbuilt = description_from_text(text);
+
+    free(text);
+    return unbuilt;
+}
+
+bool object_has_parent(Conn *target, uint32_t table)
+{
+    return query_run(
+               target,
+               "SELECT FROM pgs.object WHERE family = 'pg_class/' || $2 AND (job = $1) IS TRUE"
+               " AND coalesce(wanted, applied)->>'kind' = 'PARENT'",
+               PARAMS(conn_job(target), number_text(table).text)) > 0;
 }

@@ -25,7 +25,9 @@ struct Object {
     bool created;     /* just now, and so it is empty */
     bool at_once;     /* it need not wait for the tables to be caught up */
     bool routed;      /* it ties a partition to a root that its changes come through */
+    bool joins_root;  /* it is a table that gets such a tie */
     bool blocked;     /* it has yet to be given its new name */
+    bool parked;      /* it bears a name of ours, on its way to another or to being dropped */
     json_t *given_up; /* a set of statements */
 
     /* How the last try went. */
@@ -58,9 +60,23 @@ OidMap objects_read_bindings(Conn *target);
 
 /*
  * The families that have anything unsettled, and the dormant ones that these need. With `all`, any
- * dormant family that has changed; otherwise only partitions, and none of `left_to_steps`.
+ * dormant family that has changed; otherwise only partitions. The `copied` tables are among them if
+ * the caller `makes_tables`, and are otherwise left to the copy's steps.
  */
-Objects objects_read_due(Conn *target, bool all, const json_t *left_to_steps);
+Objects objects_read_due(Conn *target, bool all, const json_t *copied, bool makes_tables);
+
+/*
+ * For changes from before the last reading: by OID, the present `schema` and `name` of each table
+ * that has had a rename, and in `columns` what has become of each earlier name, or "" if that is in
+ * doubt.
+ */
+json_t *objects_read_renames(Conn *target);
+
+/* The descriptions of a table's indexes, and constraints with one, that are yet to be made. */
+json_t *objects_read_unbuilt(Conn *target, uint32_t table);
+
+/* False unless the source's table has been described as a partition or a child. */
+bool object_has_parent(Conn *target, uint32_t table);
 
 /* Writes them back, and frees them. */
 void objects_save(Conn *target, Objects *objects);

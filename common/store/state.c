@@ -127,6 +127,9 @@ static const char *const migrations[] = {
      "ALTER TABLE pgs.relation ADD CHECK (copied_at <> 'FFFFFFFF/FFFFFFFF'), ADD CHECK ("
      " state = 'waiting' OR (state = 'copying' AND copied_at IS NULL)"
      " OR (state IN ('catching up', 'current') AND copied_at IS NOT NULL))"),
+
+    ("ALTER TABLE " SQL_READINGS " ADD versions text NOT NULL DEFAULT '';"
+     "ALTER TABLE pgs.object ADD former_names text[]"),
 };
 
 enum {

@@ -33,7 +33,7 @@ void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight)
     free(object);
 }
 
-static void take_turn(Conn *target)
+void steps_take_turn(Conn *target)
 {
     query_run(target, "SELECT pg_advisory_xact_lock(hashtextextended('pgs steps ' || $1, 0))",
               PARAMS(conn_job(target)));
@@ -41,7 +41,7 @@ static void take_turn(Conn *target)
 
 uint64_t steps_next_base(Conn *target)
 {
-    take_turn(target);
+    steps_take_turn(target);
 
     PGresult *result =
         query(target, "SELECT max(id) FROM pgs.step WHERE job = $1", PARAMS(conn_job(target)));
@@ -143,7 +143,7 @@ static bool run_some(Conn *target, Phase phase, ExitCode failure)
               "SET LOCAL lock_timeout = 0; SET LOCAL enable_seqscan = on",
               NO_PARAMS);
     if (!is_parallel(phase))
-        take_turn(target);
+        steps_take_turn(target);
 
     for (int left = is_parallel(phase) ? 1 : STEPS_PER_COMMIT; more && left > 0; left--)
         more = run_next(target, phase, failure);

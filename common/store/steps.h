@@ -11,6 +11,9 @@
 /* Stores a step under the id `base + step->id`. Heavier steps of a parallel phase run first. */
 void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight);
 
+/* Waits until no other session changes the schema, and keeps them from it for the transaction. */
+void steps_take_turn(Conn *target);
+
 /* A base that no stored step has reached. No other session gets one until the transaction ends. */
 uint64_t steps_next_base(Conn *target);
 

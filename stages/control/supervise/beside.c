@@ -189,18 +189,31 @@ void beside_heed_reading(Run *run)
         beside_call_off(run);
 }
 
+static bool deliver_reading(Run *run)
+{
+    const Verdict verdict = pipe_finish(pipe_fork("pgs-copy", catchup_tell, run));
+
+    return verdict.code == PGS_EXIT_OK;
+}
+
 bool beside_admit(Run *run)
 {
+    static const char *const renewed[] = {KEY_FINGERPRINTS, "versions", "pulse"};
+
     if (field_flag(run->reading, "thorough") ||
         gap_between(run->settings, run->last, run->reading) == GAP_CHANGES)
         return false;
 
     ready_request_copies(run);
-    store_keep_reading(run->store, run->reading);
+    if (description_mode(run->reading) != DDL_MIRROR)
+        store_keep_reading(run->store, run->reading);
+    else if (field_flag(run->reading, "news") && !deliver_reading(run))
+        return false;
 
     /* The stream has been held to the earlier reading, from that one's position. */
     json_t *brief = reading_load(run->settings);
-    json_object_set(brief, KEY_FINGERPRINTS, json_object_get(run->reading, KEY_FINGERPRINTS));
+    for (size_t i = 0; i < LENGTH(renewed); i++)
+        json_object_set(brief, renewed[i], json_object_get(run->reading, renewed[i]));
     description_save(brief, setting_text(run->settings, SET_READING), false);
     json_decref(brief);
     return true;

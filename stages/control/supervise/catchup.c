@@ -12,6 +12,7 @@
 #include "send.h"
 #include "source/publication.h"
 #include "source/source.h"
+#include "store/state.h"
 #include "store/steps.h"
 
 enum {
@@ -119,5 +120,26 @@ void catchup_copy(void *argument)
     move(&run, oids, TABLE_COPYING, TABLE_CATCHING_UP, export.lsn);
     catch_up(&run, &export);
     free(oids);
+    settings_free(&settings);
+}
+
+void catchup_tell(void *argument)
+{
+    const Run *parent = argument;
+    Settings settings = settings_copy(parent->settings);
+    Run run = {.settings = &settings, .sink = parent->sink, .reading = parent->reading};
+    const WorkList none = {0};
+
+    pipes_supervise(run_listen, &run, false);
+    run.job.state = JOB_STREAMING;
+    run.store = store_open(&settings, SINK_TARGET);
+    run_brief(&run, NULL, json_pack("{so}", "deferred", run_list_ids(&parent->due)));
+
+    Export export = run_export(&run, &none, true);
+    setting_put(&settings, SET_BESIDE, lsn_text(export.lsn).text);
+    send_to_target(&run, &none, &export);
+    job_notify(store_conn(run.store));
+    export_close(&export);
+    store_close(run.store);
     settings_free(&settings);
 }

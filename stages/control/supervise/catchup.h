@@ -5,4 +5,7 @@
 /* For pipe_fork(), with a Run. It goes on until the stream has taken over the tables. */
 void catchup_copy(void *argument);
 
+/* Likewise: gives the target a reading that concerns none of the stream's tables. */
+void catchup_tell(void *run);
+
 #endif

@@ -20,7 +20,7 @@
 enum {
     DRAIN_MS = (STOP_GRACE_SECONDS - 1) * 1000,
     STRAGGLER_MS = 2000,
-    MOST_PIPES = 2, /* a stream, and a copy beside it */
+    MOST_PIPES = 3, /* a stream, and beside it a copy and a reading */
 };
 
 typedef struct {
@@ -269,6 +269,16 @@ void pipes_wait(int fd, int64_t timeout_ms)
     }
 }
 
+/* Where `pipe` is listed. For NULL, a free place. */
+static Pipe **place_of(const Pipe *pipe)
+{
+    size_t i = 0;
+
+    while (i < MOST_PIPES - 1 && pipes[i] != pipe)
+        i++;
+    return &pipes[i];
+}
+
 /* Returns NULL in the new process. */
 static Pipe *spawn(void)
 {
@@ -282,7 +292,7 @@ static Pipe *spawn(void)
     if (pipe2(presence, O_CLOEXEC) != 0)
         die_errno("could not create a pipe");
     pipe->presence_fd = presence[0];
-    pipes[pipes[0] != NULL] = pipe;
+    *place_of(NULL) = pipe;
 
     pipe->leader = pipes_fork();
     if (pipe->leader == 0) {
@@ -385,12 +395,16 @@ Verdict pipe_finish(Pipe *pipe)
 
     const Verdict verdict = judge(pipe);
 
-    pipes[pipes[0] != pipe] = NULL;
+    *place_of(pipe) = NULL;
     pipe_kill(pipe);
     rundir_remove(pipe->directory);
     oidmap_clear(&pipe->members, member_free);
     free(pipe);
-    stops_in_order = always_lingers || pipes[0] || pipes[1];
+
+    bool lingers = always_lingers;
+    for (size_t i = 0; i < MOST_PIPES; i++)
+        lingers |= pipes[i] != NULL;
+    stops_in_order = lingers;
     return verdict;
 }
 

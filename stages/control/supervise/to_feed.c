@@ -48,6 +48,9 @@ static void suit_source(Run *run)
 {
     Conn *source = run_source(run);
 
+    /* A feed has no schema to keep the same. */
+    if (setting_number(run->settings, SET_DDL) == DDL_MIRROR)
+        setting_put(run->settings, SET_DDL, "add");
     if (!setting_given(run->settings, SET_ENCODING) &&
         strcmp(conn_server_encoding(source), "SQL_ASCII") != 0)
         setting_put(run->settings, SET_ENCODING, "UTF8");

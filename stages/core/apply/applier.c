@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "pg/error.h"
+#include "pg/query.h"
 #include "store/objects.h"
 
 /* A guarded stream's changes to a table that the job lacks will be in that table's copy. */
@@ -31,6 +32,10 @@ void applier_read_copies(Applier *applier)
     if (applier->reading.mode != DDL_FOLLOW && applier->header.content == CONTENT_CHANGES &&
         applier->job.bookmark.position < applier->reading.position)
         applier->bindings = objects_read_bindings(applier->target);
+    json_decref(applier->renames);
+    applier->renames = applier->bindings.count > 0 && applier->reading.mode == DDL_MIRROR
+                           ? objects_read_renames(applier->target)
+                           : NULL;
     for (size_t i = 0; i < applier->tables.count; i++)
         place_table(applier, applier->tables.entries[i].value);
 }
@@ -40,9 +45,32 @@ void applier_load_reading(Applier *applier)
     applier->reading = readings_load_summary(applier->target);
 }
 
-Table *applier_add_table(Applier *applier, const Frame *relation)
+static void take_name(char **name, const json_t *present)
 {
-    Table *table = table_new(relation_parse(relation));
+    if (!json_is_string(present))
+        return;
+    free(*name);
+    *name = xstrdup(json_string_value(present));
+}
+
+/* The target has been given the new names already. */
+static Relation *renamed(Relation *relation, const json_t *renames)
+{
+    const json_t *table = json_object_get(renames, number_text(relation->oid).text);
+
+    take_name(&relation->schema, json_object_get(table, "schema"));
+    take_name(&relation->name, json_object_get(table, "name"));
+    for (size_t i = 0; i < relation->column_count && table; i++)
+        take_name(&relation->columns[i].name,
+                  json_object_get(json_object_get(table, "columns"), relation->columns[i].name));
+    return relation;
+}
+
+Table *applier_add_table(Applier *applier, const Frame *relation, Lsn commit_lsn)
+{
+    Table *table =
+        table_new(renamed(relation_parse(relation),
+                          commit_lsn < applier->reading.position ? applier->renames : NULL));
 
     place_table(applier, table);
     return oidmap_put(&applier->tables, table->relation->oid, table);
@@ -99,6 +127,7 @@ void applier_close(Applier *applier)
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->copies, free);
     oidmap_clear(&applier->bindings, free);
+    json_decref(applier->renames);
     buf_free(&applier->asked);
     job_free(&applier->job);
     header_free(&applier->header);

@@ -18,6 +18,7 @@ typedef struct {
     OidMap tables;          /* of Table, as the stream last described them */
     OidMap copies;          /* as tables_read_positions() gives them */
     OidMap bindings;        /* as objects_read_bindings() gives them, while names are in doubt */
+    json_t *renames;        /* as objects_read_renames() does, likewise; or NULL */
     bool has_unfinished_tables;
     bool tables_moved; /* or may have, since the supervisor was last told */
     Lsn told_at;       /* the position then */
@@ -35,8 +36,8 @@ typedef struct {
     } applied;
 } Applier;
 
-/* Takes in a RELATION frame. Returns the Table that it replaces, or NULL. */
-Table *applier_add_table(Applier *applier, const Frame *relation);
+/* Takes in a RELATION frame of this transaction. Returns the Table that it replaces, or NULL. */
+Table *applier_add_table(Applier *applier, const Frame *relation, Lsn commit_lsn);
 
 /* These read again from the target what their names say. */
 void applier_read_copies(Applier *applier);

@@ -108,6 +108,7 @@ typedef struct {
     char *message;
     char *hint;
     uint32_t misshapen; /* the OID of a table that is missing or lacks a column; or 0 */
+    uint32_t refusing;  /* of one whose types or checks refuse a value; or 0 */
 } Problem;
 
 /* Takes the relation. */

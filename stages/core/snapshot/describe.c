@@ -72,7 +72,7 @@ static void enqueue_needs(Describer *d, const json_t *root)
     enqueue_all(d, json_object_get(root, "parents"));
 }
 
-static void describe_some(Describer *d, size_t first, size_t count)
+static void describe_some(Describer *d, size_t first, size_t count, bool with_users)
 {
     json_t *frame = json_pack("{s[] s[] sb}", "ids", "families", "tentative", d->tentative);
     Buf ids = {0};
@@ -86,7 +86,8 @@ static void describe_some(Describer *d, size_t first, size_t count)
 
     /* The functions that print definitions see the catalog as it is now, not in the snapshot. */
     PGresult *result =
-        query_try_often(d->source, describe_sql, PARAMS(buf_str(&ids), d->deep ? "t" : "f", "f"));
+        query_try_often(d->source, describe_sql,
+                        PARAMS(buf_str(&ids), d->deep ? "t" : "f", with_users ? "t" : "f"));
     if (error_is(result, "XX000") || error_is(result, "42P01"))
         die(PGS_EXIT_TRANSIENT, "the source's schema changed while it was being read");
     if (!result_is_ok(result))
@@ -134,8 +135,10 @@ static void enqueue_everything(Describer *d, const json_t *reading)
 void describe_reading(Writer *out, Conn *source, const Export *export, json_t *reading,
                       const WorkList *list)
 {
-    const bool deep = description_mode(reading) == DDL_FOLLOW;
-    Describer d = {out,           source,      deep, deep && !field_flag(reading, "thorough"),
+    const DdlMode mode = description_mode(reading);
+    const bool deep = mode == DDL_FOLLOW || mode == DDL_MIRROR;
+    Describer d = {out,           source,
+                   deep,          mode == DDL_FOLLOW && !field_flag(reading, "thorough"),
                    json_object(), json_array()};
     json_t *copied = json_array();
 
@@ -145,8 +148,14 @@ void describe_reading(Writer *out, Conn *source, const Export *export, json_t *r
         die(PGS_EXIT_TRANSIENT, "a default partition took rows while the schema was being read");
     json_object_del(reading, "left");
     enqueue_all(&d, json_object_get(reading, "changed"));
+    if (mode == DDL_MIRROR)
+        enqueue_all(&d, json_object_get(reading, "deferred"));
+
+    /* An object's name is part of the descriptions of those that use it. */
+    const size_t altered = mode == DDL_MIRROR ? json_array_size(d.queue) : 0;
     for (size_t i = 0; i < list->count; i++) {
-        enqueue_table(&d, list->items[i].oid);
+        if (mode != DDL_MIRROR || !field_flag(reading, "delivered"))
+            enqueue_table(&d, list->items[i].oid);
         json_array_append_new(copied, table_id(list->items[i].oid));
     }
     if (field_flag(reading, "thorough"))
@@ -155,15 +164,15 @@ void describe_reading(Writer *out, Conn *source, const Export *export, json_t *r
         enqueue_query(&d, "SELECT tableoid, oid FROM pg_type WHERE typtype = 'e'");
 
     for (size_t done = 0, count = 0; done < json_array_size(d.queue); done += count) {
-        count = MIN(json_array_size(d.queue) - done, FAMILIES_A_FRAME);
-        describe_some(&d, done, count);
+        count = MIN((done < altered ? altered : json_array_size(d.queue)) - done, FAMILIES_A_FRAME);
+        describe_some(&d, done, count, done < altered);
     }
     query_run(source, "ROLLBACK", NO_PARAMS);
 
     json_array_extend(copied, json_object_get(reading, "deferred"));
     json_object_del(reading, "deferred");
     json_object_set_new(reading, "copied", copied);
-    if (!field_flag(reading, "delivered"))
+    if (!field_flag(reading, "delivered") || mode == DDL_MIRROR)
         description_put(writer_buf(out), FRAME_READING, reading);
     json_decref(d.queue);
     json_decref(d.seen);

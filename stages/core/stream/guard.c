@@ -11,16 +11,19 @@
 #include "source/fingerprints.h"
 #include "source/retention.h"
 #include "source/source.h"
+#include "source/versions.h"
 
 enum {
     CHECK_INTERVAL_MS = RETENTION_REPORT_MS,
-    IDLE_FACTOR = 100, /* checks of a large catalog take no more than this part of the time */
+    MIRROR_INTERVAL_MS = 500,
+    IDLE_FACTOR = 150, /* checks of a large catalog take no more than this part of the time */
 
     /*
      * Fingerprints that have merely aged could one day make a harmless change look like a rewrite.
      */
     REFRESH_INTERVAL_MS = 10 * 60 * 1000,
 
+    LIKELY_PULSE_US = 4000,
     VISIBILITY_WAIT_MS = 2000,
     VISIBILITY_POLL_MS = 2,
 };
@@ -34,7 +37,10 @@ Guard guard_new(Conn *source, json_t *reading)
         guard.key = trigger_read_key(source);
     guard.fingerprints = fingerprints_parse(field_text(guard.reading, KEY_FINGERPRINTS));
     guard.only = description_list_oids(guard.reading, "beside");
-    guard.due_ms = guard.refreshed_ms + CHECK_INTERVAL_MS;
+    guard.interval_ms =
+        description_mode(reading) == DDL_MIRROR ? MIRROR_INTERVAL_MS : CHECK_INTERVAL_MS;
+    guard.due_ms = guard.refreshed_ms + guard.interval_ms;
+    guard.report_ms = guard.refreshed_ms + RETENTION_REPORT_MS;
     guard.read_at = guard.reading && !reading_must_wait(source->settings)
                         ? field_lsn(guard.reading, "position")
                         : LSN_NEVER;
@@ -81,6 +87,18 @@ static void heed(Guard *guard, Gap gap)
     }
 }
 
+/* A table is described anew after any DDL on it. So no row arrives before a right has been taken.
+ */
+static void check_version(Guard *guard, uint32_t oid)
+{
+    if (description_mode(guard->reading) != DDL_MIRROR)
+        return;
+
+    char *line = versions_read_table(guard->source, oid);
+    guard->tripped |= !versions_include(field_text(guard->reading, "versions"), line);
+    free(line);
+}
+
 static void check_one(Guard *guard, uint32_t oid)
 {
     char *text = fingerprints_read(source_of(guard), field_flag(guard->reading, "own"), oid);
@@ -96,6 +114,8 @@ static void check_one(Guard *guard, uint32_t oid)
 
     if (matters && fingerprint_has_changed(then, now))
         heed(guard, fingerprint_is_newcomer(then, now) ? GAP_NEWCOMERS : GAP_CHANGES);
+    else if (matters && then && then->root != 0 && oid != ENUMS_FINGERPRINT)
+        check_version(guard, oid);
     oidmap_clear(&fingerprints, free);
     free(text);
 }
@@ -143,7 +163,7 @@ bool guard_trusts(const Guard *guard, const Begin *transaction, Bytes content)
 void guard_hurry(Guard *guard, Lsn position)
 {
     if (position > guard->read_at)
-        guard->due_ms = 0;
+        guard->due_ms = guard->rested_ms = 0;
 }
 
 void guard_note_ddl(Guard *guard, Lsn position)
@@ -152,24 +172,54 @@ void guard_note_ddl(Guard *guard, Lsn position)
         guard->due_ms = MIN(guard->due_ms, guard->rested_ms);
 }
 
-void guard_tick(Guard *guard)
+static void check_all(Guard *guard, const char *pulse, bool refreshing)
 {
-    if (guard->read_at == LSN_NEVER || guard->only.count > 0 || clock_ms() < guard->due_ms)
-        return;
-
-    Conn *source = source_of(guard);
     const int64_t start = clock_ms();
-    reread_fingerprints(guard);
-
-    const Gap gap =
-        gap_since(guard->reading, source, start - guard->refreshed_ms > REFRESH_INTERVAL_MS);
-    guard->told = false;
-    heed(guard, gap);
-    if (gap != GAP_NONE)
-        guard->refreshed_ms = start;
-
+    const Gap gap = gap_since(guard->reading, guard->source, refreshing);
     const int64_t end = clock_ms();
-    guard->rested_ms = end + (end - start) * IDLE_FACTOR;
-    guard->due_ms = MAX(end + CHECK_INTERVAL_MS, guard->rested_ms);
-    retention_report(source);
+
+    heed(guard, gap);
+    if (gap == GAP_NONE) {
+        field_set(guard->reading, "pulse", pulse);
+        guard->told = false;
+        guard->rested_ms = end + (end - start) * IDLE_FACTOR;
+    }
+    if (refreshing)
+        guard->refreshed_ms = start;
+}
+
+/* One slow answer may be the machine's doing, so the estimate only doubles. */
+static char *take_pulse(Guard *guard)
+{
+    Conn *source = source_of(guard);
+    const int64_t start_us = clock_us();
+    char *pulse = versions_read_pulse(source);
+    const int64_t cost_us = clock_us() - start_us - source->round_trip_us;
+
+    guard->pulse_cost_us = MIN(cost_us, MAX(guard->pulse_cost_us * 2, LIKELY_PULSE_US));
+    guard->due_ms = clock_ms() + MAX(guard->interval_ms, guard->pulse_cost_us * IDLE_FACTOR / 1000);
+    return pulse;
+}
+
+int64_t guard_tick(Guard *guard)
+{
+    if (guard->read_at == LSN_NEVER || guard->only.count > 0)
+        return INT64_MAX;
+    if (clock_ms() < guard->due_ms)
+        return guard->due_ms - clock_ms();
+
+    char *pulse = take_pulse(guard);
+    const bool refreshing = clock_ms() - guard->refreshed_ms > REFRESH_INTERVAL_MS;
+
+    reread_fingerprints(guard);
+    guard->told &= !field_is(guard->reading, "pulse", pulse);
+    if (refreshing || (!field_is(guard->reading, "pulse", pulse) && clock_ms() >= guard->rested_ms))
+        check_all(guard, pulse, refreshing);
+    free(pulse);
+
+    if (clock_ms() >= guard->report_ms) {
+        retention_report(guard->source);
+        guard->report_ms = clock_ms() + RETENTION_REPORT_MS - MIRROR_INTERVAL_MS;
+    }
+    return guard->due_ms - clock_ms();
 }

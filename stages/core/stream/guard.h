@@ -27,7 +27,10 @@ typedef struct {
     bool watches_enums;
     Lsn enums_checked_at;
     int64_t refreshed_ms;
+    int64_t interval_ms;
     int64_t due_ms;
+    int64_t pulse_cost_us;
+    int64_t report_ms; /* when the retained WAL is next to be reported */
     int64_t rested_ms; /* when the source has had its rest from the last check */
     bool tripped;
 } Guard;
@@ -51,7 +54,8 @@ void guard_hurry(Guard *guard, Lsn position);
 /* The same for DDL, but only once the source has rested: a migration may have thousands. */
 void guard_note_ddl(Guard *guard, Lsn position);
 
-/* Between transactions: checks all fingerprints if that is due, and reports the retained WAL. */
-void guard_tick(Guard *guard);
+/* Between transactions: checks all fingerprints if that is due, and reports the retained WAL.
+ * Returns the milliseconds until it is due again. */
+int64_t guard_tick(Guard *guard);
 
 #endif

@@ -133,12 +133,8 @@ static void write_position(Relay *relay)
     relay->last_written_ms = clock_ms();
 }
 
-int64_t relay_tick(Relay *relay)
+static int64_t write_idle_position(Relay *relay)
 {
-    if (!relay->in_transaction && !relay->done) {
-        guard_tick(relay->guard);
-        relay->done = relay->guard->tripped;
-    }
     if (relay->in_transaction || relay->reached <= relay->written)
         return INT64_MAX;
 
@@ -152,6 +148,19 @@ int64_t relay_tick(Relay *relay)
     write_position(relay);
     relay->idle_interval_ms = MIN(relay->idle_interval_ms * 2, LONGEST_IDLE_INTERVAL_MS);
     return INT64_MAX;
+}
+
+int64_t relay_tick(Relay *relay)
+{
+    int64_t guard_ms = INT64_MAX;
+
+    if (!relay->in_transaction && !relay->done) {
+        guard_ms = guard_tick(relay->guard);
+        relay->done = relay->guard->tripped;
+    }
+
+    const int64_t idle_ms = write_idle_position(relay);
+    return MAX(MIN(guard_ms, idle_ms), 0);
 }
 
 void relay_end(Relay *relay)

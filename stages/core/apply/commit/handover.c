@@ -31,8 +31,11 @@ void handover_make(Applier *applier)
         changed |= handover.changed;
     }
 
+    /* A reading that concerns none of the stream's tables is applied beside it. */
+    const Lsn read_at = applier->reading.position;
+    applier_load_reading(applier);
+    changed |= applier->reading.position != read_at;
     if (changed) {
-        applier_load_reading(applier);
         applier_read_copies(applier);
         follow_do_due_work(applier);
     }

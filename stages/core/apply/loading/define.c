@@ -186,6 +186,31 @@ static void take_step(Definer *definer, const Applier *applier, const Frame *fra
     }
 }
 
+/* The loader builds them side by side, and without holding up a stream. Later they are found made.
+ */
+static void add_index_steps(Definer *definer, const Applier *applier)
+{
+    for (size_t i = 0; i < definer->notices.count; i++) {
+        const TableNotice *notice = definer->notices.entries[i].value;
+        json_t *unbuilt = objects_read_unbuilt(applier->target, notice->relation);
+
+        for (size_t k = 0; k < json_array_size(unbuilt); k++) {
+            const json_t *index = json_array_get(unbuilt, k);
+
+            steps_add(applier->target,
+                      &(Step){.id = ++definer->last_id,
+                              .phase = PHASE_INDEX,
+                              .optional = true,
+                              .kind = field_text(index, "kind"),
+                              .schema = "",
+                              .name = field_text(index, "name"),
+                              .sql = field_text(index, "create")},
+                      definer->base, notice->size);
+        }
+        json_decref(unbuilt);
+    }
+}
+
 static void add_analyze_steps(Definer *definer, const Applier *applier)
 {
     for (size_t i = 0; i < definer->notices.count; i++) {
@@ -221,6 +246,8 @@ static void end(Definer *definer, Applier *applier)
     }
     for (size_t i = 0; i < definer->existing_count; i++)
         steps_leave_out(target, definer->existing[i]);
+    if (applier->reading.mode == DDL_MIRROR && !definer->starts_job)
+        add_index_steps(definer, applier);
     add_analyze_steps(definer, applier);
     steps_add(target,
               &(Step){.id = ++definer->last_id,

@@ -146,7 +146,7 @@ static void leave_piece(Loader *loader, const Frame *frame)
 void loader_take(Loader *loader, const Frame *frame, FrameKind unit)
 {
     if (frame->kind == FRAME_RELATION && unit != FRAME_COPY_BEGIN) {
-        Table *replaced = applier_add_table(loader->applier, frame);
+        Table *replaced = applier_add_table(loader->applier, frame, LSN_NEVER);
         if (replaced && unit)
             die(PGS_EXIT_DAMAGED, "malformed stream: a schema describes a table twice");
         table_free(replaced);

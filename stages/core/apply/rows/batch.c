@@ -34,6 +34,12 @@ static void read_change(Batch *batch, const Applier *applier, const Frame *frame
         item.table = table_to_change(batch, applier, change_parse(frame).relation);
         item.table_count = item.table != NULL;
     }
+
+    /* A partition that is published through its root is described just before its first change. */
+    if (item.table && batch->described != 0 && !oidmap_get(&applier->copies, batch->described) &&
+        batch->described != item.table->relation->oid)
+        oidmap_put(&batch->partitions, batch->described, item.table);
+    batch->described = 0;
     buf_put(&batch->items, &item, sizeof item);
 }
 
@@ -65,13 +71,25 @@ void batch_read(Batch *batch, Applier *applier, Bytes frames)
             if (batch->open.commit_lsn >= applier->job.bookmark.position)
                 batch->ddl = frame.whole.data;
         } else if (frame.kind == FRAME_RELATION) {
-            Table *replaced = applier_add_table(applier, &frame);
+            Table *replaced = applier_add_table(applier, &frame, batch->open.commit_lsn);
+
+            batch->described =
+                cursor_u32(&(Cursor){frame.payload.data, frame.payload.len}, "a table's OID");
             if (replaced)
                 *APPEND(batch->replaced, batch->replaced_count) = replaced;
         }
     }
     if (batch->open.commit_lsn != LSN_NONE)
         add_transaction(batch, batch->open.commit_lsn, LSN_NONE, batch->open.time);
+}
+
+void batch_pass_over(Batch *batch, uint32_t oid)
+{
+    for (Item *item = batch_items(batch); item < batch_items(batch) + batch_item_count(batch);
+         item++) {
+        if (item->table && item->table->relation->oid == oid)
+            *item = (Item){.frame = item->frame};
+    }
 }
 
 Range batch_range(const Batch *batch, size_t from, size_t to)
@@ -96,6 +114,7 @@ void batch_clear(Batch *batch)
         table_free(batch->replaced[i]);
     batch->items.len = batch->transactions.len = batch->replaced_count = 0;
     batch->ddl = NULL;
+    oidmap_clear(&batch->partitions, NULL);
 }
 
 void batch_free(Batch *batch)

@@ -27,6 +27,8 @@ typedef struct {
     Buf transactions;
     Begin open;         /* the last BEGIN, which may have been in an earlier batch */
     const uint8_t *ddl; /* the DDL frame that ends the batch, unless the target has it already */
+    uint32_t described; /* the table of the last RELATION frame, until the next change */
+    OidMap partitions;  /* those that were described, each with its root's Table */
     Table **replaced;
     size_t replaced_count;
 } Batch;
@@ -46,6 +48,9 @@ typedef struct {
 void batch_read(Batch *batch, Applier *applier, Bytes frames);
 void batch_clear(Batch *batch);
 void batch_free(Batch *batch);
+
+/* Leaves out the changes to the rows of this table. */
+void batch_pass_over(Batch *batch, uint32_t oid);
 
 /* Transactions `from` up to `to`, which is greater. The caller lists the tables. */
 Range batch_range(const Batch *batch, size_t from, size_t to);

@@ -119,6 +119,12 @@ static void explain_row(const Pipeline *pipeline, const Item *item, Problem *pro
     free(key);
 }
 
+/* A bad value, a NULL, or a failed check. */
+static bool is_refused_value(const PGresult *error)
+{
+    return error && (error_is(error, "22") || error_is(error, "23502") || error_is(error, "23514"));
+}
+
 void explain_failure(const Pipeline *pipeline, const Item *items, size_t count, Problem *problem)
 {
     const LaxConstraint *lax = pipeline->unmet.lax;
@@ -131,9 +137,11 @@ void explain_failure(const Pipeline *pipeline, const Item *items, size_t count, 
     while (item < items + count && item->frame != pipeline->unmet.frame)
         item++;
 
-    if (item < items + count && item->table)
+    if (item < items + count && item->table) {
         explain_row(pipeline, item, problem);
-    else if (item < items + count)
+        if (is_refused_value(pipeline->error))
+            problem->refusing = item->table->relation->oid;
+    } else if (item < items + count)
         problem_set(problem,
                     xsprintf("could not truncate table \"%s\": %s", item->tables[0]->label, reason),
                     "Mend that on the target, then run again.");

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "moves.h"
 #include "pg/error.h"
 #include "pg/query.h"
 
@@ -44,7 +45,8 @@ static bool run_property(const Alterer *a, Object *object, const char *name, con
     char *sql = complete(object->applied, field_text(property, way));
     const Outcome outcome =
         edit_run(a->editor, object, edit, sql,
-                 edit == EDIT_RELAX ? !following : field_flag(property, "optional"));
+                 edit == EDIT_RELAX ? !following && a->editor->mode != DDL_MIRROR
+                                    : field_flag(property, "optional"));
 
     /* Earlier changes lack the values that the column no longer computes. */
     if (edit == EDIT_EXPRESSION && unsets && !following && outcome != OUTCOME_OPEN)
@@ -70,11 +72,22 @@ static bool drop(const Alterer *a, Object *object)
     const bool with_root = object != object->root && !object->root->wanted;
     const bool stays = a->editor->mode == DDL_ADD && object_is(object, "COLUMN") && !with_root;
 
+    const bool by_itself = !with_root || field_flag(object->applied, "refers") ||
+                           (object->at_once && a->editor->mode == DDL_MIRROR);
+
     if (stays)
         return unset_property(a, object, "not null");
-    if ((!with_root || field_flag(object->applied, "refers")) &&
-        edit_run(a->editor, object, EDIT_DROP, field_text(object->applied, "drop"), false) ==
-            OUTCOME_OPEN)
+
+    /* Until they are dropped, a table has its parts, and a column must do without values. */
+    if (a->editor->mode == DDL_MIRROR && !by_itself && object->root->applied) {
+        object->waits = true;
+        return false;
+    }
+    if (a->editor->mode == DDL_MIRROR && !with_root && !a->editor->caught_up &&
+        !unset_property(a, object, "not null"))
+        return false;
+    if (by_itself && edit_run(a->editor, object, EDIT_DROP, field_text(object->applied, "drop"),
+                              false) == OUTCOME_OPEN)
         return false;
     json_decref(object->applied);
     object->applied = NULL;
@@ -418,6 +431,8 @@ bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
     const Alterer a = {editor, objects};
     const Object *failed = run_pass(&a, take_away);
 
+    if (!failed && editor->mode == DDL_MIRROR)
+        failed = moves_make(editor, objects);
     if (!failed)
         failed = run_pass(&a, rename_object);
     block_misplaced(objects);

@@ -6,11 +6,13 @@
 #include "keep.h"
 #include "partitions.h"
 #include "pg/error.h"
+#include "remake.h"
 #include "sink/target.h"
 #include "store/state.h"
 #include "store/tables.h"
 
 /* SQLSTATE codes. A list has blanks between them. */
+#define NOT_SUPPORTED "0A000"
 #define DATA_EXCEPTIONS "22"
 #define INVALID_PARAMETER "22023"
 #define CONSTRAINT_VIOLATIONS "23"
@@ -179,6 +181,30 @@ static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, 
     return result;
 }
 
+/* A column cannot change its type under a view, be that the source's or the target's own. */
+static PGresult *try_without_views(Conn *target, const Object *column, const char *sql)
+{
+    Remaking views = views_plan(target, field_text(column->root->applied, "handle"),
+                                field_text(column->applied, "name"));
+
+    query_run(target, "SAVEPOINT views", NO_PARAMS);
+
+    PGresult *result = edit_try(target, views.drop, NO_PARAMS);
+    if (result_is_ok(result)) {
+        PQclear(result);
+        result = try_on_any_rows(target, column, EDIT_RETYPE, sql);
+    }
+    if (result_is_ok(result)) {
+        PQclear(result);
+        result = edit_try(target, views.create, NO_PARAMS);
+    }
+    query_run(target, result_is_ok(result) ? "RELEASE views" : "ROLLBACK TO views; RELEASE views",
+              NO_PARAMS);
+    free(views.drop);
+    free(views.create);
+    return result;
+}
+
 static Outcome ask(Editor *editor, Object *object, Edit edit, const char *sql)
 {
     if (target_shows(editor->target, object, edit))
@@ -196,8 +222,8 @@ static Outcome ask(Editor *editor, Object *object, Edit edit, const char *sql)
 
 static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sql, bool optional)
 {
-    const bool attaches =
-        editor->mode == DDL_ADD && edit == EDIT_CREATE && object_is(object, "PARENT");
+    const bool reads_ahead = editor->mode == DDL_ADD || editor->mode == DDL_MIRROR;
+    const bool attaches = reads_ahead && edit == EDIT_CREATE && object_is(object, "PARENT");
     char *parent = attaches ? object_find_parent(editor->target, object) : NULL;
 
     if (attaches && !parent && json_object_get(object->wanted, "above"))
@@ -206,6 +232,11 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
     char *first = parent ? partitions_conforming_sql(editor->target, object, parent) : NULL;
     char *script = first ? xsprintf("%s; %s", first, sql) : xstrdup(sql);
     PGresult *result = try_on_any_rows(editor->target, object, edit, script);
+
+    if (editor->mode == DDL_MIRROR && edit == EDIT_RETYPE && error_is(result, NOT_SUPPORTED)) {
+        PQclear(result);
+        result = try_without_views(editor->target, object, script);
+    }
     free(script);
     free(first);
     free(parent);
@@ -232,8 +263,10 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
     const bool may_wait = !editor->caught_up || (attaches && editor->asked.len > 0);
     object->waits = error_is(result, UNCOMMITTED_LABEL) ||
                     (may_wait && !(object->routed && object->at_once) &&
-                     (error_is(result, FOREIGN_KEY_VIOLATION) || editor->mode == DDL_ADD) &&
+                     (error_is(result, FOREIGN_KEY_VIOLATION) || reads_ahead) &&
                      (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
+    object->waits |= editor->mode == DDL_MIRROR && !editor->caught_up && !object->at_once &&
+                     policy_lets_wait(object, edit);
     object->may_fail =
         optional || (error_is(result, FOREIGN_KEY_VIOLATION) && !object_is(object, "PARENT")) ||
         (!editor->whole && field_flag(object->wanted, "refers") && is_undefined(result));

@@ -50,11 +50,11 @@ static void rebind_columns(Conn *target, const Objects *objects)
     }
 }
 
-static void update_table(Conn *target, const Object *table, bool following)
+static void update_table(Conn *target, const Object *table, bool drops)
 {
     if (table->applied && !table->blocked)
         object_rename_table(target, table);
-    else if (!table->applied && !table->wanted && following)
+    else if (!table->applied && !table->wanted && drops)
         tables_remove(target, id_oid(table->id));
 }
 
@@ -93,15 +93,16 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     Editor editor = {.target = target,
                      .mode = mode,
                      .whole = applier->reading.whole,
-                     .caught_up = position >= caught_up_at(applier)};
-    Objects objects = objects_read_due(target, mode == DDL_FOLLOW && editor.whole,
-                                       json_object_get(cause, "copied"));
+                     .caught_up = applier->beside == LSN_NONE && position >= caught_up_at(applier)};
+    const bool drops = mode == DDL_FOLLOW || mode == DDL_MIRROR;
+    Objects objects = objects_read_due(target, drops && editor.whole,
+                                       json_object_get(cause, "copied"), mode == DDL_MIRROR);
 
     blank_unlisted(&objects, applier->header.publication_oid);
     partitions_move_rows(applier, &objects, mode, cause);
-    if (mode != DDL_FOLLOW)
+    if (!drops)
         rebind_columns(target, &objects);
-    if (mode == DDL_ADD)
+    if (mode == DDL_ADD || mode == DDL_MIRROR)
         partitions_schedule(applier, &objects, cause);
 
     query_run(target, "SET LOCAL check_function_bodies = off; SET LOCAL enable_seqscan = on",
@@ -119,7 +120,7 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
         if (o->created && lists_oid(json_object_get(json_object_get(cause, "born"), o->id),
                                     applier->header.publication_oid))
             object_add_table(target, o, position);
-        update_table(target, o, mode == DDL_FOLLOW);
+        update_table(target, o, drops);
     }
     objects_save(target, &objects);
     buf_free(&applier->asked);
@@ -175,7 +176,8 @@ void follow_reading(Applier *applier, const Frame *frame, Lsn snapshot, bool sta
         return;
     }
 
-    readings_save(target, reading, snapshot);
+    if (!field_flag(reading, "delivered"))
+        readings_save(target, reading, snapshot);
     applier_load_reading(applier);
 
     if (!starts_job) {
@@ -183,7 +185,13 @@ void follow_reading(Applier *applier, const Frame *frame, Lsn snapshot, bool sta
 
         for (size_t i = 0; i < json_array_size(copied); i++)
             sql_list_oid(&oids, id_oid(json_string_value(json_array_get(copied, i))));
-        tables_mark_waiting(target, buf_str(&oids));
+
+        /* Beside the stream, it is for that to let go of them. */
+        if (applier->beside == LSN_NONE)
+            tables_mark_waiting(target, buf_str(&oids));
+        if (applier->reading.mode == DDL_MIRROR &&
+            json_array_size(json_object_get(reading, "changed")) > 0)
+            steps_hasten(target);
         buf_free(&oids);
         applier_read_copies(applier);
         objects_adopt(target);
@@ -262,7 +270,7 @@ static void call_off_copies(const Applier *applier, const json_t *ddl, Lsn commi
     for (size_t i = 0; i < json_array_size(concerned); i++) {
         const char *id = json_string_value(json_array_get(concerned, i));
 
-        any_type |= id && strncmp(id, "pg_type/", strlen("pg_type/")) == 0;
+        any_type |= id && id_is_of(id, "pg_type");
         if (id && id_is_relation(id))
             sql_list_oid(&oids, id_oid(id));
     }
@@ -315,6 +323,8 @@ const char *follow_advice(const Applier *applier, const Problem *problem)
 void follow_retry(Applier *applier)
 {
     query_run(applier->target, "BEGIN", NO_PARAMS);
+    steps_take_turn(applier->target);
+    applier_load_reading(applier);
     objects_adopt(applier->target);
     reconcile_or_die(applier, NULL);
     query_run(applier->target, "COMMIT", NO_PARAMS);
@@ -362,10 +372,14 @@ void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
     if (read_at != LSN_NONE && commit_lsn >= read_at)
         supervision_end_outdated("a change does not fit, and the source's schema may have changed");
 
-    /* It has a name that the table or a column bore only between two readings. */
-    if (problem->misshapen && applier->reading.mode != DDL_FOLLOW && applier->asked.len == 0 &&
+    /* It has a name that was borne only between two readings, or a value that was good only then.
+     */
+    const uint32_t table = problem->misshapen || applier->reading.mode != DDL_MIRROR
+                               ? problem->misshapen
+                               : problem->refusing;
+    if (table && applier->reading.mode != DDL_FOLLOW && applier->asked.len == 0 &&
         commit_lsn < applier->reading.position) {
-        tables_mark_waiting(applier->target, number_text(problem->misshapen).text);
+        tables_mark_waiting(applier->target, number_text(table).text);
         supervision_end_outdated(problem->message);
     }
 }

@@ -25,7 +25,7 @@ void partitions_move_rows(const Applier *applier, const Objects *objects, DdlMod
 
         if (!o->touched || !object_is(o, "PARENT") || !table->wanted || !table->applied)
             continue;
-        if ((following || (mode == DDL_ADD && cause)) && !o->applied &&
+        if ((following || (mode != DDL_STOP && cause)) && !o->applied &&
             has_ancestor_in_job(applier, table->wanted))
             object_mark_stale(applier->target, table->id);
         if (!o->wanted && (following || field_lists(cause, "copied", table->id)) &&
@@ -56,7 +56,9 @@ void partitions_schedule(const Applier *applier, const Objects *objects, const j
 
         any = true;
         o->routed = has_ancestor_in_job(applier, object_description(o));
-        o->at_once = o->routed ? root_is_copied(object_description(o), cause) : !o->wanted;
+        o->at_once = o->routed ? root_is_copied(object_description(o), cause)
+                               : !o->wanted && o->root->wanted;
+        o->root->joins_root |= o->routed && o->wanted;
         if (o->routed && o->at_once && !o->wanted && o->root->wanted &&
             !json_object_get(o->root->wanted, "above") &&
             !field_lists(cause, "copied", o->root->id))

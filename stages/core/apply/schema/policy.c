@@ -44,9 +44,39 @@ static Policy when_adding(const Object *object, Edit edit)
     }
 }
 
+/* Loosens early, and tightens late. A table or a column stays for the changes that still name it.
+ */
+static Policy when_mirroring(const Object *object, Edit edit)
+{
+    const bool builds = object_is(object, "CONSTRAINT") || object_is(object, "INDEX");
+    const bool of_table = object_is(object, "COLUMN") && object_is(object->root, "TABLE");
+
+    /* Attaching a partition would make its indexes under other names. */
+    if (object->root->created && object->root->joins_root)
+        return POLICY_DO;
+    if (object_is(object, "PARENT") || object_is(object, "IDENTITY"))
+        return edit == EDIT_CREATE ||
+                       (edit == EDIT_DROP && object_is(object, "PARENT") && object->root->wanted)
+                   ? when_adding(object, edit)
+                   : POLICY_DO;
+    if (edit == EDIT_DROP)
+        return of_table || object_is(object, "TABLE") ? POLICY_DO_WHEN_CAUGHT_UP : POLICY_DO;
+    if (edit == EDIT_CREATE)
+        return builds ? POLICY_DO_WHEN_CAUGHT_UP : POLICY_DO;
+    if (edit == EDIT_PROPERTY && (builds || of_table) && !object->root->created)
+        return POLICY_DO_WHEN_CAUGHT_UP;
+    return POLICY_DO;
+}
+
 Policy policy_for(DdlMode mode, const Object *object, Edit edit)
 {
-    return mode == DDL_FOLLOW ? POLICY_DO
-           : mode == DDL_ADD  ? when_adding(object, edit)
-                              : when_stopping(object, edit);
+    return mode == DDL_FOLLOW   ? POLICY_DO
+           : mode == DDL_MIRROR ? when_mirroring(object, edit)
+           : mode == DDL_ADD    ? when_adding(object, edit)
+                                : when_stopping(object, edit);
+}
+
+bool policy_lets_wait(const Object *object, Edit edit)
+{
+    return !shapes_rows(object) || edit == EDIT_PROPERTY || edit == EDIT_RELAX;
 }

@@ -23,4 +23,7 @@ typedef enum {
 
 Policy policy_for(DdlMode mode, const Object *object, Edit edit);
 
+/* True if no waiting change depends on it, so that a failure may mend as the target catches up. */
+bool policy_lets_wait(const Object *object, Edit edit);
+
 #endif
