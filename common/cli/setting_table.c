@@ -64,7 +64,7 @@ static const SettingInfo table[SETTING_COUNT] = {
     [SET_WATCH] = {"watch", TYPE_SWITCH, NULL, NULL, "print it again and again, until interrupted"},
     [SET_INTERVAL] = {"interval", TYPE_DURATION, "TIME", "2s", "how often --watch prints"},
     [SET_MAX_LAG] = {"max-lag", TYPE_DURATION, "TIME", NULL,
-                     "exit 1 if the target is further behind than this"},
+                     "exit 1 if the sink is further behind than this"},
     [SET_MAX_KEYS] = {"max-keys", TYPE_COUNT, "N", "20", "differing keys to show for each table"},
     [SET_FENCE] = {"fence", TYPE_SWITCH, NULL, NULL,
                    "first make the source database read-only, and end its sessions"},
@@ -96,7 +96,7 @@ static const SettingInfo table[SETTING_COUNT] = {
     [SET_TURN] = {"turn", TYPE_COUNT, "N", "1", "start with the host whose turn is the Nth"},
     [SET_TAKE_OVER] =
         {"take-over", TYPE_SWITCH, NULL, NULL,
-         "carry on an existing job or slot: wait for its claim, and respect a cutover"},
+         "carry on an existing job or slot: wait for its other run, and respect a cutover"},
     [SET_CONFIG] = {"config", TYPE_TEXT, "FILE", NULL, "a JSON job file of settings"},
     [SET_LOG_FORMAT] = {"log-format", TYPE_CHOICE, "text|json", "text", "the form of messages"},
     [SET_LOG_LEVEL] = {"log-level", TYPE_CHOICE, "debug|info|warning|error", "info",
