@@ -13,7 +13,7 @@ static const SettingInfo table[SETTING_COUNT] = {
                     "the tables to take, such as 'shop.*,users'; a job reads this while new"},
     [SET_UNTIL] = {"until", TYPE_UNTIL, "now|LSN", NULL,
                    "stop once everything committed by then has arrived"},
-    [SET_DDL] = {"ddl", TYPE_CHOICE, "stop|add|follow|mirror", "add",
+    [SET_DDL] = {"ddl", TYPE_CHOICE, "stop|add|follow|mirror", "mirror",
                  "what to do when the source's schema changes"},
     [SET_TEE] = {"tee", TYPE_TEXT, "FILE", NULL, "also append the stream to this file"},
     [SET_FILTER] = {"filter", TYPE_TEXT, "RULES", NULL,
