@@ -133,6 +133,23 @@ Origin origin_parse(const Frame *frame)
     return origin;
 }
 
+void partition_notice_put(Buf *out, PartitionNotice notice)
+{
+    const size_t start = frame_start(out, FRAME_PARTITION);
+    buf_put_u32(out, notice.root);
+    buf_put_u32(out, notice.partition);
+    frame_finish(out, start);
+}
+
+PartitionNotice partition_notice_parse(const Frame *frame)
+{
+    Cursor c = cursor_over(frame->payload);
+    PartitionNotice notice;
+    notice.root = cursor_u32(&c, "a root's OID");
+    notice.partition = cursor_u32(&c, "a partition's OID");
+    return notice;
+}
+
 void message_put(Buf *out, const Message *message)
 {
     const size_t start = frame_start(out, FRAME_MESSAGE);

@@ -75,6 +75,15 @@ typedef struct {
 void origin_put(Buf *out, const Origin *origin);
 Origin origin_parse(const Frame *frame);
 
+/* The next change to `root` is the first that the stream has for this partition of it. */
+typedef struct {
+    uint32_t root;
+    uint32_t partition;
+} PartitionNotice;
+
+void partition_notice_put(Buf *out, PartitionNotice notice);
+PartitionNotice partition_notice_parse(const Frame *frame);
+
 /* From pg_logical_emit_message(), which any role may call. */
 typedef struct {
     Lsn lsn;

@@ -205,7 +205,8 @@ static void take_of_changes(Cutter *cutter, const Frame *frame, Buf *out)
     } else if (frame->kind == FRAME_POSITION) {
         advance(cutter, MIN(position_parse(frame), cutter->until), out);
     } else if (cutter->skipping || frame->kind == FRAME_PLAN ||
-               (frame->kind == FRAME_DDL && cutter->keeps_table)) {
+               ((frame->kind == FRAME_DDL || frame->kind == FRAME_PARTITION) &&
+                cutter->keeps_table)) {
         return;
     } else if (frame->kind == FRAME_ORIGIN && !cutter->in_unit) {
         buf_put(&cutter->opening, frame->whole.data, frame->whole.len);

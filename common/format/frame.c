@@ -27,6 +27,7 @@ static const struct {
     [FRAME_PLAN] = {.known = true, .within = ANY_UNIT, .flags = FRAME_OPTIONAL},
     [FRAME_BEGIN] = {.known = true, .opens = true},
     [FRAME_ORIGIN] = {.known = true, .within = FRAME_BEGIN, .flags = FRAME_OPTIONAL},
+    [FRAME_PARTITION] = {.known = true, .within = FRAME_BEGIN, .flags = FRAME_OPTIONAL},
     [FRAME_INSERT] = {.known = true, .within = FRAME_BEGIN},
     [FRAME_UPDATE] = {.known = true, .within = FRAME_BEGIN},
     [FRAME_DELETE] = {.known = true, .within = FRAME_BEGIN},

@@ -36,6 +36,7 @@ typedef enum {
     FRAME_DELETE = 'D',
     FRAME_TRUNCATE = 'T',
     FRAME_ORIGIN = 'O',
+    FRAME_PARTITION = 'p',
     FRAME_MESSAGE = 'M',
     FRAME_DDL = 'E',
     FRAME_PLAN = 'F',

@@ -394,3 +394,34 @@ bool object_has_parent(Conn *target, uint32_t table)
                " AND coalesce(wanted, applied)->>'kind' = 'PARENT'",
                PARAMS(conn_job(target), number_text(table).text)) > 0;
 }
+
+void objects_lift_lax_checks(Conn *target, const char *oids)
+{
+    static const char sql[] =
+        "WITH RECURSIVE own AS NOT MATERIALIZED (SELECT * FROM pgs.object WHERE (job = $1) IS "
+        "TRUE),"
+        " lax AS MATERIALIZED (SELECT family, applied FROM own WHERE applied->>'kind' = "
+        "'CONSTRAINT'"
+        "  AND applied->>'create' LIKE '% NOT VALID' AND NOT applied ? 'refers'),"
+        " kin (id) AS (SELECT 'pg_class/' || oid FROM unnest(string_to_array($2, ',')) oid"
+        "   WHERE EXISTS (TABLE lax)"
+        "  UNION SELECT next FROM kin, LATERAL (SELECT id FROM own WHERE wanted->'parents' ? kin.id"
+        "   UNION ALL SELECT need FROM own o, jsonb_array_elements_text(wanted->'needs') need"
+        "    WHERE o.id = kin.id AND (wanted->'parents' ? need OR EXISTS (SELECT FROM own"
+        "     WHERE id = need AND wanted->>'kind' IN ('TYPE', 'DOMAIN')))) AS related (next)),"
+        " lifted AS (SELECT * FROM lax WHERE family IN (TABLE kin)),"
+        " noted AS (UPDATE pgs.object o SET applied = NULL, settled = false WHERE job = $1"
+        "  AND family IN (TABLE kin) AND applied->>'kind' = 'CONSTRAINT' AND EXISTS (SELECT FROM "
+        "lifted l"
+        "   WHERE l.applied->'name' = o.applied->'name'"
+        "    AND (l.family = o.family OR o.applied ? 'inherited')))"
+        "SELECT string_agg(regexp_replace(applied->>'drop',"
+        "  '^ALTER (TABLE|DOMAIN) (?:ONLY )?((?:[^\" ]|\"[^\"]*\")+) DROP CONSTRAINT ',"
+        "  'ALTER \\1 \\2 DROP CONSTRAINT IF EXISTS '), '; ') FROM lifted WHERE NOT applied ? "
+        "'inherited'";
+    char *drops = query_text(target, sql, PARAMS(conn_job(target), oids));
+
+    if (drops)
+        query_run(target, drops, NO_PARAMS);
+    free(drops);
+}

@@ -118,4 +118,10 @@ static inline bool object_is(const Object *object, const char *kind)
 /* True if a root that waits for its copy has a partition that is still to be attached. */
 bool objects_have_loose_partition(Conn *target);
 
+/*
+ * Drops the NOT VALID checks that rows of these tables might break, be they a relative's or a
+ * domain's. They are due to be made again.
+ */
+void objects_lift_lax_checks(Conn *target, const char *oids);
+
 #endif

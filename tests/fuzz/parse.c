@@ -64,6 +64,9 @@ void fuzz_parse(void *relations, const Frame *frame)
     case FRAME_ORIGIN:
         origin_parse(frame);
         break;
+    case FRAME_PARTITION:
+        partition_notice_parse(frame);
+        break;
     case FRAME_MESSAGE:
         message_parse(frame);
         break;

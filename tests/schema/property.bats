@@ -11,6 +11,37 @@ setup() {
     create_churned
 }
 
+@test "rows and schema end equal, with the job's own publication" {
+    churn ddl
+    assert_same
+    assert_same_schema
+}
+
+@test "rows and schema end equal, with every table published" {
+    source_sql 'CREATE PUBLICATION everything FOR ALL TABLES'
+    churn ddl --publication everything
+    assert_same
+    assert_same_schema
+}
+
+@test "rows and schema end equal, with partitions published through their roots" {
+    source_sql 'CREATE PUBLICATION everything FOR ALL TABLES WITH (publish_via_partition_root)'
+    churn ddl --publication everything
+    assert_same
+    assert_same_schema
+}
+
+@test "an archive replays to equal rows and an equal schema" {
+    pgs capture archive --until now
+    for round in 1 2 3; do
+        mutate ddl "$round"
+        pgs capture archive --until now
+        ((round == 1)) || pgs replay archive
+    done
+    assert_same
+    assert_same_schema
+}
+
 @test "follow: rows and schema end equal, with every table published" {
     source_sql 'CREATE PUBLICATION everything FOR ALL TABLES'
     churn ddl --ddl follow --publication everything
@@ -44,14 +75,14 @@ setup() {
 }
 
 @test "add: rows and columns end equal" {
-    churn additions
+    churn additions --ddl add
     assert_same "$COLUMNS_SQL"
     assert_same
 }
 
 @test "add: an archive replays to equal rows and columns" {
     source_sql 'CREATE PUBLICATION everything FOR ALL TABLES WITH (publish_via_partition_root)'
-    pgs capture archive --until now --publication everything
+    pgs capture archive --until now --ddl add --publication everything
     for round in 1 2 3; do
         mutate additions "$round"
         pgs capture archive --until now

@@ -157,6 +157,8 @@ static void decode_change(Decoder *decoder, FrameKind kind, Lsn lsn, Cursor *mes
 
     Buf *out = content(decoder);
     catalog_announce(table, out);
+    if (table->partition != 0)
+        partition_notice_put(out, (PartitionNotice){table->relation->oid, table->partition});
 
     const size_t start = frame_start(out, kind);
     buf_put_u32(out, table->relation->oid);

@@ -145,10 +145,13 @@ Table *catalog_use(Catalog *catalog, uint32_t oid)
 {
     Table *table = relation_lookup(&catalog->tables, oid);
 
+    table->partition = 0;
+
     /* The server describes the root, then the partition, then sends the root's row. */
     if (oid != 0 && catalog->recent[1] == oid && catalog->recent[0] != oid) {
         const Table *partition = relation_lookup(&catalog->tables, catalog->recent[0]);
         adopt_identity(table->relation, partition->relation);
+        table->partition = catalog->recent[0];
     }
     catalog->recent[0] = catalog->recent[1] = 0;
     return table;

@@ -7,9 +7,10 @@
 
 typedef struct {
     Relation *relation;
-    bool hidden;  /* a job's own state, which is not passed on */
-    bool changed; /* since it was last written */
-    Buf written;  /* the last RELATION frame for it */
+    uint32_t partition; /* that the change in hand is to, if the server has just said so; or 0 */
+    bool hidden;        /* a job's own state, which is not passed on */
+    bool changed;       /* since it was last written */
+    Buf written;        /* the last RELATION frame for it */
 } Table;
 
 typedef struct {

@@ -272,6 +272,9 @@ static void put_frame(Printer *p, const Frame *frame)
     case FRAME_ORIGIN:
         put_text(p, "  origin ", origin_parse(frame).name);
         break;
+    case FRAME_PARTITION:
+        buf_printf(line, "  partition %" PRIu32, partition_notice_parse(frame).partition);
+        break;
     case FRAME_COMMIT:
         buf_printf(line, "commit: position %s", lsn_text(commit_parse(frame).end_lsn).text);
         break;

@@ -294,8 +294,9 @@ static void take(Filter *filter, const Frame *frame, FrameKind unit)
         take_ddl(filter, frame);
     else if (kind == FRAME_TRUNCATE)
         take_truncate(filter, frame);
-    else if (kind == FRAME_BEGIN || kind == FRAME_ORIGIN || kind == FRAME_COMMIT ||
-             kind == FRAME_ABORT || kind == FRAME_POSITION || kind == FRAME_END)
+    else if (kind == FRAME_BEGIN || kind == FRAME_ORIGIN || kind == FRAME_PARTITION ||
+             kind == FRAME_COMMIT || kind == FRAME_ABORT || kind == FRAME_POSITION ||
+             kind == FRAME_END)
         writer_forward(filter->out, frame);
     buf_reset(&filter->rows, SPARE_CAPACITY);
 }

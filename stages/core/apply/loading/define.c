@@ -211,6 +211,16 @@ static void add_index_steps(Definer *definer, const Applier *applier)
     }
 }
 
+static void lift_lax_checks(const Definer *definer, Applier *applier)
+{
+    Buf oids = {0};
+
+    for (size_t i = 0; i < definer->notices.count; i++)
+        sql_list_oid(&oids, definer->notices.entries[i].oid);
+    objects_lift_lax_checks(applier->target, buf_str(&oids));
+    buf_free(&oids);
+}
+
 static void add_analyze_steps(Definer *definer, const Applier *applier)
 {
     for (size_t i = 0; i < definer->notices.count; i++) {
@@ -246,6 +256,8 @@ static void end(Definer *definer, Applier *applier)
     }
     for (size_t i = 0; i < definer->existing_count; i++)
         steps_leave_out(target, definer->existing[i]);
+    if (!definer->starts_job && definer->notices.count > 0)
+        lift_lax_checks(definer, applier);
     if (applier->reading.mode == DDL_MIRROR && !definer->starts_job)
         add_index_steps(definer, applier);
     add_analyze_steps(definer, applier);

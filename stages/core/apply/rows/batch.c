@@ -17,6 +17,15 @@ static Table *table_to_change(const Batch *batch, const Applier *applier, uint32
     return batch->open.commit_lsn < present_before ? NULL : table;
 }
 
+/* A filter or a cut may have left the root out. */
+static void note_partition(Batch *batch, const Applier *applier, PartitionNotice notice)
+{
+    Table *root = oidmap_get(&applier->tables, notice.root);
+
+    if (root && table_to_change(batch, applier, notice.root))
+        oidmap_put(&batch->partitions, notice.partition, root);
+}
+
 static void read_change(Batch *batch, const Applier *applier, const Frame *frame)
 {
     Item item = {.frame = frame->whole.data};
@@ -34,12 +43,6 @@ static void read_change(Batch *batch, const Applier *applier, const Frame *frame
         item.table = table_to_change(batch, applier, change_parse(frame).relation);
         item.table_count = item.table != NULL;
     }
-
-    /* A partition that is published through its root is described just before its first change. */
-    if (item.table && batch->described != 0 && !oidmap_get(&applier->copies, batch->described) &&
-        batch->described != item.table->relation->oid)
-        oidmap_put(&batch->partitions, batch->described, item.table);
-    batch->described = 0;
     buf_put(&batch->items, &item, sizeof item);
 }
 
@@ -70,11 +73,11 @@ void batch_read(Batch *batch, Applier *applier, Bytes frames)
         } else if (frame.kind == FRAME_DDL) {
             if (batch->open.commit_lsn >= applier->job.bookmark.position)
                 batch->ddl = frame.whole.data;
+        } else if (frame.kind == FRAME_PARTITION) {
+            note_partition(batch, applier, partition_notice_parse(&frame));
         } else if (frame.kind == FRAME_RELATION) {
             Table *replaced = applier_add_table(applier, &frame, batch->open.commit_lsn);
 
-            batch->described =
-                cursor_u32(&(Cursor){frame.payload.data, frame.payload.len}, "a table's OID");
             if (replaced)
                 *APPEND(batch->replaced, batch->replaced_count) = replaced;
         }

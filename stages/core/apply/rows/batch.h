@@ -27,8 +27,7 @@ typedef struct {
     Buf transactions;
     Begin open;         /* the last BEGIN, which may have been in an earlier batch */
     const uint8_t *ddl; /* the DDL frame that ends the batch, unless the target has it already */
-    uint32_t described; /* the table of the last RELATION frame, until the next change */
-    OidMap partitions;  /* those that were described, each with its root's Table */
+    OidMap partitions;  /* those that it has first changes for, each with its root's Table */
     Table **replaced;
     size_t replaced_count;
 } Batch;

@@ -44,6 +44,13 @@ static Policy when_adding(const Object *object, Edit edit)
     }
 }
 
+static bool object_is_lax_check(const Object *object)
+{
+    return object_is(object, "CONSTRAINT") && !field_flag(object->wanted, "refers") &&
+           !field_flag(object->wanted, "inherited") &&
+           strstr(field_text(object->wanted, "create"), " NOT VALID");
+}
+
 /* Loosens early, and tightens late. A table or a column stays for the changes that still name it.
  */
 static Policy when_mirroring(const Object *object, Edit edit)
@@ -68,9 +75,16 @@ static Policy when_mirroring(const Object *object, Edit edit)
     return POLICY_DO;
 }
 
+/* A copy that is yet to come may have rows that such a check has spared. */
+static Policy when_following(const Object *object, Edit edit)
+{
+    return edit == EDIT_CREATE && object_is_lax_check(object) ? POLICY_DO_WHEN_CAUGHT_UP
+                                                              : POLICY_DO;
+}
+
 Policy policy_for(DdlMode mode, const Object *object, Edit edit)
 {
-    return mode == DDL_FOLLOW   ? POLICY_DO
+    return mode == DDL_FOLLOW   ? when_following(object, edit)
            : mode == DDL_MIRROR ? when_mirroring(object, edit)
            : mode == DDL_ADD    ? when_adding(object, edit)
                                 : when_stopping(object, edit);
