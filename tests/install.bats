@@ -73,7 +73,7 @@ completions() { # WORD...: what is offered for the last
     install_into "$PWD"
     assert_equal "$(completions pgs re)" "resync replay"
     assert_equal "$(completions pgs run --ta)" "--target --tables --take-over"
-    assert_equal "$(completions pgs run --ddl '')" "stop add follow"
+    assert_equal "$(completions pgs run --ddl '')" "stop add follow mirror"
     assert_equal "$(completions pgs run --log-format = j)" json
     assert_equal "$(completions pgs run --until '')" now
     assert_equal "$(completions pgs-admin c)" "check cutover cleanup"

@@ -1,5 +1,4 @@
 -- about: a rewrite empties tables before their copies come; the target's own columns keep their values, whatever the key, and new rows take defaults
--- options: --ddl follow
 -- @source
 CREATE TABLE keyed (id int PRIMARY KEY, n int, key text);
 CREATE TABLE keyless (s text, a text);
