@@ -10,6 +10,7 @@
 #include "pg/query.h"
 #include "rules/rules.h"
 #include "schema/families.h"
+#include "schema/roster.h"
 #include "source/fingerprints.h"
 #include "source/publication.h"
 #include "source/source.h"
@@ -208,6 +209,8 @@ static json_t *new_reading(Conn *source, const json_t *last, bool own)
     const DdlMode mode = (DdlMode) setting_number(source->settings, SET_DDL);
     const bool following = mode == DDL_FOLLOW;
     const bool deepens = mode != description_mode(last) && (following || mode == DDL_MIRROR);
+    const bool refiltered = mode == DDL_MIRROR && roster_of(last) &&
+                            !roster_has_current_rules(rules_of(source->settings), roster_of(last));
     const bool whole =
         own ? !*patterns
             : query_is_true(source, "SELECT puballtables FROM pg_publication WHERE pubname = $1",
@@ -220,8 +223,8 @@ static json_t *new_reading(Conn *source, const json_t *last, bool own)
 
     json_t *reading =
         json_pack("{ss sb sb sb s[] s[] s[] s[]}", "ddl", setting_text(source->settings, SET_DDL),
-                  "own", own, "whole", whole, "thorough", !last || installed || deepens, "changed",
-                  "copied", "new", "left");
+                  "own", own, "whole", whole, "thorough",
+                  !last || installed || deepens || refiltered, "changed", "copied", "new", "left");
     field_set(reading, "tables", patterns);
     field_set(reading, "position", lsn_text(source_mark_now(source)).text);
     return reading;

@@ -55,12 +55,9 @@ static json_t *member(json_t *object, const char *key)
     return json_object_get(object, key);
 }
 
-json_t *roster_enter(const Rules *rules, json_t *roster, uint32_t oid, const char *schema,
-                     const char *table)
+static Digest name_digest(const char *schema, const char *table)
 {
-    json_t *entry = member(member(roster, "tables"), number_text(oid).text);
     const Ancestors above = lineage_above(schema, table);
-    const Rule *omitting = rules_for_table(rules, schema, table);
     Buf names = {0};
 
     sql_put_name(&names, schema);
@@ -69,14 +66,42 @@ json_t *roster_enter(const Rules *rules, json_t *roster, uint32_t oid, const cha
         sql_put_name(&names, above.items[i]->schema);
         sql_put_name(&names, above.items[i]->name);
     }
+
+    const Digest digest = digest_of(buf_str(&names));
+    buf_free(&names);
+    free((void *) above.items);
+    return digest;
+}
+
+json_t *roster_enter(const Rules *rules, json_t *roster, uint32_t oid, const char *schema,
+                     const char *table)
+{
+    json_t *entry = member(member(roster, "tables"), number_text(oid).text);
+    const Rule *omitting = rules_for_table(rules, schema, table);
+
     if (omitting || json_object_get(entry, "omitted"))
         json_object_clear(entry);
     if (omitting)
         field_set(entry, "omitted", omitting->id);
-    field_set(entry, "name", digest_of(buf_str(&names)).text);
-    buf_free(&names);
-    free((void *) above.items);
+    field_set(entry, "name", name_digest(schema, table).text);
     return entry;
+}
+
+bool roster_omits(const Rules *rules, const json_t *roster, const char *schema, const char *table)
+{
+    if (!rules_omit_table(rules, schema, table))
+        return false;
+
+    const Digest name = name_digest(schema, table);
+    const char *oid = NULL;
+    json_t *entry = NULL;
+
+    json_object_foreach(json_object_get(roster, "tables"), oid, entry)
+    {
+        if (field_is(entry, "name", name.text))
+            return true;
+    }
+    return false;
 }
 
 static void record(json_t *entry, const char *column, uint32_t number, const char *verdict)

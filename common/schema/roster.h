@@ -33,6 +33,9 @@ json_t *roster_entry(const json_t *roster, uint32_t oid);
 json_t *roster_enter(const Rules *rules, json_t *roster, uint32_t oid, const char *schema,
                      const char *table);
 
+/* True if a rule leaves it out and it is a table, not something else that a wildcard matches. */
+bool roster_omits(const Rules *rules, const json_t *roster, const char *schema, const char *table);
+
 /* Records the current verdict. The number is 0 if it is not known. */
 void roster_enter_column(const Rules *rules, json_t *entry, const Relation *table,
                          const char *column, uint32_t number);

@@ -28,6 +28,7 @@ struct Object {
     bool joins_root;  /* it is a table that gets such a tie */
     bool blocked;     /* it has yet to be given its new name */
     bool parked;      /* it bears a name of ours, on its way to another or to being dropped */
+    bool forgone;     /* its creation has been given up, until it is described again */
     json_t *given_up; /* a set of statements */
 
     /* How the last try went. */
@@ -113,6 +114,16 @@ static inline const json_t *object_description(const Object *object)
 static inline bool object_is(const Object *object, const char *kind)
 {
     return field_is(object_description(object), "kind", kind);
+}
+
+/* A filter that gives a table a schema of its own has `pinned` it there. */
+static inline bool object_changes_schema(const Object *object)
+{
+    const bool pinned =
+        field_flag(object->applied, "pinned") || field_flag(object->wanted, "pinned");
+    const char *key = pinned ? "schema" : "schema_id";
+
+    return !field_is(object->applied, key, field_text(object->wanted, key));
 }
 
 /* True if a root that waits for its copy has a partition that is still to be attached. */

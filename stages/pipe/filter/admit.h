@@ -10,7 +10,8 @@
 typedef struct {
     const Rules *rules;
     json_t *roster;
-    OidMap catalog; /* each table as the filter first met it */
+    OidMap catalog;   /* each table as the filter first met it */
+    json_t *withheld; /* a set, of the ids whose latest description was held back */
 } Gate;
 
 /* For a filter that has no reading's roster: all that is in the catalog counts as known. */

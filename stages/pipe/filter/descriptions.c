@@ -7,6 +7,7 @@
 #include "schema/description.h"
 #include "schema/families.h"
 #include "tokens.h"
+#include "withheld.h"
 
 /* The source's names of a family's root, and of the object in hand. */
 typedef struct {
@@ -89,43 +90,6 @@ static void rename_object(const Rules *rules, json_t *object, Names names)
         json_object_set_new(object, "optional", json_true());
 }
 
-static size_t find_root(const Tokens *sql, const Names *names)
-{
-    size_t at = 0;
-
-    while (at < sql->count &&
-           !(token_starts_pair(sql, at) && strcmp(sql->items[at].name, names->schema) == 0 &&
-             strcmp(sql->items[at + 2].name, names->root) == 0))
-        at++;
-    return at;
-}
-
-/* Whether it could not hold on the filtered rows, or lacks a column altogether. */
-static bool is_left_out(const Rules *rules, const json_t *part, const Names *names)
-{
-    if (field_is(part, "kind", "PARENT"))
-        return false;
-
-    Tokens sql = tokens_read(field_text(part, "create"));
-    const bool is_constraint = field_is(part, "kind", "CONSTRAINT");
-    const bool checks = is_constraint && token_find(&sql, 0, "CHECK") < sql.count;
-    const bool constrains = is_constraint || token_is(&sql, 1, "UNIQUE");
-    const size_t root = find_root(&sql, names);
-    bool left_out = false;
-
-    for (size_t i = 0; i < sql.count && !left_out; i++) {
-        const Rule *rule =
-            token_may_be_column(&sql, i, root)
-                ? rules_for_column(rules, names->schema, names->root, sql.items[i].name)
-                : NULL;
-
-        left_out = rule && (rule->action == RULE_OMIT || checks ||
-                            (constrains && rule->action != RULE_HASH));
-    }
-    tokens_free(&sql);
-    return left_out;
-}
-
 /* The old rows of a masked column get their values from a copy. */
 static void mask_column(const Rules *rules, json_t *column, const Names *names)
 {
@@ -148,10 +112,6 @@ static void filter_family(const Rules *rules, json_t *family)
     for (size_t i = json_array_size(family); i-- > 0;) {
         json_t *object = json_array_get(family, i);
 
-        if (i > 0 && is_left_out(rules, object, &names)) {
-            json_array_remove(family, i);
-            continue;
-        }
         if (field_is(object, "kind", "COLUMN"))
             mask_column(rules, object, &names);
         rename_object(rules, object, names);
@@ -160,6 +120,9 @@ static void filter_family(const Rules *rules, json_t *family)
     if (names.is_schema) {
         field_set(root, "name", rules_landing(rules, name, NULL).schema);
     } else if (!field_is(root, "kind", "EXTENSION")) {
+        if (strcmp(rules_landing(rules, schema, name).schema,
+                   rules_landing(rules, schema, NULL).schema) != 0)
+            json_object_set_new(root, "pinned", json_true());
         field_set(root, "schema", rules_landing(rules, schema, name).schema);
         field_set(root, "name", rules_landing(rules, schema, name).table);
     }
@@ -167,16 +130,8 @@ static void filter_family(const Rules *rules, json_t *family)
     free(schema);
 }
 
-/* An id with no description would say that the object has been dropped. */
-static void forget_id(json_t *ids, const json_t *id)
-{
-    for (size_t i = json_array_size(ids); i-- > 0;) {
-        if (json_equal(json_array_get(ids, i), id))
-            json_array_remove(ids, i);
-    }
-}
-
-void descriptions_filter(const Settings *settings, const Frame *frame, Gate *gate, Buf *out)
+void descriptions_filter(const Settings *settings, const Frame *frame, Gate *gate, bool warns,
+                         Buf *out)
 {
     json_t *message = description_parse(frame->payload);
     json_t *families = json_object_get(message, "families");
@@ -184,18 +139,10 @@ void descriptions_filter(const Settings *settings, const Frame *frame, Gate *gat
     lineage_learn(message);
     if (json_object_get(message, KEY_FINGERPRINTS))
         json_object_set(message, "ruled", gate->roster);
-    for (size_t i = json_array_size(families); i-- > 0;) {
-        json_t *family = json_array_get(families, i);
-        const json_t *root = json_array_get(family, 0);
-
-        if (field_is(root, "kind", "TABLE") &&
-            rules_omit_table(gate->rules, field_text(root, "schema"), field_text(root, "name"))) {
-            forget_id(json_object_get(message, "ids"), json_object_get(root, "id"));
-            json_array_remove(families, i);
-        } else {
-            admit_family(settings, gate, family);
-            filter_family(gate->rules, family);
-        }
+    withheld_remove(gate, message, warns);
+    for (size_t i = 0; i < json_array_size(families); i++) {
+        admit_family(settings, gate, json_array_get(families, i));
+        filter_family(gate->rules, json_array_get(families, i));
     }
     description_put(out, frame->kind, message);
     json_decref(message);

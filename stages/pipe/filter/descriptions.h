@@ -5,7 +5,11 @@
 #include "admit.h"
 #include "format/frame.h"
 
-/* Appends the frame as the target is to have it. A reading gets the roster. */
-void descriptions_filter(const Settings *settings, const Frame *frame, Gate *gate, Buf *out);
+/*
+ * Appends the frame as the target is to have it. A reading gets the roster. With `warns`, what has
+ * to go with a filtered table or column is named.
+ */
+void descriptions_filter(const Settings *settings, const Frame *frame, Gate *gate, bool warns,
+                         Buf *out);
 
 #endif

@@ -153,7 +153,7 @@ static void take_relation(Filter *filter, const Frame *frame)
 static void take_ddl(Filter *filter, const Frame *frame)
 {
     writer_flush(filter->out);
-    descriptions_filter(filter->settings, frame, &filter->gate, writer_buf(filter->out));
+    descriptions_filter(filter->settings, frame, &filter->gate, true, writer_buf(filter->out));
 }
 
 static bool is_omitted(const Filter *filter, uint32_t oid)
@@ -161,12 +161,15 @@ static bool is_omitted(const Filter *filter, uint32_t oid)
     return ((const Sieve *) relation_lookup(&filter->sieves, oid))->omitted;
 }
 
-static void survey_schema(Filter *filter)
+/* True if it has steps, which have warnings of their own. */
+static bool survey_schema(Filter *filter)
 {
+    bool has_steps = false;
     json_t *reading = NULL;
     Frame frame;
 
     for (Bytes run = buf_bytes(&filter->schema); frame_next(&run, &frame);) {
+        has_steps |= frame.kind == FRAME_STEP;
         if (frame.kind == FRAME_RELATION) {
             remember(filter, &frame);
         } else if (frame.kind == FRAME_READING) {
@@ -177,6 +180,7 @@ static void survey_schema(Filter *filter)
     }
     open_gate(filter, reading);
     json_decref(reading);
+    return has_steps;
 }
 
 /* A refusal ends the stream in good order, so that a job that has not begun can be removed. */
@@ -186,12 +190,12 @@ static void filter_schema(Filter *filter)
     Buf unit = {0};
     Frame frame;
 
-    survey_schema(filter);
+    const bool has_steps = survey_schema(filter);
     for (Bytes run = buf_bytes(&filter->schema); frame_next(&run, &frame);) {
         if (frame.kind == FRAME_RELATION)
             describe(filter, &frame, &unit);
         else if (frame.kind == FRAME_READING)
-            descriptions_filter(filter->settings, &frame, &filter->gate, &unit);
+            descriptions_filter(filter->settings, &frame, &filter->gate, !has_steps, &unit);
         else if (frame.kind == FRAME_SCHEMA_BEGIN ||
                  (frame.kind == FRAME_TABLE &&
                   !is_omitted(filter, table_notice_parse(&frame).relation)))

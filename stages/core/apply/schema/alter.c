@@ -145,7 +145,7 @@ static char *rename_sql(const Object *object)
         (object_is(object, "LABEL") ? sql_put_literal : sql_put_name)(&sql, name);
         free(start);
     }
-    if (!field_is(old, "schema_id", field_text(object->wanted, "schema_id"))) {
+    if (object_changes_schema(object)) {
         char *handle = renamed ? sql_table_name(field_text(old, "schema"), name)
                                : xstrdup(field_text(old, "handle"));
         buf_printf(&sql, "%sALTER %s %s SET SCHEMA ", renamed ? "; " : "", field_text(old, "kind"),
@@ -426,9 +426,28 @@ static void explain(const Object *failed, Problem *problem)
     free(hint);
 }
 
+/* The source need have no such schema. If one cannot be made, its table will fail for that. */
+static void make_pinned_schemas(Conn *target, const Objects *objects)
+{
+    for (const Object *o = objects->items; o < objects->items + objects->count; o++) {
+        if (!o->touched || !field_flag(o->wanted, "pinned"))
+            continue;
+
+        Buf sql = {0};
+        buf_puts(&sql, "CREATE SCHEMA IF NOT EXISTS ");
+        sql_put_name(&sql, field_text(o->wanted, "schema"));
+        PQclear(edit_try(target, buf_str(&sql), NO_PARAMS));
+        buf_free(&sql);
+    }
+}
+
 bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
 {
     const Alterer a = {editor, objects};
+
+    if (editor->mode != DDL_STOP)
+        make_pinned_schemas(editor->target, objects);
+
     const Object *failed = run_pass(&a, take_away);
 
     if (!failed && editor->mode == DDL_MIRROR)
@@ -447,7 +466,7 @@ bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
         o->settled = !o->open;
         if (o->touched && o->settled && o->wanted) {
             json_decref(o->applied);
-            o->applied = json_incref(o->wanted);
+            o->applied = o->forgone || o->root->forgone ? NULL : json_incref(o->wanted);
         }
     }
     return true;

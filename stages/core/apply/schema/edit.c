@@ -269,7 +269,9 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
                      policy_lets_wait(object, edit);
     object->may_fail =
         optional || (error_is(result, FOREIGN_KEY_VIOLATION) && !object_is(object, "PARENT")) ||
-        (!editor->whole && field_flag(object->wanted, "refers") && is_undefined(result));
+        (is_undefined(result) &&
+         ((!editor->whole && field_flag(object->wanted, "refers")) ||
+          (editor->filtered && policy_lets_wait(object, edit) && !object_is(object, "PARENT"))));
     free(object->failed_sql);
     PQclear(object->failure);
     object->failed_sql = xstrdup(sql);
@@ -281,8 +283,10 @@ Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, boo
 {
     const Policy policy = *sql ? policy_for(editor->mode, object, edit) : POLICY_IGNORE;
     Outcome outcome = OUTCOME_OPEN;
+    const bool given_up = json_object_get(object->given_up, sql) != NULL;
 
-    if (policy == POLICY_IGNORE || json_object_get(object->given_up, sql))
+    object->forgone |= given_up && edit == EDIT_CREATE && editor->mode == DDL_MIRROR;
+    if (policy == POLICY_IGNORE || given_up || object->forgone || object->root->forgone)
         outcome = OUTCOME_MOOT;
     else if (policy == POLICY_ASK)
         outcome = ask(editor, object, edit, sql);

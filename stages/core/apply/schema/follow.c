@@ -93,6 +93,7 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     Editor editor = {.target = target,
                      .mode = mode,
                      .whole = applier->reading.whole,
+                     .filtered = applier->header.filter != FILTER_NONE,
                      .caught_up = applier->beside == LSN_NONE && position >= caught_up_at(applier)};
     const bool drops = mode == DDL_FOLLOW || mode == DDL_MIRROR;
     Objects objects = objects_read_due(target, drops && editor.whole,

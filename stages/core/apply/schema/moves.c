@@ -18,7 +18,7 @@ typedef bool (*Move)(const Mover *, Object *);
 static bool has_moved(const Object *object)
 {
     return !field_is(object->applied, "name", field_text(object->wanted, "name")) ||
-           !field_is(object->applied, "schema_id", field_text(object->wanted, "schema_id"));
+           object_changes_schema(object);
 }
 
 /* Columns share names only within their table. Newly allocated. */
@@ -76,13 +76,15 @@ static bool park(const Mover *m, Object *object)
     return object->parked;
 }
 
-static const Object *find(const Mover *m, const char *catalog, const char *oid)
+static const Object *find_schema(const Mover *m, const json_t *description)
 {
-    char *id = xsprintf("%s/%s", catalog, oid);
+    char *id = xsprintf("pg_namespace/%s", field_text(description, "schema_id"));
     const json_t *index = json_object_get(m->by_id, id);
 
     free(id);
-    return index ? &m->objects->items[json_integer_value(index)] : NULL;
+    return index && !field_flag(description, "pinned")
+               ? &m->objects->items[json_integer_value(index)]
+               : NULL;
 }
 
 /* A function's arguments, in their brackets; for anything else nothing. */
@@ -99,7 +101,7 @@ static const char *arguments_of(const json_t *description)
 /* What a root is called right now, if it is in the schema of that description. */
 static char *handle_in(const Mover *m, const Object *root, const json_t *place)
 {
-    const Object *schema = find(m, "pg_namespace", field_text(place, "schema_id"));
+    const Object *schema = find_schema(m, place);
     Buf handle = {0};
 
     if (json_object_get(place, "schema") && !object_is(root, "EXTENSION")) {
@@ -118,7 +120,7 @@ static void put_root_move(Buf *sql, const Mover *m, const Object *root)
     char *here = handle_in(m, root, root->applied);
     char *there = handle_in(m, root, root->wanted);
 
-    if (!field_is(root->applied, "schema_id", field_text(root->wanted, "schema_id"))) {
+    if (object_changes_schema(root)) {
         buf_printf(sql, "ALTER %s %s SET SCHEMA ", kind, here);
         sql_put_name(sql, field_text(root->wanted, "schema"));
         buf_puts(sql, "; ");
@@ -214,7 +216,7 @@ static void readdress(const Mover *m, Object *object)
     Buf sql = {0};
 
     if (object == object->root) {
-        const Object *schema = find(m, "pg_namespace", field_text(applied, "schema_id"));
+        const Object *schema = find_schema(m, applied);
 
         if (schema && schema->applied)
             field_set(applied, "schema", field_text(schema->applied, "name"));
