@@ -50,7 +50,7 @@ assert_refused() { # WORD...
 @test "a table with no replica identity is not published, so its updates keep working" {
     source_sql "CREATE TABLE clicks (page text); INSERT INTO clicks VALUES ('a');
                 CREATE TABLE ranks (place int PRIMARY KEY DEFERRABLE)"
-    assert_refused clicks ranks "REPLICA IDENTITY"
+    PGS_KEYLESS=refuse assert_refused clicks ranks "REPLICA IDENTITY"
     source_sql "UPDATE clicks SET page = 'b'"
 }
 

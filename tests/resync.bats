@@ -102,7 +102,7 @@ setup() {
 
 @test "the SQL that resync and verify give for adding a keyless table leaves its updates working" {
     source_sql "CREATE TABLE anchor (id int PRIMARY KEY)"
-    sync_job
+    sync_job --keyless refuse
     source_sql "CREATE TABLE loose (n int); CREATE TABLE heir () INHERITS (loose);
         INSERT INTO loose VALUES (1); INSERT INTO heir VALUES (2)"
     run -2 pgs resync loose

@@ -15,6 +15,8 @@ static const SettingInfo table[SETTING_COUNT] = {
                    "stop once everything committed by then has arrived"},
     [SET_DDL] = {"ddl", TYPE_CHOICE, "stop|add|follow|mirror", "mirror",
                  "what to do when the source's schema changes"},
+    [SET_KEYLESS] = {"keyless", TYPE_CHOICE, "full|refuse", "full",
+                     "set REPLICA IDENTITY FULL on a table without a key, or do not take it"},
     [SET_TEE] = {"tee", TYPE_TEXT, "FILE", NULL, "also append the stream to this file"},
     [SET_FILTER] = {"filter", TYPE_TEXT, "RULES", NULL,
                     "a JSON file of what to leave out, rename and mask"},

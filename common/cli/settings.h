@@ -24,6 +24,7 @@ typedef enum {
     SET_TABLES,
     SET_UNTIL,
     SET_DDL,
+    SET_KEYLESS,
     SET_TEE,
     SET_FILTER,
     SET_STRICT,

@@ -34,6 +34,7 @@ typedef enum {
     REPORT_PIN,          /* a: a setting that later attempts must keep; text: its value */
     REPORT_COPY_TOTAL,   /* a: tables; b: bytes */
     REPORT_COPY_DONE,    /* a: tables; b: bytes; both since this stage's last report */
+    REPORT_UNDER_WAY,    /* the run has its job, which has a publication */
     REPORT_RETAINED,     /* a: the bytes of WAL that the slot retains */
     REPORT_HINT,         /* text: a piece of the hint of the failure that follows */
     REPORT_NEWCOMERS,    /* the source has tables that are not in the reading; the stream goes on */

@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "pg/error.h"
+#include "source/keyless.h"
 #include "source/publication.h"
 #include "source/trigger.h"
 
@@ -29,7 +30,8 @@ static const Check source_server_checks[] = {
 
 /*
  * $1 is the publication, or NULL for the job's own, and $2 lists the tables. `member` has them, and
- * `leaf` those that hold their rows; `key` is the columns of a replica identity, empty for FULL.
+ * `leaf` those that hold their rows; `key` is the columns of a replica identity, empty for FULL. $3
+ * says whether the job may set FULL, and $4 lists the tables on which some job has.
  */
 #define TABLES                                                                                     \
     "WITH class AS NOT MATERIALIZED (SELECT c.*, c.oid::regclass AS name,"                         \
@@ -43,16 +45,29 @@ static const Check source_server_checks[] = {
     " leaf AS (SELECT oid AS root, * FROM member WHERE relkind = 'r' UNION ALL"                    \
     "   SELECT m.oid, c.* FROM member m, pg_partition_tree(m.oid) t"                               \
     "    JOIN class c ON c.oid = t.relid WHERE m.relkind = 'p' AND c.relkind = 'r'),"              \
-    " needs AS (SELECT $1::text IS NULL AS own, coalesce((SELECT pubupdate OR pubdelete"           \
+    " needs AS (SELECT $1::text IS NULL AS own, $3::bool AS lends, $4::text AS lent, "             \
+    "coalesce((SELECT pubupdate OR pubdelete"                                                      \
     "   FROM pg_publication WHERE pubname = $1), true) AS identity) "
 
+#define GETS_FULL                                                                                  \
+    "(lends AND pg_has_role(relowner, 'USAGE') AND NOT EXISTS (SELECT FROM pg_attribute"           \
+    " WHERE attrelid = leaf.oid AND attgenerated = 'v' AND NOT attisdropped))"
+
 static const Check source_table_checks[] = {
+    {TOPIC_IDENTITY, GRADE_ADVICE,
+     TABLES "SELECT format('table \"%s\" has no key, so pgs %s REPLICA IDENTITY FULL on it until "
+            "cleanup', label, CASE WHEN key IS NULL THEN 'will set' ELSE 'has set' END),"
+            "  'Its updates and deletes log the whole old row. Give it a primary key to avoid "
+            "that, or use --keyless refuse.' FROM leaf, needs WHERE (key IS NULL AND " GETS_FULL ")"
+            " OR (key = '{}' AND oid = ANY (string_to_array(lent, ',')::oid[])) ORDER BY label"},
+
     {TOPIC_IDENTITY, GRADE_FAIL,
      TABLES "SELECT format('table \"%s\" has no replica identity, so its updates and deletes would "
             "fail on the source', label),"
             "  format('Give it a primary key that is not deferrable, run ALTER TABLE %s REPLICA "
             "IDENTITY FULL, or leave it out.', name)"
-            " FROM leaf, needs WHERE identity AND key IS NULL ORDER BY label"},
+            " FROM leaf, needs WHERE identity AND key IS NULL AND NOT " GETS_FULL
+            " ORDER BY label"},
 
     {TOPIC_IDENTITY, GRADE_FAIL,
      TABLES "SELECT format('the partitions of \"%s\" do not share a replica identity', m.label),"
@@ -188,8 +203,16 @@ void check_source_server(Findings *findings, Conn *source)
 void check_source_tables(Findings *findings, Conn *source, const char *publication,
                          const char *tables)
 {
+    const bool lends = (!publication || publication_is_own(source)) && keyless_is_allowed(source);
+    OidMap lent = keyless_read_lent(source);
+    Buf oids = {0};
+
+    for (size_t i = 0; i < lent.count; i++)
+        sql_list_oid(&oids, lent.entries[i].oid);
     checks_run(findings, source, source_table_checks, LENGTH(source_table_checks),
-               PARAMS(publication, tables));
+               PARAMS(publication, tables, lends ? "t" : "f", buf_str(&oids)));
+    buf_free(&oids);
+    oidmap_clear(&lent, free);
 }
 
 /* A lock that one session holds and the other cannot get shows that they share a database. */

@@ -29,7 +29,7 @@ static const char access_sql[] =
     " WHERE nspname = $1 AND relname = $2 AND applies";
 
 /* A copy that is given up leaves its tables so. $1 is the table, which messages call $2. */
-static const char keyless_sql[] =
+static const char unindexed_sql[] =
     "SELECT format('table \"%s\" has a key on the source, and no index on the target', $2::text),"
     " 'It is used as it is. Drop it first if the job is to create it with its indexes and "
     "constraints.'"
@@ -123,7 +123,7 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
 
         takes_binary = check_columns(target, relation, name, label, findings);
         if (!ours && relation->identity != IDENTITY_FULL && relation_has_key(relation))
-            findings_query(findings, GRADE_WARN, target, keyless_sql, PARAMS(name, label));
+            findings_query(findings, GRADE_WARN, target, unindexed_sql, PARAMS(name, label));
         findings_on(findings, TOPIC_EMPTY);
         if (!ours && !setting_is_on(target->settings, SET_REPLACE) && target_has_rows(target, scan))
             findings_add(findings, GRADE_FAIL,

@@ -12,10 +12,15 @@
 #include "schema/families.h"
 #include "schema/roster.h"
 #include "source/fingerprints.h"
+#include "source/keyless.h"
 #include "source/publication.h"
 #include "source/source.h"
 #include "source/trigger.h"
 #include "source/versions.h"
+
+enum {
+    LOCK_PATIENCE_MS = 3000
+};
 
 const char *reading_mode_name(const json_t *reading)
 {
@@ -26,7 +31,7 @@ static void join(Conn *source, const char *name, const char *sql)
 {
     PGresult *result = query_try(source, sql, NO_PARAMS);
 
-    if (result_is_ok(result)) {
+    if (result_is_ok(result) || error_is(result, "42710")) {
         log_info("table %s joins the job", name);
     } else if (error_is_transient(source, result) && !error_is(result, "25006")) {
         error_die(source, result, "publish table %s", name);
@@ -39,6 +44,12 @@ static void join(Conn *source, const char *name, const char *sql)
     PQclear(result);
 }
 
+/* A run that has an end gets no later chance at a table that is in use. */
+static void tend_keyless(Conn *source)
+{
+    keyless_tend(source, setting_given(source->settings, SET_UNTIL) ? LOCK_PATIENCE_MS : 0);
+}
+
 /*
  * A table gets its chance when it is new, renamed, given an identity or no longer left out by the
  * filter, so one that the user has taken out of the publication stays out. Returns true if any had.
@@ -48,6 +59,7 @@ static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then
                             bool acting, bool again)
 {
     const char *patterns = field_text(last, "tables");
+    const bool takes_keyless = keyless_is_allowed(source);
     Buf newcomers = {0};
 
     for (size_t i = 0; i < now->count; i++) {
@@ -57,7 +69,8 @@ static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then
         if (fingerprint->oid != ENUMS_FINGERPRINT && fingerprint->root == 0 &&
             (!before || before->root == 0) &&
             (fingerprint_has_changed(before, fingerprint) ||
-             (!again && ruled_was_omitted(last, fingerprint->oid))))
+             (!again && (ruled_was_omitted(last, fingerprint->oid) ||
+                         (takes_keyless && !fingerprint->membership)))))
             sql_list_oid(&newcomers, fingerprint->oid);
     }
     if (newcomers.len == 0)
@@ -80,12 +93,14 @@ static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then
         if (rules_omit_table(rules_of(source->settings), PQgetvalue(tables, row, 1),
                              PQgetvalue(tables, row, 2)))
             continue;
-        if (fingerprint->membership)
+        if (fingerprint->membership || takes_keyless)
             ruled_review_newcomer(last, source, fingerprint->oid);
         if (!acting)
             continue;
         if (fingerprint->membership) {
             join(source, PQgetvalue(tables, row, 3), PQgetvalue(tables, row, 4));
+        } else if (takes_keyless) {
+            keyless_enlist(source, PQgetvalue(tables, row, 0));
         } else {
             log_full(LOG_WARNING, NULL,
                      "It joins once it has a primary key or REPLICA IDENTITY FULL.",
@@ -93,6 +108,8 @@ static bool join_new_tables(Conn *source, const json_t *last, const OidMap *then
                      PQgetvalue(tables, row, 3));
         }
     }
+    if (acting && takes_keyless)
+        tend_keyless(source);
     PQclear(tables);
     free(matches);
     buf_free(&newcomers);
@@ -233,6 +250,10 @@ static json_t *new_reading(Conn *source, const json_t *last, bool own)
 json_t *reading_take(Conn *source, const json_t *last)
 {
     const bool own = publication_is_own(source);
+
+    if (last && own && keyless_is_allowed(source))
+        tend_keyless(source);
+
     json_t *reading = new_reading(source, last, own);
     OidMap then = fingerprints_parse(field_text(last, KEY_FINGERPRINTS));
     OidMap now = take_fingerprints(reading, source);

@@ -17,8 +17,8 @@ SELECT 'pg_class', c.oid, 0, CASE relkind WHEN 'c' THEN 3 WHEN 'v' THEN 10 WHEN 
             'WITH (' || array_to_string(reloptions, ', ') || ') ', query), NULL,
             'CREATE VIEW pg_temp.probe AS ' || query, query] END,
         'logging', CASE relpersistence WHEN 'u' THEN ARRAY[alter || 'SET UNLOGGED', alter || 'SET LOGGED'] END,
-        'replica identity', CASE WHEN relkind IN ('r', 'p') AND relreplident IN ('f', 'n') THEN ARRAY[
-            alter || 'REPLICA IDENTITY ' || CASE relreplident WHEN 'f' THEN 'FULL' ELSE 'NOTHING' END,
+        'replica identity', CASE WHEN relkind IN ('r', 'p') AND own_identity IN ('f', 'n') THEN ARRAY[
+            alter || 'REPLICA IDENTITY ' || CASE own_identity WHEN 'f' THEN 'FULL' ELSE 'NOTHING' END,
             alter || 'REPLICA IDENTITY DEFAULT'] END,
         'row security', CASE WHEN relrowsecurity THEN
             ARRAY[alter || 'ENABLE ROW LEVEL SECURITY', alter || 'DISABLE ROW LEVEL SECURITY'] END,
@@ -28,6 +28,8 @@ SELECT 'pg_class', c.oid, 0, CASE relkind WHEN 'c' THEN 3 WHEN 'v' THEN 10 WHEN 
             format('%sSET (%I = %L)', alter, option_name, option_value),
             format('%sRESET (%I)', alter, option_name)]) FROM pg_options_to_table(reloptions)), '{}')
 FROM rel c, LATERAL (SELECT
+-- include own_identity.sql
+) AS own (own_identity), LATERAL (SELECT
     CASE WHEN relkind IN ('v', 'm') THEN btrim(pg_get_viewdef(c.oid), ' ;') END,
     (SELECT string_agg(concat(quote_ident(attname), ' ', format_type(atttypid, atttypmod),
             ' COLLATE ' || nullif(attcollation, typcollation)::regcollation,

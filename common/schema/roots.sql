@@ -75,9 +75,9 @@ FROM (
                 WHERE c.relkind = 'S' AND classid = chosen.class AND objid = c.oid AND deptype = 'a'),
             'unlogged', CASE relpersistence WHEN 'u' THEN
                 '{"set": " SET UNLOGGED", "unset": " SET LOGGED"}'::jsonb END,
-            'replica identity', CASE WHEN relkind IN ('r', 'p') AND relreplident IN ('f', 'n') THEN
+            'replica identity', CASE WHEN relkind IN ('r', 'p') AND own_identity IN ('f', 'n') THEN
                 jsonb_build_object('unset', ' REPLICA IDENTITY DEFAULT', 'set', ' REPLICA IDENTITY '
-                    || CASE relreplident WHEN 'f' THEN 'FULL' ELSE 'NOTHING' END) END,
+                    || CASE own_identity WHEN 'f' THEN 'FULL' ELSE 'NOTHING' END) END,
             'row security', CASE WHEN relrowsecurity THEN '{"set": " ENABLE ROW LEVEL SECURITY",
                 "unset": " DISABLE ROW LEVEL SECURITY"}'::jsonb END,
             'forced security', CASE WHEN relforcerowsecurity THEN '{"set": " FORCE ROW LEVEL SECURITY",
@@ -85,8 +85,9 @@ FROM (
     FROM rel c, LATERAL (SELECT
         CASE WHEN relkind IN ('v', 'm') THEN rtrim(pg_get_viewdef(c.oid), ';') END,
         (SELECT format(' AS %s %s', seqtypid::regtype, array_to_string(clause, ' '))
-            FROM pg_sequence JOIN sequence_options ON id = seqrelid WHERE seqrelid = c.oid)
-        OFFSET 0) AS text (query, options)
+            FROM pg_sequence JOIN sequence_options ON id = seqrelid WHERE seqrelid = c.oid),
+-- include own_identity.sql
+        OFFSET 0) AS text (query, options, own_identity)
     WHERE chosen.class = 'pg_class'::regclass AND c.oid = chosen.id
         AND relkind IN ('r', 'p', 'c', 'S', 'v', 'm') AND NOT EXISTS (SELECT FROM pg_depend
             WHERE relkind = 'S' AND classid = chosen.class AND objid = c.oid AND deptype = 'i')

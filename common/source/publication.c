@@ -3,11 +3,13 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "base/stop.h"
 #include "pg/error.h"
 #include "pg/patterns.h"
 #include "pg/query.h"
 #include "rules/rules.h"
 #include "schema/families.h"
+#include "source/keyless.h"
 
 #define SINK_COMMENT OWNER_COMMENT " Its sink is "
 
@@ -107,15 +109,19 @@ bool publication_is_for_other(Conn *source, const char *sink)
                          PARAMS(conn_job(source), SINK_COMMENT, sink));
 }
 
-void publication_create(Conn *source, const char *tables, const char *sink)
+/* What the ledger of an unfinished start says of identities still holds. */
+static void create_with_keyed(Conn *source, const char *tables, const char *sink)
 {
     char *sql = query_text(
         source,
         "SELECT format('DROP PUBLICATION IF EXISTS %1$I; CREATE PUBLICATION %1$I %2$s %3$s;"
         "               COMMENT ON PUBLICATION %1$I IS %4$L', $1::text,"
-        "  'FOR TABLE ' || string_agg('ONLY ' || t::regclass, ', '), $3::text,"
-        "  $4::text || coalesce($5::text || '.', ''))"
-        " FROM unnest(string_to_array($2, ',')::oid[]) t",
+        "  'FOR TABLE ' || string_agg('ONLY ' || c.oid::regclass, ', '), $3::text,"
+        "  concat($4::text, $5::text || '.', (SELECT E'\\n\\n\\n' || string_agg(word, ' ')"
+        "   FROM pg_publication p, string_to_table(split_part(obj_description(p.oid,"
+        "    'pg_publication'), E'\\n', 4), ' ') word WHERE pubname = $1 AND word !~ '[?]')))"
+        " FROM pg_class c WHERE oid = ANY (string_to_array($2, ',')::oid[])"
+        "  AND NOT " SQL_IS_KEYLESS,
         PARAMS(conn_job(source), tables,
                own_has_generated_columns(source) ? "WITH (publish_generated_columns = stored)" : "",
                sink ? SINK_COMMENT : OWNER_COMMENT, sink));
@@ -127,15 +133,39 @@ void publication_create(Conn *source, const char *tables, const char *sink)
     free(sql);
 }
 
+/* A first copy is of all the tables at once, so it waits for any that is in use. */
+void publication_create(Conn *source, const char *tables, const char *sink)
+{
+    keyless_lock(source);
+    create_with_keyed(source, tables, sink);
+    keyless_keep_setting(source);
+
+    PGresult *left = query(source,
+                           "SELECT unnest(string_to_array($2, ',')::oid[]) EXCEPT SELECT prrelid"
+                           " FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid"
+                           " WHERE pubname = $1",
+                           PARAMS(conn_job(source), tables));
+    for (int row = 0; row < PQntuples(left); row++)
+        keyless_enlist(source, PQgetvalue(left, row, 0));
+    PQclear(left);
+    keyless_unlock(source);
+
+    if (keyless_tend(source, INT64_MAX) == KEYLESS_REFUSED) {
+        publication_drop(source, NULL);
+        die_hint(PGS_EXIT_PREREQUISITE, "Give it a primary key, or leave it out.",
+                 "cannot publish a table that has no replica identity");
+    }
+    if (stop_is_requested())
+        exit(PGS_EXIT_OK);
+}
+
 char *publication_adding_sql(Conn *source, const char *name, const char *tables)
 {
     return query_text(
         source,
         "SELECT concat(string_agg(format('ALTER TABLE %s REPLICA IDENTITY FULL; ', "
         "c.oid::regclass),"
-        "   '' ORDER BY c.oid) FILTER (WHERE relreplident <> 'f' AND NOT EXISTS ("
-        "    SELECT FROM pg_index WHERE indrelid = c.oid AND indimmediate AND indisvalid"
-        "     AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)),"
+        "   '' ORDER BY c.oid) FILTER (WHERE " SQL_IS_KEYLESS "),"
         "  format('ALTER PUBLICATION %I ADD TABLE ', $1::text),"
         "  string_agg(CASE WHEN relhassubclass THEN 'ONLY ' ELSE '' END || c.oid::regclass, ', '"
         "   ORDER BY c.oid))"
@@ -144,13 +174,16 @@ char *publication_adding_sql(Conn *source, const char *name, const char *tables)
         PARAMS(name, tables));
 }
 
-void publication_drop(Conn *source)
+void publication_drop(Conn *source, KeylessVisitor *visit)
 {
     Buf sql = {0};
 
+    keyless_lock(source);
+    keyless_release(source, true, visit);
     buf_puts(&sql, "DROP PUBLICATION IF EXISTS ");
     sql_put_name(&sql, conn_job(source));
     query_run(source, buf_str(&sql), NO_PARAMS);
+    keyless_unlock(source);
     buf_free(&sql);
 }
 

@@ -10,6 +10,7 @@
 #include "format/relation.h"
 #include "pg/conn.h"
 #include "rules/rules.h"
+#include "source/keyless.h"
 
 /* How the comment on a job's own publication begins. Sources keep it, so it stays. */
 #define OWNER_COMMENT "Made by pgs for the job of this name; pgs cleanup removes it."
@@ -49,8 +50,11 @@ bool publication_is_for_other(Conn *source, const char *sink);
  */
 char *publication_adding_sql(Conn *source, const char *name, const char *tables);
 
-/* Drops the publication of the job's name. Ask publication_made_for_job() first. */
-void publication_drop(Conn *source);
+/*
+ * Drops the publication of the job's name, after keyless_release(). Ask publication_made_for_job()
+ * first.
+ */
+void publication_drop(Conn *source, KeylessVisitor *visit);
 
 typedef struct {
     Relation *relation; /* with the columns that the stream has */

@@ -102,9 +102,9 @@ static void write_line(Store *store, uint64_t line, const json_t *value, json_t 
         char *sql = query_text(
             store->conn,
             "SELECT format('COMMENT ON PUBLICATION %I IS %L; NOTIFY " CHANNEL ", %1$L', pubname,"
-            "  (SELECT string_agg(CASE n WHEN $2 THEN $3 ELSE split_part(obj_description(p.oid,"
-            "   'pg_publication'), E'\\n', n) END, E'\\n' ORDER BY n) FROM generate_series(1, 3) "
-            "n))"
+            "  (SELECT rtrim(string_agg(CASE n WHEN $2 THEN $3 ELSE split_part("
+            "   obj_description(p.oid, 'pg_publication'), E'\\n', n) END, E'\\n' ORDER BY n),"
+            "   E'\\n') FROM generate_series(1, 4) n))"
             " FROM pg_publication p WHERE pubname = $1",
             PARAMS(setting_text(store->settings, SET_JOB), number_text(line).text, text));
 

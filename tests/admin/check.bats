@@ -59,7 +59,7 @@ load admin
 
 @test "check goes on with one side when the other cannot be reached" {
     source_sql "CREATE TABLE keyless (id int)"
-    run_json 3 check --target "$(unreachable)"
+    run_json 3 check --target "$(unreachable)" --keyless refuse
     assert_graded connection fail "could not connect to the target"
     assert_graded replica_identity fail public.keyless
 

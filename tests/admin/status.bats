@@ -137,7 +137,7 @@ load admin
 @test "status names a table that is left out, but not one that was taken out" {
     create_items
     source_sql "CREATE TABLE unwanted (id int PRIMARY KEY)"
-    job_start
+    job_start --keyless refuse
     wait_until slot_is_active
     source_sql "ALTER PUBLICATION $PGS_JOB DROP TABLE unwanted; CREATE TABLE keyless (n int)"
     wait_until status_says '.state == "streaming"'

@@ -45,7 +45,7 @@ copied_at() {
 }
 
 @test "a new table joins once it has an identity, unless it does not match or was taken out" {
-    sync_job --tables 't*'
+    sync_job --tables 't*' --keyless refuse
     source_sql "CREATE TABLE tnew (id int); CREATE TABLE other (id int PRIMARY KEY);
         INSERT INTO tnew VALUES (1); ALTER PUBLICATION $PGS_JOB DROP TABLE t"
     run -0 sync_job

@@ -43,6 +43,14 @@ static void note_removal(const char *side, const char *kind, const char *name)
     note(acting ? "removed" : "would remove", side, kind, name, NULL);
 }
 
+static void note_identity(const char *table, const char *reason)
+{
+    if (reason)
+        note("kept", "source", "full replica identity", table, reason);
+    else
+        note_removal("source", "full replica identity", table);
+}
+
 /* A side that cannot be reached does not keep the other from being cleaned. */
 static void note_unreached(Failure *failure, const Failure *why)
 {
@@ -168,7 +176,9 @@ static void clean_source(Store *feed, const char *keep)
         note("kept", "source", "publication", name, keep);
     } else {
         if (acting)
-            publication_drop(source);
+            publication_drop(source, note_identity);
+        else
+            keyless_release(source, false, note_identity);
         note_removal("source", "publication", name);
     }
 }

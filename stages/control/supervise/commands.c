@@ -13,7 +13,7 @@
 #define ANY_JOB_SETTINGS JOB_SETTINGS, SET_ARCHIVE, SET_OUTPUT, SET_EXEC
 #define CAPTURE_SETTINGS                                                                           \
     SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
-        SET_DDL, SET_FAILOVER, SET_PG_DUMP, SET_WARN_RETAINED, SET_TIMEOUT
+        SET_DDL, SET_KEYLESS, SET_FAILOVER, SET_PG_DUMP, SET_WARN_RETAINED, SET_TIMEOUT
 
 static bool is_own_filter(const Settings *settings, const char *path)
 {
@@ -58,7 +58,7 @@ static const Command commands[] = {
       .summary = "copy a database if the job is new, then keep it current",
       .example = "pgs run --source 'host=old dbname=shop' --target 'host=new dbname=shop'",
       .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL,
-                           SET_DDL, SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE,
+                           SET_DDL, SET_KEYLESS, SET_TEE, SET_REPLACE, SET_FAILOVER, SET_BATCH_SIZE,
                            SET_CHUNK_SIZE, SET_WALSENDER_ONLY, SET_WARN_RETAINED, SET_TAKE_OVER,
                            SET_REOPEN, COPY_SETTINGS)}},
     {"copy",
@@ -68,15 +68,16 @@ static const Command commands[] = {
       .summary = "take the first copy, or what is left of it, and no changes",
       .example = "pgs copy --config shop.json --hosts hosts",
       .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
-                           SET_TEE, SET_REPLACE, SET_FAILOVER, SET_WARN_RETAINED, COPY_SETTINGS)}},
+                           SET_KEYLESS, SET_TEE, SET_REPLACE, SET_FAILOVER, SET_WARN_RETAINED,
+                           COPY_SETTINGS)}},
     {"check",
      RUN_DIRECTLY,
      sinks_for_any,
      {.name = "pgs check",
       .summary = "report every problem that a job would meet, and change nothing",
       .example = "pgs check --config shop.json",
-      .settings = SETTINGS(ANY_JOB_SETTINGS, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_FILTER,
-                           SET_REPLACE, SET_FAILOVER, SET_PG_DUMP)}},
+      .settings = SETTINGS(ANY_JOB_SETTINGS, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_KEYLESS,
+                           SET_FILTER, SET_REPLACE, SET_FAILOVER, SET_PG_DUMP)}},
     {"status",
      RUN_DIRECTLY,
      sinks_for_any,
@@ -129,9 +130,9 @@ static const Command commands[] = {
       .summary = "write changes as JSON to stdout, a file or a command",
       .example = "pgs json --source dbname=shop --snapshot | jq .new",
       .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_DDL,
-                           SET_OPTION, SET_FILTER, SET_WITH_SNAPSHOT, SET_OUTPUT, SET_EXEC,
-                           SET_BATCH_SIZE, SET_TIME_ZONE, SET_CHUNK_SIZE, SET_WALSENDER_ONLY,
-                           SET_WARN_RETAINED, SET_TAKE_OVER, SET_TIMEOUT)}},
+                           SET_KEYLESS, SET_OPTION, SET_FILTER, SET_WITH_SNAPSHOT, SET_OUTPUT,
+                           SET_EXEC, SET_BATCH_SIZE, SET_TIME_ZONE, SET_CHUNK_SIZE,
+                           SET_WALSENDER_ONLY, SET_WARN_RETAINED, SET_TAKE_OVER, SET_TIMEOUT)}},
     {"capture",
      RUN_JOB,
      sinks_for_capture,

@@ -23,6 +23,7 @@
 #include "reopen.h"
 #include "rules/keyed.h"
 #include "source/idle.h"
+#include "source/keyless.h"
 #include "source/source.h"
 #include "source/trigger.h"
 #include "store/tables.h"
@@ -118,6 +119,8 @@ static Stage resume(Run *run)
     setting_put_default(run->settings, SET_PUBLICATION, run->job.publication);
     run->sink->resume(run);
     header_check_filter(keyed_filter_mark(rules_of(run->settings)), run->job.filter);
+    if (run->sink->kind != SINK_STDOUT)
+        keyless_keep_setting(run_source(run));
     beside_recover(run);
     return READ_SCHEMA;
 }
@@ -156,6 +159,7 @@ static Stage read_schema(Run *run)
     const Timing timing = take_reading(run);
 
     report_established();
+    supervision_report(REPORT_UNDER_WAY, 0, 0, NULL);
     run->sink->tell(run, timing);
     if (timing == COPY_NOW && (run->due.count > 0 || run->job.state == JOB_NEW))
         return COPY;

@@ -36,6 +36,8 @@ static void hear(void *argument, const Report *report)
 
     if (report->kind == REPORT_ESTABLISHED)
         setenv(ESTABLISHED_VARIABLE, "1", 1);
+    else if (report->kind == REPORT_UNDER_WAY)
+        watcher_begin_upkeep();
     else if (report->kind == REPORT_PIN)
         setting_put(settings, (Setting) report->a, report->text);
     else if (report->kind == REPORT_COPY_TOTAL)

@@ -25,7 +25,7 @@ static void undo_start(Run *run)
     if (trigger_lists_job(run->source, setting_text(run->settings, SET_JOB)))
         trigger_release(run->source, setting_text(run->settings, SET_JOB));
     if (publication_made_for_job(run->source))
-        publication_drop(run->source);
+        publication_drop(run->source, NULL);
     store_forget(run->store);
     supervision_report(REPORT_COPY_TOTAL, 0, 0, NULL);
 }

@@ -33,8 +33,10 @@ static void open_feed(Run *run)
         outfile_close(&file);
     }
     run->store = store_open(run->settings, run->sink->kind);
-    if (run->sink->kind == SINK_STDOUT)
+    if (run->sink->kind == SINK_STDOUT) {
+        setting_put(run->settings, SET_KEYLESS, "refuse"); /* no cleanup would follow a kill */
         viewer_open(run);
+    }
 }
 
 /* With no earlier reading to compare with, any column could be a new one. */

@@ -2,7 +2,9 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/encoding.h"
@@ -13,12 +15,14 @@
 #include "cli/settings.h"
 #include "pg/connect.h"
 #include "source/retention.h"
+#include "upkeep.h"
 
 #define NEVER INT64_MAX
 
 enum {
     CHECK_MS = RETENTION_REPORT_MS * 3 / 2, /* so that a stage's report comes first */
     RETRY_MS = 10000,
+    UPKEEP_RETRY_MS = 1000,
     REMINDER_MS = 600000,
     LAST_WORD_MS = 2000,
     POLL_MS = 5,
@@ -32,6 +36,7 @@ typedef struct {
 } Task;
 
 static bool started;
+static pid_t supervisor;
 static SinkKind sink;
 static Verdict failure; /* the latest */
 
@@ -79,6 +84,16 @@ static ExitCode note_failure(const Settings *settings)
     return PGS_EXIT_OK;
 }
 
+static ExitCode keep_up(const Settings *settings)
+{
+    (void) signal(SIGINT, SIG_DFL);
+    (void) signal(SIGTERM, SIG_DFL);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == supervisor)
+        upkeep_run(settings, sink);
+    return PGS_EXIT_OK;
+}
+
+static Task upkeep = {.work = keep_up, .due_ms = NEVER};
 static Task retention = {.work = check_retained, .due_ms = NEVER};
 static Task record = {.work = note_failure, .due_ms = NEVER};
 
@@ -121,6 +136,7 @@ static int64_t next_start(const Task *task)
 void watcher_start(SinkKind kind)
 {
     started = true;
+    supervisor = getpid();
     sink = kind;
     retention.due_ms = sink == SINK_TARGET ? 0 : clock_ms() + CHECK_MS;
 }
@@ -129,13 +145,24 @@ int64_t watcher_tick(const Settings *settings)
 {
     const int retention_code = tend(settings, &retention);
     const int record_code = tend(settings, &record);
+    const int upkeep_code = tend(settings, &upkeep);
     const int64_t now = clock_ms();
 
     if (retention_code != STILL_RUNNING)
         retention.due_ms = now + (retention_code == PGS_EXIT_FAILURE ? REMINDER_MS : CHECK_MS);
     if (record_code > PGS_EXIT_OK)
         record.due_ms = MIN(record.due_ms, now + RETRY_MS);
-    return MAX(MIN(next_start(&retention), next_start(&record)) - now, 0);
+    if (upkeep_code > PGS_EXIT_OK)
+        upkeep.due_ms = now + UPKEEP_RETRY_MS;
+
+    const int64_t next = MIN(next_start(&retention), next_start(&record));
+    return MAX(MIN(next, next_start(&upkeep)) - now, 0);
+}
+
+void watcher_begin_upkeep(void)
+{
+    if (started && upkeep.pid == 0)
+        upkeep.due_ms = 0;
 }
 
 void watcher_hear(const Settings *settings, int64_t retained)
@@ -167,6 +194,7 @@ void watcher_stop(const Settings *settings, bool failed)
 {
     const int64_t deadline = clock_ms() + (failed ? LAST_WORD_MS : 0);
 
+    call_off(&upkeep);
     call_off(&retention);
     for (; (record.pid != 0 || record.due_ms == 0) && clock_ms() < deadline;
          clock_sleep_ms(POLL_MS))

@@ -1,6 +1,6 @@
 /*
- * Two tasks beside a job, across its attempts: looking at the retained WAL while no stage reports
- * it, and noting each failure in the store. Each is a short-lived process, so that a server that
+ * Three tasks beside a job, across its attempts: looking at the retained WAL while no stage reports
+ * it, noting each failure in the store, and the upkeep. Each is a process, so that a server that
  * does not answer holds up nothing. Without watcher_start(), the rest does nothing.
  */
 #ifndef PGS_SUPERVISE_WATCHER_H
@@ -16,6 +16,9 @@ int64_t watcher_tick(const Settings *settings);
 
 /* A stage has seen how much WAL is retained. If that is little, no task need check. */
 void watcher_hear(const Settings *settings, int64_t retained);
+
+/* See upkeep.h. It goes on until watcher_stop(). */
+void watcher_begin_upkeep(void);
 
 /* Has a failure noted in the store. */
 void watcher_tell(const Verdict *verdict);

@@ -31,7 +31,7 @@ static const Program program = {
     .example = "pgs-snapshot --source dbname=shop | pgs-apply --target dbname=copy",
     .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_TEE, SET_FAILOVER,
                          SET_PG_DUMP, SET_ENCODING, SET_TIMEOUT, SET_WORK, SET_EXPORTED, SET_PART,
-                         SET_JOBS, SET_SPLIT_SIZE, SET_DDL, SET_READING),
+                         SET_JOBS, SET_SPLIT_SIZE, SET_DDL, SET_KEYLESS, SET_READING),
     .drains = true,
 };
 

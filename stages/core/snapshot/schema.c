@@ -10,6 +10,7 @@
 #include "pg/patterns.h"
 #include "pg/query.h"
 #include "rules/rules.h"
+#include "source/keyless.h"
 #include "source/publication.h"
 
 /* Kinds whose owner is given apart from their creation, through ALTER. */
@@ -301,6 +302,29 @@ static void add_exclusion_needs(Conn *source, const Dump *dump)
     PQclear(result);
 }
 
+/* The target's tables get the replica identities that the source's had before any job. */
+static void restore_identities(Conn *source, const Dump *dump)
+{
+    static const char full[] = "FULL;\n";
+    OidMap lent = keyless_read_lent(source);
+
+    for (Entry *entry = dump->entries; entry < dump->entries + dump->count; entry++) {
+        const char *own = entry_is(entry, "TABLE") ? oidmap_get(&lent, entry->oid) : NULL;
+        const char *last = NULL;
+
+        for (const char *at = entry->create; own && (at = strstr(at, full)); at++)
+            last = at;
+        if (!last)
+            continue;
+
+        char *create = xsprintf("%.*s%s;\n%s", (int) (last - entry->create), entry->create, own,
+                                last + strlen(full));
+        free(entry->create);
+        entry->create = create;
+    }
+    oidmap_clear(&lent, free);
+}
+
 /*
  * A partition may meet a parent whose indexes exist. Attaching it would make its own under other
  * names, so then they come first.
@@ -331,6 +355,7 @@ static void write_steps(Writer *out, Conn *source, const Export *export, const c
 
     export_begin(export, source);
     add_exclusion_needs(source, &dump);
+    restore_identities(source, &dump);
     char *all = publication_tables(source, export->header.publication);
     OidMap published = with_relatives(source, all);
     OidMap wanted = with_relatives(source, to_create);

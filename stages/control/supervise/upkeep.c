@@ -1,0 +1,64 @@
+#include "upkeep.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "pg/connect.h"
+#include "pg/query.h"
+#include "source/keyless.h"
+#include "source/publication.h"
+
+enum {
+    TICK_MS = 250,
+    RETRY_MS = 1000,
+    IDLE_FACTOR = 300, /* a chore takes no more than this part of the source's time */
+    LONGEST_REST_MS = 2000,
+};
+
+/* A chore is done again only once the source has committed something. */
+typedef struct {
+    char *snapshot; /* from before it was last done; NULL if it is unfinished */
+    int64_t due_ms;
+    int64_t cost_us;
+} Chore;
+
+static bool is_due(const Chore *chore, const char *snapshot)
+{
+    return clock_ms() >= chore->due_ms &&
+           (!chore->snapshot || strcmp(chore->snapshot, snapshot) != 0);
+}
+
+/* One slow turn may have been a wait, so the estimate only doubles. */
+static void rest(Chore *chore, const char *snapshot, int64_t start_us)
+{
+    const int64_t cost_us = clock_us() - start_us;
+
+    free(chore->snapshot);
+    chore->snapshot = snapshot ? xstrdup(snapshot) : NULL;
+    chore->cost_us = MIN(cost_us, chore->cost_us * 2 + 500);
+    chore->due_ms =
+        clock_ms() +
+        (snapshot ? MIN(chore->cost_us * IDLE_FACTOR / 1000, LONGEST_REST_MS) : RETRY_MS);
+}
+
+void upkeep_run(const Settings *settings, SinkKind sink)
+{
+    Conn *source = conn_open(settings, CONN_SOURCE);
+    Chore keys = {0};
+
+    (void) sink;
+    if (!publication_is_own(source)) {
+        conn_close(source);
+        return;
+    }
+    query_run(source, "SET plan_cache_mode = force_generic_plan", NO_PARAMS);
+    for (;; clock_sleep_ms(TICK_MS)) {
+        char *snapshot = query_text(source, "SELECT pg_current_snapshot()", NO_PARAMS);
+        const int64_t start_us = clock_us();
+
+        if (is_due(&keys, snapshot))
+            rest(&keys, keyless_tend(source, 0) == KEYLESS_DONE ? snapshot : NULL, start_us);
+        free(snapshot);
+    }
+}
