@@ -27,7 +27,7 @@ DECLARE
     domain text := pg_temp.pick('SELECT oid::regtype FROM pg_type WHERE typtype = ''d''' || format(mine, 'typnamespace'));
     function text := pg_temp.pick('SELECT oid::regproc FROM pg_proc WHERE true' || format(mine, 'pronamespace'));
     s text := pg_temp.pick('SELECT oid::regnamespace FROM pg_namespace WHERE nspname = ''public'' OR true' || format(mine, 'oid'));
-    word text := pg_temp.any_of('n', 'Odd "n', 'é') || floor(random() * 1e6);
+    word text := pg_temp.any_of('n', 'Odd "n', 'é') || floor(random() * CASE WHEN additive THEN 1e6 ELSE 4 END);
     name text := quote_ident(word);
     type text := coalesce(pg_temp.any_of('int', 'bigint', 'text', 'varchar(8)', 'numeric(6, 1)', enum, domain), 'int');
     id int := floor(random() * 60);
@@ -66,6 +66,13 @@ BEGIN
         format('DROP TABLE %s CASCADE', t),
         format('ALTER TABLE %s RENAME TO %s', t, name),
         format('ALTER TABLE %s SET SCHEMA %s', t, s),
+        pg_temp.any_of(
+            format('ALTER TABLE %s SET UNLOGGED; DELETE FROM %1$s WHERE id < %s; ALTER TABLE %1$s SET LOGGED', t, id),
+            format('CREATE TABLE twin (LIKE %s INCLUDING ALL); INSERT INTO twin (id) VALUES (%s); DROP TABLE %1$s CASCADE;
+                ALTER TABLE twin RENAME TO %3$I', t, id, (SELECT relname FROM pg_class WHERE oid = t::regclass)),
+            format('ALTER TABLE %s DROP %s CASCADE; ALTER TABLE %1$s ADD %2$s %3$s', t, c, type),
+            format('ALTER TABLE %s RENAME %s TO %s; ALTER TABLE %1$s ADD %2$s %4$s', t, c, name, type),
+            format('CREATE TABLE %s.%s PARTITION OF %s DEFAULT', s, name, parent)),
         format('CREATE TABLE %s (PRIMARY KEY (id), %1$s int) INHERITS (%s)', name, t),
         format('ALTER TABLE %s DETACH PARTITION %s', parent, t),
         format('CREATE TABLE %s (LIKE %s INCLUDING CONSTRAINTS INCLUDING DEFAULTS, PRIMARY KEY (id));

@@ -110,7 +110,11 @@ static bool take_away(const Alterer *a, Object *object)
         json_object_set_new(object->applied, "fresh", json_true());
     json_object_foreach_safe(properties_of(object->applied), next, name, property)
     {
-        if (!json_object_get(properties_of(object->wanted), name))
+        const json_t *wanted = json_object_get(properties_of(object->wanted), name);
+
+        /* An owned sequence would go wherever its table does, and nowhere else. */
+        if (!wanted || (a->editor->mode == DDL_MIRROR && strcmp(name, "owned by") == 0 &&
+                        !json_equal(wanted, property)))
             done &= unset_property(a, object, name);
     }
     return done;
@@ -286,11 +290,19 @@ static bool create(const Alterer *a, Object *object)
     /* Made on the child, an inherited constraint would count as its own. */
     const bool comes_by_itself = object_is(object, "CONSTRAINT") &&
                                  field_flag(object->wanted, "inherited") && !new_partition;
+    const bool checks_validity = comes_by_itself && a->editor->mode >= DDL_FOLLOW;
+
+    object->waits = checks_validity && !a->editor->caught_up;
+    if (object->waits)
+        return false;
+
     const Outcome outcome =
         edit_run(a->editor, object, EDIT_CREATE,
                  comes_by_itself ? "" : field_text(object->wanted, "create"), false);
     if (outcome != OUTCOME_OPEN)
         note_creation(object, outcome == OUTCOME_DONE);
+    if (checks_validity)
+        json_object_del(properties_of(object->applied), "valid"); /* the parent's need not be */
     return outcome != OUTCOME_OPEN;
 }
 

@@ -18,6 +18,7 @@
 #define CONSTRAINT_VIOLATIONS "23"
 #define FOREIGN_KEY_VIOLATION "23503"
 #define CHECK_VIOLATION "23514"
+#define SYNTAX_ERROR "42601"
 #define WRONG_OBJECT_TYPE "42809"
 #define INVALID_TABLE_DEFINITION "42P16"
 #define WRONG_OBJECT_STATE "55000"
@@ -91,6 +92,8 @@ static bool is_so_already(Conn *target, const Object *object, Edit edit, const P
     if (edit == EDIT_CREATE)
         return object_is(object, "COLUMN") ? target_shows(target, object, edit)
                                            : is_duplicate(target, object, result);
+    if (edit == EDIT_EXPRESSION && error_is(result, SYNTAX_ERROR))
+        return target_shows(target, object, edit); /* before 17, only a new type renews one */
     if (edit == EDIT_RETYPE)
         return field_flag(object->wanted, "inherited") &&
                error_is(result, INVALID_TABLE_DEFINITION);
