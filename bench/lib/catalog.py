@@ -15,6 +15,7 @@ NAMES = [
     "json_output",
     "latency",
     "joining",
+    "watching",
     "source_cost",
     "catchup_memory",
     "first_copy_memory",

@@ -395,6 +395,27 @@ bool object_has_parent(Conn *target, uint32_t table)
                PARAMS(conn_job(target), number_text(table).text)) > 0;
 }
 
+bool object_has_columns_in_order(Conn *target, const Relation *relation)
+{
+    json_t *names = json_array();
+
+    for (size_t i = 0; i < relation->column_count; i++)
+        json_array_append_new(names, json_string_nocheck(relation->columns[i].name));
+
+    char *text = description_text(names);
+    const bool in_order = query_is_true(
+        target,
+        "SELECT array_agg(n ORDER BY n) IS NOT DISTINCT FROM"
+        "  array_agg(n ORDER BY split_part(id, '/', 3)::int)"
+        " FROM jsonb_array_elements_text($3) WITH ORDINALITY AS sent (name, n) JOIN pgs.object"
+        "  ON applied->>'name' = name AND applied->>'kind' = 'COLUMN'"
+        " WHERE family = 'pg_class/' || $2 AND (job = $1) IS TRUE",
+        PARAMS(conn_job(target), number_text(relation->oid).text, text));
+    free(text);
+    json_decref(names);
+    return in_order;
+}
+
 void objects_lift_lax_checks(Conn *target, const char *oids)
 {
     static const char sql[] =

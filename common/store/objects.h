@@ -10,6 +10,7 @@
 #define PGS_STORE_OBJECTS_H
 
 #include "base/oidmap.h"
+#include "format/relation.h"
 #include "pg/conn.h"
 #include "schema/description.h"
 
@@ -128,6 +129,9 @@ static inline bool object_changes_schema(const Object *object)
 
 /* True if a root that waits for its copy has a partition that is still to be attached. */
 bool objects_have_loose_partition(Conn *target);
+
+/* Whether the columns that the target knows by those names have that order on the source. */
+bool object_has_columns_in_order(Conn *target, const Relation *relation);
 
 /*
  * Drops the NOT VALID checks that rows of these tables might break, be they a relative's or a

@@ -50,6 +50,19 @@ churn_running() { # KIND FLAG...
     assert_same
 }
 
+@test "rows and schema end equal" {
+    create_churned
+    churn_running ddl
+    assert_same_schema
+}
+
+@test "rows and schema end equal, with every root published" {
+    create_churned
+    source_sql "CREATE PUBLICATION pub FOR ALL TABLES $VIA_ROOT"
+    churn_running ddl --publication pub
+    assert_same_schema
+}
+
 @test "follow: rows and schema end equal" {
     create_churned
     churn_running ddl --ddl follow
@@ -58,7 +71,7 @@ churn_running() { # KIND FLAG...
 
 @test "add: rows and columns end equal" {
     create_churned
-    churn_running additions
+    churn_running additions --ddl add
     assert_same "$COLUMNS_SQL"
 }
 

@@ -100,7 +100,8 @@ struct Table {
     uint32_t bound_to; /* the OID that the target's table must have; 0 for any */
     TargetTable *target; /* NULL until it is described */
     uint64_t last_attempt;
-    bool truncated; /* by that attempt */
+    bool truncated;   /* by that attempt */
+    bool has_changed; /* since the stream described it */
 };
 
 /* Why a change cannot be applied. The strings are allocated. */

@@ -14,8 +14,8 @@
 #include "hold.h"
 #include "pg/error.h"
 #include "recheck.h"
-#include "store/objects.h"
 #include "store/position.h"
+#include "vet.h"
 
 enum {
     BACKLOG_BATCH_SIZE = 512 * 1024, /* a batch this large is a sign that more are waiting */
@@ -345,29 +345,14 @@ void transactor_heed_others(Transactor *t)
     }
 }
 
-/* One that came and went between two readings has left rows that its root no longer has. */
-static void vet_partitions(Transactor *t)
-{
-    const OidMap *partitions = &t->batch.partitions;
-
-    for (size_t i = 0; i < partitions->count && t->applier->header.guarded; i++) {
-        const uint32_t root = ((const Table *) partitions->entries[i].value)->relation->oid;
-
-        transactor_settle(t);
-        if (object_has_parent(t->applier->target, partitions->entries[i].oid))
-            continue;
-        tables_mark_waiting(t->applier->target, number_text(root).text);
-        applier_read_copies(t->applier);
-        batch_pass_over(&t->batch, root);
-    }
-}
-
 void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
 {
     transactor_heed_others(t);
     batch_read(&t->batch, t->applier, frames);
-    if (t->applier->reading.mode == DDL_MIRROR && t->applier->beside == LSN_NONE)
-        vet_partitions(t);
+    if (vet_is_due(t->applier, &t->batch)) {
+        transactor_settle(t);
+        vet_batch(t->applier, &t->batch);
+    }
     t->in_backlog = frames.len >= BACKLOG_BATCH_SIZE;
 
     const size_t count = batch_transaction_count(&t->batch);

@@ -43,6 +43,11 @@ static void read_change(Batch *batch, const Applier *applier, const Frame *frame
         item.table = table_to_change(batch, applier, change_parse(frame).relation);
         item.table_count = item.table != NULL;
     }
+    if (item.table && !item.table->has_changed) {
+        item.table->has_changed = true;
+        if (batch->open.commit_lsn < applier->reading.position)
+            *APPEND(batch->outdated, batch->outdated_count) = item.table;
+    }
     buf_put(&batch->items, &item, sizeof item);
 }
 
@@ -115,7 +120,7 @@ void batch_clear(Batch *batch)
         free(batch_items(batch)[i].tables);
     for (size_t i = 0; i < batch->replaced_count; i++)
         table_free(batch->replaced[i]);
-    batch->items.len = batch->transactions.len = batch->replaced_count = 0;
+    batch->items.len = batch->transactions.len = batch->replaced_count = batch->outdated_count = 0;
     batch->ddl = NULL;
     oidmap_clear(&batch->partitions, NULL);
 }
@@ -125,5 +130,6 @@ void batch_free(Batch *batch)
     batch_clear(batch);
     buf_free(&batch->items);
     buf_free(&batch->transactions);
+    free(batch->outdated);
     free(batch->replaced);
 }

@@ -28,6 +28,8 @@ typedef struct {
     Begin open;         /* the last BEGIN, which may have been in an earlier batch */
     const uint8_t *ddl; /* the DDL frame that ends the batch, unless the target has it already */
     OidMap partitions;  /* those that it has first changes for, each with its root's Table */
+    Table **outdated;   /* those that it has first changes for, from before the last reading */
+    size_t outdated_count;
     Table **replaced;
     size_t replaced_count;
 } Batch;

@@ -462,7 +462,8 @@ bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
 
     const Object *failed = run_pass(&a, take_away);
 
-    if (!failed && editor->mode == DDL_MIRROR)
+    /* What is still in use may not be once the rest has changed, and is tried again with that. */
+    if (editor->mode == DDL_MIRROR)
         failed = moves_make(editor, objects);
     if (!failed)
         failed = run_pass(&a, rename_object);
