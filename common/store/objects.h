@@ -4,7 +4,8 @@
  * nothing more is to be done about the difference. A family that the target lacks is dormant.
  *
  * An applied description may also be `fresh`: its column has just been made or retyped, and so has
- * all its properties followed, even in a mode that would otherwise leave them.
+ * all its properties followed, even in a mode that would otherwise leave them. A wanted one may be
+ * `doubted`: what the target has under that name may be out of date.
  */
 #ifndef PGS_STORE_OBJECTS_H
 #define PGS_STORE_OBJECTS_H

@@ -123,12 +123,13 @@ is_open() {
 }
 
 @test "it says what the target lacks, and does not fence a source that it cannot leave" {
+    export PGS_KEYLESS=refuse
     create_items
     sync_job
     source_sql "CREATE TABLE late (id int); INSERT INTO late VALUES (1);
                 ALTER TABLE items ADD colour text; CREATE VIEW names AS SELECT name FROM items"
     sync_job
-    target_sql "ALTER TABLE items DROP colour"
+    target_sql "ALTER TABLE items DROP colour; DROP VIEW names"
     run_json 5 cutover --fence
     assert_json '[.ready, .unfence]' "[false,null]"
     assert_graded tables fail '"colour"' "ADD TABLE public.late" "pgs resync public.late"
@@ -136,6 +137,8 @@ is_open() {
 
     source_sql "ALTER TABLE late ADD PRIMARY KEY (id); CREATE SEQUENCE later"
     target_sql "ALTER TABLE items ADD colour text"
+    sync_job
+    target_sql "DROP SEQUENCE later"
     run_json 5 cutover --accept-schema
     assert_graded sequences fail "CREATE SEQUENCE public.later"
 

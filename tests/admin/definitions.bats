@@ -110,14 +110,19 @@ SQL
     assert_same_schema
 }
 
-@test "a change of schema that the job has yet to follow is no difference" {
+cuts_over_after_a_change() { # FLAG...
     create_items
-    sync_job
-    source_sql "ALTER TABLE items ADD m int CHECK (m > 0); CREATE VIEW ids AS SELECT id FROM items"
-    pgs cutover
-    sync_job --ddl follow
+    sync_job "$@"
     source_sql "ALTER TABLE items ADD n int CHECK (n > 0); CREATE VIEW names AS SELECT name FROM items"
     pgs cutover
+}
+
+@test "a change of schema that the job has yet to mirror is no difference" {
+    cuts_over_after_a_change
+}
+
+@test "a change of schema that the job has yet to follow is no difference" {
+    cuts_over_after_a_change --ddl follow
 }
 
 @test "--accept-schema goes on regardless" {
@@ -157,7 +162,7 @@ SQL
            "rename": {"shop": "store", "public.words": "store.Terms"}}' >rules.json
     sync_job
     source_sql "ALTER TABLE words ALTER n SET DEFAULT nextval('shop.orders_id_seq')"
-    run_json 0 cutover
+    sync_job
     target_sql "ALTER TABLE store.terms ALTER n DROP DEFAULT"
     run_json 5 cutover
     assert_json '.checks[] | select(.grade == "fail") | .remedy' \

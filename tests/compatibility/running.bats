@@ -101,31 +101,37 @@ assert_replica_carries_on() {
         SELECT string_agg(attname, ' ' ORDER BY attname) FROM pg_attribute
             WHERE attrelid = 'items'::regclass AND attnum > 0 AND NOT attisdropped"
     source_sql "ALTER TABLE items ADD early int, ADD late int, ADD last int;
-        CREATE TABLE doomed (id int PRIMARY KEY); CREATE INDEX by_body ON items (body)"
+        CREATE TABLE doomed (id int PRIMARY KEY); CREATE INDEX by_body ON items (body);
+        CREATE VIEW few AS SELECT id FROM items WHERE id < 3"
     "$RELEASED/run-pipeline.sh" run --until now
     target_sql "ALTER TABLE items ADD own int DEFAULT 7; CREATE INDEX own_index ON items (own);
         CREATE TABLE own_table (); CREATE VIEW own_view AS SELECT id FROM items"
-    source_sql "ALTER TABLE items DROP early, ALTER body SET DEFAULT 'none', ADD CHECK (id > 0);
+    source_sql "ALTER TABLE items DROP early, ALTER body SET DEFAULT 'none', ADD CHECK (id > 0),
+            ALTER body SET NOT NULL, ENABLE ROW LEVEL SECURITY; GRANT SELECT ON items TO PUBLIC;
+        CREATE OR REPLACE VIEW few AS SELECT id FROM items WHERE id < 5;
         DROP TABLE doomed; CREATE INDEX by_late ON items (late);
         CREATE VIEW bodies AS SELECT body FROM items; COMMENT ON TABLE items IS 'all of them'"
     sync_job
-    assert_target "$objects" "by_body doomed doomed_pkey items items_id_seq items_pkey own_index own_table own_view
+    assert_target "$objects" "by_body doomed doomed_pkey few items items_id_seq items_pkey own_index own_table own_view
 body early id last late own"
 
+    # What add has kept is the target's own by now.
     sync_job --ddl mirror
-    assert_target "$objects" "bodies by_body by_late items items_id_seq items_pkey own_index own_table own_view
-body id last late own"
-    assert_same "SELECT obj_description('items'::regclass);
+    assert_target "$objects" "bodies by_body by_late doomed doomed_pkey few items items_id_seq items_pkey own_index own_table own_view
+body early id last late own"
+    assert_same "SELECT obj_description(oid), relacl, relrowsecurity FROM pg_class WHERE relname = 'items';
+        TABLE few ORDER BY id;
         SELECT conname FROM pg_constraint WHERE conrelid = 'items'::regclass ORDER BY 1;
-        SELECT column_default FROM information_schema.columns WHERE (table_name, column_name) = ('items', 'body')"
+        SELECT column_default, is_nullable FROM information_schema.columns
+            WHERE (table_name, column_name) = ('items', 'body')"
     source_sql "ALTER TABLE items DROP late; DROP INDEX by_body"
     sync_job
 
     sync_job --ddl add
     source_sql "ALTER TABLE items DROP last, ADD extra int; DROP VIEW bodies; UPDATE items SET extra = id"
     sync_job
-    assert_target "$objects" "bodies items items_id_seq items_pkey own_index own_table own_view
-body extra id last own"
+    assert_target "$objects" "bodies doomed doomed_pkey few items items_id_seq items_pkey own_index own_table own_view
+body early extra id last own"
     assert_same "SELECT id, body, extra FROM items ORDER BY id"
     assert_target "SELECT DISTINCT own FROM items" 7
 }

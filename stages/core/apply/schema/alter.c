@@ -181,7 +181,8 @@ static void note_creation(Object *object, bool made)
 
     json_object_foreach(properties_of(object->wanted), name, property)
     {
-        if (field_flag(property, "made"))
+        if (field_flag(property, "made") &&
+            (made || !field_flag(object->wanted, "doubted") || object_is(object, "COLUMN")))
             json_object_set(properties, name, property);
     }
     take_names(object, properties);
