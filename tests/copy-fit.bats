@@ -72,13 +72,14 @@ SQL
     assert_target "INSERT INTO paths VALUES (2); TABLE paths" $'1|a\\b|a/b\n2|a\\b|a/b'
 }
 
-@test "a function that needs a search_path is named as the cause" {
-    source_sql "CREATE FUNCTION inner_one() RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT 1';
+@test "a function that needs some session's own search_path is named as the cause" {
+    source_sql "CREATE SCHEMA aside; SET search_path = public, aside;
+                CREATE FUNCTION aside.inner_one() RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT 1';
                 CREATE FUNCTION outer_one() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN inner_one(); END';
                 CREATE TABLE notes (id int PRIMARY KEY CHECK (id = outer_one())); INSERT INTO notes VALUES (1)"
     run -5 sync_job
     assert_contains "$output" "SET search_path"
-    target_sql "ALTER FUNCTION outer_one SET search_path = public"
+    target_sql "ALTER FUNCTION outer_one SET search_path = aside"
     sync_job
     assert_same
 }

@@ -30,6 +30,8 @@ void header_put(Buf *out, const Header *header)
     buf_put_u64(out, (uint64_t) header->snapshot_time);
     buf_put_u64(out, header->filter);
     buf_put_u8(out, header->guarded);
+    if (header->search_path)
+        buf_put_string(out, header->search_path);
     frame_finish(out, start);
 }
 
@@ -61,6 +63,8 @@ Header header_parse(const Frame *frame)
     header.snapshot_time = (Timestamp) cursor_u64(&c, "the snapshot's time");
     header.filter = cursor_u64(&c, "the filter's mark");
     header.guarded = cursor_u8(&c, "the guard's mark") != 0;
+    if (c.left > 0)
+        header.search_path = xstrdup(cursor_string(&c, "the search path"));
     return header;
 }
 
@@ -70,6 +74,7 @@ void header_free(Header *header)
     free(header->publication);
     free(header->job);
     free(header->encoding);
+    free(header->search_path);
     free(header->forks);
     *header = (Header){0};
 }

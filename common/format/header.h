@@ -35,6 +35,7 @@ typedef struct {
     Timestamp snapshot_time; /* by the source's clock, just after it was taken; or 0 */
     uint64_t filter;         /* one of those below, or else a fingerprint of the masks' key */
     bool guarded;            /* a table that the sink lacks will come in a later snapshot */
+    char *search_path;       /* that functions may count on; NULL if it is not known */
 } Header;
 
 enum {

@@ -15,6 +15,8 @@ void conn_close(Conn *conn)
         return;
     PQfinish(conn->pg);
     free((void *) conn->prepared);
+    free(conn->source_path);
+    free(conn->enter_sql);
     free(conn);
 }
 

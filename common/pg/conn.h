@@ -21,6 +21,8 @@ typedef struct {
     int64_t round_trip_us; /* the time of the quickest query so far */
     const char **prepared; /* see query_often() */
     size_t prepared_count;
+    char *source_path; /* these two are for usercode.h */
+    char *enter_sql;
 } Conn;
 
 /* Takes NULL too. */

@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "pg/query.h"
+#include "pg/usercode.h"
 
 bool target_has_table(Conn *target, const char *schema, const char *name)
 {
@@ -16,8 +17,8 @@ bool target_has_table(Conn *target, const char *schema, const char *name)
 bool target_has_rows(Conn *target, const char *scan)
 {
     const bool in_transaction = PQtransactionStatus(target->pg) == PQTRANS_INTRANS;
-    char *sql =
-        xsprintf("%sSELECT FROM %s LIMIT 1", in_transaction ? "SAVEPOINT probe; " : "", scan);
+    char *sql = xsprintf("%s%s; SELECT FROM %s LIMIT 1", in_transaction ? "SAVEPOINT probe; " : "",
+                         usercode_enter_sql(target), scan);
     const bool found = query_run(target, sql, NO_PARAMS) > 0;
 
     if (in_transaction)

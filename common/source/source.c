@@ -27,6 +27,26 @@ static void read_forks(Conn *walsender, Header *header)
     free(command);
 }
 
+/* The paths that sessions start with: this role's, then those of the database's and functions'
+ * owners. */
+static const char search_path_sql[] =
+    "WITH here AS (SELECT oid, datdba FROM pg_database WHERE datname = current_database()),"
+    " given AS (SELECT setdatabase, setrole, substr(setting, 13) AS path FROM pg_db_role_setting,"
+    "  unnest(setconfig) setting WHERE setting ^@ 'search_path='"
+    "  AND setdatabase IN (0, (SELECT oid FROM here)))"
+    "SELECT string_agg(replace(path, '\"$user\"', quote_ident(rolname)), ', ' ORDER BY"
+    "  rolname <> current_user, rolname) FROM pg_roles r, coalesce("
+    "  CASE rolname WHEN current_user THEN NULL ELSE (SELECT path FROM given"
+    "   WHERE setrole IN (0, r.oid) ORDER BY setrole = 0, setdatabase = 0 LIMIT 1) END,"
+    "  (SELECT reset_val FROM pg_settings WHERE name = 'search_path')) path"
+    " WHERE rolname = current_user OR r.oid IN (SELECT datdba FROM here"
+    "  UNION SELECT proowner FROM pg_proc WHERE oid >= 16384)";
+
+char *source_read_path(Conn *source)
+{
+    return query_text(source, search_path_sql, NO_PARAMS);
+}
+
 Header source_describe(Conn *source, Conn *walsender, const char *publication, const char *encoding)
 {
     Header header = {
@@ -57,6 +77,7 @@ Header source_describe(Conn *source, Conn *walsender, const char *publication, c
     header.encoding = result_copy(result, 0, 4);
     PQclear(result);
     free(oid);
+    header.search_path = source_read_path(source);
 
     conn_set_encoding(walsender, header.encoding);
     return header;

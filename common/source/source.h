@@ -57,4 +57,7 @@ void slot_evict(Conn *source, const char *name);
 /* The same, and drops the slot if it exists. */
 void slot_drop(Conn *source, const char *name);
 
+/* The search_path that its functions may count on, newly allocated. */
+char *source_read_path(Conn *source);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "pg/usercode.h"
 
 /* Advisory locks: one for creating and dropping the schema, and one for each job. */
 #define SCHEMA_LOCK "hashtextextended('pgs schema', 0)"
@@ -130,6 +131,8 @@ static const char *const migrations[] = {
 
     ("ALTER TABLE " SQL_READINGS " ADD versions text NOT NULL DEFAULT '';"
      "ALTER TABLE pgs.object ADD former_names text[]"),
+
+    "ALTER TABLE pgs.job ADD search_path text",
 };
 
 enum {
@@ -192,7 +195,8 @@ Job job_read(Conn *target)
         " CASE WHEN commit > coalesce(skip, '0/0')"
         "  THEN (1e6 * extract(epoch FROM commit_time - '2000-01-01 Z'))::int8 END,"
         " EXISTS (SELECT FROM pgs.relation r WHERE job = name AND copied_at IS NULL"
-        "  AND copying_at IS NOT NULL AND to_jsonb(r)->>'beside' IS DISTINCT FROM 'true')"
+        "  AND copying_at IS NOT NULL AND to_jsonb(r)->>'beside' IS DISTINCT FROM 'true'),"
+        " to_jsonb(j)->>'search_path'"
         " FROM pgs.job j, LATERAL (SELECT (to_jsonb(j)->>'commit_lsn')::pg_lsn) AS c (commit),"
         "  LATERAL (SELECT max(s.commit_lsn) FROM pgs.skipped s"
         "   WHERE job = name AND commit IS NOT NULL) AS s (skip)"
@@ -210,6 +214,7 @@ Job job_read(Conn *target)
             .last_time = (Timestamp) result_number(result, 0, 11),
         };
         job.filter = result_number(result, 0, 9);
+        usercode_adopt_path(target, PQgetisnull(result, 0, 13) ? NULL : PQgetvalue(result, 0, 13));
         job.publication = result_copy(result, 0, 5);
         job.generation = result_number(result, 0, 6);
         job.state = job.bookmark.position == LSN_NONE ? JOB_NEW
@@ -265,6 +270,15 @@ void job_interrupt(Conn *target)
               "UPDATE pgs.job SET generation = generation + 1 WHERE name = $1"
               " RETURNING pg_notify('" JOB_CHANNEL "', name)",
               PARAMS(conn_job(target)));
+}
+
+void job_keep_path(Conn *target, const char *path)
+{
+    query_run(target,
+              "UPDATE pgs.job SET search_path = $2"
+              " WHERE name = $1 AND $2 <> '' AND search_path IS DISTINCT FROM $2",
+              PARAMS(conn_job(target), path));
+    usercode_adopt_path(target, path);
 }
 
 void job_forget(Conn *target)

@@ -47,6 +47,9 @@ void job_migrate(Conn *target);
 /* Records a job that has no position yet, creating the schema if need be. */
 void job_register(Conn *target, const Header *header);
 
+/* Records the source's search_path, unless that is NULL. job_read() gives it to its session. */
+void job_keep_path(Conn *target, const char *path);
+
 /* Makes every earlier commit durable, which takes one that writes. Returns the job's position. */
 Lsn job_flush(Conn *target);
 

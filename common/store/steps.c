@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "pg/usercode.h"
 #include "store/state.h"
 
 enum {
@@ -86,11 +87,12 @@ static bool exists_already(const PGresult *result)
 }
 
 /* `step` is a row of (id, optional, object, sql). */
-static void execute(Conn *target, const PGresult *step, ExitCode failure)
+static void execute(Conn *target, const PGresult *step, Phase phase, ExitCode failure)
 {
     const char *object = PQgetvalue(step, 0, 2);
-    char *sql = xsprintf("SAVEPOINT step; %s\n; RELEASE step", PQgetvalue(step, 0, 3));
-    PGresult *result = query_try(target, sql, NO_PARAMS);
+    const char *sql = PQgetvalue(step, 0, 3);
+    PGresult *result =
+        phase == PHASE_DEFINE ? usercode_try_defining(target, sql) : usercode_try(target, sql);
 
     if (!result_is_ok(result)) {
         const bool exists = exists_already(result);
@@ -110,11 +112,9 @@ static void execute(Conn *target, const PGresult *step, ExitCode failure)
         else
             warn_once(object, error_text(result));
 
-        query_run(target, "ROLLBACK TO step; RELEASE step", NO_PARAMS);
         steps_leave_out(target, result_number(step, 0, 0));
     }
     PQclear(result);
-    free(sql);
 }
 
 /* False if the phase has no step left that another session has not taken. */
@@ -128,7 +128,7 @@ static bool run_next(Conn *target, Phase phase, ExitCode failure)
     const bool found = PQntuples(step) > 0;
 
     if (found)
-        execute(target, step, failure);
+        execute(target, step, phase, failure);
     PQclear(step);
     return found;
 }

@@ -119,6 +119,7 @@ void start_stream(Applier *applier, const Frame *header)
 
     job_announce_applier(applier->target);
     find_job(applier);
+    job_keep_path(applier->target, applier->header.search_path);
     applier_load_reading(applier);
     if (applier->header.content == CONTENT_CHANGES && applier->beside != LSN_NONE)
         start_catching_up(applier);

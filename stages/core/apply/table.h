@@ -81,6 +81,7 @@ typedef struct {
     size_t lax_count;
     bool partitioned;
     bool freezable;
+    bool may_run_usercode;      /* see pg/usercode.h */
     bool takes_binary;          /* see table_takes_binary() */
     bool known_large;           /* to the planner */
     bool has_triggers;          /* or rules, that fire in a replica's session */

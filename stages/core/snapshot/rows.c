@@ -11,6 +11,7 @@
 #include "parts.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "pg/usercode.h"
 
 enum {
     ROWS_FRAME_SIZE = 60 * 1024,
@@ -194,6 +195,9 @@ bool rows_write(Writer *out, Conn *source, const Export *export, const Published
 
     export_begin(export, source);
     if (lock_unchanged(source, table, name)) {
+        usercode_adopt_path(source, export->header.search_path);
+        if (strncmp(command, "COPY (", 6) == 0)
+            usercode_prime(source, name);
         result = query_try(source, command, NO_PARAMS);
         if (PQresultStatus(result) != PGRES_COPY_OUT && !is_missing(result))
             error_die(source, result, "read table %s", name);

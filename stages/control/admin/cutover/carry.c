@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "cli/output.h"
+#include "pg/usercode.h"
 #include "store/cutovers.h"
 
 static const CarriedKind *const kinds[CARRIED_KINDS] = {&sequences, &unlogged_tables,
@@ -168,7 +169,9 @@ bool carry_replace(Cutover *cutover, Conn *frozen, const CarriedKind *kind, cons
         target,
         "BEGIN; SET LOCAL session_replication_role = replica; SET LOCAL synchronous_commit = off",
         NO_PARAMS);
+    query_run(target, usercode_enter_sql(target), NO_PARAMS);
     overwrite(cutover, frozen, item->name);
+    query_run(target, USERCODE_LEAVE, NO_PARAMS);
     digest = digest_or_blank(kind, target, item->name);
     cutovers_note_carried(target, kind->noun, item->name, item->digest, digest);
     query_run(target, "COMMIT", NO_PARAMS);

@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "pg/error.h"
 #include "pg/patterns.h"
+#include "pg/usercode.h"
 #include "rules/rules.h"
 #include "store/cutovers.h"
 
@@ -20,13 +21,13 @@ static const char in_order_sql[] =
     "  JOIN pg_namespace n ON n.oid = relnamespace WHERE " SQL_IS_USER_SCHEMA
     " GROUP BY 1, 2 ORDER BY max(depth), 1, 2";
 
-/* Their functions may count on the usual search_path. */
 static bool refresh(Cutover *cutover, const char *name)
 {
-    char *sql = xsprintf("SET LOCAL search_path TO DEFAULT; SET LOCAL timezone TO DEFAULT;"
-                         "REFRESH MATERIALIZED VIEW %s",
-                         name);
-    PGresult *result = query_try(cutover->target, sql, NO_PARAMS);
+    char *sql = xsprintf("SET LOCAL timezone TO DEFAULT; REFRESH MATERIALIZED VIEW %s", name);
+
+    query_run(cutover->target, "BEGIN", NO_PARAMS);
+
+    PGresult *result = usercode_try(cutover->target, sql);
     const bool done = result_is_ok(result);
 
     if (!done)
@@ -34,6 +35,7 @@ static bool refresh(Cutover *cutover, const char *name)
                      xsprintf("could not refresh materialized view %s: %s", name,
                               error_message(cutover->target, result)),
                      xstrdup("Mend that on the target, then run this again."));
+    query_run(cutover->target, "COMMIT", NO_PARAMS);
     PQclear(result);
     free(sql);
     return done;

@@ -29,8 +29,21 @@ static Lsn begin(const Lane *lane, const Export *export)
     return position;
 }
 
+/* The planner expands such functions. Both sides get the same path, so that names print alike. */
+static bool indexes_call_sql(Conn *source)
+{
+    return query_is_true(
+        source,
+        "SELECT true FROM pg_proc p JOIN pg_depend ON refobjid = p.oid"
+        " WHERE p.oid >= 16384 AND prolang = 14 AND refclassid = p.tableoid"
+        "  AND classid IN ('pg_class'::regclass, 'pg_statistic_ext'::regclass) LIMIT 1",
+        NO_PARAMS);
+}
+
 static void open_lanes(Pool *pool, Conn *source, size_t width)
 {
+    char *path = indexes_call_sql(source) ? source_read_path(source) : NULL;
+
     *pool = (Pool){.settings = source->settings};
     for (size_t i = 0; i < width * SIDES; i++) {
         const Side side = (Side) (i % SIDES);
@@ -38,8 +51,13 @@ static void open_lanes(Pool *pool, Conn *source, size_t width)
 
         if (side == TARGET)
             conn_pair(source, conn);
+        if (path)
+            query_run(conn,
+                      "SELECT set_config('search_path', concat('pg_catalog, ', $1::text), false)",
+                      PARAMS(path));
         *APPEND(pool->lanes, pool->count) = (Lane){conn, side, NULL};
     }
+    free(path);
 }
 
 void pool_open_as_they_stand(Pool *pool, Conn *source, size_t width)

@@ -13,6 +13,7 @@
 #include "handover.h"
 #include "hold.h"
 #include "pg/error.h"
+#include "pg/usercode.h"
 #include "recheck.h"
 #include "store/position.h"
 #include "vet.h"
@@ -30,6 +31,7 @@ struct Transactor {
     Problem problem;
     bool open; /* the target's transaction holds earlier pieces */
     bool may_refuse_commit;
+    bool may_run_usercode;
     bool in_backlog;
     bool unflushed; /* the last commit did not wait for the disk, and so has no receipt */
     int64_t flushed_at_ms;
@@ -52,7 +54,7 @@ Transactor *transactor_new(Applier *applier)
 static void close_transaction(Transactor *t)
 {
     rechecks_clear(&t->rechecks);
-    t->open = t->may_refuse_commit = false;
+    t->open = t->may_refuse_commit = t->may_run_usercode = false;
 }
 
 void transactor_free(Transactor *t)
@@ -115,6 +117,7 @@ static bool list_tables(Transactor *t, Range *range)
             table->truncated |= !item->table;
             table->last_attempt = t->attempt_serial;
             t->may_refuse_commit |= table->target->has_deferred_triggers;
+            t->may_run_usercode |= table->target->may_run_usercode;
         }
     }
     return true;
@@ -233,7 +236,15 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
     Pipeline *pipeline = &t->pipeline;
     const bool whole = range_is_whole(range);
 
+    /* The first call asks the target, which no pipeline allows. */
+    if (t->may_run_usercode && !pipeline->conn->enter_sql)
+        pipeline_finish(pipeline);
+
+    const char *enter_sql = t->may_run_usercode ? usercode_enter_sql(pipeline->conn) : NULL;
+
     pipeline_send(pipeline, t->open ? "SAVEPOINT piece" : "BEGIN", NO_PARAMS, ANY_COUNT);
+    if (enter_sql)
+        pipeline_send(pipeline, enter_sql, NO_PARAMS, ANY_COUNT);
     rechecks_send_early(&t->rechecks, pipeline, range);
     if (plan)
         setwise_send(pipeline, range->items, plan);
@@ -242,6 +253,8 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
     rechecks_send(&t->rechecks, pipeline, range);
     if (whole)
         send_position(t, range, position);
+    else if (t->may_run_usercode)
+        pipeline_send(pipeline, USERCODE_LEAVE, NO_PARAMS, ANY_COUNT);
 
     /* A wrong count is no error to the server, so nothing final may be queued behind it. */
     if (!pipeline_finish(pipeline) || (whole && !commit(t, range, position))) {

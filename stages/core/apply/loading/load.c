@@ -13,6 +13,7 @@
 #include "format/receipt.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "pg/usercode.h"
 #include "store/copies.h"
 #include "store/steps.h"
 
@@ -25,7 +26,8 @@ static const char *advice_for(const PGresult *result)
     if (error_is(result, "42501"))
         return "Grant the job's role that right on the target, then run again.";
     if (error_is(result, "42883") || error_is(result, "42P01") || error_is(result, "42704"))
-        return "The job's search_path is empty. If the table uses a function that needs one, give "
+        return "If the table uses a function that needs another search_path than the source's, "
+               "give "
                "it that on the target with ALTER FUNCTION ... SET search_path, then run again.";
     return "Alter the table on the target so that it takes the source's rows, then run again.";
 }
@@ -49,7 +51,7 @@ static bool make_way(Conn *target, const Table *table, bool filled, uint64_t siz
 
     const bool freeze = table->target->freezable && !filled && size >= SMALLEST_TO_FREEZE;
     char *sql = xsprintf("TRUNCATE %s", table->target->scan);
-    PGresult *result = freeze ? query_try(target, sql, NO_PARAMS) : delete_rows(target, table);
+    PGresult *result = freeze ? usercode_try(target, sql) : delete_rows(target, table);
 
     require_ok(target, result, table);
     PQclear(result);
@@ -77,6 +79,9 @@ static void begin_piece(Loader *loader, const Frame *frame)
                      problem.message);
 
         query_run(target, "BEGIN; SET LOCAL synchronous_commit = off", NO_PARAMS);
+        if (table->target->may_run_usercode)
+            query_run(target, usercode_enter_sql(target), NO_PARAMS);
+
         const bool freeze =
             order.pieces == 1 && make_way(target, table, order.filled, order.source_bytes);
         loader->stage = keep_open_stage(target, table);

@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "pg/usercode.h"
 #include "sink/target.h"
 #include "sqlgen.h"
 
@@ -169,17 +170,15 @@ PGresult *empty_tables(Conn *conn, Table *const *tables, size_t count)
 {
     Buf sql = {0};
 
-    buf_puts(&sql, "SAVEPOINT emptying; TRUNCATE ");
+    buf_puts(&sql, "TRUNCATE ");
     for (size_t i = 0; i < count; i++)
         buf_printf(&sql, "%s%s", i > 0 ? ", " : "", tables[i]->target->scan);
-    buf_puts(&sql, "; RELEASE emptying");
 
-    PGresult *result = query_try(conn, buf_str(&sql), NO_PARAMS);
+    PGresult *result = usercode_try(conn, buf_str(&sql));
     if (error_is(result, "0A000") || error_is(result, "42501")) {
-        PQclear(result);
-        result = query_try(conn, "ROLLBACK TO emptying; RELEASE emptying", NO_PARAMS);
-        for (size_t i = 0; i < count && result_is_ok(result); i++) {
+        for (size_t i = 0; i < count && (i == 0 || result_is_ok(result)); i++) {
             PQclear(result);
+            usercode_prime(conn, tables[i]->target->scan);
             result = delete_rows(conn, tables[i]);
         }
     }

@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "lax.h"
 #include "pg/query.h"
+#include "pg/usercode.h"
 #include "sink/target.h"
 
 /* In each of these, $1 is the table's name. */
@@ -16,7 +17,7 @@ static const char table_sql[] =
     "          AND tgdeferrable),"
     "  c.relkind = 'r' AND has_table_privilege(c.oid, 'TRUNCATE') AND NOT EXISTS ("
     "   SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgconstrrelid <> 0)," FINGERPRINT_SQL
-    " FROM pg_class c, LATERAL (SELECT CASE WHEN c.relkind = 'p'"
+    ", " SQL_HAS_USERCODE " FROM pg_class c, LATERAL (SELECT CASE WHEN c.relkind = 'p'"
     "   THEN ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)) ELSE ARRAY[c.oid] END)"
     "   AS f (family)"
     " WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p')";
@@ -141,6 +142,7 @@ static void read_table(TargetTable *target, const PGresult *result)
     target->has_deferred_triggers = result_bool(result, 0, 4);
     target->freezable = result_bool(result, 0, 5) && !target->has_triggers;
     target->fingerprint = result_copy(result, 0, 6);
+    target->may_run_usercode = result_bool(result, 0, 7);
     target->known_large = target->fingerprint[0] == 't';
     target->scan = xsprintf("%s%s", target->partitioned ? "" : "ONLY ", target->name);
 }

@@ -449,7 +449,7 @@ static void make_pinned_schemas(Conn *target, const Objects *objects)
         Buf sql = {0};
         buf_puts(&sql, "CREATE SCHEMA IF NOT EXISTS ");
         sql_put_name(&sql, field_text(o->wanted, "schema"));
-        PQclear(edit_try(target, buf_str(&sql), NO_PARAMS));
+        PQclear(edit_try(target, buf_str(&sql)));
         buf_free(&sql);
     }
 }

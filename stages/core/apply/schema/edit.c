@@ -6,6 +6,7 @@
 #include "keep.h"
 #include "partitions.h"
 #include "pg/error.h"
+#include "pg/usercode.h"
 #include "remake.h"
 #include "sink/target.h"
 #include "store/state.h"
@@ -102,16 +103,13 @@ static bool is_so_already(Conn *target, const Object *object, Edit edit, const P
     return edit != EDIT_PROPERTY && is_undefined(result);
 }
 
-PGresult *edit_try(Conn *target, const char *sql, Params params)
+PGresult *edit_try(Conn *target, const char *sql)
 {
     log_debug("%s", sql);
-    query_run(target, "SAVEPOINT edit", NO_PARAMS);
 
-    PGresult *result = query_try(target, sql, params);
+    PGresult *result = usercode_try(target, sql);
     if (!result_is_ok(result) && error_is_transient(target, result))
         error_die(target, result, "change the schema");
-    query_run(target, result_is_ok(result) ? "RELEASE edit" : "ROLLBACK TO edit; RELEASE edit",
-              NO_PARAMS);
     return result;
 }
 
@@ -126,7 +124,7 @@ void edit_empty_stale(Conn *target, const char *handle, const json_t *above)
 
         keep_part(target, name, PQgetvalue(tables, row, 1));
 
-        PGresult *result = edit_try(target, truncation, NO_PARAMS);
+        PGresult *result = edit_try(target, truncation);
         if (!result_is_ok(result))
             query_run(target, deletion, NO_PARAMS);
         PQclear(result);
@@ -163,7 +161,7 @@ static bool empty_table_at_fault(Conn *target, const PGresult *result)
 /* Rows that are about to be replaced need not stand in the way. */
 static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, const char *sql)
 {
-    PGresult *result = edit_try(target, sql, NO_PARAMS);
+    PGresult *result = edit_try(target, sql);
     const char *table = field_text(object->root->applied, "handle");
     const bool held_by_key = object->routed && error_is(result, FOREIGN_KEY_VIOLATION);
 
@@ -178,7 +176,7 @@ static PGresult *try_on_any_rows(Conn *target, const Object *object, Edit edit, 
     char *again = xsprintf("%s%s", sql, edit == EDIT_RETYPE ? " USING NULL" : "");
     do {
         PQclear(result);
-        result = edit_try(target, again, NO_PARAMS);
+        result = edit_try(target, again);
     } while (object_is(object, "PARENT") && empty_table_at_fault(target, result));
     free(again);
     return result;
@@ -192,14 +190,14 @@ static PGresult *try_without_views(Conn *target, const Object *column, const cha
 
     query_run(target, "SAVEPOINT views", NO_PARAMS);
 
-    PGresult *result = edit_try(target, views.drop, NO_PARAMS);
+    PGresult *result = edit_try(target, views.drop);
     if (result_is_ok(result)) {
         PQclear(result);
         result = try_on_any_rows(target, column, EDIT_RETYPE, sql);
     }
     if (result_is_ok(result)) {
         PQclear(result);
-        result = edit_try(target, views.create, NO_PARAMS);
+        result = edit_try(target, views.create);
     }
     query_run(target, result_is_ok(result) ? "RELEASE views" : "ROLLBACK TO views; RELEASE views",
               NO_PARAMS);

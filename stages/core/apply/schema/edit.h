@@ -28,7 +28,7 @@ typedef enum {
 Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, bool optional);
 
 /* As query_try(), but an error leaves the transaction usable, and a passing fault exits. */
-PGresult *edit_try(Conn *target, const char *sql, Params params);
+PGresult *edit_try(Conn *target, const char *sql);
 
 /*
  * Deletes the rows of the table with this name and of its descendants, if they await a copy. They

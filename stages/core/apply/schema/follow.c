@@ -204,14 +204,17 @@ void follow_reading(Applier *applier, const Frame *frame, Lsn snapshot, bool sta
 static bool target_has_object(Conn *target, const json_t *change)
 {
     char *text = description_text(change);
-    PGresult *result =
-        edit_try(target,
-                 "SELECT pg_get_object_address(type, names, arguments)"
-                 " FROM jsonb_to_record($1) AS (type text, names text[], arguments text[])",
-                 PARAMS(text));
+    Buf sql = {0};
+
+    buf_puts(&sql, "SELECT pg_get_object_address(type, names, arguments) FROM jsonb_to_record(");
+    sql_put_literal(&sql, text);
+    buf_puts(&sql, ") AS (type text, names text[], arguments text[])");
+
+    PGresult *result = edit_try(target, buf_str(&sql));
     const bool found = result_is_ok(result);
 
     PQclear(result);
+    buf_free(&sql);
     free(text);
     return found;
 }
