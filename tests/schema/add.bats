@@ -1,11 +1,12 @@
 #!/usr/bin/env bats
-# --ddl add, the default, and --ddl stop: what looks at the source's catalog bring about.
+# --ddl add and --ddl stop: what readings of the source's catalog bring about.
 
 load ../lib/harness
 load schema
 
 setup() {
     test_begin
+    export PGS_DDL=add
     source_sql "CREATE TABLE t (id int PRIMARY KEY, a varchar(4) NOT NULL);
         INSERT INTO t VALUES (1, 'one'), (2, 'two')"
 }
@@ -113,6 +114,7 @@ copied_at() {
 }
 
 @test "stop: each difference stops the job until the target has been altered" {
+    unset PGS_DDL
     sync_job --ddl stop
     for change in 'ALTER TABLE public.t ADD COLUMN b integer' \
         'ALTER TABLE public.t ALTER COLUMN a TYPE text' 'ALTER TABLE ONLY public.t DROP COLUMN b' \
@@ -194,6 +196,7 @@ copied_at() {
 
 @test "stop: no value is rounded into a column's old type" {
     source_sql 'ALTER TABLE t ADD n numeric(10, 2)'
+    unset PGS_DDL
     sync_job --ddl stop
     source_sql 'ALTER TABLE t ALTER n TYPE numeric(10, 4); UPDATE t SET n = 1.2345'
     run -5 sync_job
@@ -216,7 +219,7 @@ copied_at() {
         databases_create "t${encoding,,}" "$encoding" "$encoding"
         export SQL_ENCODING=$encoding
         source_sql $'CREATE TABLE "caf\xe9" (id int PRIMARY KEY); INSERT INTO "caf\xe9" VALUES (1)'
-        for mode in add follow; do
+        for mode in add mirror follow; do
             sync_job --ddl "$mode"
             source_sql $'ALTER TABLE "caf\xe9" ADD "\xe9'"$mode"$'" text DEFAULT \'\xfc\''
             sync_job

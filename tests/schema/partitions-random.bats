@@ -44,6 +44,14 @@ shuffle() { # [WHAT TO PUBLISH] [FLAG...]
     shuffle "ALL TABLES $VIA_ROOT"
 }
 
+@test "add: with the table published" {
+    shuffle 'TABLE parted' --ddl add
+}
+
+@test "add: with every root published" {
+    shuffle "ALL TABLES $VIA_ROOT" --ddl add
+}
+
 @test "follow: with every root published" {
     shuffle "ALL TABLES $VIA_ROOT" --ddl follow
 }

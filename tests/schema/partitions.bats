@@ -40,6 +40,9 @@ setup() {
 replace_first_partition() {
     source_sql 'DROP TABLE part_0; CREATE TABLE part_new PARTITION OF parted FOR VALUES FROM (0) TO (5);
         INSERT INTO parted VALUES (1), (2)'
+}
+
+stops_until_detached() {
     run -5 sync_job
     assert_contains "$output" 'would overlap partition "part_0"' 'Detach the partition'
     target_sql 'ALTER TABLE parted DETACH PARTITION part_0'
@@ -47,16 +50,26 @@ replace_first_partition() {
     assert_same "$PLACES"
 }
 
-@test "a dropped partition stays until it is in the way" {
-    sync_job
-    replace_first_partition
-    assert_target 'SELECT id FROM part_0' $'1\n5\n9'
-}
-
-@test "under a root, no new row goes with a dropped partition that was in the way" {
+@test "under a root, a dropped partition makes way for a new one" {
     source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
     sync_job --publication pub
     replace_first_partition
+    sync_job
+    assert_same "$PLACES; SELECT to_regclass('part_0')"
+}
+
+@test "add: a dropped partition stays until it is in the way" {
+    sync_job --ddl add
+    replace_first_partition
+    stops_until_detached
+    assert_target 'SELECT id FROM part_0' $'1\n5\n9'
+}
+
+@test "add: under a root, no new row goes with a dropped partition that was in the way" {
+    source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
+    sync_job --publication pub --ddl add
+    replace_first_partition
+    stops_until_detached
 }
 
 @test "under a root, a foreign key does not keep a partition attached while the root is copied" {
@@ -69,9 +82,9 @@ replace_first_partition() {
     assert_same "$PLACES"
 }
 
-@test "a new partition gets the columns and checks that only the target's parent still has" {
+@test "add: a new partition gets the columns and checks that only the target's parent still has" {
     source_sql 'ALTER TABLE parted ADD b int, ADD CONSTRAINT positive CHECK (id > 0)'
-    sync_job
+    sync_job --ddl add
     source_sql "ALTER TABLE parted DROP b, DROP CONSTRAINT positive;
         CREATE TABLE part_x PARTITION OF parted FOR VALUES FROM (100) TO (110); INSERT INTO parted VALUES (101)"
     sync_job
@@ -98,6 +111,12 @@ replace_first_partition() {
     run -0 sync_job
     assert_lacks "$output" copying
     assert_same 'TABLE parted ORDER BY id'
+    source_sql 'CREATE INDEX ON parted (a); ALTER TABLE parted ADD b int; DROP TABLE part_x'
+    sync_job
+    assert_same 'TABLE parted ORDER BY id'
+    source_sql 'ALTER TABLE parted DETACH PARTITION part_0'
+    sync_job
+    assert_same 'TABLE parted ORDER BY id'
 }
 
 @test "stop: the SQL for a new partition runs" {
@@ -119,9 +138,9 @@ replace_first_partition() {
     assert_target 'SELECT id FROM parted WHERE id = 89' 89
 }
 
-@test "a foreign key that only the target still has stops a detach" {
+@test "add: a foreign key that only the target still has stops a detach" {
     source_sql 'CREATE TABLE k (id int PRIMARY KEY CONSTRAINT refers REFERENCES parted); INSERT INTO k VALUES (1)'
-    sync_job
+    sync_job --ddl add
     source_sql 'ALTER TABLE k DROP CONSTRAINT refers; ALTER TABLE parted DETACH PARTITION part_0'
     run -5 sync_job
     assert_contains "$output" 'the parent of "part_0"' 'foreign key'
@@ -132,11 +151,11 @@ replace_first_partition() {
 
 @test "cutover stops at partitions that only one side has attached" {
     sync_job
-    source_sql 'DROP TABLE part_0'
-    target_sql 'ALTER TABLE parted DETACH PARTITION part_d'
+    target_sql 'ALTER TABLE parted DETACH PARTITION part_d;
+        CREATE TABLE part_x PARTITION OF parted FOR VALUES FROM (100) TO (110)'
     run -5 pgs cutover --quiet-time 10ms
     assert_contains "$output" 'ALTER TABLE public.parted ATTACH PARTITION public.part_d DEFAULT;' \
-        'ALTER TABLE public.parted DETACH PARTITION public.part_0;'
+        'ALTER TABLE public.parted DETACH PARTITION public.part_x;'
 }
 
 rename_beside_new_partition() {
@@ -150,13 +169,13 @@ rename_beside_new_partition() {
     assert_same "$PLACES"
 }
 
-@test "a new partition waits for a rename, whose SQL names only the parent" {
-    sync_job
+@test "add: a new partition waits for a rename, whose SQL names only the parent" {
+    sync_job --ddl add
     rename_beside_new_partition
 }
 
-@test "under a root, a new partition waits for a rename" {
+@test "add: under a root, a new partition waits for a rename" {
     source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
-    sync_job --publication pub
+    sync_job --publication pub --ddl add
     rename_beside_new_partition
 }

@@ -22,6 +22,7 @@
 #define SYNTAX_ERROR "42601"
 #define WRONG_OBJECT_TYPE "42809"
 #define INVALID_TABLE_DEFINITION "42P16"
+#define INVALID_DEFINITION "42P17"
 #define WRONG_OBJECT_STATE "55000"
 #define UNCOMMITTED_LABEL "55P04"
 #define UNDEFINED_LIST "42P01 42703 42704 42883 3F000"
@@ -85,6 +86,22 @@ static bool is_duplicate(Conn *target, const Object *object, const PGresult *res
                          " WHERE attrelid = to_regclass($1) AND attname = $2",
                          PARAMS(field_text(object->root->applied, "handle"),
                                 field_text(object->wanted, "column")));
+}
+
+/* The target may keep a partitioned table's rows in a plain one, to which nothing is attached. */
+static bool ties_to_plain_table(Conn *target, const Object *object, Edit edit,
+                                const PGresult *result)
+{
+    const bool ties =
+        object_is(object, "PARENT")
+            ? edit == EDIT_DROP && json_object_get(object->applied, "above")
+            : edit == EDIT_PROPERTY &&
+                  json_object_get(json_object_get(object->wanted, KEY_PROPERTIES), "partition");
+
+    return ties && error_is_any(result, WRONG_OBJECT_TYPE " " INVALID_DEFINITION) &&
+           query_run(target,
+                     "SELECT FROM pg_class WHERE oid = to_regclass($1) AND NOT relispartition",
+                     PARAMS(field_text(object->root->applied, "handle"))) > 0;
 }
 
 /* By the user's hand, or along with a parent or an owner. */
@@ -244,7 +261,8 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
 
     const bool done = result_is_ok(result);
 
-    if (done || is_so_already(editor->target, object, edit, result)) {
+    if (done || is_so_already(editor->target, object, edit, result) ||
+        ties_to_plain_table(editor->target, object, edit, result)) {
         PQclear(result);
         return done ? OUTCOME_DONE : OUTCOME_MOOT;
     }
