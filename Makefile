@@ -49,7 +49,8 @@ $(BUILD)/obj/sql/%.o: common/schema/%.sql $(wildcard common/schema/*.sql) common
 	$(CC) -Icommon $(CFLAGS) -c -o $@ $(@:.o=.c)
 
 $(BUILD)/libpgs.a: $(call objects,common/*/*.c) \
-		$(patsubst %,$(BUILD)/obj/sql/%.o,catalog describe fingerprints keyless lent pulse trigger versions)
+		$(patsubst %,$(BUILD)/obj/sql/%.o,catalog describe fingerprints keyless lent namesakes pulse \
+			rare trigger versions)
 	$(RM) $@
 	$(AR) rcs $@ $^
 

@@ -23,7 +23,10 @@ typedef struct {
     size_t prepared_count;
     char *source_path; /* these two are for usercode.h */
     char *enter_sql;
+    bool ignored_grant; /* set when a GRANT or a REVOKE has no effect, which is only a warning */
 } Conn;
+
+#define IGNORED_GRANT "permission denied to grant or revoke that"
 
 /* Takes NULL too. */
 void conn_close(Conn *conn);

@@ -40,7 +40,10 @@ void conn_check_string(const Settings *settings, ConnKind kind)
 
 static void log_notice(void *context, const PGresult *notice)
 {
-    log_warning("the %s says: %s", conn_side(context), error_text(notice));
+    Conn *conn = context;
+
+    conn->ignored_grant |= error_is(notice, "01006") || error_is(notice, "01007");
+    log_warning("the %s says: %s", conn_side(conn), error_text(notice));
 }
 
 static void set_time_zone(Conn *conn, const char *zone)

@@ -1,14 +1,18 @@
--- Describes objects from the catalog, a row for each family; docs/format.md lists the fields.
+-- Describes objects from the catalog, a row for each family, root first; docs/format.md lists the fields.
 -- $1: ids of objects. $2: whether to go beyond columns and types. $3: whether to add the objects
 -- that use those in $1. The event trigger has this query in its body.
-WITH RECURSIVE family_of (class, id, family_class, family) AS NOT MATERIALIZED (
+WITH RECURSIVE rare AS NOT MATERIALIZED (
+-- include rare.sql
+),
+family_of (class, id, family_class, family) AS NOT MATERIALIZED (
     SELECT 'pg_class'::regclass::oid, oid, 'pg_class'::regclass::oid, coalesce(
         (SELECT indrelid FROM pg_index WHERE indexrelid = c.oid),
         (SELECT refobjid FROM pg_depend WHERE relkind = 'S' AND deptype = 'i'
             AND classid = c.tableoid AND objid = c.oid), oid) FROM pg_class c
     UNION ALL SELECT 'pg_type'::regclass::oid, t.oid,
         CASE e.typrelid WHEN 0 THEN 'pg_type' ELSE 'pg_class' END::regclass::oid,
-        coalesce(nullif(e.typrelid, 0), e.oid)
+        coalesce(nullif(e.typrelid, 0),
+            (SELECT rngtypid FROM pg_range WHERE e.typtype = 'm' AND rngmultitypid = e.oid), e.oid)
         FROM pg_type t JOIN pg_type e ON e.oid = coalesce(nullif(t.typelem, 0), t.oid)
     UNION ALL SELECT 'pg_constraint'::regclass::oid, oid,
         CASE conrelid WHEN 0 THEN 'pg_type' ELSE 'pg_class' END::regclass::oid,
@@ -26,6 +30,10 @@ WITH RECURSIVE family_of (class, id, family_class, family) AS NOT MATERIALIZED (
     UNION ALL SELECT 'pg_proc'::regclass::oid, oid, tableoid, oid FROM pg_proc
     UNION ALL SELECT 'pg_namespace'::regclass::oid, oid, tableoid, oid FROM pg_namespace
     UNION ALL SELECT 'pg_extension'::regclass::oid, oid, tableoid, oid FROM pg_extension
+    UNION ALL SELECT 'pg_amop'::regclass::oid, oid, 'pg_opfamily'::regclass::oid, amopfamily FROM pg_amop
+    UNION ALL SELECT 'pg_amproc'::regclass::oid, oid, 'pg_opfamily'::regclass::oid, amprocfamily
+        FROM pg_amproc
+    UNION ALL SELECT class, id, class, id FROM rare WHERE $2
 ),
 seed (class, id) AS MATERIALIZED (
     SELECT split_part(id, '/', 1)::regclass::oid, split_part(id, '/', 2)::oid
@@ -52,7 +60,7 @@ chosen (class, id) AS MATERIALIZED (
 rel AS NOT MATERIALIZED (
     SELECT c.*, format('%I.%I', nspname, relname) AS handle,
         CASE relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' WHEN 'S' THEN 'SEQUENCE'
-            WHEN 'c' THEN 'TYPE' ELSE 'TABLE' END AS kind,
+            WHEN 'c' THEN 'TYPE' WHEN 'f' THEN 'FOREIGN TABLE' ELSE 'TABLE' END AS kind,
         CASE relkind WHEN 'r' THEN 'ONLY ' ELSE '' END AS alone, nspname
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 ),
@@ -60,30 +68,65 @@ sequence_options (id, clause) AS NOT MATERIALIZED (
     SELECT seqrelid, ARRAY['INCREMENT BY ' || seqincrement, 'MINVALUE ' || seqmin,
         'MAXVALUE ' || seqmax, 'START WITH ' || seqstart, 'CACHE ' || seqcache,
         CASE WHEN seqcycle THEN 'CYCLE' ELSE 'NO CYCLE' END] FROM pg_sequence
+),
+-- An operator family's operators and functions; `class` is NULL for those that are loose in it.
+family_member (id, family, class, slot, clause) AS NOT MATERIALIZED (
+    SELECT id, family, (SELECT refobjid FROM pg_depend WHERE classid = catalog AND objid = id
+        AND refclassid = 'pg_opclass'::regclass), slot, clause FROM (
+        SELECT tableoid, oid, amopfamily, format('OPERATOR %s (%s, %s)', amopstrategy,
+                amoplefttype::regtype, amoprighttype::regtype),
+            format('OPERATOR %s %s%s', amopstrategy, amopopr::regoperator,
+                (SELECT format(' FOR ORDER BY %s.%I', opfnamespace::regnamespace, opfname)
+                    FROM pg_opfamily WHERE oid = amopsortfamily)) FROM pg_amop
+        UNION ALL SELECT p.tableoid, oid, amprocfamily, slot, slot || ' ' || amproc::regprocedure
+            FROM pg_amproc p, format('FUNCTION %s (%s, %s)', amprocnum, amproclefttype::regtype,
+                amprocrighttype::regtype) slot) AS member (catalog, id, family, slot, clause)
+),
+-- Default privileges for a whole database start from the built-in ones, and a schema's from none.
+default_rights (schema, rights) AS NOT MATERIALIZED (
+    SELECT defaclnamespace, jsonb_agg(jsonb_build_object('acl', defaclacl,
+        'usual', CASE defaclnamespace WHEN 0 THEN
+            acldefault(translate(defaclobjtype::text, 'S', 's')::"char", defaclrole) END,
+        'key', format('default %s %s ', defaclrole, defaclobjtype),
+        'prefix', concat('ALTER DEFAULT PRIVILEGES FOR ROLE ', defaclrole::regrole,
+            ' IN SCHEMA ' || nullif(defaclnamespace, 0)::regnamespace, ' '),
+        'on', CASE defaclobjtype WHEN 'r' THEN 'ON TABLES' WHEN 'S' THEN 'ON SEQUENCES'
+            WHEN 'f' THEN 'ON FUNCTIONS' WHEN 'T' THEN 'ON TYPES' WHEN 'n' THEN 'ON SCHEMAS'
+            ELSE 'ON LARGE OBJECTS' END))
+    FROM pg_default_acl WHERE $2 GROUP BY 1
 )
 SELECT family.id, (SELECT jsonb_agg(jsonb_strip_nulls(
     jsonb_build_object('id', object.id, 'family', family.id, 'kind', object.kind,
         'name', object.name, 'rank', object.rank, 'facets', nullif(jsonb_strip_nulls(
-            coalesce(object.properties, '{}') || CASE WHEN $2 THEN jsonb_build_object('comment',
+            coalesce(object.properties, '{}') || coalesce((
+-- include rights.sql
+            ), '{}') || CASE WHEN $2 THEN jsonb_build_object('comment',
                 (SELECT jsonb_build_object('optional', true,
                     'set', format('COMMENT ON %s IS %L', object.remark, description),
                     'unset', format('COMMENT ON %s IS NULL', object.remark))
                 FROM pg_description WHERE object.remark IS NOT NULL
-                    AND classoid = split_part(object.id, '/', 1)::regclass
-                    AND objoid = split_part(object.id, '/', 2)::oid
+                    AND classoid = CASE object.kind WHEN 'TYPE' THEN 'pg_type'
+                        ELSE split_part(object.id, '/', 1) END::regclass
+                    AND objoid = coalesce((SELECT reltype FROM pg_class WHERE object.kind = 'TYPE'
+                        AND tableoid = chosen.class AND oid = chosen.id), split_part(object.id, '/', 2)::oid)
                     AND objsubid = ('0' || split_part(object.id, '/', 3))::int))
-            ELSE '{}' END), '{}')) || object.fields) ORDER BY object.rank, object.place)
+            ELSE '{}' END), '{}')) || (object.fields - 'rights'))
+        ORDER BY object.id <> family.id, object.rank, object.place)
     FROM (
 -- include roots.sql
         UNION ALL
 -- include parts.sql
     ) AS object (id, kind, name, rank, place, remark, fields, properties))
 FROM chosen, concat(chosen.class::regclass, '/', chosen.id) AS family (id)
--- Of what initdb makes, only the schema "public" is the user's.
-WHERE (chosen.id >= 16384 OR chosen.id = 2200) AND NOT EXISTS (SELECT FROM pg_depend
-        WHERE classid = chosen.class AND objid = chosen.id AND deptype = 'e' OFFSET 0)
+-- Of what initdb makes, only a database and the schema "public" are the user's. A range type brings
+-- its functions and its cast along.
+WHERE (chosen.id >= 16384 OR chosen.id = 2200 OR chosen.class = 'pg_database'::regclass)
+    AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = chosen.class AND objid = chosen.id
+        AND (deptype = 'e' OR deptype = 'i' AND classid IN ('pg_proc'::regclass, 'pg_cast'::regclass))
+        OFFSET 0)
     AND coalesce((SELECT relnamespace FROM pg_class WHERE tableoid = chosen.class AND oid = chosen.id),
         (SELECT typnamespace FROM pg_type WHERE tableoid = chosen.class AND oid = chosen.id),
         (SELECT pronamespace FROM pg_proc WHERE tableoid = chosen.class AND oid = chosen.id),
         (SELECT extnamespace FROM pg_extension WHERE tableoid = chosen.class AND oid = chosen.id),
+        (SELECT coalesce(schema, 2200) FROM rare WHERE class = chosen.class AND id = chosen.id),
         chosen.id)::regnamespace::text !~ '^(pg_|information_schema$|pgs$|pgs_ddl$)'

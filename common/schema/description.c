@@ -196,6 +196,11 @@ void field_set(json_t *object, const char *key, const char *text)
     json_object_set_new_nocheck(object, key, json_string_nocheck(text));
 }
 
+char *description_complete(const json_t *description, const char *sql)
+{
+    return xsprintf("%s%s", *sql == ' ' ? field_text(description, "alter") : "", sql);
+}
+
 DdlMode description_mode(const json_t *reading)
 {
     return field_is(reading, "ddl", "follow")   ? DDL_FOLLOW

@@ -47,6 +47,9 @@ bool field_lists(const json_t *object, const char *key, const char *text);
 
 void field_set(json_t *object, const char *key, const char *text);
 
+/* Newly allocated. SQL that starts with a blank continues the `alter` of the description. */
+char *description_complete(const json_t *description, const char *sql);
+
 /* The mode that a reading was taken in. */
 DdlMode description_mode(const json_t *reading);
 

@@ -1,6 +1,6 @@
 -- Part of describe.sql: the object that heads the family `chosen`.
 SELECT family.id, root.kind, root.name::text, root.rank, chosen.id::int8, root.kind || ' ' || root.handle,
-    root.fields || jsonb_build_object('handle', root.handle,
+    jsonb_build_object('handle', root.handle,
         'schema', (SELECT nspname FROM pg_namespace WHERE oid = root.schema),
         'schema_id', root.schema::text,
         'alter', format('ALTER %s %s', root.kind, root.handle),
@@ -17,42 +17,42 @@ SELECT family.id, root.kind, root.name::text, root.rank, chosen.id::int8, root.k
                         AND ($2 OR classid = 'pg_attrdef'::regclass)) AS member (class, id),
                 LATERAL (SELECT * FROM pg_depend WHERE classid = member.class AND objid = member.id
                     AND (refobjid >= 16384 OR refobjid = 2200) AND refobjid <> chosen.id
-                    OFFSET 0) d)),
+                    OFFSET 0) d)) || root.fields
+        || jsonb_build_object('rights', coalesce(nullif(root.fields->'rights', 'null'), '[]')
+            || CASE WHEN root.acl IS NULL THEN '[]' ELSE jsonb_build_object('acl', root.acl,
+                'usual', acldefault(root.acl_kind::"char", root.owner), 'owner', root.owner,
+                'on', format('ON %s %s', CASE WHEN root.acl_kind = 'r' THEN 'TABLE'
+                    WHEN root.kind = 'AGGREGATE' THEN 'FUNCTION' WHEN root.kind = 'SERVER'
+                    THEN 'FOREIGN SERVER' ELSE root.kind END, replace(root.handle, '(*)', '()'))) END),
     coalesce(root.properties, '{}') || coalesce((SELECT jsonb_object_agg(name, property) FROM (
-        SELECT 'owner', jsonb_build_object('set', ' OWNER TO ' || root.owner::regrole,
-            'optional', root.fields->'runs_as_owner' IS DISTINCT FROM 'true')
+        SELECT 'owner', jsonb_build_object('set', ' OWNER TO ' || root.owner::regrole, 'optional', true)
             WHERE root.owner IS NOT NULL
         UNION ALL SELECT 'option ' || option_name, jsonb_build_object(
-            'set', format(' SET (%I = %L)', option_name, option_value),
-            'unset', format(' RESET (%I)', option_name)) FROM pg_options_to_table(root.options)
-        -- What has been granted beyond the default, or revoked from it.
-        UNION ALL SELECT concat('grant ', grantee, ' ', privilege_type), jsonb_build_object(
-                CASE WHEN bool_or(held) THEN 'set' ELSE 'unset' END, 'GRANT ' || what || ' TO ' || who
-                    || CASE WHEN bool_or(is_grantable) THEN ' WITH GRANT OPTION' ELSE '' END,
-                CASE WHEN bool_or(held) THEN 'unset' ELSE 'set' END,
-                    'REVOKE ' || what || ' FROM ' || who, 'optional', true)
-            FROM (VALUES (true, root.acl), (false, acldefault(root.acl_kind::"char", root.owner)))
-                    AS list (held, acl), aclexplode(list.acl),
-                format('%s ON %s %s', privilege_type, regexp_replace(root.kind, '.*VIEW', 'TABLE'),
-                    root.handle) what,
-                coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC') who
-            WHERE root.acl IS NOT NULL AND grantee <> root.owner
-            GROUP BY grantee, privilege_type, what, who HAVING count(DISTINCT held) = 1
+            'set', format(' SET (%s = %L)', option_name, option_value),
+            'unset', format(' RESET (%s)', option_name)) FROM pg_options_to_table(root.options)
         ) AS common (name, property)), '{}')
 FROM (
     SELECT kind, relname, CASE relkind WHEN 'c' THEN 3 WHEN 'S' THEN 5 WHEN 'v' THEN 13
             WHEN 'm' THEN 13 ELSE 7 END,
-        handle, relnamespace, relowner, relacl, CASE relkind WHEN 'S' THEN 's' ELSE 'r' END,
-        reloptions,
-        CASE WHEN relkind IN ('r', 'p') THEN jsonb_build_object(
+        handle, relnamespace, relowner,
+        CASE relkind WHEN 'c' THEN (SELECT typacl FROM pg_type WHERE oid = reltype) ELSE relacl END,
+        CASE relkind WHEN 'S' THEN 's' WHEN 'c' THEN 'T' ELSE 'r' END,
+        reloptions || ARRAY(SELECT 'toast.' || unnest(t.reloptions) FROM pg_class t
+            WHERE t.oid = c.reltoastrelid),
+        CASE WHEN relkind IN ('r', 'p', 'f') THEN jsonb_build_object(
             'create', concat('CREATE ', CASE relpersistence WHEN 'u' THEN 'UNLOGGED ' END,
-                'TABLE ', handle),
+                kind, ' ', handle),
             'tail', concat((SELECT ' INHERITS (' || string_agg(p.handle, ', ' ORDER BY inhseqno) || ')'
                     FROM pg_inherits JOIN rel p ON p.oid = inhparent
                     WHERE inhrelid = c.oid AND NOT c.relispartition),
                 ' PARTITION BY ' || pg_get_partkeydef(c.oid),
                 (SELECT ' USING ' || quote_ident(amname) FROM pg_am
-                    WHERE oid = relam AND amname <> 'heap')),
+                    WHERE oid = relam AND amname <> 'heap'),
+                (SELECT concat(' SERVER ', quote_ident(srvname), (SELECT ' OPTIONS (' || string_agg(
+                        format('%I %L', option_name, option_value), ', ') || ')'
+                        FROM pg_options_to_table(ftoptions)))
+                    FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver
+                    WHERE ftrelid = c.oid)),
             'parents', (SELECT jsonb_agg('pg_class/' || inhparent) FROM pg_inherits
                 WHERE inhrelid = c.oid),
             'above', (SELECT jsonb_agg('pg_class/' || a::oid) FROM pg_partition_ancestors(c.oid) a
@@ -66,6 +66,11 @@ FROM (
             'query', CASE relkind WHEN 'v' THEN jsonb_build_object('made', true, 'set',
                 format('CREATE OR REPLACE VIEW %s %sAS %s', handle,
                     'WITH (' || array_to_string(reloptions, ', ') || ') ', query)) END,
+            -- Every refresh writes the view's row anew, be it concurrent or not.
+            'contents', CASE WHEN relkind = 'm' AND relispopulated THEN jsonb_build_object(
+                'is', (SELECT xmin::text FROM pg_class WHERE oid = c.oid), 'optional', true,
+                'set', 'REFRESH MATERIALIZED VIEW ' || handle,
+                'unset', 'REFRESH MATERIALIZED VIEW ' || handle || ' WITH NO DATA') END,
             'options', CASE relkind WHEN 'S' THEN
                 jsonb_build_object('made', true, 'set', options || ' RESTART') END,
             'owned by', (SELECT jsonb_build_object('optional', true, 'unset', ' OWNED BY NONE',
@@ -82,6 +87,11 @@ FROM (
                 "unset": " DISABLE ROW LEVEL SECURITY"}'::jsonb END,
             'forced security', CASE WHEN relforcerowsecurity THEN '{"set": " FORCE ROW LEVEL SECURITY",
                 "unset": " NO FORCE ROW LEVEL SECURITY"}'::jsonb END)
+        || coalesce((SELECT jsonb_object_agg('option ' || option_name, jsonb_build_object('made', true,
+                'set', format(' OPTIONS (ADD %I %L)', option_name, option_value),
+                'change', format(' OPTIONS (SET %I %L)', option_name, option_value),
+                'unset', format(' OPTIONS (DROP %I)', option_name)))
+            FROM pg_foreign_table, pg_options_to_table(ftoptions) WHERE ftrelid = c.oid), '{}')
     FROM rel c, LATERAL (SELECT
         CASE WHEN relkind IN ('v', 'm') THEN rtrim(pg_get_viewdef(c.oid), ';') END,
         (SELECT format(' AS %s %s', seqtypid::regtype, array_to_string(clause, ' '))
@@ -89,33 +99,54 @@ FROM (
 -- include own_identity.sql
         OFFSET 0) AS text (query, options, own_identity)
     WHERE chosen.class = 'pg_class'::regclass AND c.oid = chosen.id
-        AND relkind IN ('r', 'p', 'c', 'S', 'v', 'm') AND NOT EXISTS (SELECT FROM pg_depend
+        AND (relkind IN ('r', 'p', 'c', 'S', 'v', 'm') OR relkind = 'f' AND $2)
+        AND NOT EXISTS (SELECT FROM pg_depend
             WHERE relkind = 'S' AND classid = chosen.class AND objid = c.oid AND deptype = 'i')
 
-    UNION ALL SELECT CASE typtype WHEN 'e' THEN 'TYPE' ELSE 'DOMAIN' END, typname, 3, handle,
+    UNION ALL SELECT CASE typtype WHEN 'd' THEN 'DOMAIN' ELSE 'TYPE' END, typname, 3, handle,
         typnamespace, typowner, typacl, 'T', NULL,
         CASE typtype WHEN 'e' THEN jsonb_build_object('create', 'CREATE TYPE ' || handle || ' AS ENUM',
             'tail', '')
+        WHEN 'r' THEN (SELECT jsonb_build_object('create', format('CREATE TYPE %s AS RANGE (%s)', handle,
+                concat_ws(', ', 'subtype = ' || rngsubtype::regtype,
+                    'multirange_type_name = ' || rngmultitypid::regtype,
+                    (SELECT format('subtype_opclass = %s.%I', opcnamespace::regnamespace, opcname)
+                        FROM pg_opclass WHERE oid = rngsubopc AND NOT opcdefault),
+                    'collation = ' || nullif(rngcollation, 0)::regcollation,
+                    'canonical = ' || nullif(rngcanonical::text, '-'),
+                    'subtype_diff = ' || nullif(rngsubdiff::text, '-'))))
+            FROM pg_range WHERE rngtypid = t.oid)
+        WHEN 'b' THEN jsonb_build_object('by_hand', 'a base type and its functions take a superuser',
+            'create', format('CREATE TYPE %s (input = %s, output = %s, ...)', handle, typinput, typoutput))
         ELSE jsonb_build_object('create', concat('CREATE DOMAIN ', handle, ' AS ',
             format_type(typbasetype, typtypmod), ' COLLATE ' || nullif(typcollation,
                 (SELECT b.typcollation FROM pg_type b WHERE b.oid = t.typbasetype))::regcollation)) END,
         jsonb_build_object(
-            'default', CASE WHEN typdefaultbin IS NOT NULL THEN jsonb_build_object(
+            'default', CASE WHEN typdefaultbin IS NOT NULL AND typtype = 'd' THEN jsonb_build_object(
                 'set', ' SET DEFAULT ' || pg_get_expr(typdefaultbin, 0), 'unset', ' DROP DEFAULT') END,
             'not null', CASE WHEN typnotnull THEN
                 '{"set": " SET NOT NULL", "unset": " DROP NOT NULL"}'::jsonb END)
     FROM pg_type t, format('%s.%I', typnamespace::regnamespace, typname) handle
-    WHERE chosen.class = 'pg_type'::regclass AND t.oid = chosen.id AND typtype IN ('e', 'd')
+    WHERE chosen.class = 'pg_type'::regclass AND t.oid = chosen.id
+        AND (typtype IN ('e', 'd') OR $2 AND typtype IN ('r', 'b') AND typarray <> 0)
 
-    UNION ALL SELECT CASE prokind WHEN 'p' THEN 'PROCEDURE' ELSE 'FUNCTION' END, proname, 6,
-        format('%s.%I(%s)', pronamespace::regnamespace, proname, oidvectortypes(proargtypes)),
-        pronamespace, proowner, proacl, 'f', NULL,
-        jsonb_build_object('create', pg_get_functiondef(oid), 'runs_as_owner', nullif(prosecdef, false)),
-        jsonb_build_object('body', jsonb_build_object('made', true, 'set', pg_get_functiondef(oid)))
-    FROM pg_proc WHERE chosen.class = 'pg_proc'::regclass AND oid = chosen.id AND prokind <> 'a'
+    -- A function that runs as its owner is never there with another.
+    UNION ALL SELECT kind, proname, 6, handle, pronamespace, proowner, proacl, 'f', NULL,
+        jsonb_build_object('create', definition),
+        jsonb_build_object('body', jsonb_build_object('made', true, 'set', definition))
+    FROM pg_proc p, concat(CASE prokind WHEN 'p' THEN 'PROCEDURE' WHEN 'a' THEN 'AGGREGATE'
+            ELSE 'FUNCTION' END) kind,
+        format('%s.%I(%s)', pronamespace::regnamespace, proname,
+            CASE WHEN prokind = 'a' AND pronargs = 0 THEN '*' ELSE oidvectortypes(proargtypes) END) handle,
+        concat(CASE WHEN prokind <> 'a' THEN pg_get_functiondef(p.oid) END, (
+-- include aggregate.sql
+        ), CASE WHEN prosecdef THEN format('; ALTER %s %s OWNER TO %s', kind, handle, proowner::regrole) END)
+            definition
+    WHERE chosen.class = 'pg_proc'::regclass AND p.oid = chosen.id AND (prokind <> 'a' OR $2)
 
     UNION ALL SELECT 'SCHEMA', nspname, 1, quote_ident(nspname), NULL, nspowner, nspacl, 'n', NULL,
-        jsonb_build_object('create', 'CREATE SCHEMA ' || quote_ident(nspname)), NULL
+        jsonb_build_object('create', 'CREATE SCHEMA ' || quote_ident(nspname),
+            'rights', (SELECT rights FROM default_rights WHERE schema = chosen.id)), NULL
     FROM pg_namespace WHERE chosen.class = 'pg_namespace'::regclass AND oid = chosen.id
 
     UNION ALL SELECT 'EXTENSION', extname, 2, quote_ident(extname), extnamespace, NULL, NULL, NULL, NULL,
@@ -124,4 +155,7 @@ FROM (
         jsonb_build_object('version', jsonb_build_object('made', true, 'optional', true,
             'set', format(' UPDATE TO %L', extversion)))
     FROM pg_extension WHERE chosen.class = 'pg_extension'::regclass AND oid = chosen.id
+
+    UNION ALL
+-- include rare_roots.sql
 ) AS root (kind, name, rank, handle, schema, owner, acl, acl_kind, options, fields, properties)

@@ -7,7 +7,9 @@ extern const char describe_sql[];
 extern const char fingerprints_sql[];
 extern const char keyless_sql[];
 extern const char lent_sql[];
+extern const char namesakes_sql[];
 extern const char pulse_sql[];
+extern const char rare_sql[];
 extern const char trigger_sql[];
 extern const char versions_sql[];
 

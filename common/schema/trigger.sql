@@ -19,11 +19,6 @@ SET standard_conforming_strings = on SET quote_all_identifiers = off SET jit = o
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
 SET max_parallel_workers_per_gather = 0 SET lock_timeout = '500ms' AS $body$
 DECLARE
-    -- Objects of these types are described, or are not part of a schema that is copied.
-    known CONSTANT text := '^(table|index|sequence|view|materialized view|composite type|type|'
-        '(table|view|materialized view|composite type) column|(table|domain) constraint|'
-        'default value|trigger|policy|rule|statistics object|function|procedure|schema|'
-        'extension|toast table|publication.*|subscription|default acl|user mapping|event trigger)$';
     ids text[];
     with_users boolean;
     message jsonb;
@@ -41,15 +36,13 @@ BEGIN
                     ELSE concat(classid::regclass, '/', objid) END),
                 jsonb_build_object('changes', jsonb_agg(jsonb_build_object('dropped', true,
                     'type', object_type, 'identity', object_identity, 'names', address_names,
-                    'arguments', address_args, 'undescribed', object_type !~ known AND original))
+                    'arguments', address_args))
                     FILTER (WHERE original OR normal))
                 INTO ids, message FROM pg_event_trigger_dropped_objects() WHERE NOT is_temporary;
         ELSE
             SELECT array_agg(concat(classid::regclass, '/', objid)),
                 jsonb_build_object('changes', jsonb_agg(jsonb_build_object('type', object_type,
-                    'identity', object_identity, 'names', object_names, 'arguments', object_args,
-                    'undescribed', object_type !~ known OR EXISTS (SELECT FROM pg_type t
-                        WHERE t.tableoid = classid AND t.oid = objid AND typtype IN ('b', 'r', 'p')))),
+                    'identity', object_identity, 'names', object_names, 'arguments', object_args)),
                     -- A table that is new, and so empty, has all its rows in the stream.
                     'born', (SELECT jsonb_object_agg('pg_class/' || c.oid,
                         (SELECT coalesce(jsonb_agg(p.oid::int8), '[]')
@@ -70,8 +63,15 @@ BEGIN
                     SELECT tableoid, oid, xmin FROM pg_class
                     UNION ALL SELECT tableoid, oid, xmin FROM pg_proc
                     UNION ALL SELECT tableoid, oid, xmin FROM pg_type
+                    UNION ALL SELECT 'pg_class'::regclass, attrelid, xmin FROM pg_attribute
+                    UNION ALL SELECT tableoid, oid, xmin FROM pg_foreign_data_wrapper
+                    UNION ALL SELECT tableoid, oid, xmin FROM pg_foreign_server
+                    UNION ALL SELECT tableoid, oid, xmin FROM pg_language
                     UNION ALL SELECT tableoid, oid, xmin FROM pg_namespace) o
-                    WHERE (oid >= 16384 OR oid = 2200) AND age(o.xmin) <= 0);
+                    WHERE (oid >= 16384 OR oid = 2200) AND age(o.xmin) <= 0 GROUP BY 1);
+            ELSIF tg_tag = 'ALTER DEFAULT PRIVILEGES' THEN
+                ids := ARRAY(SELECT 'pg_namespace/' || oid FROM pg_namespace UNION ALL
+                    SELECT 'pg_database/' || oid FROM pg_database WHERE datname = current_database());
             ELSIF tg_tag = 'ALTER TABLE' AND EXISTS (SELECT FROM pg_event_trigger_ddl_commands()
                 JOIN pg_partitioned_table ON partrelid = objid) THEN
                 ids := ids || ARRAY(SELECT 'pg_class/' || oid FROM pg_class
@@ -80,7 +80,7 @@ BEGIN
         END IF;
 
         -- What uses an altered object may be locked, and is left out rather than waited for.
-        FOREACH with_users IN ARRAY ARRAY[tg_tag LIKE 'ALTER%', false] LOOP
+        FOREACH with_users IN ARRAY ARRAY[tg_tag ~ '^ALTER (?!DEFAULT)', false] LOOP
             EXIT WHEN ids IS NULL;
             BEGIN
                 SELECT message || jsonb_build_object('snapshot', pg_current_snapshot()::text,

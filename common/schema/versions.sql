@@ -4,6 +4,9 @@ WITH family (class, id, place, own, parts, mark) AS (
     SELECT c.tableoid, c.oid, relnamespace,
         concat(relname, relnamespace, ' ', relowner, relacl, reloptions, relpersistence, relreplident,
             relrowsecurity, relforcerowsecurity, relam, ' ', columns.versions,
+            CASE relkind WHEN 'm' THEN c.xmin WHEN 'c' THEN (SELECT xmin FROM pg_type WHERE oid = reltype)
+                WHEN 'f' THEN (SELECT xmin FROM pg_foreign_table WHERE ftrelid = c.oid) END,
+            (SELECT t.reloptions FROM pg_class t WHERE t.oid = c.reltoastrelid),
             (SELECT string_agg(xmin::text, ' ' ORDER BY inhseqno) FROM pg_inherits
                 WHERE inhrelid = c.oid),
             (SELECT concat(s.xmin, (SELECT concat(refobjid, ' ', refobjsubid) FROM pg_depend
@@ -19,9 +22,11 @@ WITH family (class, id, place, own, parts, mark) AS (
             UNION ALL SELECT (oid, xmin)::text FROM pg_statistic_ext WHERE stxrelid = c.oid
             UNION ALL SELECT (indexrelid, indisvalid, indisreplident, indisclustered,
                     (SELECT (relname, reloptions, relispartition) FROM pg_class
-                        WHERE oid = indexrelid))::text
+                        WHERE oid = indexrelid),
+                    ARRAY(SELECT attstattarget FROM pg_attribute
+                        WHERE indexprs IS NOT NULL AND attrelid = indexrelid ORDER BY attnum))::text
                 FROM pg_index WHERE indrelid = c.oid
-            UNION ALL SELECT (objid, (SELECT relname FROM pg_class WHERE oid = objid),
+            UNION ALL SELECT (objid, (SELECT (relname, relacl) FROM pg_class WHERE oid = objid),
                     (SELECT xmin FROM pg_sequence WHERE seqrelid = objid))::text
                 FROM pg_depend WHERE columns.identities AND refclassid = c.tableoid AND refobjid = c.oid
                     AND classid = c.tableoid AND deptype = 'i' AND refobjsubid > 0
@@ -39,23 +44,27 @@ WITH family (class, id, place, own, parts, mark) AS (
             bool_or(attidentity <> ''), sum(hashint4(attnum) # hashoid(atttypid))
         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0) AS columns (versions, identities, layout)
     WHERE c.oid BETWEEN $1 AND $2 AND c.oid >= 16384 AND relpersistence <> 't'
-        AND relkind IN ('r', 'p', 'c', 'S', 'v', 'm')
+        AND relkind IN ('r', 'p', 'c', 'S', 'v', 'm', 'f')
 
     UNION ALL SELECT tableoid, oid, typnamespace, xmin::text,
         ARRAY(SELECT (oid, xmin)::text FROM pg_constraint WHERE contypid = t.oid
             UNION ALL SELECT (oid, xmin)::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY 1),
         coalesce((SELECT string_agg(concat(oid, '/', xmin), ',' ORDER BY oid) FROM pg_enum
             WHERE enumtypid = t.oid), '0')
-    FROM pg_type t WHERE NOT $3 AND oid >= 16384 AND typtype IN ('e', 'd')
+    FROM pg_type t WHERE NOT $3 AND oid >= 16384 AND typtype IN ('e', 'd', 'r', 'b') AND typarray <> 0
 
     UNION ALL SELECT tableoid, oid, pronamespace, xmin::text, NULL,
         CASE provolatile WHEN 'i' THEN hashtext(concat(prosrc, prosqlbody, proconfig))::text ELSE '0' END
     FROM pg_proc WHERE NOT $3 AND oid >= 16384
 
-    UNION ALL SELECT tableoid, oid, oid, xmin::text, NULL, '0' FROM pg_namespace
-        WHERE NOT $3 AND (oid >= 16384 OR oid = 2200)
+    UNION ALL SELECT tableoid, oid, oid, concat(xmin, ARRAY(SELECT xmin FROM pg_default_acl
+            WHERE defaclnamespace = n.oid ORDER BY oid)), NULL, '0'
+        FROM pg_namespace n WHERE NOT $3 AND (oid >= 16384 OR oid = 2200)
     UNION ALL SELECT tableoid, oid, extnamespace, xmin::text, NULL, '0' FROM pg_extension
         WHERE NOT $3 AND oid >= 16384
+    UNION ALL SELECT class, id, coalesce(schema, 0), version, NULL, '0' FROM (
+-- include rare.sql
+    ) rare WHERE NOT $3
 )
 SELECT coalesce(string_agg(line, '' ORDER BY line COLLATE "C"), '')
 FROM family, format(E'%s/%s %s %s\n', class::regclass, id, to_hex(hashtextextended(concat(own, parts,

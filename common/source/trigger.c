@@ -25,6 +25,17 @@ bool trigger_serves_job(Conn *source)
                          NO_PARAMS);
 }
 
+const char *trigger_describing_sql(Conn *source)
+{
+    const bool is_other =
+        query_is_true(source,
+                      "SELECT strpos(prosrc, $1) = 0 FROM pg_proc WHERE proname = 'describe'"
+                      " AND pronamespace = to_regnamespace('" TRIGGER_SCHEMA "')",
+                      PARAMS(describe_sql));
+
+    return is_other ? "SELECT * FROM " TRIGGER_SCHEMA ".describe($1, $2, $3)" : describe_sql;
+}
+
 #define TRIGGER_LOCK "SELECT pg_advisory_xact_lock(hashtextextended('pgs trigger', 0))"
 
 /* Managed servers let some roles that are no superusers create event triggers. */

@@ -26,6 +26,12 @@ typedef struct {
 /* True if the trigger is in working order, and lists this job. */
 bool trigger_serves_job(Conn *source);
 
+/*
+ * describe.sql as the trigger has it, which another version may have installed. Whatever only one
+ * of the two described would seem to have been dropped.
+ */
+const char *trigger_describing_sql(Conn *source);
+
 /* Whether the job could install it, if the ddl setting calls for it. */
 void trigger_check(Findings *findings, Conn *source);
 

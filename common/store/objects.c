@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "pg/query.h"
+#include "schema/sql.h"
 #include "store/tables.h"
 
 /*
@@ -36,7 +37,9 @@ static const char store_sql[] =
     "  WHEN 'pg_type' THEN EXISTS (SELECT FROM pg_type WHERE typname = n AND typnamespace = s)"    \
     "  WHEN 'pg_proc' THEN EXISTS (SELECT FROM pg_proc WHERE proname = n AND pronamespace = s)"    \
     "  WHEN 'pg_namespace' THEN EXISTS (SELECT FROM pg_namespace WHERE nspname = n)"               \
-    "  ELSE EXISTS (SELECT FROM pg_extension WHERE extname = n) END"                               \
+    "  WHEN 'pg_extension' THEN EXISTS (SELECT FROM pg_extension WHERE extname = n)"               \
+    "  ELSE nullif(current_setting('pgs.rare', true), '')::jsonb ? ((d->>'kind') || "              \
+    "(d->>'handle')) END"                                                                          \
     " FROM (SELECT (d->>'name')::name, (SELECT oid FROM pg_namespace"                              \
     "  WHERE nspname = (d->>'schema')::name) OFFSET 0) AS place (n, s))"
 
@@ -44,8 +47,11 @@ static const char store_sql[] =
     "(SELECT oid FROM pg_class WHERE relname = (wanted->>'name')::name AND relnamespace ="         \
     " (SELECT oid FROM pg_namespace WHERE nspname = (wanted->>'schema')::name))"
 
-/* It is stored as a step, and so takes its two parameters as settings. */
+/* It is stored as a step, and so takes its parameters as settings. */
 #define OF_THE_JOB "(job = current_setting('pgs.job')) IS TRUE"
+
+/* A materialized view's rows are not copied. */
+#define CONTENTS "'{" KEY_PROPERTIES ",contents}'"
 
 #define MIRRORS "(SELECT ddl = 'mirror' FROM " SQL_READINGS " WHERE " OF_THE_JOB ")"
 
@@ -56,7 +62,8 @@ static const char store_sql[] =
  */
 static const char adopt_sql[] =
     "UPDATE pgs.object o SET (applied, settled) = (SELECT CASE WHEN retyped"
-    "  THEN o.wanted || '{\"type_id\": \"0\"}' WHEN there THEN o.wanted END, there AND NOT retyped"
+    "  THEN o.wanted || '{\"type_id\": \"0\"}' WHEN there THEN o.wanted #- " CONTENTS " END,"
+    "  there AND NOT retyped AND o.wanted #> " CONTENTS " IS NULL"
     "  FROM (SELECT CASE WHEN NOT current_setting('pgs.check_parts')::bool THEN true"
     "   WHEN o.wanted->>'kind' = 'LABEL' THEN EXISTS (SELECT FROM pg_enum"
     "    WHERE enumtypid = to_regtype(handle) AND enumlabel = o.wanted->>'name')"
@@ -107,6 +114,7 @@ static const char wake_sql[] =
     "OR (NOT $3::jsonb ? id"
     "   AND EXISTS (SELECT FROM root WHERE applied IS NOT NULL"
     "    AND id = ANY (ARRAY(SELECT jsonb_array_elements_text(c.wanted->'above')))))"
+    "   OR id IN (SELECT family FROM pgs.omission WHERE job = $1)"
     "  UNION SELECT r.* FROM due, jsonb_array_elements_text(due.wanted->'needs') need,"
     "   LATERAL (SELECT * FROM root WHERE id = need OFFSET 0) r"
     "   WHERE r.applied IS NULL AND NOT coalesce(due.applied->'needs' ? need, false)"
@@ -137,8 +145,11 @@ char *objects_adoption_sql(const Settings *settings, bool check_parts)
 
     buf_puts(&sql, "SELECT set_config('pgs.job', ");
     sql_put_literal(&sql, setting_text(settings, SET_JOB));
-    buf_printf(&sql, ", true), set_config('pgs.check_parts', '%d', true); %s", check_parts,
-               adopt_sql);
+    buf_printf(
+        &sql,
+        ", true), set_config('pgs.check_parts', '%d', true), set_config('pgs.rare',"
+        " jsonb_agg(kind || handle)::text, true) FROM (%s) rare WHERE kind <> 'USER MAPPING'; %s",
+        check_parts, rare_sql, adopt_sql);
     return buf_str(&sql);
 }
 

@@ -1,7 +1,8 @@
 /*
  * The table pgs.object, which has two descriptions of each object of the source's schema: the
  * latest that has arrived, and what the target has been brought to. An object is settled once
- * nothing more is to be done about the difference. A family that the target lacks is dormant.
+ * nothing more is to be done about the difference, unless as omissions.h has it. A family that the
+ * target lacks is dormant.
  *
  * An applied description may also be `fresh`: its column has just been made or retyped, and so has
  * all its properties followed, even in a mode that would otherwise leave them. A wanted one may be
@@ -30,13 +31,12 @@ struct Object {
     bool joins_root;  /* it is a table that gets such a tie */
     bool blocked;     /* it has yet to be given its new name */
     bool parked;      /* it bears a name of ours, on its way to another or to being dropped */
-    bool forgone;     /* its creation has been given up, until it is described again */
-    json_t *given_up; /* a set of statements */
+    json_t *given_up; /* maps the statements that the job goes on without to the reasons */
+    bool told;        /* a message has those */
 
     /* How the last try went. */
     bool open;
     bool waits; /* for the tables to be caught up, or for the user */
-    bool may_fail;
     char *failed_sql;
     PGresult *failure;
 };

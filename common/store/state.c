@@ -133,6 +133,10 @@ static const char *const migrations[] = {
      "ALTER TABLE pgs.object ADD former_names text[]"),
 
     "ALTER TABLE pgs.job ADD search_path text",
+
+    ("CREATE TABLE pgs.omission (job text NOT NULL, id text, family text, object text NOT NULL,"
+     "  sql text NOT NULL, reason text NOT NULL);"
+     "ALTER TABLE pgs.omission REPLICA IDENTITY FULL"),
 };
 
 enum {
@@ -290,6 +294,7 @@ void job_forget(Conn *target)
               " skips AS (DELETE FROM pgs.skipped WHERE job = $1),"
               " carried AS (DELETE FROM pgs.carried WHERE job = $1),"
               " kept AS (DELETE FROM pgs.kept WHERE job = $1),"
+              " omissions AS (DELETE FROM pgs.omission WHERE job = $1),"
               " readings AS (DELETE FROM " SQL_READINGS " WHERE job = $1),"
               " objects AS (DELETE FROM pgs.object WHERE job = $1),"
               " tables AS (DELETE FROM pgs.relation WHERE job = $1)"
@@ -300,7 +305,8 @@ void job_forget(Conn *target)
     if (query_run(target, "SELECT FROM pgs.job", NO_PARAMS) == 0)
         query_run(target,
                   "DO $$ BEGIN DROP TABLE pgs.step, pgs.relation, pgs.skipped, pgs.carried,"
-                  "  pgs.kept, " SQL_READINGS ", pgs.object, pgs.job, pgs.version; DROP SCHEMA pgs;"
+                  "  pgs.kept, pgs.omission, " SQL_READINGS
+                  ", pgs.object, pgs.job, pgs.version; DROP SCHEMA pgs;"
                   "EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN"
                   " END $$",
                   NO_PARAMS);

@@ -6,6 +6,7 @@
 #include "pg/error.h"
 #include "pg/query.h"
 #include "pg/usercode.h"
+#include "store/omissions.h"
 #include "store/state.h"
 
 enum {
@@ -62,21 +63,6 @@ void steps_leave_out(Conn *target, uint64_t id)
               PARAMS(conn_job(target), number_text(id).text));
 }
 
-/* A missing role fails the same way for every object, and is worth saying once. */
-static void warn_once(const char *object, const char *reason)
-{
-    static char **reasons;
-    static size_t count;
-
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(reasons[i], reason) == 0)
-            return;
-    }
-    *APPEND(reasons, count) = xstrdup(reason);
-    log_warning("left out %s, and any others for the same reason: %s on the target", object,
-                reason);
-}
-
 static bool exists_already(const PGresult *result)
 {
     for (size_t i = 0; i < LENGTH(already_exists); i++) {
@@ -91,6 +77,8 @@ static void execute(Conn *target, const PGresult *step, Phase phase, ExitCode fa
 {
     const char *object = PQgetvalue(step, 0, 2);
     const char *sql = PQgetvalue(step, 0, 3);
+
+    target->ignored_grant = false;
     PGresult *result =
         phase == PHASE_DEFINE ? usercode_try_defining(target, sql) : usercode_try(target, sql);
 
@@ -110,9 +98,11 @@ static void execute(Conn *target, const PGresult *step, Phase phase, ExitCode fa
         if (exists)
             log_debug("%s exists already", object);
         else
-            warn_once(object, error_text(result));
+            omissions_add_step(target, object, sql, error_text(result));
 
         steps_leave_out(target, result_number(step, 0, 0));
+    } else if (target->ignored_grant) {
+        omissions_add_step(target, object, sql, IGNORED_GRANT);
     }
     PQclear(result);
 }

@@ -51,13 +51,22 @@ static const char blocked_sql[] =
     " FROM locks w WHERE waitstart < now() - interval '3 s' AND pid IN (" SQL_APPLIERS ")"
     " ORDER BY waitstart LIMIT 1";
 
+static const char omissions_sql[] =
+    "SELECT json_build_object('left_undone', coalesce(json_agg(json_build_object('object', object,"
+    "  'reason', reason, 'repair', rtrim(sql, E'; \\n')) ORDER BY object, sql), '[]'))"
+    " FROM pgs.omission WHERE job = $1";
+
 json_t *target_backend_report(Store *store, const Job *job)
 {
-    static const char *const sqls[] = {job_sql, tables_sql, blocked_sql};
+    static const char *const sqls[] = {job_sql, tables_sql, blocked_sql, omissions_sql};
     json_t *report = json_pack("{so}", "skipped", store->backend->read_skips(store));
 
     (void) job;
-    for (size_t i = 0; i < LENGTH(sqls); i++) {
+    json_object_set_new(report, "left_undone", json_array());
+
+    const bool has_omissions =
+        query_is_true(store->conn, "SELECT to_regclass('pgs.omission') IS NOT NULL", NO_PARAMS);
+    for (size_t i = 0; i < LENGTH(sqls) - !has_omissions; i++) {
         PGresult *result =
             query(store->conn, sqls[i], PARAMS(setting_text(store->settings, SET_JOB)));
 

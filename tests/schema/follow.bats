@@ -75,16 +75,12 @@ SQL
     assert_same
 }
 
-@test "what cannot be described stops the job by name, until the target has it" {
+@test "an aggregate arrives in its place among the rows" {
     sync_job --ddl follow
-    aggregate='CREATE AGGREGATE total(int) (sfunc = int4pl, stype = int)'
-    source_sql "INSERT INTO t VALUES (2); $aggregate; INSERT INTO t VALUES (3)"
-    run -5 sync_job
-    assert_contains "$output" 'CREATE AGGREGATE' 'public.total(integer)'
-    assert_target 'SELECT max(id) FROM t' 2
-    target_sql "$aggregate"
+    source_sql "INSERT INTO t VALUES (2); CREATE AGGREGATE total(int) (sfunc = int4pl, stype = int);
+        INSERT INTO t VALUES (3)"
     sync_job
-    assert_same
+    assert_same 'SELECT total(id) FROM t'
 }
 
 @test "DDL that the target refuses stops the job with the SQL, and lands whole once mended" {

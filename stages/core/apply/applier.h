@@ -30,6 +30,12 @@ typedef struct {
     Buf asked;              /* SQL that the user must run */
 
     struct {
+        bool any;
+        int64_t due_ms;
+        char *pulse; /* the target's, at the last try */
+    } undone;        /* see undone.h */
+
+    struct {
         uint64_t transactions;
         uint64_t set_wise;
         uint64_t in_order;

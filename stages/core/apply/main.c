@@ -8,6 +8,7 @@
 #include "core/apply/commit/gather.h"
 #include "core/apply/commit/handover.h"
 #include "core/apply/loading/load.h"
+#include "core/apply/schema/undone.h"
 #include "format/reader.h"
 #include "format/receipt.h"
 #include "start.h"
@@ -67,7 +68,7 @@ static void wait_for_input(Stage *stage)
         gatherer_settle(&stage->gatherer);
         transactor_heed_others(stage->gatherer.transactor);
     }
-    io_poll(fds, LENGTH(fds), -1);
+    io_poll(fds, LENGTH(fds), stage->applier.undone.any ? UNDONE_INTERVAL_MS : -1);
     if (fds[1].revents)
         writer_die_of_closed_output();
 }

@@ -8,6 +8,7 @@
 #include "pg/query.h"
 #include "schema/sql.h"
 #include "source/fingerprints.h"
+#include "source/trigger.h"
 
 enum {
     FAMILIES_A_FRAME = 50
@@ -16,6 +17,7 @@ enum {
 typedef struct {
     Writer *out;
     Conn *source;
+    const char *sql;
     bool deep;
     bool tentative; /* the trigger's descriptions are better: these may have names from later on */
     json_t *seen;   /* a set of ids */
@@ -48,7 +50,7 @@ static void enqueue_all(Describer *d, const json_t *ids)
 static void enqueue_query(Describer *d, const char *sql)
 {
     char *ids = xsprintf("SELECT concat(class::regclass, '/', id) FROM (%s) AS o (class, id)"
-                         " WHERE id >= 16384 OR id = 2200",
+                         " WHERE id >= 16384 OR id = 2200 OR class = 'pg_database'::regclass",
                          sql);
     PGresult *result = query(d->source, ids, NO_PARAMS);
 
@@ -85,9 +87,8 @@ static void describe_some(Describer *d, size_t first, size_t count, bool with_us
     buf_puts(&ids, "}");
 
     /* The functions that print definitions see the catalog as it is now, not in the snapshot. */
-    PGresult *result =
-        query_try_often(d->source, describe_sql,
-                        PARAMS(buf_str(&ids), d->deep ? "t" : "f", with_users ? "t" : "f"));
+    PGresult *result = query_try_often(
+        d->source, d->sql, PARAMS(buf_str(&ids), d->deep ? "t" : "f", with_users ? "t" : "f"));
     if (error_is(result, "XX000") || error_is(result, "42P01"))
         die(PGS_EXIT_TRANSIENT, "the source's schema changed while it was being read");
     if (!result_is_ok(result))
@@ -124,12 +125,19 @@ static void enqueue_everything(Describer *d, const json_t *reading)
 
     enqueue_query(d, "SELECT tableoid, oid FROM pg_namespace"
                      " UNION ALL SELECT tableoid, oid FROM pg_extension"
-                     " UNION ALL SELECT tableoid, oid FROM pg_type WHERE typtype IN ('d', 'e')"
-                     " UNION ALL SELECT tableoid, oid FROM pg_proc"
+                     " UNION ALL SELECT tableoid, oid FROM pg_type WHERE typarray <> 0"
+                     "  AND typtype IN ('b', 'd', 'e', 'r')"
+                     " UNION ALL SELECT tableoid, oid FROM pg_proc WHERE oid NOT IN (SELECT objid"
+                     "  FROM pg_depend WHERE classid = 'pg_proc'::regclass AND deptype = 'i')"
                      " UNION ALL SELECT tableoid, oid FROM pg_class"
                      "  WHERE relkind IN ('c', 'S', 'v', 'm')");
-    if (field_flag(reading, "whole"))
-        enqueue_query(d, "SELECT tableoid, oid FROM pg_class WHERE relkind IN ('r', 'p')");
+    if (!field_flag(reading, "whole"))
+        return;
+
+    char *rare = xsprintf("SELECT class, id FROM (%s) rare", rare_sql);
+    enqueue_query(d, "SELECT tableoid, oid FROM pg_class WHERE relkind IN ('r', 'p', 'f')");
+    enqueue_query(d, rare);
+    free(rare);
 }
 
 void describe_reading(Writer *out, Conn *source, const Export *export, json_t *reading,
@@ -137,9 +145,13 @@ void describe_reading(Writer *out, Conn *source, const Export *export, json_t *r
 {
     const DdlMode mode = description_mode(reading);
     const bool deep = mode == DDL_FOLLOW || mode == DDL_MIRROR;
-    Describer d = {out,           source,
-                   deep,          mode == DDL_FOLLOW && !field_flag(reading, "thorough"),
-                   json_object(), json_array()};
+    Describer d = {.out = out,
+                   .source = source,
+                   .sql = mode == DDL_FOLLOW ? trigger_describing_sql(source) : describe_sql,
+                   .deep = deep,
+                   .tentative = mode == DDL_FOLLOW && !field_flag(reading, "thorough"),
+                   .seen = json_object(),
+                   .queue = json_array()};
     json_t *copied = json_array();
 
     export_begin(export, source);

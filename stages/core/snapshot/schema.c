@@ -40,6 +40,23 @@ static const char *const owned_kinds[] = {
     "TEXT SEARCH DICTIONARY",
 };
 
+/* Kinds that a target's role may well lack the right to create, and that hold no rows. */
+static const char *const optional_kinds[] = {
+    "ACCESS METHOD",
+    "CAST",
+    "DEFAULT ACL",
+    "EVENT TRIGGER",
+    "FOREIGN DATA WRAPPER",
+    "FOREIGN TABLE",
+    "OPERATOR CLASS",
+    "OPERATOR FAMILY",
+    "PROCEDURAL LANGUAGE",
+    "SERVER",
+    "TEXT SEARCH PARSER",
+    "TEXT SEARCH TEMPLATE",
+    "TRANSFORM",
+};
+
 typedef struct {
     Writer *out;
     const Dump *dump;
@@ -166,6 +183,15 @@ static Phase phase_of(const Entry *entry, const Step *parent, bool of_late_parti
     return builds_index && parent && parent->phase == PHASE_DEFINE ? PHASE_INDEX : PHASE_ATTACH;
 }
 
+static bool is_optional(const Entry *entry)
+{
+    bool optional = false;
+
+    for (size_t i = 0; i < LENGTH(optional_kinds); i++)
+        optional |= entry_is(entry, optional_kinds[i]);
+    return optional;
+}
+
 static void put_entry(StepWriter *w, Conn *source, size_t index)
 {
     const Entry *entry = &w->dump->entries[index];
@@ -178,8 +204,7 @@ static void put_entry(StepWriter *w, Conn *source, size_t index)
         .parent = parent.id,
         .phase = phase_of(entry, above ? &parent : NULL,
                           above && oidmap_get(&w->late_partitions, above->oid)),
-        .optional = entry->section == SECTION_NONE || entry_is(entry, "DEFAULT ACL") ||
-                    entry_is(entry, "EVENT TRIGGER") ||
+        .optional = entry->section == SECTION_NONE || is_optional(entry) ||
                     (entry_is(entry, "FK CONSTRAINT") && w->partial_rows),
         .relation = entry_is(entry, "TABLE") ? entry->oid : parent.relation,
         .kind = entry->kind,

@@ -119,7 +119,7 @@ static void filter_family(const Rules *rules, json_t *family)
 
     if (names.is_schema) {
         field_set(root, "name", rules_landing(rules, name, NULL).schema);
-    } else if (!field_is(root, "kind", "EXTENSION")) {
+    } else if (json_object_get(root, "schema") && !field_is(root, "kind", "EXTENSION")) {
         if (strcmp(rules_landing(rules, schema, name).schema,
                    rules_landing(rules, schema, NULL).schema) != 0)
             json_object_set_new(root, "pinned", json_true());

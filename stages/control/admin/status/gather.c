@@ -44,6 +44,7 @@ static const char *const fields[] = {
     "sink",
     "waits_for",
     "left_out",
+    "left_undone",
     "blocked",
 };
 

@@ -25,6 +25,7 @@ static const Metric job_metrics[] = {
     {"steps_left", "steps_left", "Indexes, constraints and other steps still to run."},
     {"skipped_transactions", "skipped", "Transactions passed over with pgs skip."},
     {"left_out_tables", "left_out", "Tables that the job is meant to have and lacks."},
+    {"left_undone_statements", "left_undone", "Changes to the schema that the target refuses."},
 };
 
 static const Metric table_metrics[] = {

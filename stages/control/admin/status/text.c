@@ -48,7 +48,8 @@ static const Figure columns[] = {
 };
 
 enum {
-    MOST_COPIED_TABLES_SHOWN = 20
+    MOST_COPIED_TABLES_SHOWN = 20,
+    MOST_STATEMENTS_SHOWN = 20,
 };
 
 static json_int_t number_of(const json_t *object, const char *key)
@@ -119,6 +120,25 @@ static void add_left_out(Grid *grid, const json_t *tables)
     }
 }
 
+static void add_left_undone(Grid *grid, const json_t *statements)
+{
+    const size_t count = json_array_size(statements);
+
+    for (size_t i = 0; i < MIN(count, MOST_STATEMENTS_SHOWN); i++) {
+        const json_t *statement = json_array_get(statements, i);
+
+        grid_cell(grid, "%s", i == 0 ? "left undone" : "");
+        grid_cell(grid, "%s: %s. On the target, run %s;", field_text(statement, "object"),
+                  field_text(statement, "reason"), field_text(statement, "repair"));
+        grid_end_row(grid);
+    }
+    if (count > MOST_STATEMENTS_SHOWN) {
+        grid_cell(grid, "%s", "");
+        grid_cell(grid, "and %zu more, which --json lists", count - MOST_STATEMENTS_SHOWN);
+        grid_end_row(grid);
+    }
+}
+
 /* Of many tables, only the unfinished ones are listed. */
 static void print_tables(const json_t *tables)
 {
@@ -159,6 +179,7 @@ void status_print_text(const json_t *status)
 
     add_figures(&grid, status);
     add_left_out(&grid, json_object_get(status, "left_out"));
+    add_left_undone(&grid, json_object_get(status, "left_undone"));
     add_trouble(&grid, status);
     grid_print(&grid);
     if (json_array_size(tables) > 0)

@@ -9,6 +9,7 @@
 #include "core/apply/rows/ordered.h"
 #include "core/apply/rows/setwise.h"
 #include "core/apply/schema/follow.h"
+#include "core/apply/schema/undone.h"
 #include "format/receipt.h"
 #include "handover.h"
 #include "hold.h"
@@ -348,6 +349,10 @@ void transactor_heed_others(Transactor *t)
 {
     const bool between = t->batch.open.commit_lsn == LSN_NONE;
 
+    if (between && !t->open && undone_is_due(t->applier)) {
+        transactor_settle(t);
+        follow_do_due_work(t->applier);
+    }
     while (applier_is_notified(t->applier) || (between && handover_is_due(t->applier))) {
         transactor_settle(t);
         applier_check_job(t->applier);

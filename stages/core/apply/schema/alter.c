@@ -4,6 +4,8 @@
 
 #include "base/mem.h"
 #include "moves.h"
+#include "namesake.h"
+#include "needs.h"
 #include "pg/error.h"
 #include "pg/query.h"
 
@@ -14,12 +16,6 @@ typedef struct {
 
 /* Does what it can for one object. False if something is left. */
 typedef bool (*Pass)(const Alterer *, Object *);
-
-/* SQL that starts with a blank continues the `alter` of the description. */
-static char *complete(const json_t *description, const char *sql)
-{
-    return xsprintf("%s%s", *sql == ' ' ? field_text(description, "alter") : "", sql);
-}
 
 static json_t *properties_of(const json_t *description)
 {
@@ -33,16 +29,17 @@ static void note_wrong_default(Object *column)
                         json_pack("{ss}", "unset", " DROP DEFAULT"));
 }
 
-/* `way` is "set" or "unset". */
+/* `way` is "set", "change" or "unset". */
 static bool run_property(const Alterer *a, Object *object, const char *name, const json_t *property,
                          const char *way)
 {
     const bool unsets = strcmp(way, "unset") == 0;
     const bool following = a->editor->mode == DDL_FOLLOW;
     const Edit edit = strcmp(name, "expression") == 0           ? EDIT_EXPRESSION
+                      : strcmp(name, "contents") == 0           ? EDIT_REFRESH
                       : strcmp(name, "not null") == 0 && unsets ? EDIT_RELAX
                                                                 : EDIT_PROPERTY;
-    char *sql = complete(object->applied, field_text(property, way));
+    char *sql = description_complete(object->applied, field_text(property, way));
     const Outcome outcome =
         edit_run(a->editor, object, edit, sql,
                  edit == EDIT_RELAX ? !following && a->editor->mode != DDL_MIRROR
@@ -66,6 +63,11 @@ static bool unset_property(const Alterer *a, Object *object, const char *name)
     return done;
 }
 
+static bool is_given_up(const Object *object)
+{
+    return json_object_size(object->given_up) > 0 && !object->waits;
+}
+
 /* A family goes with its root, but for what ties it to another that may be going too. */
 static bool drop(const Alterer *a, Object *object)
 {
@@ -80,7 +82,7 @@ static bool drop(const Alterer *a, Object *object)
 
     /* Until they are dropped, a table has its parts, and a column must do without values. */
     if (a->editor->mode == DDL_MIRROR && !by_itself && object->root->applied) {
-        object->waits = true;
+        object->waits = !is_given_up(object->root);
         return false;
     }
     if (a->editor->mode == DDL_MIRROR && !with_root && !a->editor->caught_up &&
@@ -140,11 +142,11 @@ static char *rename_sql(const Object *object)
 {
     const json_t *old = object->applied;
     const char *name = field_text(object->wanted, "name");
-    const bool renamed = !field_is(old, "name", name);
+    const bool renamed = !field_is(old, "name", name) && json_object_get(old, "rename");
     Buf sql = {0};
 
     if (renamed) {
-        char *start = complete(object->root->applied, field_text(old, "rename"));
+        char *start = description_complete(object->root->applied, field_text(old, "rename"));
         buf_puts(&sql, start);
         (object_is(object, "LABEL") ? sql_put_literal : sql_put_name)(&sql, name);
         free(start);
@@ -238,6 +240,8 @@ static bool create_root(const Alterer *a, Object *root)
     const Outcome outcome = edit_run(a->editor, root, EDIT_CREATE, buf_str(&sql), false);
     if (outcome != OUTCOME_OPEN)
         note_creation(root, outcome == OUTCOME_DONE);
+    if (outcome == OUTCOME_DONE && a->editor->mode != DDL_ADD)
+        namesake_note_grants(a->editor->target, root);
     for (size_t i = 0; i < count && outcome == OUTCOME_DONE; i++)
         note_creation(elements[i], true);
     buf_free(&sql);
@@ -282,6 +286,11 @@ static bool create(const Alterer *a, Object *object)
     const Object *root = object->root;
     const bool new_partition = root->created && json_object_get(root->wanted, "above");
 
+    if (a->editor->has_given_up && needs_held_name(a->objects, object)) {
+        field_set(object->given_up, field_text(object->wanted, "create"),
+                  "its name has yet to be given up by another");
+        return false;
+    }
     if (object == root)
         return create_root(a, object);
     if (object_is(object, "COLUMN") && object_is(root, "TABLE") &&
@@ -349,7 +358,7 @@ static bool build(const Alterer *a, Object *object)
 
     /* The statements have the new names, which the target must have first. */
     if (object != root && (!root->applied || root->blocked)) {
-        object->waits = true;
+        object->waits = !is_given_up(root);
         return false;
     }
     if (object->blocked || (!object->applied && !create(a, object)) || !retype(a, object))
@@ -358,28 +367,16 @@ static bool build(const Alterer *a, Object *object)
     bool done = take_away(a, object);
     json_object_foreach(properties_of(object->wanted), name, property)
     {
-        if (property_is_same(json_object_get(properties_of(object->applied), name), property) ||
-            run_property(a, object, name, property, "set"))
+        const json_t *had = json_object_get(properties_of(object->applied), name);
+
+        if (property_is_same(had, property) ||
+            run_property(a, object, name, property,
+                         had && json_object_get(property, "change") ? "change" : "set"))
             json_object_set(properties_of(object->applied), name, property);
         else
             done = false;
     }
     return done;
-}
-
-/* With nothing else left to try, one statement that may fail is done without. */
-static bool give_up_one(const Objects *objects)
-{
-    for (Object *o = objects->items; o < objects->items + objects->count; o++) {
-        if (!o->failure || o->waits || !o->may_fail)
-            continue;
-        log_warning("left out a change to %s \"%s\": %s on the target",
-                    field_text(object_description(o), "kind"),
-                    field_text(object_description(o), "name"), error_text(o->failure));
-        json_object_set_new_nocheck(o->given_up, o->failed_sql, json_true());
-        return true;
-    }
-    return false;
 }
 
 /* Returns an object that has failed for good, or NULL. */
@@ -398,7 +395,7 @@ static const Object *run_pass(const Alterer *a, Pass pass)
             o->open = o->touched && !pass(a, o);
             open |= o->open;
         }
-    } while (open && (a->editor->progress || give_up_one(a->objects)));
+    } while (open && a->editor->progress);
 
     for (const Object *o = first; o < end; o++) {
         if (o->failure && !o->waits)
@@ -414,28 +411,32 @@ static void block_misplaced(const Objects *objects)
     bool schema_waits = false;
 
     for (const Object *o = objects->items; o < end; o++)
-        schema_waits |= o->touched && o->open && object_is(o, "SCHEMA");
+        schema_waits |= o->touched && o->open && object_is(o, "SCHEMA") && !is_given_up(o);
     for (Object *o = objects->items; o < end; o++) {
         o->open |= schema_waits;
         o->blocked = o->open;
     }
 }
 
-static void explain(const Object *failed, Problem *problem)
+static void explain(const Objects *objects, const Object *failed, Problem *problem)
 {
     const bool ties = object_is(failed, "PARENT");
     const json_t *description = object_description(ties ? failed->root : failed);
+    Buf first = {0};
+    const char *cause = needs_put_unmet(&first, objects, failed);
     char *hint =
         ties && error_is(failed->failure, OVERLAPPING_BOUNDS)
             ? xstrdup("Detach the partition that is in its way there, or drop it, then run again.")
-            : xsprintf("Mend that there or do the same by hand, then run again: %s;",
-                       failed->failed_sql);
+            : xsprintf("Mend that there or do the same by hand, then run again: %s%s;",
+                       buf_str(&first), failed->failed_sql);
 
     problem_set(problem,
-                xsprintf("could not follow the change to %s \"%s\" on the target: %s",
+                xsprintf("could not follow the change to %s \"%s\" on the target: %s%s%s",
                          ties ? "the parent of" : field_text(description, "kind"),
-                         field_text(description, "name"), error_text(failed->failure)),
+                         field_text(description, "name"), error_text(failed->failure),
+                         cause ? ", since " : "", cause ? cause : ""),
                 hint);
+    buf_free(&first);
     free(hint);
 }
 
@@ -472,15 +473,15 @@ bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
     if (!failed)
         failed = run_pass(&a, build);
     if (failed) {
-        explain(failed, problem);
+        explain(objects, failed, problem);
         return false;
     }
 
     for (Object *o = objects->items; o < objects->items + objects->count; o++) {
-        o->settled = !o->open;
-        if (o->touched && o->settled && o->wanted) {
+        o->settled = !o->open || (!o->waits && (is_given_up(o) || is_given_up(o->root)));
+        if (o->touched && !o->open && o->wanted) {
             json_decref(o->applied);
-            o->applied = o->forgone || o->root->forgone ? NULL : json_incref(o->wanted);
+            o->applied = json_incref(o->wanted);
         }
     }
     return true;

@@ -4,6 +4,8 @@
 
 #include "base/mem.h"
 #include "keep.h"
+#include "namesake.h"
+#include "needs.h"
 #include "partitions.h"
 #include "pg/error.h"
 #include "pg/usercode.h"
@@ -20,6 +22,7 @@
 #define FOREIGN_KEY_VIOLATION "23503"
 #define CHECK_VIOLATION "23514"
 #define SYNTAX_ERROR "42601"
+#define NO_PRIVILEGE "42501"
 #define WRONG_OBJECT_TYPE "42809"
 #define INVALID_TABLE_DEFINITION "42P16"
 #define INVALID_DEFINITION "42P17"
@@ -38,6 +41,11 @@ static bool error_is_any(const PGresult *result, const char *states)
 static bool is_undefined(const PGresult *result)
 {
     return error_is_any(result, UNDEFINED_LIST);
+}
+
+bool edit_was_duplicate(const PGresult *result)
+{
+    return error_is_any(result, DUPLICATE_LIST);
 }
 
 static bool target_has_expression(Conn *target, const Object *column)
@@ -73,7 +81,7 @@ static bool is_duplicate(Conn *target, const Object *object, const PGresult *res
 {
     const char *create = field_text(object->wanted, "create");
 
-    if (error_is_any(result, DUPLICATE_LIST))
+    if (edit_was_duplicate(result))
         return true;
     if (object_is(object, "CONSTRAINT"))
         return (error_is(result, INVALID_TABLE_DEFINITION) && strstr(create, " PRIMARY KEY (")) ||
@@ -117,14 +125,21 @@ static bool is_so_already(Conn *target, const Object *object, Edit edit, const P
                error_is(result, INVALID_TABLE_DEFINITION);
     if (edit == EDIT_RENAME && object_is(object, "LABEL"))
         return error_is(result, INVALID_PARAMETER);
-    return edit != EDIT_PROPERTY && is_undefined(result);
+    return edit != EDIT_PROPERTY && edit != EDIT_REFRESH && is_undefined(result);
 }
 
 PGresult *edit_try(Conn *target, const char *sql)
 {
     log_debug("%s", sql);
 
+    target->ignored_grant = false;
     PGresult *result = usercode_try(target, sql);
+    if (result_is_ok(result) && target->ignored_grant) {
+        PQclear(result);
+        result = usercode_try(
+            target,
+            "DO $$ BEGIN RAISE insufficient_privilege USING message = '" IGNORED_GRANT "'; END $$");
+    }
     if (!result_is_ok(result) && error_is_transient(target, result))
         error_die(target, result, "change the schema");
     return result;
@@ -238,6 +253,49 @@ static Outcome ask(Editor *editor, Object *object, Edit edit, const char *sql)
     return OUTCOME_OPEN;
 }
 
+/* A view's rows may depend on these settings, which the job has pinned for its own sake. */
+static char *with_usual_settings(const char *sql)
+{
+    return xsprintf("SET LOCAL timezone TO DEFAULT; SET LOCAL row_security = on; %s;"
+                    "SET LOCAL timezone = 'UTC'; SET LOCAL row_security = off",
+                    sql);
+}
+
+/* What a missing role does not have need not be revoked. */
+static bool is_so_by_another(Conn *target, const Object *object, Edit edit, const char *sql,
+                             const PGresult *result)
+{
+    if (is_undefined(result))
+        return needs_is_revocation(sql);
+    return (error_is(result, NO_PRIVILEGE) ||
+            (edit == EDIT_PROPERTY && edit_was_duplicate(result))) &&
+           namesake_shows(target, object, edit, sql);
+}
+
+static bool can_do_without(const Editor *editor, const Object *object, Edit edit, const char *sql,
+                           const PGresult *result, bool optional)
+{
+    if (is_undefined(result) &&
+        ((!editor->whole && field_flag(object->wanted, "refers")) ||
+         (editor->filtered && policy_lets_wait(object, edit) && !object_is(object, "PARENT"))))
+        return true;
+    if (needs_for_rights(object, edit, sql))
+        return field_flag(object->wanted, "optional") && is_undefined(result);
+    if (optional || (error_is(result, FOREIGN_KEY_VIOLATION) && !object_is(object, "PARENT")))
+        return true;
+
+    /* A name that is taken must not be left, since an object on the move has one of ours. */
+    return (editor->mode == DDL_MIRROR || editor->mode == DDL_FOLLOW) &&
+           !rows_are_at_fault(result) && (edit != EDIT_RENAME || error_is(result, NO_PRIVILEGE)) &&
+           !needs_for_rows(editor->target, object, edit, sql);
+}
+
+static Outcome give_up(Object *object, const char *sql, const char *reason)
+{
+    field_set(object->given_up, sql, reason);
+    return OUTCOME_OPEN;
+}
+
 static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sql, bool optional)
 {
     const bool reads_ahead = editor->mode == DDL_ADD || editor->mode == DDL_MIRROR;
@@ -247,8 +305,15 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
     if (attaches && !parent && json_object_get(object->wanted, "above"))
         return OUTCOME_MOOT;
 
+    if (edit == EDIT_CREATE && *field_text(object->wanted, "by_hand"))
+        return namesake_shows(editor->target, object, edit, sql)
+                   ? OUTCOME_MOOT
+                   : give_up(object, sql, field_text(object->wanted, "by_hand"));
+
     char *first = parent ? partitions_conforming_sql(editor->target, object, parent) : NULL;
-    char *script = first ? xsprintf("%s; %s", first, sql) : xstrdup(sql);
+    char *script = first                  ? xsprintf("%s; %s", first, sql)
+                   : edit == EDIT_REFRESH ? with_usual_settings(sql)
+                                          : xstrdup(sql);
     PGresult *result = try_on_any_rows(editor->target, object, edit, script);
 
     if (editor->mode == DDL_MIRROR && edit == EDIT_RETYPE && error_is(result, NOT_SUPPORTED)) {
@@ -262,7 +327,8 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
     const bool done = result_is_ok(result);
 
     if (done || is_so_already(editor->target, object, edit, result) ||
-        ties_to_plain_table(editor->target, object, edit, result)) {
+        ties_to_plain_table(editor->target, object, edit, result) ||
+        is_so_by_another(editor->target, object, edit, sql, result)) {
         PQclear(result);
         return done ? OUTCOME_DONE : OUTCOME_MOOT;
     }
@@ -280,17 +346,18 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
      * parent may be about to get its new names from the user. But a root's copy cannot wait.
      */
     const bool may_wait = !editor->caught_up || (attaches && editor->asked.len > 0);
-    object->waits = error_is(result, UNCOMMITTED_LABEL) ||
-                    (may_wait && !(object->routed && object->at_once) &&
-                     (error_is(result, FOREIGN_KEY_VIOLATION) || reads_ahead) &&
-                     (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
+    object->waits |= error_is(result, UNCOMMITTED_LABEL) ||
+                     (may_wait && !(object->routed && object->at_once) &&
+                      (error_is(result, FOREIGN_KEY_VIOLATION) || reads_ahead) &&
+                      (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
     object->waits |= editor->mode == DDL_MIRROR && !editor->caught_up && !object->at_once &&
-                     policy_lets_wait(object, edit);
-    object->may_fail =
-        optional || (error_is(result, FOREIGN_KEY_VIOLATION) && !object_is(object, "PARENT")) ||
-        (is_undefined(result) &&
-         ((!editor->whole && field_flag(object->wanted, "refers")) ||
-          (editor->filtered && policy_lets_wait(object, edit) && !object_is(object, "PARENT"))));
+                     policy_lets_wait(object, edit) && !error_is(result, NO_PRIVILEGE);
+    if (can_do_without(editor, object, edit, sql, result, optional)) {
+        give_up(object, sql, error_text(result));
+        editor->has_given_up |= edit == EDIT_DROP || edit == EDIT_RENAME;
+        PQclear(result);
+        return OUTCOME_OPEN;
+    }
     free(object->failed_sql);
     PQclear(object->failure);
     object->failed_sql = xstrdup(sql);
@@ -302,10 +369,9 @@ Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, boo
 {
     const Policy policy = *sql ? policy_for(editor->mode, object, edit) : POLICY_IGNORE;
     Outcome outcome = OUTCOME_OPEN;
-    const bool given_up = json_object_get(object->given_up, sql) != NULL;
 
-    object->forgone |= given_up && edit == EDIT_CREATE && editor->mode == DDL_MIRROR;
-    if (policy == POLICY_IGNORE || given_up || object->forgone || object->root->forgone)
+    json_object_del(object->given_up, sql);
+    if (policy == POLICY_IGNORE)
         outcome = OUTCOME_MOOT;
     else if (policy == POLICY_ASK)
         outcome = ask(editor, object, edit, sql);

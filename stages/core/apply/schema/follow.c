@@ -11,8 +11,10 @@
 #include "partitions.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "store/omissions.h"
 #include "store/readings.h"
 #include "store/steps.h"
+#include "undone.h"
 
 /* The position from which all tables are whole, and as the last reading saw them. */
 static Lsn caught_up_at(const Applier *applier)
@@ -96,6 +98,9 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
                      .filtered = applier->header.filter != FILTER_NONE,
                      .caught_up = applier->beside == LSN_NONE && position >= caught_up_at(applier)};
     const bool drops = mode == DDL_FOLLOW || mode == DDL_MIRROR;
+
+    omissions_wake_holders(target);
+
     Objects objects = objects_read_due(target, drops && editor.whole,
                                        json_object_get(cause, "copied"), mode == DDL_MIRROR);
 
@@ -123,7 +128,9 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
             object_add_table(target, o, position);
         update_table(target, o, drops);
     }
+    omissions_save(target, &objects);
     objects_save(target, &objects);
+    applier->undone.any = omissions_exist(target);
     buf_free(&applier->asked);
     applier->asked = editor.asked;
     if (done && editor.urgent)
@@ -219,7 +226,7 @@ static bool target_has_object(Conn *target, const json_t *change)
     return found;
 }
 
-/* Objects of the rarer kinds are for the user to create and drop. */
+/* The trigger of version 1 has no description of the rarer kinds, which are for the user. */
 static bool check_undescribed(const Applier *applier, const json_t *ddl, Problem *problem)
 {
     const json_t *changes = json_object_get(ddl, "changes");
@@ -353,6 +360,9 @@ static Lsn settle_what_waits(Applier *applier)
 void follow_do_due_work(Applier *applier)
 {
     const Lsn steps_due_at = steps_run_due(applier->target);
+
+    undone_retry(applier, follow_retry);
+
     const bool was_unsettled = applier->reading.unsettled;
     const Lsn schema_due_at = settle_what_waits(applier);
 

@@ -72,8 +72,12 @@ static bool park(const Mover *m, Object *object)
     object->parked = run(m, object, &sql);
     if (object->parked)
         field_set(object->applied, "name", name);
+
+    /* One that may not be renamed keeps its name, and is given up for the sake of the right one. */
+    object->blocked = json_object_size(object->given_up) > 0;
+    json_object_clear(object->given_up);
     free(name);
-    return object->parked;
+    return object->parked || object->blocked;
 }
 
 static const Object *find_schema(const Mover *m, const json_t *description)
@@ -87,13 +91,13 @@ static const Object *find_schema(const Mover *m, const json_t *description)
                : NULL;
 }
 
-/* A function's arguments, in their brackets; for anything else nothing. */
+/* What follows the name: a function's arguments, say, or an operator class's method. */
 static const char *arguments_of(const json_t *description)
 {
     const char *at = field_text(description, "handle");
     bool quoted = false;
 
-    for (; *at && (quoted || *at != '('); at++)
+    for (; *at && (quoted || !strchr("( ", *at)); at++)
         quoted ^= *at == '"';
     return at;
 }
@@ -109,7 +113,10 @@ static char *handle_in(const Mover *m, const Object *root, const json_t *place)
                                                         : field_text(place, "schema"));
         buf_puts(&handle, ".");
     }
-    sql_put_name(&handle, field_text(root->applied, "name"));
+    if (object_is(root, "OPERATOR"))
+        buf_puts(&handle, field_text(root->applied, "name"));
+    else
+        sql_put_name(&handle, field_text(root->applied, "name"));
     buf_puts(&handle, arguments_of(object_description(root)));
     return buf_str(&handle);
 }
@@ -163,7 +170,7 @@ static bool place(const Mover *m, Object *object)
     /* Others may be about to move into it. */
     if (object_is(object, "SCHEMA") && object->wanted && !object->applied)
         edit_run(m->editor, object, EDIT_CREATE, field_text(object->wanted, "create"), false);
-    if (!object->wanted || !object->applied || !has_moved(object))
+    if (!object->wanted || !object->applied || !has_moved(object) || object->blocked)
         return true;
 
     if (object == object->root)
@@ -172,8 +179,10 @@ static bool place(const Mover *m, Object *object)
         put_part_move(&sql, object);
     if (object->parked)
         put_name(&sql, object, field_text(object->wanted, "name"));
-    if (!run(m, object, &sql))
-        return false;
+    if (!run(m, object, &sql)) {
+        json_object_clear(object->given_up);
+        return !object->failure;
+    }
     for (size_t i = 0; i < LENGTH(fields); i++)
         json_object_set(object->applied, fields[i], json_object_get(object->wanted, fields[i]));
     return true;
@@ -256,7 +265,7 @@ const Object *moves_make(Editor *editor, const Objects *objects)
         failed = move_at(&m, place, depth);
     for (Object *o = objects->items; o < end && !failed; o++) {
         if (o->touched && !o->wanted && o->applied && o->root->applied &&
-            !object_is(o, "EXTENSION"))
+            *field_text(o->applied, "name") && !object_is(o, "EXTENSION"))
             readdress(&m, o);
     }
     json_decref(m.by_id);

@@ -84,6 +84,8 @@ static Policy when_following(const Object *object, Edit edit)
 
 Policy policy_for(DdlMode mode, const Object *object, Edit edit)
 {
+    if (edit == EDIT_REFRESH)
+        return mode == DDL_FOLLOW || mode == DDL_MIRROR ? POLICY_DO_WHEN_CAUGHT_UP : POLICY_IGNORE;
     return mode == DDL_FOLLOW   ? when_following(object, edit)
            : mode == DDL_MIRROR ? when_mirroring(object, edit)
            : mode == DDL_ADD    ? when_adding(object, edit)

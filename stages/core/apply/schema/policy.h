@@ -11,6 +11,7 @@ typedef enum {
     EDIT_RETYPE,
     EDIT_EXPRESSION, /* set or drop a generated column's */
     EDIT_RELAX,      /* drop a column's NOT NULL */
+    EDIT_REFRESH,    /* fill or empty a materialized view */
     EDIT_PROPERTY,   /* set or unset any other property */
 } Edit;
 
