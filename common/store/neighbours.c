@@ -46,6 +46,14 @@ int64_t neighbours_count_jobs(Conn *target)
     return query_run(target, "SELECT FROM pgs.job", NO_PARAMS);
 }
 
+bool neighbours_feed(Conn *target, const char *schema, const char *table)
+{
+    return query_run(
+               target,
+               "SELECT FROM pgs.relation WHERE job <> $1 AND schema_name = $2 AND table_name = $3",
+               PARAMS(conn_job(target), schema, table)) > 0;
+}
+
 bool neighbours_lock(Conn *target)
 {
     return query_is_true(target,

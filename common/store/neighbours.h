@@ -31,6 +31,9 @@ char *neighbours_grant_sql(Conn *conn);
 /* This one included. */
 int64_t neighbours_count_jobs(Conn *target);
 
+/* True if one of them has the table of this name. */
+bool neighbours_feed(Conn *target, const char *schema, const char *table);
+
 /* Keeps them from taking on tables until the transaction ends. False if there are none. */
 bool neighbours_lock(Conn *target);
 

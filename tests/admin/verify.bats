@@ -84,6 +84,29 @@ DIFFERENCES='[.tables[].differences[] | .kind + " " + (.key | join(","))] | join
     assert_json "$DIFFERENCES" "changed 9"
 }
 
+@test "a parent differs while it shows the rows of a table that the source has dropped" {
+    source_sql "CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY LIST (id);
+        CREATE TABLE one PARTITION OF parts FOR VALUES IN (1);
+        CREATE TABLE two PARTITION OF parts FOR VALUES IN (2);
+        CREATE TABLE lone (id int PRIMARY KEY) PARTITION BY LIST (id);
+        CREATE TABLE last PARTITION OF lone DEFAULT;
+        CREATE TABLE elder (id int PRIMARY KEY); CREATE TABLE heir (PRIMARY KEY (id)) INHERITS (elder);
+        INSERT INTO parts VALUES (1), (2); INSERT INTO lone VALUES (1); INSERT INTO heir VALUES (1)"
+    sync_job --ddl add
+    run_json 0 verify
+    source_sql "DROP TABLE two, last, heir"
+    sync_job
+    target_sql "DO \$\$ BEGIN ALTER TABLE parts ATTACH PARTITION two FOR VALUES IN (2);
+        ALTER TABLE lone ATTACH PARTITION last DEFAULT; ALTER TABLE heir INHERIT elder;
+        EXCEPTION WHEN wrong_object_type THEN END \$\$"
+    run_json 5 verify
+    assert_json '[.tables[] | select(.result == "different") | .table]' '["elder","lone","parts"]'
+    assert_json '.tables[] | select(.table == "parts") | .problem' \
+        'on the target it also shows the rows of public.two'
+    target_sql "$(jq -r '.tables[].repair // empty | . + ";"' <<<"$output")"
+    run_json 0 verify
+}
+
 @test "a filter's renames are followed, and its masked columns are left out and named" {
     source_sql "CREATE TABLE users (id serial PRIMARY KEY, name text, email text, password text);
         INSERT INTO users VALUES (DEFAULT, 'Ann', 'ann@example.org', 'x'); CREATE TABLE audit (n int);

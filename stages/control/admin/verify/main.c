@@ -6,6 +6,7 @@
 #include "control/admin/subcommand.h"
 #include "job/control.h"
 #include "job/scope.h"
+#include "parents.h"
 #include "pg/connect.h"
 #include "pg/patterns.h"
 #include "pg/query.h"
@@ -105,7 +106,7 @@ static size_t count_unsettled(const Comparison *comparison)
 }
 
 /* No snapshot outlasts a TRUNCATE or a rewrite, so a table that meets one gets another round. */
-static void compare_all(const Context *context, Comparison *comparison)
+static void compare_all(const Context *context, Comparison *comparison, bool all)
 {
     for (int round = 0; round < MOST_ROUNDS && count_unsettled(comparison) > 0; round++) {
         const size_t width = MIN((size_t) setting_number(context->source->settings, SET_JOBS),
@@ -118,6 +119,8 @@ static void compare_all(const Context *context, Comparison *comparison)
             comparison->position = pool.position;
             comparison->stuck_at = pool.stuck_at;
             compare_unsettled(context, comparison, &pool);
+            if (count_unsettled(comparison) == 0)
+                parents_compare(&pool, comparison, all && context->scope.unabridged);
         }
         pool_close(&pool);
     }
@@ -140,7 +143,7 @@ static int run(Settings *settings, Operands patterns)
     setting_put_default(settings, SET_JOBS, number_text((uint64_t) default_jobs).text);
 
     Comparison comparison = choose_subjects(&context, patterns);
-    compare_all(&context, &comparison);
+    compare_all(&context, &comparison, patterns.count == 0);
     const ExitCode code = show_result(context.source, &comparison, context.scope.strays);
 
     for (size_t i = 0; i < comparison.count; i++)

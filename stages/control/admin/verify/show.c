@@ -76,7 +76,7 @@ static void complete_report(Conn *source, const Subject *subject, const char *st
     if (subject->outcome == OUTCOME_UNSETTLED) {
         json_object_set_new(report, "problem",
                             json_string("it kept being truncated, rewritten or altered"));
-    } else if (subject->outcome != OUTCOME_SAME && repairable) {
+    } else if (subject->outcome != OUTCOME_SAME && repairable && !output_field(report, "repair")) {
         char *repair = scope_repair(source, subject->oid, strays);
         json_object_set_new(report, "repair", output_text(repair));
         free(repair);

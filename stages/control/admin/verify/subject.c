@@ -171,12 +171,12 @@ static bool read_columns(Subject *subject, Conn *source, const Relation *relatio
     return complete;
 }
 
-static void start_report(Subject *subject, const Relation *relation, Landing landing)
+void subject_start_report(Subject *subject, Landing name, Landing landing)
 {
     subject_free(subject);
     subject->report = json_pack(
-        "{so so so so sn sn sn sn s[] s[] sb sn}", "schema", output_text(relation->schema), "table",
-        output_text(relation->name), "target_schema", output_text(landing.schema), "target_table",
+        "{so so so so sn sn sn sn s[] s[] sb sn}", "schema", output_text(name.schema), "table",
+        output_text(name.table), "target_schema", output_text(landing.schema), "target_table",
         output_text(landing.table), "result", "problem", "source_rows", "target_rows",
         "masked_columns", "differences", "more_differences", false, "repair");
 }
@@ -199,7 +199,7 @@ bool subject_describe(Subject *subject, const Pool *pool, const PublishedTable *
               PARAMS(landing.schema, landing.table));
     bool ready = false;
 
-    start_report(subject, relation, landing);
+    subject_start_report(subject, (Landing){relation->schema, relation->name}, landing);
     if (copied_at == LSN_NONE && !tables_has(target, relation->oid))
         lacks(subject, xstrdup("it is not part of the job"));
     else if (PQntuples(theirs) == 0)

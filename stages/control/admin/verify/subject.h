@@ -4,6 +4,7 @@
 
 #include "cli/output.h"
 #include "pool.h"
+#include "rules/rules.h"
 #include "source/publication.h"
 
 typedef enum {
@@ -29,6 +30,9 @@ typedef struct {
     Reading readings[SIDES];
     json_t *report; /* the table's entry in the JSON result */
 } Subject;
+
+/* With the source's name of the table, and the target's. */
+void subject_start_report(Subject *subject, Landing name, Landing landing);
 
 /* Starts the report afresh. True if there are readings to take; else the outcome says why. */
 bool subject_describe(Subject *subject, const Pool *pool, const PublishedTable *table,
