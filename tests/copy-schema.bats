@@ -90,7 +90,7 @@ assert_same_schema() { # [PG_DUMP_OPTION...]
     source_sql "CREATE ROLE present; CREATE ROLE absent_owner; CREATE ROLE absent_reader;
                 ALTER TABLE rooms OWNER TO absent_owner;
                 GRANT SELECT ON shop.orders TO absent_reader, present"
-    run -0 sync_job
+    run -0 sync_job --ddl add
     assert_contains "$output" absent_owner absent_reader
     assert_same
     assert_target "SELECT has_table_privilege('present', 'shop.orders', 'SELECT')" t

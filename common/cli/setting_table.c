@@ -17,6 +17,8 @@ static const SettingInfo table[SETTING_COUNT] = {
                  "what to do when the source's schema changes"},
     [SET_KEYLESS] = {"keyless", TYPE_CHOICE, "full|refuse", "full",
                      "set REPLICA IDENTITY FULL on a table without a key, or do not take it"},
+    [SET_ROLES] = {"roles", TYPE_SWITCH, NULL, NULL,
+                   "create the roles and memberships that the target lacks"},
     [SET_TEE] = {"tee", TYPE_TEXT, "FILE", NULL, "also append the stream to this file"},
     [SET_FILTER] = {"filter", TYPE_TEXT, "RULES", NULL,
                     "a JSON file of what to leave out, rename and mask"},

@@ -25,6 +25,7 @@ typedef enum {
     SET_UNTIL,
     SET_DDL,
     SET_KEYLESS,
+    SET_ROLES,
     SET_TEE,
     SET_FILTER,
     SET_STRICT,

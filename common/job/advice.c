@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "job/checks.h"
+#include "job/roles.h"
 #include "pg/error.h"
 #include "pg/patterns.h"
 #include "source/publication.h"
@@ -45,7 +46,9 @@ static const Check source_advice[] = {
      " FROM pg_prepared_xacts"},
 
     {TOPIC_NOT_CARRIED, GRADE_ADVICE,
-     NOT_CARRIED("relkind = 'S'", "the values of sequences", "\"pgs cutover\" sets them.")},
+     NOT_CARRIED("relkind = 'S' AND NOT has_table_privilege(c.oid, 'SELECT')",
+                 "the values of sequences that the role may not read",
+                 "Grant it SELECT on them. Until then they keep up only with the keys in rows.")},
 
     {TOPIC_NOT_CARRIED, GRADE_ADVICE,
      NOT_CARRIED("relkind = 'r' AND relpersistence = 'u'", "the rows of unlogged tables",
@@ -65,13 +68,6 @@ static const Check source_advice[] = {
      "  '\"pgs cutover\" copies them, if the job is of the whole database.'"
      " FROM pg_largeobject_metadata HAVING count(*) > 0"},
 };
-
-/* Whoever owns these tables, holds a right on them, or is named in one of their policies. */
-static const char roles_sql[] =
-    "SELECT array_agg(DISTINCT rolname) FROM pg_class c JOIN pg_roles r ON r.oid = relowner"
-    "  OR r.oid IN (SELECT grantee FROM aclexplode(relacl))"
-    "  OR r.oid IN (SELECT unnest(polroles) FROM pg_policy WHERE polrelid = c.oid)"
-    " WHERE c.oid = ANY (string_to_array($1, ',')::oid[])";
 
 static bool is_local(const Conn *conn)
 {
@@ -206,8 +202,6 @@ static bool creates_whole_schema(Conn *source, Conn *target, const char *tables)
 
 void advise_on_pair(Findings *findings, Conn *source, Conn *target, const char *tables)
 {
-    char *roles = query_text(source, roles_sql, PARAMS(tables));
-
     findings_on(findings, TOPIC_VERSION);
     if (target->version / 10000 < source->version / 10000)
         findings_add(findings, GRADE_WARN,
@@ -216,15 +210,7 @@ void advise_on_pair(Findings *findings, Conn *source, Conn *target, const char *
                      xstrdup("If the schema uses what the target lacks, create the tables there "
                              "yourself."));
 
-    findings_on(findings, TOPIC_ROLES);
-    findings_query(
-        findings, GRADE_ADVICE, target,
-        "SELECT format('role \"%s\" does not exist on the target, so what it owns or "
-        "is granted will be left out', wanted),"
-        "  format('Run CREATE ROLE %I there, or restore pg_dumpall --roles-only.', wanted)"
-        " FROM unnest($1::text[]) wanted"
-        " WHERE wanted NOT IN (SELECT rolname FROM pg_roles)",
-        PARAMS(roles));
+    roles_check(findings, source, target, tables);
     compare_encodings(findings, source, target);
 
     /* Only then is an extension sure to be needed. */
@@ -232,5 +218,4 @@ void advise_on_pair(Findings *findings, Conn *source, Conn *target, const char *
     compare_extensions(findings, source, target, whole ? GRADE_FAIL : GRADE_WARN);
     if (whole)
         compare_event_triggers(findings, source, target);
-    free(roles);
 }

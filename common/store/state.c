@@ -137,6 +137,9 @@ static const char *const migrations[] = {
     ("CREATE TABLE pgs.omission (job text NOT NULL, id text, family text, object text NOT NULL,"
      "  sql text NOT NULL, reason text NOT NULL);"
      "ALTER TABLE pgs.omission REPLICA IDENTITY FULL"),
+
+    ("CREATE TABLE pgs.sequence (job text, id regclass, writer text, value bigint NOT NULL,"
+     "  PRIMARY KEY (id, job, writer))"),
 };
 
 enum {
@@ -293,6 +296,7 @@ void job_forget(Conn *target)
               "WITH steps AS (DELETE FROM pgs.step WHERE job = $1),"
               " skips AS (DELETE FROM pgs.skipped WHERE job = $1),"
               " carried AS (DELETE FROM pgs.carried WHERE job = $1),"
+              " sequences AS (DELETE FROM pgs.sequence WHERE job = $1),"
               " kept AS (DELETE FROM pgs.kept WHERE job = $1),"
               " omissions AS (DELETE FROM pgs.omission WHERE job = $1),"
               " readings AS (DELETE FROM " SQL_READINGS " WHERE job = $1),"
@@ -305,7 +309,7 @@ void job_forget(Conn *target)
     if (query_run(target, "SELECT FROM pgs.job", NO_PARAMS) == 0)
         query_run(target,
                   "DO $$ BEGIN DROP TABLE pgs.step, pgs.relation, pgs.skipped, pgs.carried,"
-                  "  pgs.kept, pgs.omission, " SQL_READINGS
+                  "  pgs.kept, pgs.omission, pgs.sequence, " SQL_READINGS
                   ", pgs.object, pgs.job, pgs.version; DROP SCHEMA pgs;"
                   "EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN"
                   " END $$",

@@ -12,7 +12,7 @@ load admin
 
     run_json 0 check
     assert_json .ready true
-    assert_graded not_carried warn shop.invoice_number shop.visits shop.takings "large objects"
+    assert_graded not_carried warn shop.visits shop.takings "large objects"
     assert_graded wal_limit warn "ALTER SYSTEM SET max_slot_wal_keep_size"
     assert_no_slot
     assert_source "SELECT count(*) FROM pg_publication" 0
@@ -38,7 +38,7 @@ load admin
     assert_graded empty_target fail public.filled --replace
     assert_graded columns fail '"extra"'
     assert_graded pg_dump fail postgresql-client
-    assert_graded roles warn "CREATE ROLE only_here"
+    assert_graded roles fail "CREATE ROLE only_here"
     assert_graded transactions warn "COMMIT PREPARED 'forgotten'"
 
     mapfile -t failures < <(jq -r '.checks[] | select(.grade == "fail") | .message' <<<"$output")

@@ -22,7 +22,7 @@ static const Program program = {
     .example = "pgs-check --source dbname=shop --target dbname=copy",
     .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB,
                          SET_PUBLICATION, SET_TABLES, SET_DDL, SET_KEYLESS, SET_FILTER, SET_REPLACE,
-                         SET_FAILOVER, SET_PG_DUMP, SET_JSON, SET_TIMEOUT),
+                         SET_ROLES, SET_FAILOVER, SET_PG_DUMP, SET_JSON, SET_TIMEOUT),
 };
 
 static Findings findings;
@@ -136,7 +136,11 @@ static void check_continuity(Conn *source, Store *store, const Job *job)
 static void check_started(Settings *settings, Conn *source, Store *store, Conn *target,
                           const Job *job)
 {
+    json_t *last = store_load_reading(store);
+
     setting_put_default(settings, SET_PUBLICATION, job->publication);
+    setting_put_default(settings, SET_DDL, reading_mode_name(last));
+    json_decref(last);
 
     char *tables = publication_tables(source, publication_name(settings));
     WorkList list = worklist_measure(source, tables);

@@ -19,6 +19,7 @@
 #include "base/stop.h"
 #include "beside.h"
 #include "job/control.h"
+#include "job/counters.h"
 #include "job/reading.h"
 #include "reopen.h"
 #include "rules/keyed.h"
@@ -241,6 +242,15 @@ static Stage stream(Run *run)
     return READ_SCHEMA;
 }
 
+/* A run that has come to its end may not have given the upkeep a turn since. */
+static void leave_sequences_current(Run *run)
+{
+    SequenceWatch watch = {0};
+
+    sequences_keep_up(&watch, run_source(run), store_conn(run->store));
+    sequence_watch_free(&watch);
+}
+
 void life_live(void *argument)
 {
     static Stage (*const steps[DONE])(Run *) = {
@@ -261,6 +271,8 @@ void life_live(void *argument)
             keeper = idle_prevent(run_source(run));
     }
     beside_stop(run);
+    if (run->sink->kind == SINK_TARGET && run->job.state == JOB_STREAMING && !stop_is_requested())
+        leave_sequences_current(run);
     conn_close(keeper);
     run_leave_source(run);
 }

@@ -6,12 +6,14 @@
 #include "job/checks.h"
 #include "job/feeders.h"
 #include "job/hosts.h"
+#include "job/roles.h"
 #include "job/ruled.h"
 #include "pg/connect.h"
 #include "ready.h"
 #include "send.h"
 #include "sinks.h"
 #include "source/continuity.h"
+#include "source/publication.h"
 #include "source/source.h"
 #include "source/trigger.h"
 
@@ -46,6 +48,32 @@ static void suit_servers(Run *run)
         setting_put(run->settings, SET_BATCH_SIZE, DISTANT_BATCH_SIZE);
 }
 
+/* A missing role stops a new job just as it would a running one. */
+static ExitCode refusal_code(const Findings *findings)
+{
+    for (const Finding *f = findings->items; f < findings->items + findings->count; f++) {
+        if (f->grade == GRADE_FAIL && f->topic != TOPIC_ROLES)
+            return PGS_EXIT_PREREQUISITE;
+    }
+    return PGS_EXIT_CONFLICT;
+}
+
+/* Before the target is told of a reading that may name them. */
+static void provide_roles(Run *run)
+{
+    Conn *source = run_source(run);
+    char *tables = publication_tables(source, publication_name(run->settings));
+    Findings findings = {0};
+
+    if (setting_is_on(run->settings, SET_ROLES))
+        roles_create(source, store_conn(run->store), tables);
+    roles_check(&findings, source, store_conn(run->store), tables);
+    if (findings_have_failure(&findings))
+        findings_enforce(&findings, PGS_EXIT_CONFLICT);
+    findings_free(&findings);
+    free(tables);
+}
+
 /* A first copy that was cut short before anything landed has lost its snapshot. */
 static void begin(Run *run)
 {
@@ -54,7 +82,7 @@ static void begin(Run *run)
     suit_servers(run);
     run_require_slot(run, run->job.exists);
     run->due = check_new_job(&findings, run->source, store_conn(run->store), &run->job);
-    findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
+    findings_enforce(&findings, refusal_code(&findings));
 
     char *tables = worklist_oids(&run->due, 0, run->due.count, 0);
     /* It may yet be refused, so try before creating. */
@@ -79,6 +107,7 @@ static Timing plan(Run *run)
 {
     const bool beside = beside_is_possible(run) && !field_flag(run->reading, "thorough");
 
+    provide_roles(run);
     ruled_require_purged(run->reading, store_conn(run->store));
     if (!beside)
         beside_stop(run);

@@ -8,6 +8,7 @@
 #include "pg/connect.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "store/sequences.h"
 
 /*
  * Statistics lag behind a table that fills quickly, and a plan made for an empty table would scan
@@ -117,6 +118,7 @@ void start_stream(Applier *applier, const Frame *header)
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->bindings, free);
 
+    sequences_name_writer(applier->target, applier->beside == LSN_NONE ? "stream" : "beside");
     job_announce_applier(applier->target);
     find_job(applier);
     job_keep_path(applier->target, applier->header.search_path);

@@ -60,6 +60,9 @@ void table_forget_target(void *table)
         lax_free(&target->lax[i]);
     for (size_t i = 0; i < target->statement_count; i++)
         statement_free(target->statements[i]);
+    for (size_t i = 0; i < target->counter_count; i++)
+        free(target->counters[i].form.sql);
+    free(target->counters);
     buf_free(&target->other_columns);
     free(target->statements);
     free(target->lax);

@@ -58,6 +58,16 @@ typedef struct {
     size_t argument_count;
 } Form;
 
+/* A column that a sequence feeds; see advance.h. */
+typedef struct {
+    size_t column;
+    bool ascends;
+    bool seen;
+    bool due; /* the sequence has not been told of `furthest` */
+    int64_t furthest;
+    Form form;
+} Counter;
+
 /* See statement.h. */
 typedef struct {
     const Table *table;
@@ -79,6 +89,8 @@ typedef struct {
     Buf other_columns; /* the target's own, each after a comma */
     LaxConstraint *lax;
     size_t lax_count;
+    Counter *counters;
+    size_t counter_count;
     bool partitioned;
     bool freezable;
     bool may_run_usercode;      /* see pg/usercode.h */

@@ -4,23 +4,14 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "pg/patterns.h"
+#include "job/counters.h"
 #include "rules/rules.h"
+#include "store/sequences.h"
 
-/* For a job of some tables: those that they or their partition roots own, or use in defaults. */
-static const char list_sql[] =
-    "SELECT c.oid, c.oid::regclass::text,"
-    "  CASE WHEN NOT has_sequence_privilege(c.oid, 'SELECT') THEN"
-    "   format('GRANT SELECT ON SEQUENCE %s TO %I', c.oid::regclass, current_user) END"
-    " FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid"
-    "  JOIN pg_namespace n ON n.oid = relnamespace"
-    " WHERE " SQL_IS_USER_SCHEMA " AND ($1::text IS NULL OR c.oid IN ("
-    "  WITH job (oid) AS (SELECT unnest(t || ARRAY(SELECT pg_partition_ancestors(t)::oid))"
-    "   FROM unnest(string_to_array($1, ',')::oid[]) t)"
-    "  SELECT objid FROM pg_depend WHERE (classid, refclassid) = (c.tableoid, c.tableoid)"
-    "   AND refobjid IN (TABLE job)"
-    "  UNION SELECT refobjid FROM pg_depend JOIN pg_attrdef d"
-    "   ON (classid, objid) = (d.tableoid, d.oid) WHERE adrelid IN (TABLE job)))";
+static const char list_sql[] = "SELECT c.oid, c.oid::regclass::text,"
+                               "  CASE WHEN NOT has_sequence_privilege(c.oid, 'SELECT') THEN"
+                               "   format('GRANT SELECT ON SEQUENCE %s TO %I', c.oid::regclass, "
+                               "current_user) END" SQL_FROM_SEQUENCES;
 
 /* The sequence's schema and name, then those of the table and column that own it, if any. */
 static const char names_sql[] =
@@ -73,15 +64,18 @@ static bool carry(Cutover *cutover, Conn *frozen, const Item *item)
     char *set =
         xsprintf("SELECT setval(seqrelid, $2, $3) FROM %s, pg_sequence"
                  " WHERE seqrelid = $1::regclass AND (last_value, is_called) <> ($2, $3)"
-                 "  AND (NOT is_called AND last_value = seqstart OR (0, is_called)"
+                 "  AND (NOT is_called AND last_value = seqstart"
+                 "   OR is_called AND last_value = ANY ($4) OR (0, is_called)"
                  "   < (sign(seqincrement::numeric) * ($2::int8::numeric - last_value), $3))",
                  counterpart);
     PGresult *state = query(frozen, read, NO_PARAMS);
+    char *given = sequences_take_given(cutover->target, counterpart);
     const bool moved =
         query_run(cutover->target, set,
-                  PARAMS(counterpart, PQgetvalue(state, 0, 0), PQgetvalue(state, 0, 1))) > 0;
+                  PARAMS(counterpart, PQgetvalue(state, 0, 0), PQgetvalue(state, 0, 1), given)) > 0;
 
     PQclear(state);
+    free(given);
     free(set);
     free(read);
     free(counterpart);

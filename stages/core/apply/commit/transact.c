@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "base/mem.h"
+#include "core/apply/rows/advance.h"
 #include "core/apply/rows/explain.h"
 #include "core/apply/rows/ordered.h"
 #include "core/apply/rows/setwise.h"
@@ -252,6 +253,7 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
     else
         ordered_send(pipeline, range->items, range->item_count);
     rechecks_send(&t->rechecks, pipeline, range);
+    advance_send(pipeline, range);
     if (whole)
         send_position(t, range, position);
     else if (t->may_run_usercode)

@@ -15,6 +15,7 @@
 #include "store/copies.h"
 #include "store/objects.h"
 #include "store/position.h"
+#include "store/sequences.h"
 #include "store/steps.h"
 
 static void begin(Definer *definer, Applier *applier, const Frame *frame)
@@ -221,13 +222,15 @@ static void lift_lax_checks(const Definer *definer, Applier *applier)
     buf_free(&oids);
 }
 
+/* By then the indexes stand, and a key's last value is quick to find. */
 static void add_analyze_steps(Definer *definer, const Applier *applier)
 {
     for (size_t i = 0; i < definer->notices.count; i++) {
         const TableNotice *notice = definer->notices.entries[i].value;
         const Table *table = relation_lookup(&applier->tables, notice->relation);
         char *name = sql_table_name(table->relation->schema, table->relation->name);
-        char *sql = xsprintf("ANALYZE %s", name);
+        char *catch_up = sequences_catch_up_sql(applier->settings, name);
+        char *sql = xsprintf("%s; ANALYZE %s", catch_up, name);
 
         steps_add(applier->target,
                   &(Step){.id = ++definer->last_id,
@@ -239,6 +242,7 @@ static void add_analyze_steps(Definer *definer, const Applier *applier)
                           .sql = sql},
                   definer->base, notice->size);
         free(sql);
+        free(catch_up);
         free(name);
     }
 }

@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 
+#include "advance.h"
 #include "base/mem.h"
 #include "lax.h"
 #include "pg/query.h"
 #include "pg/usercode.h"
 #include "sink/target.h"
+#include "store/sequences.h"
 
 /* In each of these, $1 is the table's name. */
 static const char table_sql[] =
@@ -188,9 +190,11 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
         COLUMNS,
         INDEXES,
         LAX,
+        SEQUENCES,
         PARTS
     };
-    const char *const sqls[PARTS] = {table_sql, columns_sql, indexes_sql, lax_sql};
+    const char *const sqls[PARTS] = {table_sql, columns_sql, indexes_sql, lax_sql,
+                                     sequences_of_table_sql};
     PGresult *results[PARTS];
     query_together(target, sqls, results, PARTS, PARAMS(found->name));
 
@@ -213,6 +217,7 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
     if (usable) {
         read_indexes(table, results[INDEXES]);
         lax_read(table, results[LAX]);
+        advance_read(table, results[SEQUENCES]);
     } else {
         problem->misshapen = table->relation->oid;
         table_forget_target(table);

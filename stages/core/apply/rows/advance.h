@@ -1,0 +1,14 @@
+/* Keeps the target's sequences past the values that rows bring to the columns that they feed. */
+#ifndef PGS_APPLY_ADVANCE_H
+#define PGS_APPLY_ADVANCE_H
+
+#include "batch.h"
+#include "pipeline.h"
+
+/* Fills in the table's counters from the result of sequences_of_table_sql. */
+void advance_read(Table *table, const PGresult *result);
+
+/* For the transaction that writes the range, so that no crash can keep only the rows. */
+void advance_send(Pipeline *pipeline, const Range *range);
+
+#endif
