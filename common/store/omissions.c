@@ -36,14 +36,12 @@ static const char pass_sql[] =
     " WHERE o.id = m.id AND job = $1";
 
 /* A missing role fails the same way for every object, and is worth saying once. */
-static void warn_once(const char *object, const char *reason)
+static void warn_once(json_t **said, const char *object, const char *reason)
 {
-    static json_t *reasons;
-
-    reasons = reasons ? reasons : json_object();
-    if (json_object_get(reasons, reason))
+    *said = *said ? *said : json_object();
+    if (json_object_get(*said, reason))
         return;
-    json_object_set_new_nocheck(reasons, reason, json_true());
+    json_object_set_new_nocheck(*said, reason, json_true());
     log_full(LOG_WARNING, NULL, "\"pgs status\" lists them, with their SQL.",
              "left out %s, and any others for the same reason: %s on the target", object, reason);
 }
@@ -80,6 +78,7 @@ static void list_omissions(json_t *rows, const Object *object)
 
 void omissions_save(Conn *target, const Objects *objects)
 {
+    static json_t *said;
     json_t *ids = json_array();
     json_t *rows = json_array();
 
@@ -104,7 +103,7 @@ void omissions_save(Conn *target, const Objects *objects)
               PARAMS(conn_job(target), id_text, row_text));
 
     for (int row = 0; row < PQntuples(news); row++)
-        warn_once(PQgetvalue(news, row, 0), PQgetvalue(news, row, 1));
+        warn_once(&said, PQgetvalue(news, row, 0), PQgetvalue(news, row, 1));
     PQclear(news);
     free(row_text);
     free(id_text);
@@ -114,7 +113,9 @@ void omissions_save(Conn *target, const Objects *objects)
 
 void omissions_add_step(Conn *target, const char *object, const char *sql, const char *reason)
 {
-    warn_once(object, reason);
+    static json_t *said;
+
+    warn_once(&said, object, reason);
     query_run(target,
               "INSERT INTO pgs.omission VALUES ($1, NULL, NULL, $2, btrim($3, E' \\n'), $4)",
               PARAMS(conn_job(target), object, sql, reason));
