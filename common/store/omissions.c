@@ -8,6 +8,11 @@
 
 #define IDENTIFIER "(?:(?:\"[^\"]*\")+|[^\\s.\"(;]+)"
 
+/* While its role is missing a statement need not be tried, which would lock its table. */
+#define MAY_SUCCEED                                                                                \
+    "coalesce((SELECT role = 'PUBLIC' OR to_regrole(role) IS NOT NULL FROM substring(sql FROM"     \
+    " '^(?:GRANT .*|ALTER .* OWNER) TO (" IDENTIFIER ")(?: WITH GRANT OPTION)?;?$') role), true)"
+
 /* The first name in a statement, which for a column or a trigger is its table's. */
 static const char subject_pattern[] =
     "(DEFAULT PRIVILEGES|(?:SCHEMA|EXTENSION|SERVER|WRAPPER|LANGUAGE|EVENT TRIGGER) " IDENTIFIER
@@ -150,8 +155,10 @@ PGresult *omissions_list_steps(Conn *target)
 
     query_run(target, sql, PARAMS(conn_job(target)));
     free(sql);
-    return query(target, "SELECT DISTINCT sql FROM pgs.omission WHERE job = $1 AND id IS NULL",
-                 PARAMS(conn_job(target)));
+    return query(
+        target,
+        "SELECT DISTINCT sql FROM pgs.omission WHERE job = $1 AND id IS NULL AND " MAY_SUCCEED,
+        PARAMS(conn_job(target)));
 }
 
 void omissions_remove_step(Conn *target, const char *sql)
@@ -176,7 +183,7 @@ char *omissions_wake(Conn *target, const char *after)
     return query_text(
         target,
         "WITH some_of AS (SELECT DISTINCT family FROM pgs.omission WHERE job = $1 AND family > $2"
-        "  ORDER BY 1 LIMIT 200),"
+        "  AND " MAY_SUCCEED " ORDER BY 1 LIMIT 200),"
         " woken AS (UPDATE pgs.object SET settled = false WHERE (job = $1) IS TRUE"
         "  AND family = ANY (ARRAY(TABLE some_of)) AND wanted IS DISTINCT FROM applied)"
         "SELECT max(family) FROM some_of",

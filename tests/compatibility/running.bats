@@ -136,6 +136,22 @@ body early extra id last own"
     assert_target "SELECT DISTINCT own FROM items" 7
 }
 
+@test "a replica that follows goes on with the release's trigger, and loses nothing that it omits" {
+    source_sql "CREATE COLLATION bytes (locale = 'C'); CREATE MATERIALIZED VIEW few AS SELECT id FROM items;
+        GRANT SELECT (body) ON items TO PUBLIC"
+    "$RELEASED/run-pipeline.sh" run --until now --ddl follow
+    source_sql 'CREATE TABLE late (id int PRIMARY KEY, word text COLLATE bytes); INSERT INTO late VALUES (1)'
+    sync_job
+    pgs resync items
+    sync_job
+    source_sql "COMMENT ON COLLATION bytes IS 'plain'; ALTER TABLE items ADD extra int;
+        ALTER TABLE late DROP word; ALTER MATERIALIZED VIEW few RENAME TO several"
+    sync_job
+    assert_same
+    assert_same "SELECT collname FROM pg_collation WHERE oid >= 16384;
+        SELECT attname, attacl FROM pg_attribute WHERE attrelid = 'items'::regclass AND attnum > 0 ORDER BY 1"
+}
+
 @test "an archive goes on, and so does a target that the release has replayed it to" {
     "$RELEASED/run-pipeline.sh" capture archive --until now
     "$RELEASED/run-pipeline.sh" replay archive

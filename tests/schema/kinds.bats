@@ -173,6 +173,19 @@ live_whole_lives() {
     live_whole_lives
 }
 
+@test "the target's default privileges give nothing that the source has not" {
+    app_sql "CREATE VIEW v AS SELECT a FROM t; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO $READER;
+        ALTER DEFAULT PRIVILEGES GRANT USAGE ON SEQUENCES TO $READER"
+    sync_job
+    app_sql "ALTER TABLE t ALTER id ADD GENERATED ALWAYS AS IDENTITY; REVOKE ALL ON t_id_seq FROM $READER"
+    assert_mirrored
+
+    sql "$PGS_TARGET" "CREATE VIEW own AS SELECT id FROM t; REVOKE ALL ON own FROM $READER"
+    app_sql 'ALTER TABLE t ALTER id TYPE bigint'
+    sync_job
+    assert_target "SELECT pg_typeof(id), has_table_privilege('$READER', 'own', 'SELECT') FROM own" 'bigint|f'
+}
+
 @test "what takes a superuser is listed until it is done by hand or dropped, and arrives with one" {
     sync_job
     source_sql <<'SQL'

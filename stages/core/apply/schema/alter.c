@@ -311,6 +311,8 @@ static bool create(const Alterer *a, Object *object)
                  comes_by_itself ? "" : field_text(object->wanted, "create"), false);
     if (outcome != OUTCOME_OPEN)
         note_creation(object, outcome == OUTCOME_DONE);
+    if (outcome == OUTCOME_DONE && object_is(object, "IDENTITY") && a->editor->mode != DDL_ADD)
+        namesake_note_grants(a->editor->target, object);
     if (checks_validity)
         json_object_del(properties_of(object->applied), "valid"); /* the parent's need not be */
     return outcome != OUTCOME_OPEN;

@@ -284,9 +284,13 @@ static bool can_do_without(const Editor *editor, const Object *object, Edit edit
     if (optional || (error_is(result, FOREIGN_KEY_VIOLATION) && !object_is(object, "PARENT")))
         return true;
 
+    const bool shows_wrong_rows =
+        rows_are_at_fault(result) && !error_is(result, INVALID_PARAMETER) &&
+        (object_is(object->root, "TABLE") || object_is(object->root, "DOMAIN"));
+
     /* A name that is taken must not be left, since an object on the move has one of ours. */
-    return (editor->mode == DDL_MIRROR || editor->mode == DDL_FOLLOW) &&
-           !rows_are_at_fault(result) && (edit != EDIT_RENAME || error_is(result, NO_PRIVILEGE)) &&
+    return (editor->mode == DDL_MIRROR || editor->mode == DDL_FOLLOW) && !shows_wrong_rows &&
+           (edit != EDIT_RENAME || error_is(result, NO_PRIVILEGE)) &&
            !needs_for_rows(editor->target, object, edit, sql);
 }
 

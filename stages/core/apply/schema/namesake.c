@@ -85,7 +85,7 @@ bool namesake_shows(Conn *target, const Object *object, Edit edit, const char *s
     return shows;
 }
 
-void namesake_note_grants(Conn *target, Object *root)
+void namesake_note_grants(Conn *target, Object *object)
 {
     if (!query_is_true(target,
                        "SELECT EXISTS (SELECT FROM pg_default_acl"
@@ -93,7 +93,7 @@ void namesake_note_grants(Conn *target, Object *root)
                        NO_PARAMS))
         return;
 
-    json_t *found = describe(target, root);
+    json_t *found = describe(target, object);
     const char *name = NULL;
     json_t *property = NULL;
 
@@ -102,7 +102,7 @@ void namesake_note_grants(Conn *target, Object *root)
         char *key = xsprintf("target's %s", name);
 
         if (strncmp(name, "grant ", strlen("grant ")) == 0)
-            json_object_set(json_object_get(root->applied, KEY_PROPERTIES), key, property);
+            json_object_set(json_object_get(object->applied, KEY_PROPERTIES), key, property);
         free(key);
     }
     json_decref(found);

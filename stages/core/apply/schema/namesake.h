@@ -10,7 +10,7 @@
  */
 bool namesake_shows(Conn *target, const Object *object, Edit edit, const char *sql);
 
-/* Notes as applied the grants that the target's default privileges have given a new root. */
-void namesake_note_grants(Conn *target, Object *root);
+/* Notes as applied the grants that the target's default privileges have given a new object. */
+void namesake_note_grants(Conn *target, Object *object);
 
 #endif
