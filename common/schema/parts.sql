@@ -110,6 +110,10 @@ SELECT part.* FROM rel c, LATERAL (
             'replica identity', CASE WHEN indisreplident THEN jsonb_build_object(
                 'set', format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', c.handle, i.relname),
                 'unset', format('ALTER TABLE %s REPLICA IDENTITY DEFAULT', c.handle)) END,
+            'index comment', (SELECT jsonb_build_object('optional', true,
+                    'set', format('COMMENT ON INDEX %s IS %L', i.handle, description),
+                    'unset', format('COMMENT ON INDEX %s IS NULL', i.handle))
+                FROM pg_description WHERE k.oid IS NOT NULL AND objoid = i.oid AND classoid = chosen.class),
             'cluster', CASE WHEN indisclustered THEN jsonb_build_object(
                 'set', format('ALTER TABLE %s CLUSTER ON %I', c.handle, i.relname),
                 'unset', format('ALTER TABLE %s SET WITHOUT CLUSTER', c.handle)) END)
@@ -184,6 +188,11 @@ SELECT part.* FROM rel c, LATERAL (
             'rename', 'ALTER ' || what || ' RENAME TO ', 'alter', 'ALTER ' || what),
         jsonb_build_object('owner', jsonb_build_object('optional', true,
                 'set', ' OWNER TO ' || stxowner::regrole),
+            'schema', jsonb_build_object('made', true, 'is', stxnamespace::text, 'set', format('DO %L',
+                format($$BEGIN EXECUTE (SELECT format('ALTER STATISTICS %%s.%%I SET SCHEMA %%s',
+                    stxnamespace::regnamespace, stxname, %L) FROM pg_statistic_ext
+                    WHERE stxrelid = %L::regclass AND stxname = %L); END$$,
+                    stxnamespace::regnamespace, handle, stxname))),
             'target', CASE WHEN stxstattarget >= 0 THEN jsonb_build_object(
                 'set', ' SET STATISTICS ' || stxstattarget, 'unset', ' SET STATISTICS -1') END)
     FROM pg_statistic_ext, format('STATISTICS %s.%I', stxnamespace::regnamespace, stxname) what
@@ -202,7 +211,7 @@ LATERAL (
             'rename', format('ALTER TYPE %s RENAME VALUE %L TO ', handle, enumlabel)), NULL::jsonb
     FROM pg_enum e WHERE enumtypid = t.oid
 
-    UNION ALL SELECT 'pg_constraint/' || oid, 'CONSTRAINT', conname, 10, oid::int8,
+    UNION ALL SELECT 'pg_constraint/' || oid, 'CONSTRAINT', conname, 6, oid::int8,
         format('CONSTRAINT %I ON DOMAIN %s', conname, handle),
         jsonb_build_object('alter', prefix,
             'create', format('%s ADD CONSTRAINT %I %s', prefix, conname, pg_get_constraintdef(oid)),

@@ -78,6 +78,9 @@ FROM (
                 FROM pg_depend JOIN rel t ON t.oid = refobjid
                     JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
                 WHERE c.relkind = 'S' AND classid = chosen.class AND objid = c.oid AND deptype = 'a'),
+            'access method', (SELECT jsonb_build_object('made', relkind = 'r',
+                    'set', ' SET ACCESS METHOD ' || quote_ident(amname), 'unset', ' SET ACCESS METHOD heap')
+                FROM pg_am WHERE $2 AND oid = relam AND amname <> 'heap'),
             'unlogged', CASE relpersistence WHEN 'u' THEN
                 '{"set": " SET UNLOGGED", "unset": " SET LOGGED"}'::jsonb END,
             'replica identity', CASE WHEN relkind IN ('r', 'p') AND own_identity IN ('f', 'n') THEN
@@ -92,6 +95,14 @@ FROM (
                 'change', format(' OPTIONS (SET %I %L)', option_name, option_value),
                 'unset', format(' OPTIONS (DROP %I)', option_name)))
             FROM pg_foreign_table, pg_options_to_table(ftoptions) WHERE ftrelid = c.oid), '{}')
+        -- A partition's triggers come from its parent, but may fire otherwise.
+        || coalesce((SELECT jsonb_object_agg('trigger ' || own.oid, jsonb_build_object(
+                'set', format(' %s TRIGGER %I', firing->>own.tgenabled::text, own.tgname),
+                'unset', format(' %s TRIGGER %I', firing->>above.tgenabled::text, own.tgname)))
+            FROM pg_trigger own JOIN pg_trigger above ON above.oid = own.tgparentid, CAST('{"O": "ENABLE",
+                "D": "DISABLE", "A": "ENABLE ALWAYS", "R": "ENABLE REPLICA"}' AS jsonb) firing
+            WHERE $2 AND relispartition AND own.tgrelid = c.oid AND own.tgconstraint = 0
+                AND own.tgenabled <> above.tgenabled), '{}')
     FROM rel c, LATERAL (SELECT
         CASE WHEN relkind IN ('v', 'm') THEN rtrim(pg_get_viewdef(c.oid), ';') END,
         (SELECT format(' AS %s %s', seqtypid::regtype, array_to_string(clause, ' '))
@@ -124,6 +135,11 @@ FROM (
         jsonb_build_object(
             'default', CASE WHEN typdefaultbin IS NOT NULL AND typtype = 'd' THEN jsonb_build_object(
                 'set', ' SET DEFAULT ' || pg_get_expr(typdefaultbin, 0), 'unset', ' DROP DEFAULT') END,
+            'multirange', (SELECT jsonb_build_object('made', true, 'is', m.typname, 'set', format('DO %L',
+                    format($$BEGIN EXECUTE (SELECT format('ALTER TYPE %%s RENAME TO %%I', oid::regtype, %L)
+                        FROM pg_type JOIN pg_range ON oid = rngmultitypid
+                        WHERE rngtypid = %L::regtype); END$$, m.typname, handle)))
+                FROM pg_range JOIN pg_type m ON m.oid = rngmultitypid WHERE rngtypid = t.oid),
             'not null', CASE WHEN typnotnull THEN
                 '{"set": " SET NOT NULL", "unset": " DROP NOT NULL"}'::jsonb END)
     FROM pg_type t, format('%s.%I', typnamespace::regnamespace, typname) handle

@@ -16,7 +16,7 @@ WITH family (class, id, place, own, parts, mark) AS (
             UNION ALL SELECT (oid, xmin)::text FROM pg_attrdef WHERE adrelid = c.oid
             UNION ALL SELECT (oid, xmin)::text FROM pg_constraint WHERE conrelid = c.oid
             UNION ALL SELECT (oid, xmin)::text FROM pg_trigger
-                WHERE relhastriggers AND tgrelid = c.oid AND NOT tgisinternal
+                WHERE relhastriggers AND tgrelid = c.oid AND (NOT tgisinternal OR tgconstraint = 0)
             UNION ALL SELECT (oid, xmin)::text FROM pg_policy WHERE polrelid = c.oid
             UNION ALL SELECT (oid, xmin)::text FROM pg_rewrite WHERE relhasrules AND ev_class = c.oid
             UNION ALL SELECT (oid, xmin)::text FROM pg_statistic_ext WHERE stxrelid = c.oid
@@ -46,7 +46,8 @@ WITH family (class, id, place, own, parts, mark) AS (
     WHERE c.oid BETWEEN $1 AND $2 AND c.oid >= 16384 AND relpersistence <> 't'
         AND relkind IN ('r', 'p', 'c', 'S', 'v', 'm', 'f')
 
-    UNION ALL SELECT tableoid, oid, typnamespace, xmin::text,
+    UNION ALL SELECT tableoid, oid, typnamespace, concat(xmin, (SELECT m.xmin FROM pg_range
+            JOIN pg_type m ON m.oid = rngmultitypid WHERE rngtypid = t.oid)),
         ARRAY(SELECT (oid, xmin)::text FROM pg_constraint WHERE contypid = t.oid
             UNION ALL SELECT (oid, xmin)::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY 1),
         coalesce((SELECT string_agg(concat(oid, '/', xmin), ',' ORDER BY oid) FROM pg_enum

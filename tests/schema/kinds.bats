@@ -53,6 +53,12 @@ CREATE TABLE u (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, s span, m span_
     c text COLLATE bytes) WITH (toast.autovacuum_enabled = off);
 GRANT USAGE ON SEQUENCE u_id_seq TO $READER;
 INSERT INTO u (s, m, c) VALUES ('[1,2)', '{[3,4)}', 'c');
+COMMENT ON INDEX u_pkey IS 'the key';
+CREATE DOMAIN price AS int CHECK (VALUE > 0);
+CREATE TABLE parts (id int PRIMARY KEY, prices price[]) PARTITION BY HASH (id);
+CREATE TABLE part PARTITION OF parts FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+CREATE TRIGGER calm BEFORE UPDATE ON parts FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
+ALTER TABLE part DISABLE TRIGGER calm;
 CREATE FUNCTION near(int, text) RETURNS bool LANGUAGE sql IMMUTABLE AS 'SELECT true';
 CREATE FUNCTION near(text, int) RETURNS bool LANGUAGE sql IMMUTABLE AS 'SELECT true';
 CREATE OPERATOR ~=~ (function = near, leftarg = int, rightarg = text, commutator = ~=~, restrict = eqsel);
@@ -96,6 +102,7 @@ CREATE TABLE secret (id int PRIMARY KEY);
 REVOKE SELECT ON secret FROM $READER;
 ALTER COLLATION bytes RENAME TO octets;
 ALTER TYPE span SET SCHEMA lib;
+ALTER TYPE span_multirange RENAME TO spans;
 GRANT USAGE ON TYPE pair TO $READER;
 ALTER TABLE u RESET (toast.autovacuum_enabled);
 REVOKE USAGE ON SEQUENCE u_id_seq FROM $READER;
@@ -120,6 +127,8 @@ REVOKE UPDATE (a) ON t FROM $READER;
 ALTER VIEW v ALTER a DROP DEFAULT;
 ALTER TABLE t ALTER a RESET (n_distinct), ENABLE RULE loud;
 ALTER STATISTICS related SET STATISTICS -1;
+ALTER STATISTICS related SET SCHEMA lib;
+ALTER TABLE part ENABLE TRIGGER calm;
 SQL
     assert_mirrored
     app_sql "REVOKE SELECT ON t FROM $READER; GRANT SELECT (id) ON t TO $READER; ALTER SCHEMA lib RENAME TO kit"

@@ -58,6 +58,10 @@ static Policy when_mirroring(const Object *object, Edit edit)
     const bool builds = object_is(object, "CONSTRAINT") || object_is(object, "INDEX");
     const bool of_table = object_is(object, "COLUMN") && object_is(object->root, "TABLE");
 
+    /* A domain can get no check once it is inside an array or a composite column. */
+    if (object->root->created && object_is(object->root, "DOMAIN") && !object_is_lax_check(object))
+        return POLICY_DO;
+
     /* Attaching a partition would make its indexes under other names. */
     if (object->root->created && object->root->joins_root)
         return POLICY_DO;
