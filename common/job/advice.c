@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "job/checks.h"
+#include "job/counters.h"
 #include "job/roles.h"
 #include "pg/error.h"
 #include "pg/patterns.h"
@@ -68,6 +69,15 @@ static const Check source_advice[] = {
      "  '\"pgs cutover\" copies them, if the job is of the whole database.'"
      " FROM pg_largeobject_metadata HAVING count(*) > 0"},
 };
+
+/* Of the sequences that $1 names. */
+static const char unsettable_sql[] =
+    "SELECT format('role \"%s\" may not set sequence %s, which will fall behind', current_user, "
+    "name),"
+    "  format('Run GRANT SELECT, UPDATE ON SEQUENCE %s TO %I on the target.', name, current_user)"
+    " FROM pg_sequence, CAST(seqrelid::regclass AS text) name WHERE name = ANY ($1::text[])"
+    "  AND NOT (has_table_privilege(seqrelid, 'SELECT') AND has_table_privilege(seqrelid, "
+    "'UPDATE'))";
 
 static bool is_local(const Conn *conn)
 {
@@ -202,6 +212,9 @@ static bool creates_whole_schema(Conn *source, Conn *target, const char *tables)
 
 void advise_on_pair(Findings *findings, Conn *source, Conn *target, const char *tables)
 {
+    char *sequences =
+        query_text(source, "SELECT array_agg(c.oid::regclass)" SQL_FROM_SEQUENCES, PARAMS(tables));
+
     findings_on(findings, TOPIC_VERSION);
     if (target->version / 10000 < source->version / 10000)
         findings_add(findings, GRADE_WARN,
@@ -211,6 +224,8 @@ void advise_on_pair(Findings *findings, Conn *source, Conn *target, const char *
                              "yourself."));
 
     roles_check(findings, source, target, tables);
+    findings_on(findings, TOPIC_TARGET_PRIVILEGES);
+    findings_query(findings, GRADE_WARN, target, unsettable_sql, PARAMS(sequences));
     compare_encodings(findings, source, target);
 
     /* Only then is an extension sure to be needed. */
@@ -218,4 +233,5 @@ void advise_on_pair(Findings *findings, Conn *source, Conn *target, const char *
     compare_extensions(findings, source, target, whole ? GRADE_FAIL : GRADE_WARN);
     if (whole)
         compare_event_triggers(findings, source, target);
+    free(sequences);
 }

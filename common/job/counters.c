@@ -140,11 +140,15 @@ static bool keep_up_list(SequenceWatch *watch, Conn *source, Conn *target, const
 
 bool sequences_keep_up(SequenceWatch *watch, Conn *source, Conn *target)
 {
-    char *epoch = sequences_read_epoch(target);
+    char *theirs = sequences_read_epoch(target);
     bool complete = true;
 
-    if (!epoch)
+    if (!theirs)
         return true;
+
+    char *epoch = query_text(source, "SELECT concat(" SQL_SEQUENCES_DIGEST ", ' ', $1::text)",
+                             PARAMS(theirs));
+    free(theirs);
     if (!watch->epoch || strcmp(watch->epoch, epoch) != 0) {
         sequence_watch_free(watch);
         sequences_name_writer(target, "source");

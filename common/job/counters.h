@@ -26,7 +26,7 @@
 
 /* What earlier rounds have learnt. `SequenceWatch w = {0}` knows nothing. */
 typedef struct {
-    char *epoch;     /* the target's; the rest lapses with it */
+    char *epoch;     /* of both sides' catalogs; the rest lapses with it */
     PGresult *lists; /* of the OIDs of the job's sequences on the source */
     OidMap values;   /* as text, those that the target has been given */
 } SequenceWatch;

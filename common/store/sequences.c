@@ -95,8 +95,7 @@ bool sequences_advance(Conn *target, const char *rows)
 char *sequences_read_epoch(Conn *target)
 {
     return query_text(target,
-                      "SELECT concat((SELECT sum(hashtext(s.xmin::text || c.xmin::text))"
-                      "   FROM pg_sequence s JOIN pg_class c ON c.oid = seqrelid), ' ',"
+                      "SELECT concat(" SQL_SEQUENCES_DIGEST ", ' ',"
                       "  (SELECT sum(source_oid::int8) FROM pgs.relation WHERE job = name))"
                       " FROM pgs.job WHERE name = $1 AND cutover_at IS NULL",
                       PARAMS(conn_job(target)));

@@ -25,6 +25,11 @@ void sequences_name_writer(Conn *target, const char *writer);
  */
 bool sequences_advance(Conn *target, const char *rows);
 
+/* An SQL expression that changes with any DDL on a sequence that is not temporary. */
+#define SQL_SEQUENCES_DIGEST                                                                       \
+    "(SELECT sum(hashtext(s.xmin::text || c.xmin::text)) FROM pg_sequence s"                       \
+    " JOIN pg_class c ON c.oid = seqrelid WHERE relpersistence <> 't')"
+
 /* Changes whenever a sequence or a table may have come, gone or restarted. NULL after a cutover. */
 char *sequences_read_epoch(Conn *target);
 

@@ -88,8 +88,19 @@ setup() {
     assert_source "$IDENTITIES" "clicks=d notes=d"
 }
 
+@test "a table with a virtual column is never published under FULL, which would fail its updates" {
+    (($(server_major "$SOURCE_URL") >= 18 && $(server_major "$TARGET_URL") >= 18)) || skip "needs 18"
+    sync_job
+    app_sql "ALTER TABLE clicks ADD size int GENERATED ALWAYS AS (length(page))"
+    run -0 sync_job
+    assert_contains "$output" "public.clicks has no key and has a virtual column"
+    app_sql "DELETE FROM clicks WHERE page = 'a'; ALTER TABLE clicks ADD PRIMARY KEY (page)"
+    sync_job
+    assert_same
+}
+
 @test "the event trigger does not pass FULL on" {
-    PGS_SOURCE=$SOURCE_URL PGS_TARGET=$TARGET_URL
+    export PGS_SOURCE=$SOURCE_URL PGS_TARGET=$TARGET_URL
     sync_job --ddl follow
     source_sql "ALTER TABLE notes DROP CONSTRAINT notes_pkey; ALTER TABLE clicks ADD n int"
     sync_job

@@ -12,6 +12,7 @@ plain_begin() { # [ATTRIBUTE...]: of the target's role
     fi
     PGS_SOURCE=$(cluster_url "$SOURCE_DIR" "$PGS_JOB" "$role")
     PGS_TARGET=$(cluster_url "$TARGET_DIR" "$PGS_JOB" "$role")
+    export PGS_SOURCE PGS_TARGET
 }
 
 # Run a script on the source as the application does.

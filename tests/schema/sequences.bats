@@ -55,3 +55,14 @@ add_rows() { # COUNT
     pgs cutover
     assert_target "$VALUES" "calls_id_seq=3 down=-1 free=500 parts_n_seq=3"
 }
+
+@test "one that the target's role may not set is named, and holds up nothing" {
+    (($(server_major "$TARGET_URL") >= 15)) || skip "a version 14 target takes a superuser"
+    sync_job
+    target_sql "ALTER SEQUENCE down OWNER TO CURRENT_USER"
+    add_rows 1
+    sync_job
+    assert_target "$VALUES" "calls_id_seq=4 down=-3 free=4 parts_n_seq=4"
+    run -0 pgs check
+    assert_contains "$output" "GRANT SELECT, UPDATE ON SEQUENCE public.down"
+}

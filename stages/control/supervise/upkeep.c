@@ -75,8 +75,12 @@ void upkeep_run(const Settings *settings, SinkKind sink)
     Chore keys = {0};
     Chore sequences = {0};
 
+    if (!own && sink != SINK_TARGET) {
+        conn_close(source);
+        return;
+    }
     query_run(source, "SET plan_cache_mode = force_generic_plan", NO_PARAMS);
-    for (; own || sink == SINK_TARGET; clock_sleep_ms(TICK_MS)) {
+    for (;; clock_sleep_ms(TICK_MS)) {
         char *snapshot = read_snapshot(source);
         const int64_t start_us = clock_us();
 
@@ -90,5 +94,4 @@ void upkeep_run(const Settings *settings, SinkKind sink)
             tend_sequences(&sequences, &watch, source, target, snapshot);
         free(snapshot);
     }
-    conn_close(source);
 }
