@@ -17,7 +17,7 @@
     "  JOIN pg_shdepend s ON (refclassid, refobjid) = ('pg_authid'::regclass, r.oid)"              \
     " WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"               \
     "  AND rolname <> ALL ($2::name[]) AND rolname !~ '^pg_' AND deptype IN ('o', 'a', 'r')"       \
-    "  AND (deptype <> 'a' OR rolname <> current_user)"                                            \
+    "  AND (deptype <> 'a' OR rolname <> session_user)"                                            \
     "  AND CASE WHEN $1::text IS NOT NULL THEN CASE classid WHEN 'pg_class'::regclass THEN objid"  \
     "    WHEN 'pg_policy'::regclass THEN (SELECT polrelid FROM pg_policy WHERE oid = objid) END"   \
     "   = ANY (string_to_array($1, ',')::oid[]) ELSE CASE classid"                                 \
