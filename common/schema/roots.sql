@@ -26,7 +26,9 @@ SELECT family.id, root.kind, root.name::text, root.rank, chosen.id::int8, root.k
                     THEN 'FOREIGN SERVER' ELSE root.kind END, replace(root.handle, '(*)', '()'))) END),
     coalesce(root.properties, '{}') || coalesce((SELECT jsonb_object_agg(name, property) FROM (
         SELECT 'owner', jsonb_build_object('set', ' OWNER TO ' || root.owner::regrole, 'optional', true)
+            -- Whom initdb gives the schema "public" to is the server's business.
             WHERE root.owner IS NOT NULL
+                AND NOT (chosen.id = 2200 AND root.owner IN (10, 'pg_database_owner'::regrole))
         UNION ALL SELECT 'option ' || option_name, jsonb_build_object(
             'set', format(' SET (%s = %L)', option_name, option_value),
             'unset', format(' RESET (%s)', option_name)) FROM pg_options_to_table(root.options)

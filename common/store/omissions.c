@@ -18,25 +18,27 @@ static const char subject_pattern[] =
     "(DEFAULT PRIVILEGES|(?:SCHEMA|EXTENSION|SERVER|WRAPPER|LANGUAGE|EVENT TRIGGER) " IDENTIFIER
     "|" IDENTIFIER "\\." IDENTIFIER ")";
 
-/* Owners, grants and comments are the optional properties, and all can be set twice. */
+/*
+ * Owners, grants and comments are the optional properties, and all can be set twice. Names are
+ * compared without their quotes, since pg_dump may quote them all.
+ */
 static const char pass_sql[] =
-    "WITH step AS MATERIALIZED (SELECT ctid, sql, substring(sql FROM $2) AS subject"
+    "WITH step AS MATERIALIZED (SELECT ctid, replace(sql, '\"', '') AS bare,"
+    "   replace(substring(sql FROM $2), '\"', '') AS subject"
     "  FROM pgs.omission WHERE job = $1 AND id IS NULL),"
-    " matched AS MATERIALIZED (SELECT step.ctid, o.id, o.wanted->>'kind' = 'CONSTRAINT' AND "
-    "strpos(sql,"
-    "   'ADD CONSTRAINT ' || quote_ident(o.wanted->>'name') || ' ') > 0 AS unmade"
-    "  FROM (SELECT DISTINCT family, subject FROM pgs.object, "
-    "unnest(ARRAY[substring(wanted->>'drop' FROM $2),"
-    "    CASE WHEN wanted->>'kind' IN ('SCHEMA', 'DATABASE') THEN 'DEFAULT PRIVILEGES' END]) "
-    "subject"
-    "   WHERE job = $1) f JOIN step USING (subject) JOIN pgs.object o USING (family)"
-    "  WHERE o.job = $1 AND o.wanted IS NOT NULL),"
+    " named AS (SELECT DISTINCT family, replace(subject, '\"', '') AS subject FROM pgs.object,"
+    "  unnest(ARRAY[substring(wanted->>'drop' FROM $2), CASE WHEN wanted->>'kind'"
+    "   IN ('SCHEMA', 'DATABASE') THEN 'DEFAULT PRIVILEGES' END]) subject WHERE job = $1),"
+    " matched AS MATERIALIZED (SELECT step.ctid, o.id, wanted->>'kind' = 'CONSTRAINT' AND strpos("
+    "   bare, concat('ADD CONSTRAINT ', replace(wanted->>'name', '\"', ''), ' ')) > 0 AS unmade"
+    "  FROM named JOIN step USING (subject) JOIN pgs.object o USING (family)"
+    "  WHERE job = $1 AND wanted IS NOT NULL),"
     " gone AS (DELETE FROM pgs.omission WHERE ctid = ANY (ARRAY(SELECT ctid FROM matched)))"
     "UPDATE pgs.object o SET settled = false, applied = CASE WHEN NOT unmade THEN"
-    "  jsonb_set(applied, '{" KEY_PROPERTIES
-    "}', (SELECT coalesce(jsonb_object_agg(key, value), '{}')"
-    "   FROM jsonb_each(applied->'" KEY_PROPERTIES
-    "') WHERE NOT value ? 'optional' OR key = 'contents')) END"
+    "  jsonb_set(applied, '{" KEY_PROPERTIES "}',"
+    "   (SELECT coalesce(jsonb_object_agg(key, value), '{}')"
+    "    FROM jsonb_each(applied->'" KEY_PROPERTIES "')"
+    "    WHERE NOT value ? 'optional' OR key = 'contents')) END"
     " FROM (SELECT id, bool_or(unmade) AS unmade FROM matched GROUP BY 1) m"
     " WHERE o.id = m.id AND job = $1";
 
