@@ -240,17 +240,26 @@ Lsn steps_run_due(Conn *target)
 
 #define IDENTIFIER "(?:(?:\"[^\"]*\")+|[^\\s.\"]+)"
 
-/*
- * A partitioned table, which has no ONLY, can have no such key before PostgreSQL 18. The later step
- * goes by the key's OID, since anything may be renamed or dropped by then.
- */
+/* It goes by the key's OID, since anything may be renamed or dropped by then. */
+static const char validation[] =
+    "DO $$ BEGIN EXECUTE coalesce((SELECT format('ALTER TABLE %%s VALIDATE CONSTRAINT %%I',"
+    " conrelid::regclass, conname) FROM pg_constraint WHERE oid = %s), ''); END $$";
+
+void steps_add_validation(Conn *target, const char *table, const char *key)
+{
+    query_run(target,
+              "INSERT INTO pgs.step SELECT $1, $2, NULL, $3, 0, true,"
+              "  format('the validation of foreign key \"%s\"', conname), format($4::text, oid)"
+              " FROM pg_constraint WHERE conrelid = to_regclass($5) AND conname = $6",
+              PARAMS(conn_job(target), number_text(steps_next_base(target) + 1).text,
+                     number_text(PHASE_VALIDATE).text, validation, table, key));
+}
+
+/* A partitioned table, which has no ONLY, can have no such key before PostgreSQL 18. */
 void steps_put_off_validation(Conn *target)
 {
     static const char pattern[] = "^ALTER TABLE ONLY (" IDENTIFIER "\\." IDENTIFIER ")\\s+"
                                   "ADD CONSTRAINT (" IDENTIFIER ") FOREIGN KEY";
-    static const char validation[] =
-        "DO $$ BEGIN EXECUTE coalesce((SELECT format('ALTER TABLE %%s VALIDATE CONSTRAINT %%I',"
-        " conrelid::regclass, conname) FROM pg_constraint WHERE oid = %s), ''); END $$";
 
     query_run(target,
               "UPDATE pgs.step SET sql = regexp_replace(sql, ';\\s*$', ' NOT VALID;') || format("

@@ -48,6 +48,12 @@ Lsn steps_run_due(Conn *target);
  */
 void steps_put_off_validation(Conn *target);
 
+/*
+ * Adds such a step for a key that has been made NOT VALID. If it fails, the key stays so: the
+ * source may have dropped it since.
+ */
+void steps_add_validation(Conn *target, const char *table, const char *key);
+
 /* True if there is such a step, and all tables are at one position. */
 bool steps_can_validate(Conn *target);
 

@@ -216,8 +216,19 @@ writer_stop() {
     assert_target "SELECT count(*) FROM pgs.step" 0
 }
 
-@test "a new table's foreign key that the target's rows break stops the job" {
+@test "a new table's foreign key that the target's rows break stays NOT VALID, and stops a cutover" {
     follow
+    assert_flowing
+    target_sql "DELETE FROM pings"
+    source_sql "CREATE TABLE late (id int PRIMARY KEY REFERENCES pings); INSERT INTO late VALUES (1)"
+    job_nudge
+    wait_until job_logged 'left out the validation of foreign key "late_id_fkey"'
+    run -5 pgs cutover --quiet-time 10ms
+    assert_contains "$output" 'CONSTRAINT late_id_fkey ON public.late differs'
+}
+
+@test "add: a new table's foreign key that the target's rows break stops the job" {
+    follow --ddl add
     assert_flowing
     target_sql "DELETE FROM pings"
     source_sql "CREATE TABLE late (id int PRIMARY KEY REFERENCES pings); INSERT INTO late VALUES (1)"
@@ -275,11 +286,11 @@ writer_stop() {
     assert_lacks "$(<"$JOB_LOG")" 'copying again'
 }
 
-@test "a new partition that has no room under its root stops the job, and is not copied for ever" {
+@test "add: a new partition that has no room under its root stops the job, and is not copied for ever" {
     source_sql "CREATE TABLE parted (id int PRIMARY KEY) PARTITION BY RANGE (id);
         CREATE TABLE old PARTITION OF parted FOR VALUES FROM (0) TO (10);
         CREATE PUBLICATION pub FOR ALL TABLES WITH (publish_via_partition_root)"
-    follow --publication pub
+    follow --publication pub --ddl add
     source_sql "BEGIN; DROP TABLE old; CREATE TABLE new PARTITION OF parted FOR VALUES FROM (0) TO (5);
         INSERT INTO parted VALUES (1); COMMIT"
     job_nudge

@@ -12,6 +12,7 @@
 #include "remake.h"
 #include "sink/target.h"
 #include "store/state.h"
+#include "store/steps.h"
 #include "store/tables.h"
 
 /* SQLSTATE codes. A list has blanks between them. */
@@ -300,6 +301,14 @@ static Outcome give_up(Object *object, const char *sql, const char *reason)
     return OUTCOME_OPEN;
 }
 
+/* A partitioned table can have no NOT VALID key before PostgreSQL 18. */
+static bool is_validated_later(const Editor *editor, const Object *object, Edit edit)
+{
+    return editor->puts_off && edit == EDIT_CREATE && field_flag(object->wanted, "refers") &&
+           json_object_get(json_object_get(object->wanted, KEY_PROPERTIES), "valid") &&
+           !strstr(field_text(object->root->wanted, "tail"), " PARTITION BY ");
+}
+
 static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sql, bool optional)
 {
     const bool reads_ahead = editor->mode == DDL_ADD || editor->mode == DDL_MIRROR;
@@ -315,9 +324,10 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
                    : give_up(object, sql, field_text(object->wanted, "by_hand"));
 
     char *first = parent ? partitions_conforming_sql(editor->target, object, parent) : NULL;
+    const bool unchecked = is_validated_later(editor, object, edit);
     char *script = first                  ? xsprintf("%s; %s", first, sql)
                    : edit == EDIT_REFRESH ? with_usual_settings(sql)
-                                          : xstrdup(sql);
+                                          : xsprintf("%s%s", sql, unchecked ? " NOT VALID" : "");
     PGresult *result = try_on_any_rows(editor->target, object, edit, script);
 
     if (editor->mode == DDL_MIRROR && edit == EDIT_RETYPE && error_is(result, NOT_SUPPORTED)) {
@@ -330,6 +340,9 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
 
     const bool done = result_is_ok(result);
 
+    if (done && unchecked)
+        steps_add_validation(editor->target, field_text(object->root->applied, "handle"),
+                             field_text(object->wanted, "name"));
     if (done || is_so_already(editor->target, object, edit, result) ||
         ties_to_plain_table(editor->target, object, edit, result) ||
         is_so_by_another(editor->target, object, edit, sql, result)) {

@@ -87,6 +87,15 @@ _Noreturn static void die_of_asking(const Applier *applier)
              applier->reading.mode == DDL_STOP ? "stop" : "add");
 }
 
+static bool has_room_beside(const Settings *settings)
+{
+    json_t *reading = reading_load(settings);
+    const bool joins = field_flag(reading, "joins");
+
+    json_decref(reading);
+    return joins;
+}
+
 /* `cause` is the frame that has brought this about, or NULL. */
 static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn position,
                       Problem *problem)
@@ -95,6 +104,7 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     Editor editor = {.target = target,
                      .mode = mode,
                      .whole = applier->reading.whole,
+                     .puts_off = mode == DDL_MIRROR && !cause && has_room_beside(applier->settings),
                      .filtered = applier->header.filter != FILTER_NONE,
                      .caught_up = applier->beside == LSN_NONE && position >= caught_up_at(applier)};
     const bool drops = mode == DDL_FOLLOW || mode == DDL_MIRROR;

@@ -51,6 +51,12 @@ static bool object_is_lax_check(const Object *object)
            strstr(field_text(object->wanted, "create"), " NOT VALID");
 }
 
+static bool object_is_valid_check(const Object *object)
+{
+    return object_is(object->root, "TABLE") && !field_flag(object->wanted, "refers") &&
+           json_object_get(json_object_get(object->wanted, KEY_PROPERTIES), "valid");
+}
+
 /* Loosens early, and tightens late. A table or a column stays for the changes that still name it.
  */
 static Policy when_mirroring(const Object *object, Edit edit)
@@ -72,6 +78,8 @@ static Policy when_mirroring(const Object *object, Edit edit)
                    : POLICY_DO;
     if (edit == EDIT_DROP)
         return of_table || object_is(object, "TABLE") ? POLICY_DO_WHEN_CAUGHT_UP : POLICY_DO;
+    if (edit == EDIT_CREATE && object->root->created && object_is_valid_check(object))
+        return POLICY_DO; /* its copy is held to it, and saves the stream a scan */
     if (edit == EDIT_CREATE)
         return builds ? POLICY_DO_WHEN_CAUGHT_UP : POLICY_DO;
     if (edit == EDIT_PROPERTY && (builds || of_table) && !object->root->created)
