@@ -32,7 +32,7 @@ static void header_round_trip(void)
     Fork fork = {7, 8};
 
     header_put(&out, &(Header){CONTENT_CHANGES, 1, 2, 3, 4, 5, 6, names[0], names[1], names[2],
-                               names[3], &fork, 1, 9, 10, true});
+                               names[3], &fork, 1, 9, 10, true, NULL});
     const Bytes payload = BYTES("c" U64("\1") U64("\2") U32("\3") U32("\4") U32("\5") U32(
         "\6") "db\0pub\0job\0UTF8\0" U32("\1") U32("\7") U64("\10") U64("\11") U64("\12") "\1");
     const Frame frame = written(FRAME_HEADER, payload);
