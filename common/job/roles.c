@@ -1,11 +1,11 @@
 #include "job/roles.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
 #include "base/mem.h"
 #include "pg/error.h"
 #include "rules/rules.h"
-#include "schema/description.h"
 #include "source/publication.h"
 
 /*
@@ -85,7 +85,6 @@ static const char *scope_of(Conn *source, const char *tables)
 void roles_check(Findings *findings, Conn *source, Conn *target, const char *tables)
 {
     const bool creating = setting_is_on(source->settings, SET_ROLES);
-    const bool needed = setting_number(source->settings, SET_DDL) == DDL_MIRROR;
     char *present = query_text(target, "SELECT array_agg(rolname) FROM pg_roles", NO_PARAMS);
     PGresult *missing = query(source, missing_sql, PARAMS(scope_of(source, tables), present));
 
@@ -105,9 +104,10 @@ void roles_check(Findings *findings, Conn *source, Conn *target, const char *tab
                 xsprintf("cannot create role \"%s\" on the target: %s", name, error_text(trial)),
                 xsprintf("Give the job's role CREATEROLE there, or run: %s", create));
         else
-            findings_add(findings, needed ? GRADE_FAIL : GRADE_ADVICE,
-                         xsprintf("role \"%s\" does not exist on the target%s", name,
-                                  needed ? "" : ", so what it owns or is granted will be left out"),
+            findings_add(findings, GRADE_ADVICE,
+                         xsprintf("role \"%s\" does not exist on the target, so what it owns or is "
+                                  "granted will be left out",
+                                  name),
                          xsprintf("Add --roles, or run this there: %s", create));
         PQclear(trial);
     }

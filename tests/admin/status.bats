@@ -185,7 +185,6 @@ load admin
     create_items
     source_sql "CREATE ROLE $role LOGIN REPLICATION; GRANT CREATE ON DATABASE $PGS_JOB TO $role;
                 ALTER TABLE items OWNER TO $role"
-    target_sql "CREATE ROLE $role"
     PGS_SOURCE=$(cluster_url "$SOURCE_DIR" "$PGS_JOB" "$role") job_start
     wait_until slot_is_active
     source_sql "CREATE TABLE theirs (id int PRIMARY KEY)"

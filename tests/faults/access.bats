@@ -41,7 +41,6 @@ setup() {
     bank_create
     source_sql "CREATE ROLE app; ALTER TABLE accounts OWNER TO app;
         ALTER TABLE ledger OWNER TO app; ALTER TABLE totals OWNER TO app"
-    target_sql "CREATE ROLE app"
     documented "The source role" | source_sql
     documented "The target role" | target_sql
     if (($(server_major "$TARGET_URL") >= 15)); then
@@ -56,7 +55,7 @@ setup() {
 teardown() {
     test_end
     sql "$(cluster_url "$SOURCE_DIR")" "DROP DATABASE $PGS_JOB (FORCE); DROP ROLE pgs_reader, app"
-    target_sql "DROP OWNED BY pgs_writer CASCADE; DROP ROLE pgs_writer, app"
+    target_sql "DROP OWNED BY pgs_writer CASCADE; DROP ROLE pgs_writer"
 }
 
 use_given_publication() {

@@ -232,11 +232,8 @@ SQL
     assert_mirrored
 }
 
-# Any other role would stop the job.
-@test "grants to the job's source role are listed, and arrive when it does unless revoked by then" {
-    source_sql "CREATE ROLE ${APP}_late LOGIN REPLICATION IN ROLE $APP;
-        GRANT SELECT, DELETE ON t TO ${APP}_late; ALTER ROLE ${APP}_late SET role = $APP"
-    PGS_SOURCE=$(cluster_url "$SOURCE_DIR" "$PGS_JOB" "${APP}_late")
+@test "grants to a missing role are listed, and arrive when it does unless revoked by then" {
+    source_sql "CREATE ROLE ${APP}_late; GRANT SELECT, DELETE ON t TO ${APP}_late"
     sync_job
     app_sql "CREATE VIEW v AS TABLE t; GRANT SELECT ON v TO ${APP}_late; REVOKE DELETE ON t FROM ${APP}_late"
     sync_job

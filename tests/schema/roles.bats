@@ -8,24 +8,23 @@ MEMBERS="SELECT string_agg(concat(roleid::regrole, '>', member::regrole), ' ' OR
     roleid::regrole::text, member::regrole::text) FROM pg_auth_members WHERE member::regrole::text ~ '^r_'"
 RIGHTS="SELECT relname, relowner::regrole, relacl FROM pg_class WHERE relname ~ '^(notes|ledger)$' ORDER BY 1"
 
-@test "a missing role stops a new job and a running one with the SQL to run" {
+@test "what a missing role is granted is listed, and arrives once the role exists" {
     plain_begin
     source_sql 'CREATE ROLE "First one"; CREATE ROLE second'
     app_sql 'CREATE TABLE notes (id int PRIMARY KEY); GRANT SELECT ON notes TO "First one"'
-    run -5 sync_job
+    run -0 sync_job
     assert_contains "$output" 'CREATE ROLE "First one";'
-    assert_no_slot
-    target_sql 'CREATE ROLE "First one"'
-    sync_job
 
-    app_sql "GRANT INSERT ON notes TO second"
-    run -5 sync_job
-    assert_contains "$output" "CREATE ROLE second;"
+    app_sql "GRANT INSERT ON notes TO second; INSERT INTO notes VALUES (1)"
+    sync_job
+    assert_same
+    run pgs status
+    assert_contains "$output" 'TO "First one"' 'TO second'
     if (($(server_major "$TARGET_URL") >= 15)); then
         run -5 sync_job --roles
         assert_contains "$output" CREATEROLE
     fi
-    target_sql "CREATE ROLE second"
+    target_sql 'CREATE ROLE "First one"; CREATE ROLE second'
     sync_job
     assert_same "$RIGHTS"
 }

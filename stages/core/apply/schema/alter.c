@@ -6,8 +6,11 @@
 #include "moves.h"
 #include "namesake.h"
 #include "needs.h"
+#include "order.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "refusal.h"
+#include "successor.h"
 
 typedef struct {
     Editor *editor;
@@ -79,6 +82,10 @@ static bool drop(const Alterer *a, Object *object)
 
     if (stays)
         return unset_property(a, object, "not null");
+
+    /* No row needs a default, which would keep its function or sequence from going. */
+    if (a->editor->mode == DDL_MIRROR && object_is(object, "COLUMN") && object->root->applied)
+        unset_property(a, object, "default");
 
     /* Until they are dropped, a table has its parts, and a column must do without values. */
     if (a->editor->mode == DDL_MIRROR && !by_itself && object->root->applied) {
@@ -291,6 +298,8 @@ static bool create(const Alterer *a, Object *object)
                   "its name has yet to be given up by another");
         return false;
     }
+    if (a->editor->keeps_order && order_holds_back(a->objects, object))
+        return false;
     if (object == root)
         return create_root(a, object);
     if (object_is(object, "COLUMN") && object_is(root, "TABLE") &&
@@ -420,28 +429,6 @@ static void block_misplaced(const Objects *objects)
     }
 }
 
-static void explain(const Objects *objects, const Object *failed, Problem *problem)
-{
-    const bool ties = object_is(failed, "PARENT");
-    const json_t *description = object_description(ties ? failed->root : failed);
-    Buf first = {0};
-    const char *cause = needs_put_unmet(&first, objects, failed);
-    char *hint =
-        ties && error_is(failed->failure, OVERLAPPING_BOUNDS)
-            ? xstrdup("Detach the partition that is in its way there, or drop it, then run again.")
-            : xsprintf("Mend that there or do the same by hand, then run again: %s%s;",
-                       buf_str(&first), failed->failed_sql);
-
-    problem_set(problem,
-                xsprintf("could not follow the change to %s \"%s\" on the target: %s%s%s",
-                         ties ? "the parent of" : field_text(description, "kind"),
-                         field_text(description, "name"), error_text(failed->failure),
-                         cause ? ", since " : "", cause ? cause : ""),
-                hint);
-    buf_free(&first);
-    free(hint);
-}
-
 /* The source need have no such schema. If one cannot be made, its table will fail for that. */
 static void make_pinned_schemas(Conn *target, const Objects *objects)
 {
@@ -464,18 +451,29 @@ bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
     if (editor->mode != DDL_STOP)
         make_pinned_schemas(editor->target, objects);
 
+    if (editor->mode == DDL_MIRROR) {
+        successors_keep_indexes(objects, false);
+        successors_outdate_references(objects);
+    }
+
     const Object *failed = run_pass(&a, take_away);
 
     /* What is still in use may not be once the rest has changed, and is tried again with that. */
-    if (editor->mode == DDL_MIRROR)
+    if (editor->mode == DDL_MIRROR) {
+        successors_keep_indexes(objects, true);
         failed = moves_make(editor, objects);
+    }
     if (!failed)
         failed = run_pass(&a, rename_object);
     block_misplaced(objects);
+    editor->keeps_order = editor->mode == DDL_MIRROR && order_matters(objects);
+    if (!failed && editor->keeps_order)
+        run_pass(&a, build);
+    editor->keeps_order = false;
     if (!failed)
         failed = run_pass(&a, build);
     if (failed) {
-        explain(objects, failed, problem);
+        refusal_explain(objects, failed, problem);
         return false;
     }
 

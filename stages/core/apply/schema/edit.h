@@ -17,6 +17,7 @@ typedef struct {
     bool puts_off;     /* foreign keys can be validated beside the stream */
     bool caught_up;    /* all its tables have come to where the descriptions were taken */
     bool progress;     /* something has been done since this was last cleared */
+    bool keeps_order;  /* of inherited columns; given up when nothing else can be done */
     bool urgent;       /* values would be altered if they came before the user has acted */
     bool has_given_up; /* a drop or a rename, and so a name is still taken */
     Buf asked;         /* SQL for the user to run */

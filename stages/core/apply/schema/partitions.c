@@ -55,7 +55,9 @@ void partitions_schedule(const Applier *applier, const Objects *objects, const j
             continue;
 
         any = true;
-        o->routed = has_ancestor_in_job(applier, object_description(o));
+        o->routed =
+            has_ancestor_in_job(applier, object_description(o)) ||
+            (applier->reading.mode == DDL_MIRROR && o->wanted && root_is_copied(o->wanted, cause));
         o->at_once = o->routed ? root_is_copied(object_description(o), cause)
                                : !o->wanted && o->root->wanted;
         o->root->joins_root |= o->routed && o->wanted;

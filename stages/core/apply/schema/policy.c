@@ -57,6 +57,11 @@ static bool object_is_valid_check(const Object *object)
            json_object_get(json_object_get(object->wanted, KEY_PROPERTIES), "valid");
 }
 
+static bool is_generated(const json_t *column)
+{
+    return json_object_get(json_object_get(column, KEY_PROPERTIES), "expression") != NULL;
+}
+
 /* Loosens early, and tightens late. A table or a column stays for the changes that still name it.
  */
 static Policy when_mirroring(const Object *object, Edit edit)
@@ -76,6 +81,9 @@ static Policy when_mirroring(const Object *object, Edit edit)
                        (edit == EDIT_DROP && object_is(object, "PARENT") && object->root->wanted)
                    ? when_adding(object, edit)
                    : POLICY_DO;
+    /* No change names a generated column, nor needs the default of one that is to go. */
+    if (of_table && !object->wanted && (edit != EDIT_DROP || is_generated(object->applied)))
+        return POLICY_DO;
     if (edit == EDIT_DROP)
         return of_table || object_is(object, "TABLE") ? POLICY_DO_WHEN_CAUGHT_UP : POLICY_DO;
     if (edit == EDIT_CREATE && object->root->created && object_is_valid_check(object))

@@ -1,0 +1,65 @@
+#include "order.h"
+
+#include <stdlib.h>
+
+static bool is_due(const Object *object)
+{
+    return object->wanted && !object->applied && object_is(object, "COLUMN");
+}
+
+static long number_of(const Object *column)
+{
+    return strtol(strrchr(column->id, '/') + 1, NULL, 10);
+}
+
+static bool is_inheritor(const Object *table)
+{
+    return json_object_get(table->wanted, "parents") && !json_object_get(table->wanted, "above");
+}
+
+static bool is_own_and_due(const Object *object)
+{
+    return is_due(object) && is_inheritor(object->root) && !field_flag(object->wanted, "inherited");
+}
+
+bool order_matters(const Objects *objects)
+{
+    bool any = false;
+
+    for (size_t i = 0; i < objects->count; i++)
+        any |= is_own_and_due(&objects->items[i]);
+    return any;
+}
+
+/* The parent's column that is due to bring this one along, or NULL. */
+static const Object *find_origin(const Objects *objects, const Object *heir)
+{
+    for (const Object *o = objects->items; o < objects->items + objects->count; o++) {
+        if (is_due(o) && field_lists(heir->root->wanted, "parents", o->root->id) &&
+            field_is(o->wanted, "name", field_text(heir->wanted, "name")))
+            return o;
+    }
+    return NULL;
+}
+
+bool order_holds_back(const Objects *objects, const Object *object)
+{
+    const Object *const end = objects->items + objects->count;
+
+    for (const Object *own = objects->items; own < end; own++) {
+        if (!is_own_and_due(own))
+            continue;
+        for (const Object *heir = objects->items; heir < end; heir++) {
+            const Object *origin =
+                heir->root == own->root && is_due(heir) && field_flag(heir->wanted, "inherited")
+                    ? find_origin(objects, heir)
+                    : NULL;
+
+            if (origin && origin->root->applied &&
+                (number_of(heir) < number_of(own) ? object == own || object == own->root
+                                                  : object == origin))
+                return true;
+        }
+    }
+    return false;
+}
