@@ -52,8 +52,12 @@ changed (class, id) AS (
 ),
 chosen (class, id) AS MATERIALIZED (
     TABLE changed
-    UNION SELECT h.* FROM changed c
-        JOIN pg_depend d ON $3 AND refclassid = c.class AND refobjid = c.id,
+    UNION SELECT h.* FROM changed c CROSS JOIN LATERAL (SELECT c.class, c.id
+            UNION ALL SELECT tableoid, unnest(ARRAY[oid, typarray]) FROM pg_type
+            WHERE oid = CASE c.class WHEN 'pg_type'::regclass THEN c.id
+                WHEN 'pg_class'::regclass THEN (SELECT reltype FROM pg_class WHERE oid = c.id) END
+        ) AS named (class, id)
+        JOIN pg_depend d ON $3 AND refclassid = named.class AND refobjid = named.id,
         LATERAL (SELECT family_class, family FROM family_of
             WHERE class = d.classid AND id = d.objid OFFSET 0) h
 ),

@@ -101,6 +101,19 @@ Handover tables_hand_over(Conn *target, Lsn position)
     return handover;
 }
 
+bool tables_have_all_rows_of(Conn *target, const char *root)
+{
+    char *sql =
+        xsprintf("SELECT FROM %s WHERE NOT tableoid = ANY (ARRAY(SELECT found::oid"
+                 " FROM pgs.relation, to_regclass(format('%%I.%%I', schema_name, table_name))"
+                 "  found WHERE job = $1 AND ours AND found IS NOT NULL)) LIMIT 1",
+                 root);
+    const bool all = query_run(target, sql, PARAMS(conn_job(target))) == 0;
+
+    free(sql);
+    return all;
+}
+
 bool tables_has(Conn *target, uint32_t oid)
 {
     return query_run(target, "SELECT FROM pgs.relation WHERE job = $1 AND source_oid = $2",

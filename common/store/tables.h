@@ -65,6 +65,9 @@ Handover tables_hand_over(Conn *target, Lsn position);
 /* Moves the tables that catch up from snapshot $2, from position $3 to $4; $1 is the job. */
 extern char tables_advance_sql[];
 
+/* Whether all the rows of this partitioned table are in partitions that the job has filled. */
+bool tables_have_all_rows_of(Conn *target, const char *root);
+
 bool tables_has(Conn *target, uint32_t oid);
 
 /* For a table that needs no copy after all: its changes apply from this position. */

@@ -92,6 +92,29 @@ schemas_are_same() {
     assert_target "SELECT pg_typeof(x) FROM own_view" 'character varying'
 }
 
+@test "a table and a column that the target's own view uses stay, and status lists them" {
+    migrate "ALTER TABLE a ALTER y SET NOT NULL"
+    sync_job
+    target_sql "CREATE VIEW own AS SELECT y FROM a, b"
+    migrate "ALTER TABLE a DROP y; DROP TABLE b; INSERT INTO a VALUES (2, 'new')"
+    sync_job
+    assert_target "SELECT * FROM a ORDER BY id" $'1|ax|ay\n2|new|'
+    run pgs status
+    assert_contains "$output" 'DROP TABLE' 'DROP COLUMN'
+    target_sql "DROP VIEW own"
+    assert_mirrored
+}
+
+@test "an index that the source has rebuilt is kept" {
+    local file="SELECT pg_relation_filenode('i')" before
+    migrate "CREATE INDEX i ON a (x)"
+    sync_job
+    before=$(target_sql "$file")
+    migrate "REINDEX INDEX CONCURRENTLY i"
+    assert_mirrored
+    assert_target "$file" "$before"
+}
+
 @test "a table with a serial column moves to a new schema as the sequence is renamed" {
     migrate "ALTER TABLE a ADD n serial"
     sync_job

@@ -57,7 +57,8 @@ static void clear_the_way(Definer *definer, const Applier *applier, Table *table
         die_hint(refusal_code(definer), follow_advice(applier, &problem), "%s", problem.message);
     if (!target_has_rows(target, table->target->scan))
         return;
-    if (!ours && !setting_is_on(applier->settings, SET_REPLACE))
+    if (!ours && !setting_is_on(applier->settings, SET_REPLACE) &&
+        !(table->target->partitioned && tables_have_all_rows_of(target, table->target->scan)))
         die_hint(refusal_code(definer), HINT_NOT_EMPTY, "table \"%s\" is not empty on the target",
                  table->label);
     if (!partial)

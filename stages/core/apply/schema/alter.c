@@ -96,8 +96,12 @@ static bool drop(const Alterer *a, Object *object)
         !unset_property(a, object, "not null"))
         return false;
     if (by_itself && edit_run(a->editor, object, EDIT_DROP, field_text(object->applied, "drop"),
-                              false) == OUTCOME_OPEN)
+                              false) == OUTCOME_OPEN) {
+        if (is_given_up(object))
+            unset_property(a, object, "not null");
         return false;
+    }
+    json_object_clear(object->given_up);
     json_decref(object->applied);
     object->applied = NULL;
     return true;

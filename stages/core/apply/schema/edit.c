@@ -17,6 +17,7 @@
 
 /* SQLSTATE codes. A list has blanks between them. */
 #define NOT_SUPPORTED "0A000"
+#define HAS_DEPENDENTS "2BP01"
 #define DATA_EXCEPTIONS "22"
 #define INVALID_PARAMETER "22023"
 #define CONSTRAINT_VIOLATIONS "23"
@@ -279,6 +280,11 @@ static bool can_do_without(const Editor *editor, const Object *object, Edit edit
     if (is_undefined(result) &&
         ((!editor->whole && field_flag(object->wanted, "refers")) ||
          (editor->filtered && policy_lets_wait(object, edit) && !object_is(object, "PARENT"))))
+        return true;
+
+    /* Something of the target's own is built on it. But a child's dead rows would show. */
+    if (editor->mode == DDL_MIRROR && edit == EDIT_DROP && error_is(result, HAS_DEPENDENTS) &&
+        !json_object_get(object->applied, "parents"))
         return true;
     if (needs_for_rights(object, edit, sql))
         return field_flag(object->wanted, "optional") && is_undefined(result);
