@@ -18,7 +18,7 @@
 #include "pg/usercode.h"
 #include "recheck.h"
 #include "store/position.h"
-#include "vet.h"
+#include "traces.h"
 
 enum {
     BACKLOG_BATCH_SIZE = 512 * 1024, /* a batch this large is a sign that more are waiting */
@@ -369,9 +369,9 @@ void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
 {
     transactor_heed_others(t);
     batch_read(&t->batch, t->applier, frames);
-    if (vet_is_due(t->applier, &t->batch)) {
+    if (traces_are_possible(t->applier, &t->batch)) {
         transactor_settle(t);
-        vet_batch(t->applier, &t->batch);
+        traces_heed(t->applier, &t->batch);
     }
     t->in_backlog = frames.len >= BACKLOG_BATCH_SIZE;
 

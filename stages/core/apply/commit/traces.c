@@ -1,9 +1,9 @@
-#include "vet.h"
+#include "traces.h"
 
 #include "pg/query.h"
 #include "store/objects.h"
 
-bool vet_is_due(const Applier *applier, const Batch *batch)
+bool traces_are_possible(const Applier *applier, const Batch *batch)
 {
     return batch->partitions.count + batch->outdated_count > 0 && applier->header.guarded &&
            applier->reading.mode == DDL_MIRROR && applier->beside == LSN_NONE;
@@ -16,7 +16,7 @@ static void copy_again(Applier *applier, Batch *batch, const Table *table)
     batch_pass_over(batch, table->relation->oid);
 }
 
-void vet_batch(Applier *applier, Batch *batch)
+void traces_heed(Applier *applier, Batch *batch)
 {
     /* An unknown partition has left rows that its root no longer has. */
     for (size_t i = 0; i < batch->partitions.count; i++) {
