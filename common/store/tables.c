@@ -48,7 +48,9 @@ Lsn tables_whole_at(Conn *target)
 {
     return query_lsn(target,
                      "SELECT max(CASE state WHEN 'current' THEN copied_at ELSE $2 END)"
-                     " FROM pgs.relation WHERE job = $1",
+                     " FROM pgs.relation WHERE job = $1 AND (state = 'current' OR NOT EXISTS ("
+                     "  SELECT FROM pgs.object WHERE id = 'pg_class/' || source_oid AND job = $1"
+                     "   AND wanted IS NULL AND applied IS NOT NULL))",
                      PARAMS(conn_job(target), lsn_text(LSN_NEVER).text));
 }
 

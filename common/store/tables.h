@@ -36,7 +36,9 @@ OidMap tables_read_positions(Conn *target, Lsn beside);
 /* The name of a table that is not current, newly allocated; or NULL. */
 char *tables_find_unfinished(Conn *target);
 
-/* The position from which all tables are whole: the latest copy's, or LSN_NEVER while one is due.
+/*
+ * The position from which all tables are whole: the latest copy's, or LSN_NEVER while one is due.
+ * None is for a table that the source has dropped.
  */
 Lsn tables_whole_at(Conn *target);
 

@@ -224,7 +224,8 @@ static bool create_root(const Alterer *a, Object *root)
     Buf sql = {0};
 
     for (Object *o = a->objects->items; o < a->objects->items + a->objects->count; o++) {
-        if (o->root == root && json_object_get(o->wanted, "element"))
+        if (o->root == root && json_object_get(o->wanted, "element") &&
+            !(a->editor->keeps_order && order_holds_back(a->objects, o)))
             *APPEND(elements, count) = o;
     }
     if (count > 0)

@@ -55,9 +55,8 @@ bool order_holds_back(const Objects *objects, const Object *object)
                     ? find_origin(objects, heir)
                     : NULL;
 
-            if (origin && origin->root->applied &&
-                (number_of(heir) < number_of(own) ? object == own || object == own->root
-                                                  : object == origin))
+            if (origin && (number_of(heir) < number_of(own) ? object == own || object == own->root
+                                                            : object == origin))
                 return true;
         }
     }
