@@ -31,7 +31,8 @@ static char *name_key(const Object *object, const json_t *description)
 static bool is_in_the_way(const Mover *m, const Object *object)
 {
     char *key = name_key(object, object->applied);
-    const bool wanted = json_object_get(m->wanted_names, key) != NULL;
+    const bool wanted =
+        json_object_get(m->wanted_names, key) && !field_flag(object->applied, "inherited");
 
     free(key);
     return wanted;

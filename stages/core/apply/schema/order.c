@@ -32,7 +32,7 @@ bool order_matters(const Objects *objects)
 }
 
 /* The parent's column that is due to bring this one along, or NULL. */
-static const Object *find_origin(const Objects *objects, const Object *heir)
+static const Object *find_parents(const Objects *objects, const Object *heir)
 {
     for (const Object *o = objects->items; o < objects->items + objects->count; o++) {
         if (is_due(o) && field_lists(heir->root->wanted, "parents", o->root->id) &&
@@ -42,10 +42,22 @@ static const Object *find_origin(const Objects *objects, const Object *heir)
     return NULL;
 }
 
+/* The same, of the furthest ancestor. */
+static const Object *find_origin(const Objects *objects, const Object *heir)
+{
+    const Object *origin = NULL;
+
+    while ((heir = find_parents(objects, heir)))
+        origin = heir;
+    return origin;
+}
+
 bool order_holds_back(const Objects *objects, const Object *object)
 {
     const Object *const end = objects->items + objects->count;
 
+    if (is_due(object) && field_flag(object->wanted, "inherited") && find_origin(objects, object))
+        return true;
     for (const Object *own = objects->items; own < end; own++) {
         if (!is_own_and_due(own))
             continue;
