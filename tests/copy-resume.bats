@@ -213,6 +213,7 @@ finished_tables() {
     job_wait
     assert_same "TABLE first ORDER BY id; TABLE last ORDER BY id"
     job_logged 'table "public.doomed" is no longer published'
+    assert_lacks "$(<"$JOB_LOG")" 'not finished'
 }
 
 @test "an index that cannot be built stops the job by name, and is built once that is mended" {

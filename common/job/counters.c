@@ -25,16 +25,8 @@ static const char wary_values_sql[] =
     "  WHERE seqrelid = ANY ($1::oid[]) EXCEPT SELECT relation FROM pg_locks"
     "  WHERE mode ~ '^(AccessExclusive|Exclusive|ShareRowExclusive|Share)Lock') AS free (id)";
 
-/* Each one's schema and name, then those of the table and column that own it, if any. */
 static const char names_sql[] =
-    "SELECT s.oid, sn.nspname, s.relname, tn.nspname, t.relname, attname FROM pg_class s"
-    "  JOIN pg_namespace sn ON sn.oid = s.relnamespace"
-    "  LEFT JOIN pg_depend ON (classid, objid, refclassid) = (s.tableoid, s.oid, s.tableoid)"
-    "   AND deptype IN ('a', 'i')"
-    "  LEFT JOIN pg_class t ON t.oid = refobjid"
-    "  LEFT JOIN pg_namespace tn ON tn.oid = t.relnamespace"
-    "  LEFT JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)"
-    " WHERE s.oid = ANY (string_to_array($1, ',')::oid[])";
+    "SELECT s.oid, " SQL_SEQUENCE_NAMES " WHERE s.oid = ANY (string_to_array($1, ',')::oid[])";
 
 void sequence_watch_free(SequenceWatch *watch)
 {

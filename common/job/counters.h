@@ -25,6 +25,16 @@
     "   ON (classid, objid) = (d.tableoid, d.oid) WHERE adrelid IN (TABLE job)))"
 
 /* What earlier rounds have learnt. `SequenceWatch w = {0}` knows nothing. */
+/* Of sequence `s`: its schema and name, then those of the table and column that own it, if any. */
+#define SQL_SEQUENCE_NAMES                                                                         \
+    "sn.nspname, s.relname, tn.nspname, t.relname, attname FROM pg_class s"                        \
+    "  JOIN pg_namespace sn ON sn.oid = s.relnamespace"                                            \
+    "  LEFT JOIN pg_depend ON (classid, objid, refclassid) = (s.tableoid, s.oid, s.tableoid)"      \
+    "   AND deptype IN ('a', 'i')"                                                                 \
+    "  LEFT JOIN pg_class t ON t.oid = refobjid"                                                   \
+    "  LEFT JOIN pg_namespace tn ON tn.oid = t.relnamespace"                                       \
+    "  LEFT JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)"
+
 typedef struct {
     char *epoch;     /* of both sides' catalogs; the rest lapses with it */
     PGresult *lists; /* of the OIDs of the job's sequences on the source */

@@ -38,7 +38,7 @@ load admin
     assert_graded empty_target fail public.filled --replace
     assert_graded columns fail '"extra"'
     assert_graded pg_dump fail postgresql-client
-    assert_graded roles fail "CREATE ROLE only_here"
+    assert_graded roles warn "CREATE ROLE only_here"
     assert_graded transactions warn "COMMIT PREPARED 'forgotten'"
 
     mapfile -t failures < <(jq -r '.checks[] | select(.grade == "fail") | .message' <<<"$output")

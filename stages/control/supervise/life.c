@@ -212,6 +212,8 @@ static Stage stream(Run *run)
     Pipe *pipe = run->sink->stream(run);
     bool carries_on = true;
 
+    if (!run->beside.pipe)
+        supervision_report(REPORT_COPY_TOTAL, 0, 0, NULL); /* what a copy left may be gone */
     forget_readings(run);
     while (!pipe_is_over(pipe)) {
         const bool listening = carries_on && !stop_is_requested();

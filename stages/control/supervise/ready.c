@@ -48,9 +48,7 @@ static void give_up_unpublished(Run *run, const OidMap *stored, const OidMap *pu
         if (table->state == TABLE_CURRENT || oidmap_get(published, oid))
             continue;
         sql_list_oid(&oids, oid);
-
-        /* Or else it has come under a root, or is about to be dropped. */
-        if (fingerprint ? fingerprint->root == 0 : description_mode(run->reading) != DDL_MIRROR)
+        if (!fingerprint || fingerprint->root == 0) /* or else it has come under a root */
             log_warning("table \"%s.%s\" is no longer published, and was not copied", table->schema,
                         table->name);
     }

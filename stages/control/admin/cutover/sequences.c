@@ -13,16 +13,7 @@ static const char list_sql[] = "SELECT c.oid, c.oid::regclass::text,"
                                "   format('GRANT SELECT ON SEQUENCE %s TO %I', c.oid::regclass, "
                                "current_user) END" SQL_FROM_SEQUENCES;
 
-/* The sequence's schema and name, then those of the table and column that own it, if any. */
-static const char names_sql[] =
-    "SELECT sn.nspname, s.relname, tn.nspname, t.relname, attname FROM pg_class s"
-    "  JOIN pg_namespace sn ON sn.oid = s.relnamespace"
-    "  LEFT JOIN pg_depend ON (classid, objid, refclassid) = (s.tableoid, s.oid, s.tableoid)"
-    "   AND deptype IN ('a', 'i')"
-    "  LEFT JOIN pg_class t ON t.oid = refobjid"
-    "  LEFT JOIN pg_namespace tn ON tn.oid = t.relnamespace"
-    "  LEFT JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)"
-    " WHERE s.oid = $1::regclass";
+static const char names_sql[] = "SELECT " SQL_SEQUENCE_NAMES " WHERE s.oid = $1::regclass";
 
 /* The one that the same column owns, whatever its name there; or else the one of the same name. */
 static char *find_counterpart(Conn *target, Conn *source, const char *name)

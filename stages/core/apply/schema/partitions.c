@@ -46,6 +46,16 @@ static bool root_is_copied(const json_t *partition, const json_t *cause)
     return copied;
 }
 
+/* A dropped partition's range may have passed to another, unless its parent has gone too. */
+static bool leaves_room(const Applier *applier, const Objects *objects, const Object *tie)
+{
+    for (const Object *o = objects->items; o < objects->items + objects->count; o++) {
+        if (!o->wanted && field_lists(tie->root->applied, "parents", o->id))
+            return false;
+    }
+    return applier->reading.mode == DDL_MIRROR && json_object_get(tie->applied, "above");
+}
+
 void partitions_schedule(const Applier *applier, const Objects *objects, const json_t *cause)
 {
     bool any = false;
@@ -58,8 +68,9 @@ void partitions_schedule(const Applier *applier, const Objects *objects, const j
         o->routed =
             has_ancestor_in_job(applier, object_description(o)) ||
             (applier->reading.mode == DDL_MIRROR && o->wanted && root_is_copied(o->wanted, cause));
-        o->at_once = o->routed ? root_is_copied(object_description(o), cause)
-                               : !o->wanted && o->root->wanted;
+        o->at_once = o->routed
+                         ? root_is_copied(object_description(o), cause)
+                         : !o->wanted && (o->root->wanted || leaves_room(applier, objects, o));
         o->root->joins_root |= o->routed && o->wanted;
         if (o->routed && o->at_once && !o->wanted && o->root->wanted &&
             !json_object_get(o->root->wanted, "above") &&
