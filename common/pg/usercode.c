@@ -6,13 +6,17 @@
 #include "pg/error.h"
 #include "pg/patterns.h"
 
-/* The source's path may have come in a file, so each of its names is quoted anew. */
+/*
+ * The source's path may have come in a file, so each of its names is quoted anew. The view
+ * pg_settings would need a temporary file under a small work_mem.
+ */
 static const char enter_sql[] =
     "SELECT concat_ws(', ', 'SET LOCAL search_path = pg_catalog',"
     "  string_agg(quote_ident(name), ', ' ORDER BY place), 'pg_temp') FROM ("
     " SELECT CASE WHEN word[1] IS NULL THEN lower(word[2]) ELSE replace(word[1], '\"\"', '\"') END,"
     "  min(place) FROM regexp_matches(concat_ws(',', $1::text,"
-    "   (SELECT reset_val FROM pg_settings WHERE name = 'search_path')),"
+    "   (SELECT (s).reset_val FROM (SELECT pg_show_all_settings()) AS all_settings (s)"
+    "    WHERE (s).name = 'search_path')),"
     "  '\"((?:[^\"]|\"\")*)\"|([^\\s,\"]+)', 'g') WITH ORDINALITY AS words (word, place)"
     " GROUP BY 1) AS schemas (name, place) WHERE name NOT IN ('', 'pg_catalog', 'pg_temp')";
 

@@ -146,7 +146,7 @@ DIFFERENCES='[.tables[].differences[] | .kind + " " + (.key | join(","))] | join
 
 @test "a table that the job has missed, or the target has lost, is a difference" {
     create_items
-    sync_job
+    sync_job --keyless refuse
     target_sql "ALTER TABLE items DROP name"
     source_sql "CREATE TABLE late (id int)"
     run_json 5 verify
