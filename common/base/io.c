@@ -56,11 +56,14 @@ bool io_lock(int fd, int64_t wait_ms)
 
 void io_sync_directory_of(const char *path)
 {
-    char *copy = xstrdup(path);
-    const int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    char *real = realpath(path, NULL);
 
+    if (!real && errno == ENOENT)
+        return; /* a descriptor's file that is in no directory */
+
+    const int fd = real ? open(dirname(real), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (fd < 0 || fsync(fd) != 0)
         die_errno("could not sync the directory of \"%s\"", path);
     close(fd);
-    free(copy);
+    free(real);
 }

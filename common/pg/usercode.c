@@ -57,11 +57,15 @@ void usercode_prime(Conn *conn, const char *table)
     free(sql);
 }
 
+/* The savepoint goes ahead, since none of a script is run if any of it is past this server's
+ * syntax. */
 static PGresult *try_between(Conn *target, const char *before, const char *sql, const char *after)
 {
     char *script =
-        xsprintf("SAVEPOINT usercode; %s; %s\n; %s; " USERCODE_LEAVE "; RELEASE usercode", before,
-                 sql, after);
+        xsprintf("%s; %s\n; %s; " USERCODE_LEAVE "; RELEASE usercode", before, sql, after);
+
+    query_run(target, "SAVEPOINT usercode", NO_PARAMS);
+
     PGresult *result = query_try(target, script, NO_PARAMS);
 
     if (!result_is_ok(result) && !error_is_transient(target, result))

@@ -181,6 +181,7 @@ joins_while_running() { # FILE FLAG...
 @test "a command whose role can keep nothing on the source still knows its slot" {
     source_sql "CREATE PUBLICATION pub FOR ALL TABLES; CREATE ROLE $PGS_JOB LOGIN REPLICATION IN ROLE pg_read_all_data"
     export PGS_PUBLICATION=pub
+    export PGS_SOURCE
     PGS_SOURCE=$(cluster_url "$SOURCE_DIR" "$PGS_JOB" "$PGS_JOB")
     pgs json --exec 'cat >>out' --until now
     items_add 1
