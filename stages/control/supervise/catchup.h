@@ -6,6 +6,6 @@
 void catchup_copy(void *argument);
 
 /* Likewise: gives the target a reading that concerns none of the stream's tables. */
-void catchup_tell(void *run);
+void catchup_tell(void *argument);
 
 #endif
