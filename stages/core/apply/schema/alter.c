@@ -457,6 +457,7 @@ bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
         make_pinned_schemas(editor->target, objects);
 
     if (editor->mode == DDL_MIRROR) {
+        order_drop_together(objects);
         successors_keep_indexes(objects, false);
         successors_outdate_references(objects);
     }

@@ -232,7 +232,8 @@ static void readdress(const Mover *m, Object *object)
             field_set(applied, "schema", field_text(schema->applied, "name"));
         field_set(applied, "handle", root);
         set_owned(applied, "drop", xsprintf("DROP %s %s", field_text(applied, "kind"), root));
-    } else if (object_is(object, "COLUMN") && object_is(object->root, "TABLE")) {
+    } else if (object_is(object, "COLUMN") && object_is(object->root, "TABLE") &&
+               *field_text(applied, "drop")) {
         buf_printf(&sql, "ALTER TABLE %s%s DROP COLUMN ",
                    strstr(field_text(applied, "drop"), "ALTER TABLE ONLY ") ? "ONLY " : "", root);
         sql_put_name(&sql, field_text(applied, "name"));

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/mem.h"
+
 static bool is_due(const Object *object)
 {
     return object->wanted && !object->applied && object_is(object, "COLUMN");
@@ -73,4 +75,42 @@ bool order_holds_back(const Objects *objects, const Object *object)
         }
     }
     return false;
+}
+
+static bool is_heir(const Object *heir, const Object *column)
+{
+    return field_is(heir->applied, "kind", "COLUMN") &&
+           field_is(heir->applied, "name", field_text(column->applied, "name")) &&
+           field_lists(heir->root->wanted, "parents", column->root->id);
+}
+
+void order_drop_together(const Objects *objects)
+{
+    static const char only[] = "ALTER TABLE ONLY ";
+    Object *const end = objects->items + objects->count;
+
+    for (Object *column = objects->items; column < end; column++) {
+        if (column->wanted || !column->root->wanted || !object_is(column, "COLUMN"))
+            continue;
+
+        /* This is noted, since the child may be settled long before the drop. */
+        for (const Object *o = objects->items; o < end; o++) {
+            if (o->wanted && is_heir(o, column))
+                json_object_set_new(column->applied, "stays_below", json_true());
+        }
+        if (field_flag(column->applied, "stays_below"))
+            continue;
+        for (Object *o = objects->items; o < end; o++) {
+            if (is_heir(o, column) && !json_object_get(o->applied, "element"))
+                field_set(o->applied, "drop", "");
+        }
+
+        const char *drop = field_text(column->applied, "drop");
+        if (strncmp(drop, only, strlen(only)) != 0)
+            continue;
+
+        char *wider = xsprintf("ALTER TABLE %s", drop + strlen(only));
+        field_set(column->applied, "drop", wider);
+        free(wider);
+    }
 }

@@ -1,9 +1,12 @@
-/* Keeps the columns of a table that inherits in the source's order, which is that of their making.
+/* Inherited columns: made in the source's order, and dropped along with their parent's.
  */
 #ifndef PGS_APPLY_ORDER_H
 #define PGS_APPLY_ORDER_H
 
 #include "store/objects.h"
+
+/* Has a parent's column take the children's along, new children's too, unless one keeps its own. */
+void order_drop_together(const Objects *objects);
 
 bool order_matters(const Objects *objects);
 
