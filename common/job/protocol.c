@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "base/prefix.h"
 #include "base/textfile.h"
 #include "base/write.h"
 #include "cli/output.h"
@@ -37,11 +38,6 @@ static void put_line(Buf *out, json_t *object)
     buf_printf(out, "%s\n", text);
     free(text);
     json_decref(object);
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static bool travels(const char *variable)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/mem.h"
+#include "base/prefix.h"
 
 #define LIMIT_EXCEEDED "53400" /* one that is configured, such as temp_file_limit */
 
@@ -53,11 +54,6 @@ static const char *field(const PGresult *result, int code)
 {
     const char *text = PQresultErrorField(result, code);
     return text ? text : "";
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 static bool is_among(const char *state, const char *const *prefixes, size_t count)

@@ -1,11 +1,7 @@
 #include "needs.h"
 
+#include "base/prefix.h"
 #include "pg/query.h"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static bool ends_with(const char *text, const char *end)
 {
