@@ -52,7 +52,7 @@ run_and_hand_over() { # COMMAND [ARGUMENT...]
 assert_replica_carries_on() {
     source_sql "UPDATE items SET body = 'later' WHERE id % 2 = 0"
     wait_until sides_are_same
-    wait_until target_returns "SELECT count(*) FROM pgs.step" 0
+    wait_until copies_are_done
     pgs verify
     job_stop
 }

@@ -7,10 +7,11 @@ fail() { # LINE...
 }
 
 wait_until() { # COMMAND...
-    local deadline=$((SECONDS + ${WAIT_SECONDS:-60}))
+    local deadline=$((SECONDS + ${WAIT_SECONDS:-60})) pause_ms=50
     until "$@"; do
         ((SECONDS < deadline)) || fail "timed out waiting for: $*" || return
-        sleep 0.05
+        sleep "${pause_ms}e-3"
+        pause_ms=$((pause_ms < 250 ? pause_ms * 5 / 4 : pause_ms))
     done
 }
 
@@ -39,6 +40,12 @@ slot_position() {
 slot_has_reached() { # LSN
     source_returns "SELECT confirmed_flush_lsn >= '$1' FROM pg_replication_slots
         WHERE slot_name = '$PGS_JOB'" t
+}
+
+# A table that is copied beside the stream has its rows a moment before this holds.
+copies_are_done() {
+    target_returns "SELECT bool_and(state = 'current') AND NOT EXISTS (TABLE pgs.step)
+        FROM pgs.relation" t
 }
 
 # For wait_until; assert_same says what differs.

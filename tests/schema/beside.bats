@@ -29,8 +29,7 @@ has_state() { # TABLE STATE
 }
 
 assert_settles() {
-    wait_until target_returns "SELECT bool_and(state = 'current') AND NOT EXISTS (TABLE pgs.step)
-        FROM pgs.relation" t
+    wait_until copies_are_done
     wait_until sides_are_same
     wait_until source_returns "SELECT count(*) FROM pg_replication_slots" 1
 }

@@ -230,11 +230,19 @@ static void take_validation(Run *run, const Verdict *verdict)
     run->beside.due_ms += LONGEST_PAUSE_MS;
 }
 
+/* Each of its tables has been taken over by the stream, or has been asked for anew. */
+static bool is_superseded(const Run *run, const Census *census)
+{
+    return census->in_hand == 0 && pipe_news(run->beside.pipe)->copy_begun;
+}
+
 static bool take_verdict(Run *run)
 {
-    const Verdict verdict = finish(run);
     Census census = take_census(run);
+    const bool superseded = is_superseded(run, &census);
+    const Verdict verdict = finish(run);
     const bool was_copy = run->beside.tables.count > 0;
+    const bool called_off = verdict.code == PGS_EXIT_TRANSIENT && !verdict.outdated;
 
     oidmap_clear(&census.ready, NULL);
     oidmap_clear(&run->beside.tables, NULL);
@@ -242,7 +250,7 @@ static bool take_verdict(Run *run)
         run->beside.ruled_out = true;
     } else if (!was_copy) {
         take_validation(run, &verdict);
-    } else if (census.pending == 0) {
+    } else if (census.pending == 0 || (superseded && called_off)) {
         run->beside.pause_ms = 0;
         run->beside.due_ms = clock_ms();
     } else if (verdict.outdated) {
@@ -269,8 +277,7 @@ static bool take_moves(Run *run)
                  run->beside.tables.count == 1 ? " has" : "s have");
         run->beside.pause_ms = 0;
         beside_stop(run);
-    } else if (run->beside.tables.count > 0 && census.in_hand == 0 &&
-               pipe_news(run->beside.pipe)->copy_begun) {
+    } else if (run->beside.tables.count > 0 && is_superseded(run, &census)) {
         beside_stop(run); /* on an idle source it would never notice */
     }
     if (run->beside.pipe || run->beside.due_ms > clock_ms())
