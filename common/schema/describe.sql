@@ -73,6 +73,17 @@ sequence_options (id, clause) AS NOT MATERIALIZED (
         'MAXVALUE ' || seqmax, 'START WITH ' || seqstart, 'CACHE ' || seqcache,
         CASE WHEN seqcycle THEN 'CYCLE' ELSE 'NO CYCLE' END] FROM pg_sequence
 ),
+note (objoid, classoid, objsubid, text, key, verb) AS NOT MATERIALIZED (
+    SELECT objoid, classoid, objsubid, description, 'comment', 'COMMENT' FROM pg_description
+    UNION ALL SELECT objoid, classoid, objsubid, label, 'label of ' || provider,
+        'SECURITY LABEL FOR ' || quote_ident(provider) FROM pg_seclabel
+),
+placement (id, property) AS NOT MATERIALIZED (
+    SELECT c.oid, jsonb_build_object('by_hand', 'a tablespace is each server''s own business',
+        'set', prefix || quote_ident(spcname), 'unset', prefix || 'pg_default')
+    FROM rel c JOIN pg_tablespace t ON t.oid = reltablespace,
+        format('ALTER %s %s SET TABLESPACE ', CASE WHEN relkind IN ('i', 'I') THEN 'INDEX' ELSE kind END, handle) prefix
+),
 -- An operator family's operators and functions; `class` is NULL for those that are loose in it.
 family_member (id, family, class, slot, clause) AS NOT MATERIALIZED (
     SELECT id, family, (SELECT refobjid FROM pg_depend WHERE classid = catalog AND objid = id
@@ -104,17 +115,16 @@ SELECT family.id, (SELECT jsonb_agg(jsonb_strip_nulls(
         'name', object.name, 'rank', object.rank, 'facets', nullif(jsonb_strip_nulls(
             coalesce(object.properties, '{}') || coalesce((
 -- include rights.sql
-            ), '{}') || CASE WHEN $2 THEN jsonb_build_object('comment',
-                (SELECT jsonb_build_object('optional', true,
-                    'set', format('COMMENT ON %s IS %L', object.remark, description),
-                    'unset', format('COMMENT ON %s IS NULL', object.remark))
-                FROM pg_description WHERE object.remark IS NOT NULL
+            ), '{}') || coalesce((SELECT jsonb_object_agg(key, jsonb_build_object('optional', true,
+                    'set', format('%s ON %s IS %L', verb, object.remark, text),
+                    'unset', format('%s ON %s IS NULL', verb, object.remark)))
+                FROM note WHERE $2 AND object.remark IS NOT NULL
                     AND classoid = CASE object.kind WHEN 'TYPE' THEN 'pg_type'
                         ELSE split_part(object.id, '/', 1) END::regclass
                     AND objoid = coalesce((SELECT reltype FROM pg_class WHERE object.kind = 'TYPE'
                         AND tableoid = chosen.class AND oid = chosen.id), split_part(object.id, '/', 2)::oid)
-                    AND objsubid = ('0' || split_part(object.id, '/', 3))::int))
-            ELSE '{}' END), '{}')) || (object.fields - 'rights'))
+                    AND objsubid = ('0' || split_part(object.id, '/', 3))::int), '{}')), '{}'))
+        || (object.fields - 'rights'))
         ORDER BY object.id <> family.id, object.rank, object.place)
     FROM (
 -- include roots.sql

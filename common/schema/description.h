@@ -23,6 +23,12 @@ typedef enum {
     DDL_MIRROR,
 } DdlMode;
 
+/* True if it keeps the target the same as the source, and so drops what that has dropped. */
+static inline bool mode_drops(DdlMode mode)
+{
+    return mode == DDL_FOLLOW || mode == DDL_MIRROR;
+}
+
 /* Exits with PGS_EXIT_DAMAGED if the text is not JSON. */
 json_t *description_parse(Bytes text);
 json_t *description_from_text(const char *text);

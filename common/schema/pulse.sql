@@ -26,6 +26,7 @@ SELECT count(*) || ' ' || sum(hashtext(xmin::text)) || ' ' || (SELECT sum(hashte
     UNION ALL SELECT xmin FROM pg_inherits
     UNION ALL SELECT xmin FROM pg_policy
     UNION ALL SELECT xmin FROM pg_publication
+    UNION ALL SELECT xmin FROM pg_seclabel
     UNION ALL SELECT xmin FROM pg_statistic_ext
     UNION ALL SELECT xmin FROM pg_trigger
 ) AS versions

@@ -83,6 +83,12 @@ FROM (
             'access method', (SELECT jsonb_build_object('made', relkind = 'r',
                     'set', ' SET ACCESS METHOD ' || quote_ident(amname), 'unset', ' SET ACCESS METHOD heap')
                 FROM pg_am WHERE $2 AND oid = relam AND amname <> 'heap'),
+            'tablespace', CASE WHEN reltablespace <> 0 THEN (SELECT property FROM placement WHERE id = c.oid) END,
+            -- A table's columns can be changed only while it stands apart from its type.
+            'type', CASE WHEN reloftype <> 0 THEN jsonb_build_object('binds', true,
+                'is', reloftype || (SELECT string_agg(concat(' ', attname, atttypid, '/', atttypmod, '/', attcollation), ''
+                    ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0),
+                'set', ' OF ' || reloftype::regtype, 'unset', ' NOT OF') END,
             'unlogged', CASE relpersistence WHEN 'u' THEN
                 '{"set": " SET UNLOGGED", "unset": " SET LOGGED"}'::jsonb END,
             'replica identity', CASE WHEN relkind IN ('r', 'p') AND own_identity IN ('f', 'n') THEN

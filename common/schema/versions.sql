@@ -4,6 +4,7 @@ WITH family (class, id, place, own, parts, mark) AS (
     SELECT c.tableoid, c.oid, relnamespace,
         concat(relname, relnamespace, ' ', relowner, relacl, reloptions, relpersistence, relreplident,
             relrowsecurity, relforcerowsecurity, relam, ' ', columns.versions,
+            nullif(reltablespace, 0), nullif(reloftype, 0),
             CASE relkind WHEN 'm' THEN c.xmin WHEN 'c' THEN (SELECT xmin FROM pg_type WHERE oid = reltype)
                 WHEN 'f' THEN (SELECT xmin FROM pg_foreign_table WHERE ftrelid = c.oid) END,
             (SELECT t.reloptions FROM pg_class t WHERE t.oid = c.reltoastrelid),
@@ -21,7 +22,7 @@ WITH family (class, id, place, own, parts, mark) AS (
             UNION ALL SELECT (oid, xmin)::text FROM pg_rewrite WHERE relhasrules AND ev_class = c.oid
             UNION ALL SELECT (oid, xmin)::text FROM pg_statistic_ext WHERE stxrelid = c.oid
             UNION ALL SELECT (indexrelid, indisvalid, indisreplident, indisclustered,
-                    (SELECT (relname, reloptions, relispartition) FROM pg_class
+                    (SELECT (relname, reloptions, relispartition, reltablespace) FROM pg_class
                         WHERE oid = indexrelid),
                     ARRAY(SELECT attstattarget FROM pg_attribute
                         WHERE indexprs IS NOT NULL AND attrelid = indexrelid ORDER BY attnum))::text
@@ -71,7 +72,9 @@ SELECT coalesce(string_agg(line, '' ORDER BY line COLLATE "C"), '')
 FROM family, format(E'%s/%s %s %s\n', class::regclass, id, to_hex(hashtextextended(concat(own, parts,
     (SELECT string_agg(d.xmin::text, ' ' ORDER BY objoid, objsubid) FROM pg_description d
         WHERE objoid = ANY (id || ARRAY(SELECT split_part(substr(part, 2), ',', 1)::oid
-            FROM unnest(parts) part)))), 0)), mark) line
+            FROM unnest(parts) part))),
+    (SELECT string_agg(l.xmin::text, ' ' ORDER BY objoid, objsubid, provider) FROM pg_seclabel l
+        WHERE objoid = id)), 0)), mark) line
 WHERE place NOT IN (SELECT oid FROM pg_namespace WHERE nspname ~ '^(pg_|information_schema$|pgs$|pgs_ddl$)')
     AND (class, id) NOT IN (SELECT classid, objid FROM pg_depend
         WHERE NOT $3 AND refclassid = 'pg_extension'::regclass AND deptype = 'e')

@@ -76,3 +76,25 @@ void versions_compare(const char *then, const char *now, VersionVisitor *visit, 
         free(after.id);
     }
 }
+
+char *versions_void_changed(const char *then, const char *now)
+{
+    Buf text = {0};
+
+    while (*then || *now) {
+        const int order = compare_ids(then, now);
+        const char *line = then;
+        const bool same = order == 0 && strncmp(then, now, strcspn(then, "\n") + 1) == 0;
+        const Entry before = order <= 0 ? take_entry(&then) : (Entry){0};
+        const Entry after = order >= 0 ? take_entry(&now) : (Entry){0};
+        const Entry *kept = order <= 0 ? &before : &after;
+
+        if (same)
+            buf_put(&text, line, (size_t) (then - line));
+        else
+            buf_printf(&text, "%s void %s\n", kept->id, kept->mark);
+        free(before.id);
+        free(after.id);
+    }
+    return buf_str(&text);
+}

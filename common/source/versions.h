@@ -23,4 +23,7 @@ typedef void VersionVisitor(const char *id, const char *mark_then, const char *m
 /* Calls the visitor for each family that differs. */
 void versions_compare(const char *then, const char *now, VersionVisitor *visit, void *context);
 
+/* `then`, in which each family that differs `now` has a version that none can have. Allocated. */
+char *versions_void_changed(const char *then, const char *now);
+
 #endif

@@ -50,8 +50,9 @@ static const char store_sql[] =
 /* It is stored as a step, and so takes its parameters as settings. */
 #define OF_THE_JOB "(job = current_setting('pgs.job')) IS TRUE"
 
-/* A materialized view's rows are not copied. */
-#define CONTENTS "'{" KEY_PROPERTIES ",contents}'"
+/* No copy brings a materialized view's rows, or puts anything in a tablespace. */
+#define AS_COPIED                                                                                  \
+    "(o.wanted #- '{" KEY_PROPERTIES ",contents}' #- '{" KEY_PROPERTIES ",tablespace}')"
 
 #define MIRRORS "(SELECT ddl = 'mirror' FROM " SQL_READINGS " WHERE " OF_THE_JOB ")"
 
@@ -62,8 +63,8 @@ static const char store_sql[] =
  */
 static const char adopt_sql[] =
     "UPDATE pgs.object o SET (applied, settled) = (SELECT CASE WHEN retyped"
-    "  THEN o.wanted || '{\"type_id\": \"0\"}' WHEN there THEN o.wanted #- " CONTENTS " END,"
-    "  there AND NOT retyped AND o.wanted #> " CONTENTS " IS NULL"
+    "  THEN o.wanted || '{\"type_id\": \"0\"}' WHEN there THEN " AS_COPIED " END,"
+    "  there AND NOT retyped AND o.wanted = " AS_COPIED
     "  FROM (SELECT CASE WHEN NOT current_setting('pgs.check_parts')::bool THEN true"
     "   WHEN o.wanted->>'kind' = 'LABEL' THEN EXISTS (SELECT FROM pg_enum"
     "    WHERE enumtypid = to_regtype(handle) AND enumlabel = o.wanted->>'name')"

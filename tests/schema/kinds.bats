@@ -323,3 +323,31 @@ VIEW public.v: role \"${APP}_late\" does not exist: GRANT SELECT ON TABLE public
     sync_job
     assert_same "TABLE m ORDER BY 1; $populated"
 }
+
+@test "tablespaces, security labels and an owner's lost rights are listed until they are as on the source" {
+    on_both "SET allow_in_place_tablespaces = on; CREATE TABLESPACE $APP OWNER $APP LOCATION ''"
+    app_sql "ALTER TABLE t SET TABLESPACE $APP"
+    sync_job
+    app_sql "CREATE INDEX i ON t (a) TABLESPACE $APP; REVOKE TRUNCATE ON t FROM $APP"
+    # No provider of labels comes with every server.
+    source_sql "INSERT INTO pg_seclabel VALUES ('t'::regclass, 'pg_class'::regclass, 2, 'anon', 'masked')"
+    sync_job
+    assert_contains "$(undone)" "ALTER TABLE public.t SET TABLESPACE $APP" "ALTER INDEX public.i SET TABLESPACE $APP" \
+        "REVOKE TRUNCATE ON TABLE public.t FROM $APP" "SECURITY LABEL FOR anon ON COLUMN public.t.a IS 'masked'"
+    source_sql "DELETE FROM pg_seclabel"
+    target_sql "ALTER TABLE t SET TABLESPACE $APP; ALTER INDEX i SET TABLESPACE $APP; REVOKE TRUNCATE ON t FROM $APP"
+    assert_mirrored
+}
+
+@test "typed tables follow their types, and a superuser's job takes an owner's rights away" {
+    PGS_TARGET=$TARGET_URL
+    app_sql "CREATE TYPE pair AS (id int, a text, gone int); CREATE TABLE early OF pair (PRIMARY KEY (id));
+        INSERT INTO early VALUES (1, 'one', 1)"
+    sync_job
+    app_sql "ALTER TYPE pair ADD ATTRIBUTE b int CASCADE; UPDATE early SET b = 2"
+    assert_mirrored
+    app_sql "ALTER TYPE pair DROP ATTRIBUTE gone CASCADE;
+        CREATE TABLE late OF pair (PRIMARY KEY (id)); REVOKE DELETE ON t FROM $APP"
+    assert_mirrored
+    assert_same
+}

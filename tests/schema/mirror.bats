@@ -166,3 +166,16 @@ sees_secret() {
     wait_until sees_secret
     assert_equal "$seen" 't|f'
 }
+
+@test "what is made just after a reading, and so is described, goes even if no reading ever saw it" {
+    sync_job
+    transaction_begin "$SOURCE_URL" "SET ROLE $PGS_JOB; INSERT INTO b VALUES (2)"
+    background "$PROJECT/run-pipeline.sh" resync a </dev/null >>"$JOB_LOG" 2>&1
+    local resync=$BACKGROUND_PID
+    wait_until job_logged 'the slot is waiting'
+    transaction_end "CREATE FUNCTION f() RETURNS text RETURN 'f'; ALTER TABLE a ALTER x SET DEFAULT f(); COMMIT"
+    background_wait "$resync"
+    assert_target "SELECT f()" f
+    migrate "DROP FUNCTION f CASCADE"
+    assert_mirrored
+}

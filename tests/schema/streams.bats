@@ -180,3 +180,29 @@ new_column_needs_a_rule() { # MODE
     pgs json --ddl follow --until now
     assert_source 'SELECT count(*) FROM pg_event_trigger' 0
 }
+
+@test "a first copy in an archive has no word of an omitted column" {
+    source_sql "CREATE TABLE u (hidden1 text DEFAULT 'hidden2', hidden3 int[] DEFAULT ARRAY[1, 2], id int PRIMARY KEY,
+            hidden4 text NOT NULL CONSTRAINT hidden5 CHECK (hidden4 <> 'hidden6'), n int CHECK (n > 0), hidden7 int);
+        ALTER TABLE u ALTER hidden1 SET STORAGE PLAIN, ALTER n SET STATISTICS 5; COMMENT ON COLUMN u.hidden1 IS 'hidden8';
+        INSERT INTO u (id, hidden4, n) VALUES (1, 'hidden9', 2)"
+    jq -n '{omit: ["public.u.hidden\(1, 3, 4, 7)"]}' >rules.json
+    pgs capture archive --until now --filter rules.json
+    run -1 grep -raoE 'hidden[0-9]' archive
+    pgs replay archive
+    assert_target "TABLE u; SELECT attstattarget FROM pg_attribute WHERE attrelid = 'u'::regclass AND attname = 'n';
+        SELECT conname FROM pg_constraint WHERE conrelid = 'u'::regclass AND contype = 'c'" $'1|2\n5\nu_n_check'
+}
+
+@test "a column that came and went between two captures costs a copy, and one that came back to its name stops a replay" {
+    pgs capture archive --until now
+    source_sql "ALTER TABLE t ADD brief text; UPDATE t SET brief = 'new'; UPDATE t SET email = brief;
+        ALTER TABLE t DROP brief"
+    pgs capture archive --until now
+    pgs replay archive
+    assert_target 'TABLE t' '1|new'
+    source_sql "ALTER TABLE t RENAME email TO mail; UPDATE t SET mail = 'newer'; ALTER TABLE t RENAME mail TO email"
+    pgs capture archive --until now
+    run -5 pgs replay archive
+    assert_target 'TABLE t' '1|new'
+}

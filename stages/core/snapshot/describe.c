@@ -9,6 +9,7 @@
 #include "schema/sql.h"
 #include "source/fingerprints.h"
 #include "source/trigger.h"
+#include "source/versions.h"
 
 enum {
     FAMILIES_A_FRAME = 50
@@ -140,6 +141,27 @@ static void enqueue_everything(Describer *d, const json_t *reading)
     free(rare);
 }
 
+/*
+ * The descriptions are later than the versions. What has changed in between must be described again
+ * by the next reading, even if it has been undone by then, or has come and gone.
+ */
+static void void_outdated_versions(json_t *reading, Conn *source)
+{
+    if (!*field_text(reading, "versions"))
+        return;
+
+    char *pulse = versions_read_pulse(source);
+    if (!field_is(reading, "pulse", pulse)) {
+        char *now = versions_read(source);
+        char *versions = versions_void_changed(field_text(reading, "versions"), now);
+
+        field_set(reading, "versions", versions);
+        free(versions);
+        free(now);
+    }
+    free(pulse);
+}
+
 void describe_reading(Writer *out, Conn *source, const Export *export, json_t *reading,
                       const WorkList *list)
 {
@@ -179,6 +201,8 @@ void describe_reading(Writer *out, Conn *source, const Export *export, json_t *r
         count = MIN((done < altered ? altered : json_array_size(d.queue)) - done, FAMILIES_A_FRAME);
         describe_some(&d, done, count, done < altered);
     }
+    if (json_array_size(d.queue) > 0)
+        void_outdated_versions(reading, source);
     query_run(source, "ROLLBACK", NO_PARAMS);
 
     json_array_extend(copied, json_object_get(reading, "deferred"));

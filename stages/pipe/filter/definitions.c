@@ -93,73 +93,120 @@ static void put_schema(Editor *e, const char *name)
     buf_free(&sql);
 }
 
-/* It belongs to the table's own step, and so never runs on a table that the target had before. */
-static void put_alteration(Editor *e, const Step *table, const char *verb, const char *name,
-                           const char *rest)
+/* Moves on to the next column or constraint of CREATE TABLE. The first call takes an empty span. */
+static bool next_element(const Editor *e, Span *element)
 {
-    char *table_name = sql_table_name(table->schema, table->name);
-    Step step = *table;
-    Buf sql = {0};
+    const size_t before =
+        element->to > 0 ? element->to : token_find(&e->sql, next_reference(e, 0), "(");
+    size_t depth = 0;
 
-    buf_printf(&sql, "ALTER TABLE %s %s ", table_name, verb);
-    sql_put_name(&sql, name);
-    buf_puts(&sql, rest);
-    step.parent = table->id;
-    step.kind = "the filtered form of";
-    step.sql = buf_str(&sql);
-    put_step(e, step);
-    buf_free(&sql);
-    free(table_name);
+    if (before >= token_find(&e->sql, next_reference(e, 0), ";") || token_is(&e->sql, before, ")"))
+        return false;
+    for (*element = (Span){before + 1, before + 1}; element->to < e->sql.count; element->to++) {
+        const size_t i = element->to;
+
+        if (depth == 0 && (token_is(&e->sql, i, ",") || token_is(&e->sql, i, ")")))
+            return element->from < i && name_at(e, element->from);
+        depth += token_is(&e->sql, i, "(") || token_is(&e->sql, i, "[");
+        depth -= token_is(&e->sql, i, ")") || token_is(&e->sql, i, "]");
+    }
+    return false;
 }
 
-/* One column or constraint of CREATE TABLE. */
-static void edit_element(Editor *e, const Step *table, size_t table_at, Span element)
+static bool keeps_element(Editor *e, Span element)
 {
+    const size_t table = next_reference(e, 0);
     const char *name = name_at(e, element.from);
     const Span rest = {element.from + 2, element.to};
-    const size_t used = find_column(e, table_at, rest, ALTERING);
+    const size_t used = find_column(e, table, rest, ALTERING);
+    const bool uses_omitted = find_column(e, table, rest, ACTION(RULE_OMIT)) < rest.to;
     const Sieve *sieve = oidmap_get(e->sieves, e->step.relation);
 
-    if (token_is(&e->sql, element.from, "CONSTRAINT")) {
-        if (used < rest.to && token_is(&e->sql, rest.from, "CHECK")) {
-            name = name_at(e, element.from + 1);
-            log_warning("left out check \"%s\", which uses filtered column \"%s\"", name,
-                        name_at(e, used));
-            put_alteration(e, table, "DROP CONSTRAINT IF EXISTS", name, "");
-        }
-        return;
+    if (token_is(&e->sql, element.from, "CONSTRAINT") || token_is(&e->sql, element.from, "NOT")) {
+        if (used >= rest.to || !token_is(&e->sql, rest.from, "CHECK"))
+            return !uses_omitted;
+        log_warning("left out check \"%s\", which uses filtered column \"%s\"",
+                    name_at(e, element.from + 1), name_at(e, used));
+        return false;
     }
 
-    const Rule *rule = rule_at(e, table_at, name);
-    if (rule && rule->action == RULE_OMIT)
-        put_alteration(e, table, "DROP COLUMN IF EXISTS", name, " CASCADE");
-    else if (rule && rule->action == RULE_NULL)
-        put_alteration(e, table, "ALTER COLUMN", name, " DROP NOT NULL");
-    else if (!rule && used < rest.to && token_find(&e->sql, rest.from, "GENERATED") < used &&
-             sieve && relation_column(sieve->relation, name) >= 0)
+    const Rule *rule = rule_at(e, table, name);
+    const bool computed = used < rest.to && token_find(&e->sql, rest.from, "GENERATED") < used;
+
+    if (!rule && computed && sieve && relation_column(sieve->relation, name) >= 0)
         findings_add(e->refusals, GRADE_FAIL,
                      xsprintf("column \"%s\" of table \"%s.%s\" is computed from filtered column "
                               "\"%s\", and would give it away",
                               name, e->step.schema, e->step.name, name_at(e, used)),
                      xstrdup("Give it a rule too."));
+    return !(rule && rule->action == RULE_OMIT) && !(computed && uses_omitted);
 }
 
-static void edit_table(Editor *e, const Step *table)
+static const char *end_of(const Editor *e, size_t index)
 {
-    const size_t table_at = next_reference(e, 0);
-    size_t depth = 0;
+    return e->sql.items[index].start + e->sql.items[index].len;
+}
 
-    for (size_t i = token_find(&e->sql, table_at, "("), from = i + 1; i < e->sql.count; i++) {
-        depth += token_is(&e->sql, i, "(") || token_is(&e->sql, i, "[");
-        depth -= token_is(&e->sql, i, ")") || token_is(&e->sql, i, "]");
-        if (depth > 1 || (depth == 1 && !token_is(&e->sql, i, ",")))
-            continue;
-        if (from + 1 < i && name_at(e, from))
-            edit_element(e, table, table_at, (Span){from, i});
-        if (depth == 0)
-            break;
-        from = i + 1;
+/* Appends the text up to `from`, and passes over that from there to `to`. */
+static void cut(Buf *sql, const char **copied_to, const char *from, const char *to)
+{
+    buf_put(sql, *copied_to, (size_t) (from - *copied_to));
+    *copied_to = to;
+}
+
+/* A table's step without a word of what is left out, newly allocated. */
+static char *trim_table(Editor *e)
+{
+    const char *copied_to = e->step.sql;
+    bool any_kept = false;
+    Buf sql = {0};
+
+    for (Span element = {0}; next_element(e, &element);) {
+        const bool takes_next_comma = !any_kept && token_is(&e->sql, element.to, ",");
+
+        if (keeps_element(e, element))
+            any_kept = true;
+        else
+            cut(&sql, &copied_to, e->sql.items[element.from - any_kept].start,
+                end_of(e, takes_next_comma ? element.to : element.to - 1));
     }
+
+    /* Further statements set the columns' storage and the like. */
+    for (size_t from = token_find(&e->sql, next_reference(e, 0), ";") + 1, to = 0;
+         (to = token_find(&e->sql, from, ";")) < e->sql.count; from = to + 1) {
+        const size_t table = next_reference(e, from);
+
+        if (table < to && find_column(e, table, (Span){from, to}, ACTION(RULE_OMIT)) < to)
+            cut(&sql, &copied_to, e->sql.items[from].start, end_of(e, to));
+    }
+    buf_puts(&sql, copied_to);
+    return buf_str(&sql);
+}
+
+/* Each step belongs to the table's, and so never runs on a table that the target had before. */
+static void relax_nulled_columns(Editor *e, const Step *table)
+{
+    char *table_name = sql_table_name(table->schema, table->name);
+
+    for (Span element = {0}; next_element(e, &element);) {
+        const char *name = name_at(e, element.from);
+        const Rule *rule = rule_at(e, next_reference(e, 0), name);
+        Step step = *table;
+        Buf sql = {0};
+
+        if (!rule || rule->action != RULE_NULL || token_is(&e->sql, element.from, "CONSTRAINT") ||
+            token_is(&e->sql, element.from, "NOT"))
+            continue;
+        buf_printf(&sql, "ALTER TABLE %s ALTER COLUMN ", table_name);
+        sql_put_name(&sql, name);
+        buf_puts(&sql, " DROP NOT NULL");
+        step.parent = table->id;
+        step.kind = "the filtered form of";
+        step.sql = buf_str(&sql);
+        put_step(e, step);
+        buf_free(&sql);
+    }
+    free(table_name);
 }
 
 static size_t count_hashed(const Editor *e, size_t table, Span span)
@@ -291,7 +338,7 @@ static void put_renamed(Editor *e)
     free(oidmap_put(&e->new_ids, e->step.id, id));
     if (step_is(e, "TABLE")) {
         free(oidmap_put(&e->target_schemas, e->step.id, xstrdup(landing.schema)));
-        edit_table(e, &step);
+        relax_nulled_columns(e, &step);
     }
     free(sql);
 }
@@ -319,9 +366,16 @@ void schema_filter_steps(const Rules *rules, Bytes unit, const OidMap *sieves, B
             check_foreign_key(&e);
         if (kept && step_is(&e, "TABLE ATTACH"))
             check_partition(&e);
+
+        char *trimmed = kept && step_is(&e, "TABLE") ? trim_table(&e) : NULL;
+        if (trimmed) {
+            tokens_free(&e.sql);
+            e.sql = tokens_read(e.step.sql = trimmed);
+        }
         if (kept)
             put_renamed(&e);
         tokens_free(&e.sql);
+        free(trimmed);
     }
     oidmap_clear(&e.new_ids, free);
     oidmap_clear(&e.target_schemas, free);

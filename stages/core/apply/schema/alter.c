@@ -9,6 +9,7 @@
 #include "order.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "property.h"
 #include "refusal.h"
 #include "successor.h"
 
@@ -19,52 +20,6 @@ typedef struct {
 
 /* Does what it can for one object. False if something is left. */
 typedef bool (*Pass)(const Alterer *, Object *);
-
-static json_t *properties_of(const json_t *description)
-{
-    return json_object_get(description, KEY_PROPERTIES);
-}
-
-/* The column's default on the target is not the wanted one, and is to be replaced or dropped. */
-static void note_wrong_default(Object *column)
-{
-    json_object_set_new(properties_of(column->applied), "default",
-                        json_pack("{ss}", "unset", " DROP DEFAULT"));
-}
-
-/* `way` is "set", "change" or "unset". */
-static bool run_property(const Alterer *a, Object *object, const char *name, const json_t *property,
-                         const char *way)
-{
-    const bool unsets = strcmp(way, "unset") == 0;
-    const bool following = a->editor->mode == DDL_FOLLOW;
-    const Edit edit = strcmp(name, "expression") == 0           ? EDIT_EXPRESSION
-                      : strcmp(name, "contents") == 0           ? EDIT_REFRESH
-                      : strcmp(name, "not null") == 0 && unsets ? EDIT_RELAX
-                                                                : EDIT_PROPERTY;
-    char *sql = description_complete(object->applied, field_text(property, way));
-    const Outcome outcome =
-        edit_run(a->editor, object, edit, sql,
-                 edit == EDIT_RELAX ? !following && a->editor->mode != DDL_MIRROR
-                                    : field_flag(property, "optional"));
-
-    /* Earlier changes lack the values that the column no longer computes. */
-    if (edit == EDIT_EXPRESSION && unsets && !following && outcome != OUTCOME_OPEN)
-        object_mark_stale(a->editor->target, object->root->id);
-    free(sql);
-    return outcome != OUTCOME_OPEN;
-}
-
-static bool unset_property(const Alterer *a, Object *object, const char *name)
-{
-    json_t *properties = properties_of(object->applied);
-    const json_t *property = json_object_get(properties, name);
-    const bool done = !property || run_property(a, object, name, property, "unset");
-
-    if (done)
-        json_object_del(properties, name);
-    return done;
-}
 
 static bool is_given_up(const Object *object)
 {
@@ -81,11 +36,11 @@ static bool drop(const Alterer *a, Object *object)
                            (object->at_once && a->editor->mode == DDL_MIRROR);
 
     if (stays)
-        return unset_property(a, object, "not null");
+        return property_unset(a->editor, object, "not null");
 
     /* No row needs a default, which would keep its function or sequence from going. */
     if (a->editor->mode == DDL_MIRROR && object_is(object, "COLUMN") && object->root->applied)
-        unset_property(a, object, "default");
+        property_unset(a->editor, object, "default");
 
     /* Until they are dropped, a table has its parts, and a column must do without values. */
     if (a->editor->mode == DDL_MIRROR && !by_itself && object->root->applied) {
@@ -93,12 +48,12 @@ static bool drop(const Alterer *a, Object *object)
         return false;
     }
     if (a->editor->mode == DDL_MIRROR && !with_root && !a->editor->caught_up &&
-        !unset_property(a, object, "not null"))
+        !property_unset(a->editor, object, "not null"))
         return false;
     if (by_itself && edit_run(a->editor, object, EDIT_DROP, field_text(object->applied, "drop"),
                               false) == OUTCOME_OPEN) {
         if (is_given_up(object))
-            unset_property(a, object, "not null");
+            property_unset(a->editor, object, "not null");
         return false;
     }
     json_object_clear(object->given_up);
@@ -109,11 +64,6 @@ static bool drop(const Alterer *a, Object *object)
 
 static bool take_away(const Alterer *a, Object *object)
 {
-    const char *name = NULL;
-    json_t *property = NULL;
-    void *next = NULL;
-    bool done = true;
-
     if (!object->wanted)
         return !object->applied || drop(a, object);
 
@@ -121,16 +71,7 @@ static bool take_away(const Alterer *a, Object *object)
     if (object->applied &&
         !field_is(object->applied, "type_id", field_text(object->wanted, "type_id")))
         json_object_set_new(object->applied, "fresh", json_true());
-    json_object_foreach_safe(properties_of(object->applied), next, name, property)
-    {
-        const json_t *wanted = json_object_get(properties_of(object->wanted), name);
-
-        /* An owned sequence would go wherever its table does, and nowhere else. */
-        if (!wanted || (a->editor->mode == DDL_MIRROR && strcmp(name, "owned by") == 0 &&
-                        !json_equal(wanted, property)))
-            done &= unset_property(a, object, name);
-    }
-    return done;
+    return properties_take_away(a->editor, object);
 }
 
 /* The wanted description, but for what has yet to be done. */
@@ -287,7 +228,7 @@ static bool add_column(const Alterer *a, Object *column)
     if (outcome != OUTCOME_OPEN) {
         note_creation(column, outcome == OUTCOME_DONE);
         json_object_set_new(column->applied, "fresh", json_true());
-        note_wrong_default(column);
+        property_note_wrong_default(column);
     }
     buf_free(&sql);
     return outcome != OUTCOME_OPEN;
@@ -351,23 +292,15 @@ static bool retype(const Alterer *a, Object *column)
         json_object_del(properties_of(column->applied), "storage");
         json_object_del(properties_of(column->applied), "compression");
         if (has_default)
-            note_wrong_default(column);
+            property_note_wrong_default(column);
     }
     free(sql);
     return done;
 }
 
-static bool property_is_same(const json_t *a, const json_t *b)
-{
-    const char *key = json_object_get(b, "is") ? "is" : "set";
-    return a && json_equal(json_object_get(a, key), json_object_get(b, key));
-}
-
 static bool build(const Alterer *a, Object *object)
 {
     const Object *root = object->root;
-    const char *name = NULL;
-    json_t *property = NULL;
 
     if (!object->wanted)
         return !object->applied || take_away(a, object);
@@ -380,19 +313,8 @@ static bool build(const Alterer *a, Object *object)
     if (object->blocked || (!object->applied && !create(a, object)) || !retype(a, object))
         return false;
 
-    bool done = take_away(a, object);
-    json_object_foreach(properties_of(object->wanted), name, property)
-    {
-        const json_t *had = json_object_get(properties_of(object->applied), name);
-
-        if (property_is_same(had, property) ||
-            run_property(a, object, name, property,
-                         had && json_object_get(property, "change") ? "change" : "set"))
-            json_object_set(properties_of(object->applied), name, property);
-        else
-            done = false;
-    }
-    return done;
+    const bool cleared = take_away(a, object);
+    return properties_give(a->editor, object) && cleared;
 }
 
 /* Returns an object that has failed for good, or NULL. */
@@ -472,7 +394,8 @@ bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
     if (!failed)
         failed = run_pass(&a, rename_object);
     block_misplaced(objects);
-    editor->keeps_order = editor->mode == DDL_MIRROR && order_matters(objects);
+    editor->keeps_order =
+        (editor->mode == DDL_MIRROR && order_matters(objects)) || properties_bind(objects);
     if (!failed && editor->keeps_order)
         run_pass(&a, build);
     editor->keeps_order = false;

@@ -301,8 +301,10 @@ static bool can_do_without(const Editor *editor, const Object *object, Edit edit
            !needs_for_rows(editor->target, object, edit, sql);
 }
 
-static Outcome give_up(Object *object, const char *sql, const char *reason)
+Outcome edit_leave(Editor *editor, Object *object, Edit edit, const char *sql, const char *reason)
 {
+    if (namesake_shows(editor->target, object, edit, sql))
+        return OUTCOME_MOOT;
     field_set(object->given_up, sql, reason);
     return OUTCOME_OPEN;
 }
@@ -325,9 +327,7 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
         return OUTCOME_MOOT;
 
     if (edit == EDIT_CREATE && *field_text(object->wanted, "by_hand"))
-        return namesake_shows(editor->target, object, edit, sql)
-                   ? OUTCOME_MOOT
-                   : give_up(object, sql, field_text(object->wanted, "by_hand"));
+        return edit_leave(editor, object, edit, sql, field_text(object->wanted, "by_hand"));
 
     char *first = parent ? partitions_conforming_sql(editor->target, object, parent) : NULL;
     const bool unchecked = is_validated_later(editor, object, edit);
@@ -376,7 +376,7 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
     object->waits |= editor->mode == DDL_MIRROR && !editor->caught_up && !object->at_once &&
                      policy_lets_wait(object, edit) && !error_is(result, NO_PRIVILEGE);
     if (can_do_without(editor, object, edit, sql, result, optional)) {
-        give_up(object, sql, error_text(result));
+        field_set(object->given_up, sql, error_text(result));
         editor->has_given_up |= edit == EDIT_DROP || edit == EDIT_RENAME;
         PQclear(result);
         return OUTCOME_OPEN;

@@ -17,7 +17,7 @@ typedef struct {
     bool puts_off;     /* foreign keys can be validated beside the stream */
     bool caught_up;    /* all its tables have come to where the descriptions were taken */
     bool progress;     /* something has been done since this was last cleared */
-    bool keeps_order;  /* of inherited columns; given up when nothing else can be done */
+    bool keeps_order;  /* some things are held back, until nothing else can be done */
     bool urgent;       /* values would be altered if they came before the user has acted */
     bool has_given_up; /* a drop or a rename, and so a name is still taken */
     Buf asked;         /* SQL for the user to run */
@@ -32,6 +32,9 @@ typedef enum {
 /* An empty statement is moot. An `optional` one is given up if it fails, unless it takes a right
  * away. */
 Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, bool optional);
+
+/* Gives up a statement that is for the user to run, unless the target is so already. */
+Outcome edit_leave(Editor *editor, Object *object, Edit edit, const char *sql, const char *reason);
 
 /* As query_try(), but an error leaves the transaction usable, and a passing fault exits. */
 PGresult *edit_try(Conn *target, const char *sql);
