@@ -8,6 +8,7 @@ load lib/harness
 SEED=${PGS_TEST_SEED:-1}
 ROUNDS=${PGS_TEST_ROUNDS:-4}
 BATCH_SIZES=(1kB 16kB 4MB)
+SLICED=16kB # these batches go in small slices, behind a reader
 
 # The job's own target gets the changes unbatched. Each batch size has a target of its own.
 setup() {
@@ -27,7 +28,7 @@ target_for() { # BATCH_SIZE
 
 # The sides are compared after every round, before later changes can cover a mistake.
 check_property() { # TABLES KINDS
-    local round size
+    local round size reading
     for ((round = 1; round <= ROUNDS; round++)); do
         echo "seed $SEED, round $round"
         source_sql "SELECT setseed(sin($SEED * 1000 + $round)) \gset
@@ -37,8 +38,11 @@ check_property() { # TABLES KINDS
         assert_same
         for size in "${BATCH_SIZES[@]}"; do
             echo "batches of $size"
+            reading=()
+            [[ $size != "$SLICED" ]] || reading=(--read-ahead always --readers 1)
             pgs-batch --batch-size "$size" <changes |
-                pgs-apply --target "$(target_for "$size")" 2>&1 >/dev/null | tee -a "$size.log"
+                pgs-apply --target "$(target_for "$size")" "${reading[@]}" 2>&1 >/dev/null |
+                tee -a "$size.log"
             TARGET_URL=$(target_for "$size") assert_same
         done
     done

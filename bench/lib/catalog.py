@@ -7,6 +7,7 @@ NAMES = [
     "catchup_bulk",
     "catchup_keyless",
     "catchup_distant",
+    "catchup_slow_storage",
     "first_copy",
     "verify",
     "cutover",

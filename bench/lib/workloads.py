@@ -49,6 +49,19 @@ class Ledger:
 
 
 @dataclass
+class Orders:
+    rows: int = scaled(600_000, least=100)
+    transactions: int = scaled(3_000)
+
+    def fill(self, source: Database) -> None:
+        source.load("orders.sql")
+        source.sql(f"CALL fill({self.rows})")
+
+    def write(self, source: Database) -> None:
+        repeat(source, self.transactions, f"CALL sell({self.rows})")
+
+
+@dataclass
 class Pgbench:
     transactions: int = scaled(100_000)
 

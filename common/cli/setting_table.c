@@ -47,6 +47,11 @@ static const SettingInfo table[SETTING_COUNT] = {
     [SET_BATCH_SIZE] =
         {"batch-size", TYPE_SIZE, "SIZE", "2MB",
          "how much to apply or deliver at a time; run doubles the default for a distant target"},
+    [SET_READERS] =
+        {"readers", TYPE_LIMIT, "N", "16",
+         "the most sessions that read the target's pages ahead of the writer; 0 for none"},
+    [SET_READ_AHEAD] = {"read-ahead", TYPE_CHOICE, "auto|always", "auto",
+                        "use readers only while the writer waits on reads, or for every batch"},
     [SET_CHUNK_SIZE] = {"chunk-size", TYPE_SIZE, "SIZE", "256MB",
                         "the most WAL to decode at a time when reading a backlog through SQL"},
     [SET_WALSENDER_ONLY] = {"walsender-only", TYPE_SWITCH, NULL, NULL,

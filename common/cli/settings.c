@@ -68,12 +68,12 @@ static bool parse_choice(const char *word, const char *choices, int64_t *index)
 }
 
 /* Programs that write JSON may spell 4 as 4.0. But "1.000" is a thousand to many people. */
-static bool parse_count(const char *text, int64_t *number)
+static bool parse_count(const char *text, int64_t least, int64_t *number)
 {
     const char *rest = text + strspn(text, "0123456789");
 
-    *number = !*rest || strcmp(rest, ".0") == 0 ? strtoll(text, NULL, 10) : 0;
-    return *number > 0 && *number <= LARGEST_COUNT;
+    *number = rest > text && (!*rest || strcmp(rest, ".0") == 0) ? strtoll(text, NULL, 10) : -1;
+    return *number >= least && *number <= LARGEST_COUNT;
 }
 
 /* Returns NULL for a good --until, or else what was expected, as nearly as the text tells. */
@@ -102,8 +102,8 @@ static const char *parse_until(const char *text)
 static const char *parse_value(const SettingInfo *info, const char *text, int64_t *number)
 {
     const size_t len = strlen(text);
-    const bool numeric =
-        info->type == TYPE_COUNT || info->type == TYPE_SIZE || info->type == TYPE_DURATION;
+    const bool numeric = info->type == TYPE_COUNT || info->type == TYPE_LIMIT ||
+                         info->type == TYPE_SIZE || info->type == TYPE_DURATION;
     Lsn lsn = LSN_NONE;
 
     *number = 0;
@@ -120,7 +120,9 @@ static const char *parse_value(const SettingInfo *info, const char *text, int64_
         *number %= 2;
         return NULL;
     case TYPE_COUNT:
-        return parse_count(text, number) ? NULL : "a whole number from 1 to 1000000";
+        return parse_count(text, 1, number) ? NULL : "a whole number from 1 to 1000000";
+    case TYPE_LIMIT:
+        return parse_count(text, 0, number) ? NULL : "a whole number from 0 to 1000000";
     case TYPE_SIZE:
         return size_parse(text, number) && *number > 0 ? NULL : "a size such as 64kB or 4MB";
     case TYPE_DURATION:

@@ -42,6 +42,8 @@ typedef enum {
     SET_FAILOVER,
     SET_PG_DUMP,
     SET_BATCH_SIZE,
+    SET_READERS,
+    SET_READ_AHEAD,
     SET_CHUNK_SIZE,
     SET_WALSENDER_ONLY,
     SET_TIMEOUT,
@@ -87,6 +89,7 @@ typedef enum {
     TYPE_LIST,   /* may be repeated; the items are joined by newlines */
     TYPE_SWITCH,
     TYPE_COUNT,
+    TYPE_LIMIT, /* a count that may be 0 */
     TYPE_SIZE,
     TYPE_DURATION,
     TYPE_CHOICE, /* one of the words in `argument`, between bars */

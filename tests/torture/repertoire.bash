@@ -27,7 +27,7 @@ draw() { # CHOICE...
 
 kill_stage() {
     local pid
-    draw "${STREAMING_STAGES[@]}" bash
+    draw "${STREAMING_STAGES[@]}" bash pgs-read-ahead
     pid=$(stage_pid "$DRAWN" | sed -n 1p) && kill -KILL "$pid" 2>/dev/null || return "$MISSED"
 }
 
@@ -60,7 +60,7 @@ terminate_source_backend() {
 }
 
 terminate_target_backend() {
-    draw pgs-apply pgs-job
+    draw pgs-apply pgs-job pgs-read-ahead
     terminate "$TARGET_URL" "$DRAWN"
 }
 

@@ -29,6 +29,7 @@ report() { # LINE
     local struck=() fault outcome done=0 started=$SECONDS
     # With chunks this small, the backlog that a fault leaves is read through SQL.
     export PGS_BATCH_SIZE=16kB PGS_CHUNK_SIZE=256kB PGS_TEE=$PWD/changes
+    export PGS_READ_AHEAD=always PGS_READERS=2
     target_sql "ALTER DATABASE $PGS_JOB SET synchronous_commit = off"
     bank_follow
     load_start "$TIME_LIMIT"

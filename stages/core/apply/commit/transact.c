@@ -5,10 +5,9 @@
 
 #include "base/io.h"
 #include "base/mem.h"
+#include "core/apply/ahead/readahead.h"
 #include "core/apply/rows/advance.h"
 #include "core/apply/rows/explain.h"
-#include "core/apply/rows/ordered.h"
-#include "core/apply/rows/setwise.h"
 #include "core/apply/schema/follow.h"
 #include "core/apply/schema/undone.h"
 #include "format/receipt.h"
@@ -30,6 +29,7 @@ struct Transactor {
     Applier *applier;
     Batch batch;
     Pipeline pipeline;
+    ReadAhead ahead;
     Problem problem;
     bool open; /* the target's transaction holds earlier pieces */
     bool may_refuse_commit;
@@ -49,6 +49,7 @@ Transactor *transactor_new(Applier *applier)
     t->applier = applier;
     t->pipeline.conn = applier->target;
     t->store_position.sql = applier->beside == LSN_NONE ? position_advance_sql : tables_advance_sql;
+    t->ahead = readahead_new(applier->settings);
     t->rechecks = rechecks_new();
     return t;
 }
@@ -62,6 +63,7 @@ static void close_transaction(Transactor *t)
 void transactor_free(Transactor *t)
 {
     close_transaction(t);
+    readahead_free(&t->ahead);
     batch_free(&t->batch);
     problem_set(&t->problem, NULL, NULL);
     free(t->pipeline.queue);
@@ -248,10 +250,7 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
     if (enter_sql)
         pipeline_send(pipeline, enter_sql, NO_PARAMS, ANY_COUNT);
     rechecks_send_early(&t->rechecks, pipeline, range);
-    if (plan)
-        setwise_send(pipeline, range->items, plan);
-    else
-        ordered_send(pipeline, range->items, range->item_count);
+    readahead_write(&t->ahead, pipeline, range, plan);
     rechecks_send(&t->rechecks, pipeline, range);
     advance_send(pipeline, range);
     if (whole)

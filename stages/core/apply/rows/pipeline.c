@@ -63,6 +63,7 @@ void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int
         return;
     if (!form->name[0]) {
         (void) snprintf(form->name, sizeof form->name, "s%" PRIu64, ++serial);
+        pipeline->prepared++;
         log_debug("preparing %s", form->sql);
         expect(pipeline, PQsendPrepare(pg, form->name, form->sql, 0, NULL),
                (Expectation){.rows = ANY_COUNT,

@@ -29,7 +29,8 @@ typedef struct {
     Expectation *queue;
     size_t queued;
     size_t queued_bytes;
-    int64_t found; /* by the last statement, if it was one with COUNT_FOR_NEXT */
+    uint64_t prepared; /* statements so far */
+    int64_t found;     /* by the last statement, if it was one with COUNT_FOR_NEXT */
     bool failed;
     Expectation unmet;
     int64_t rows;    /* that it touched instead */

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "arrays.h"
 #include "base/mem.h"
 #include "binary.h"
 #include "copyin.h"
-#include "format/builtin.h"
 #include "ordered.h"
 
 enum {
@@ -13,15 +13,7 @@ enum {
     LARGEST_IN_A_SET = 1 << 20, /* a larger row goes alone, and is copied about less */
 };
 
-/* A chain of changes to one row, to be applied as one. */
-typedef struct {
-    uint64_t order;       /* by round, then action, then statement */
-    Statement *statement; /* NULL for a truncate */
-    uint32_t first;
-    uint32_t last;
-} Operation;
-
-static Row operation_row(const Operation *operation, const Item *items)
+Row operation_row(const Operation *operation, const Item *items)
 {
     const Change first = item_change(&items[operation->first]);
     const Change last = item_change(&items[operation->last]);
@@ -88,9 +80,9 @@ static void sort_operations(Operation *operations, size_t count)
     free(unsorted);
 }
 
-/* Returns how many operations there are. */
-static size_t list_operations(const Item *items, const Plan *plan, Operation *operations)
+Operation *setwise_list(const Item *items, const Plan *plan, size_t *listed)
 {
+    Operation *operations = xcalloc(plan->count, sizeof *operations);
     bool *folded = xcalloc(plan->count, sizeof *folded);
     size_t count = 0;
 
@@ -115,7 +107,8 @@ static size_t list_operations(const Item *items, const Plan *plan, Operation *op
     }
     free(folded);
     sort_operations(operations, count);
-    return count;
+    *listed = count;
+    return operations;
 }
 
 /* COPY saves about a microsecond a row, but cannot be pipelined: it costs three round trips. */
@@ -166,38 +159,19 @@ static void send_copy(Pipeline *pipeline, const Operation *set, size_t count, co
     buf_free(&tuples);
 }
 
-/* Each argument becomes a text[] in binary form, which needs no escaping. */
 static void send_arrays(Pipeline *pipeline, const Operation *set, size_t count, const Item *items)
 {
     Form *form = &set->statement->many;
-    const size_t width = form->argument_count;
-    Buf *arrays = xcalloc(width, sizeof *arrays);
-    const char **values = xcalloc(width, sizeof *values);
-    int *lengths = xcalloc(width, sizeof *lengths);
-    const uint32_t header[] = {1 /* dimension */, 1 /* may hold NULL */, TEXT_OID, (uint32_t) count,
-                               1 /* lower bound */};
+    Arrays arrays = arrays_new(form->argument_count);
 
-    for (size_t k = 0; k < width; k++) {
-        for (size_t i = 0; i < LENGTH(header); i++)
-            buf_put_u32(&arrays[k], header[i]);
-    }
     for (size_t i = 0; i < count; i++) {
         const Row row = operation_row(&set[i], items);
-        for (size_t k = 0; k < width; k++)
-            value_put(&arrays[k], argument_value(&form->arguments[k], &row));
+        arrays_add(&arrays, form, &row);
     }
-    for (size_t k = 0; k < width; k++) {
-        values[k] = (const char *) arrays[k].data;
-        lengths[k] = (int) arrays[k].len;
-    }
-
-    pipeline_send_form(pipeline, form, (Params){values, (int) width}, lengths,
+    arrays_finish(&arrays);
+    pipeline_send_form(pipeline, form, (Params){arrays.values, (int) arrays.width}, arrays.lengths,
                        (Expectation){.rows = (int64_t) count, .statement = set->statement});
-    for (size_t k = 0; k < width; k++)
-        buf_free(&arrays[k]);
-    free(lengths);
-    free((void *) values);
-    free(arrays);
+    arrays_free(&arrays);
 }
 
 static bool can_join_a_set(const Operation *operation, const Item *items)
@@ -221,19 +195,27 @@ static void send_set(Pipeline *pipeline, const Operation *set, size_t count, con
     }
 }
 
-void setwise_send(Pipeline *pipeline, const Item *items, const Plan *plan)
+/* To cut such a set in two would double its cost. */
+static bool scans_table(const Operation *set)
 {
-    Operation *operations = xcalloc(plan->count, sizeof *operations);
-    const size_t count = list_operations(items, plan, operations);
+    return set->statement && set->statement->action != ACTION_INSERT &&
+           !set->statement->table->target->indexed;
+}
 
-    for (size_t start = 0, end = 0; start < count && !pipeline->failed; start = end) {
+size_t setwise_send(Pipeline *pipeline, const Item *items, const Operation *operations,
+                    size_t count, size_t wanted)
+{
+    size_t end = 0;
+
+    for (size_t start = 0; start < wanted && !pipeline->failed; start = end) {
         const Operation *set = &operations[start];
+        const size_t limit = scans_table(set) ? count : wanted;
 
         end = start + 1;
-        while (end < count && operations[end].order == set->order && can_join_a_set(set, items) &&
+        while (end < limit && operations[end].order == set->order && can_join_a_set(set, items) &&
                can_join_a_set(&operations[end], items))
             end++;
         send_set(pipeline, set, end - start, items);
     }
-    free(operations);
+    return end;
 }

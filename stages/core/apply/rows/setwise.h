@@ -9,7 +9,25 @@
 #include "format/plan.h"
 #include "pipeline.h"
 
-/* The items' tables must be described, and have no triggers that would fire. */
-void setwise_send(Pipeline *pipeline, const Item *items, const Plan *plan);
+/* A chain of changes to one row, to be applied as one. */
+typedef struct {
+    uint64_t order;       /* by round, then action, then statement */
+    Statement *statement; /* NULL for a truncate */
+    uint32_t first;
+    uint32_t last;
+} Operation;
+
+/*
+ * The operations in their order, newly allocated. The items' tables must be described, and have no
+ * triggers that would fire.
+ */
+Operation *setwise_list(const Item *items, const Plan *plan, size_t *listed);
+
+/* Sends the first `wanted` of them, or more if a set must stay whole. Returns how many. */
+size_t setwise_send(Pipeline *pipeline, const Item *items, const Operation *operations,
+                    size_t count, size_t wanted);
+
+/* Valid as long as row_of()'s result. */
+Row operation_row(const Operation *operation, const Item *items);
 
 #endif

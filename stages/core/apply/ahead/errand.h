@@ -1,0 +1,45 @@
+/*
+ * What the writer asks of a reader: a few changes of one kind to one table. It says all that the
+ * reader must know, so that any reader can take any errand.
+ */
+#ifndef PGS_APPLY_ERRAND_H
+#define PGS_APPLY_ERRAND_H
+
+#include "core/apply/rows/statement.h"
+
+enum {
+    ERRAND_ROWS = 16,
+    LARGEST_ERRAND = 64 * 1024,
+};
+
+typedef struct {
+    uint64_t place; /* of its last change, among all that the writer has had */
+    FrameKind kind;
+    Bytes outline; /* of the table; see outline_parse() */
+    Bytes rows;    /* a tuple of the key and a tuple of the values, for each */
+} Errand;
+
+/* One of the stream's columns, as in TargetColumn. `equals` is empty unless it helps find rows. */
+typedef struct {
+    const char *name;
+    const char *type;
+    const char *equals;
+} OutlineColumn;
+
+typedef struct {
+    const char *name;
+    bool partitioned;
+    OutlineColumn *columns; /* newly allocated; the strings borrow from the errand */
+    size_t column_count;
+} Outline;
+
+/* Empties `out`, and starts an errand in it. The table must be described. */
+void errand_start(Buf *out, const Table *table, FrameKind kind, uint64_t place);
+
+/* Leaves out what is too large to be in an index, and the whole row if there is no room. */
+void errand_add(Buf *out, const Table *table, const Row *row);
+
+Errand errand_parse(Bytes message);
+Outline outline_parse(Bytes outline);
+
+#endif
