@@ -1,6 +1,7 @@
 #include "ordered.h"
 
 #include "copyin.h"
+#include "pg/usercode.h"
 
 enum {
     TEXT_KEPT = 1 << 20
@@ -48,6 +49,15 @@ void ordered_send_row(Pipeline *pipeline, Statement *statement, const Row *row,
     buf_reset(&text, TEXT_KEPT);
 }
 
+/* Emptying tables leaves the path that users' functions need for the changes that follow. */
+static void send_truncate(Pipeline *pipeline, const Item *item)
+{
+    pipeline_check(pipeline, empty_tables(pipeline->conn, item->tables, item->table_count),
+                   (Expectation){.rows = ANY_COUNT, .frame = item->frame});
+    if (!pipeline->failed && item->tables[0]->target->may_run_usercode)
+        pipeline_send(pipeline, usercode_enter_sql(pipeline->conn), NO_PARAMS, ANY_COUNT);
+}
+
 void ordered_send(Pipeline *pipeline, const Item *items, size_t count)
 {
     for (const Item *item = items; item < items + count && !pipeline->failed; item++) {
@@ -62,8 +72,7 @@ void ordered_send(Pipeline *pipeline, const Item *items, size_t count)
             ordered_send_row(pipeline, statement_for(item->table, action_of(row.kind), &row), &row,
                              item->frame);
         } else if (item->table_count > 0 && pipeline_finish(pipeline)) {
-            pipeline_check(pipeline, empty_tables(pipeline->conn, item->tables, item->table_count),
-                           (Expectation){.rows = ANY_COUNT, .frame = item->frame});
+            send_truncate(pipeline, item);
         }
     }
 }
