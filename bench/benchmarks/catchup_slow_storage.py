@@ -70,7 +70,7 @@ def run() -> Iterator[Row]:
                 disk.set(0)
                 return seconds
 
-        contenders = pgs, pending.time_built_in
+        contenders: list[Callable[[Database], float]] = [pgs, pending.time_built_in]
         ours, theirs = alternate(*(partial(timed, each, DELAY_US) for each in contenders))
         yield Row(label(DELAY_US), "s", ours, BUILT_IN, theirs, times_better(8), charted=True)
 
