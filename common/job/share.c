@@ -7,6 +7,13 @@
 #include "schema/description.h"
 #include "schema/rename.h"
 #include "source/publication.h"
+#include "store/neighbours.h"
+
+typedef struct {
+    const OidMap *tables; /* the job's, as PublishedTable */
+    bool everything;      /* it stands for the whole database, less what its filter leaves out */
+    bool alone;           /* and nothing else has a reason to be on the target */
+} Share;
 
 static const PublishedTable *published(const Share *share, const CatalogObject *table)
 {
@@ -159,14 +166,15 @@ static void spare_the_targets_own(const Catalog *source, Catalog *target)
     }
 }
 
-void share_apply(const Share *share, Catalog *source, Catalog *target, Conn *conn)
+/* Makes the source's catalog into what the target should have, and has both ignore the rest. */
+static void narrow(const Share *share, Catalog *source, Catalog *target, Conn *conn)
 {
     for (CatalogObject *o = source->objects; o < source->objects + source->count; o++) {
         const Rule *rule = rule_of(rules_of(conn->settings), o);
 
         o->ignored = is_left_out(rules_of(conn->settings), share, o);
         if (rule && rule->action == RULE_NULL)
-            remove_property(o, "NOT NULL");
+            remove_property(o, "not null");
     }
     forget_public(rules_of(conn->settings), source, target);
     if (share->everything)
@@ -176,4 +184,59 @@ void share_apply(const Share *share, Catalog *source, Catalog *target, Conn *con
     rename_as_landed(source, conn);
     if (!share->alone)
         spare_the_targets_own(source, target);
+}
+
+/* A role that only one side has, and that the job logs in with, has its rights for the job. */
+static Catalog read_side(Conn *conn, Conn *other, Conn *target)
+{
+    char *database = query_text(target, "SELECT current_database()", NO_PARAMS);
+    char *role = query_text(conn, "SELECT session_user", NO_PARAMS);
+    const bool shared =
+        query_run(other, "SELECT FROM pg_roles WHERE rolname = $1", PARAMS(role)) > 0;
+    const Catalog catalog = catalog_read(
+        conn, &(CatalogTerms){MIN(conn->version, other->version), database, shared ? NULL : role});
+
+    free(role);
+    free(database);
+    return catalog;
+}
+
+Schemas share_compare(Conn *source, Conn *target, const Job *job, const Scope *scope)
+{
+    OidMap tables = publication_describe(source, job->publication, scope->published);
+    const Share share = {&tables, scope->unabridged,
+                         scope->whole && neighbours_count_jobs(target) == 1};
+    Schemas schemas = {.fingerprint = catalog_fingerprint(source)};
+
+    schemas.wanted = read_side(source, target, target);
+    schemas.present = read_side(target, source, target);
+    narrow(&share, &schemas.wanted, &schemas.present, target);
+    schemas.differences = differences_find(&schemas.wanted, &schemas.present, target);
+    oidmap_clear(&tables, published_table_free);
+    return schemas;
+}
+
+void share_free(Schemas *schemas)
+{
+    differences_free(&schemas->differences);
+    catalog_free(&schemas->present);
+    catalog_free(&schemas->wanted);
+    free(schemas->fingerprint);
+    schemas->fingerprint = NULL;
+}
+
+bool share_has_changed(const Schemas *schemas, Conn *source, Conn *target)
+{
+    char *fingerprint = schemas->fingerprint ? catalog_fingerprint(source) : NULL;
+    const bool touched = fingerprint && strcmp(fingerprint, schemas->fingerprint) != 0;
+
+    free(fingerprint);
+    if (!touched)
+        return false;
+
+    Catalog now = read_side(source, target, target);
+    const bool changed = catalog_has_changed(&schemas->wanted, &now);
+
+    catalog_free(&now);
+    return changed;
 }

@@ -1,20 +1,22 @@
-/* The share of a schema that is a job's business, and the names that its filter gives to that. */
+/* Compares the share of the two schemas that is a job's business, under the target's names. */
 #ifndef PGS_JOB_SHARE_H
 #define PGS_JOB_SHARE_H
 
-#include "base/oidmap.h"
-#include "schema/catalog.h"
+#include "job/scope.h"
+#include "schema/difference.h"
 
 typedef struct {
-    const OidMap *tables; /* the job's, as PublishedTable */
-    bool everything;      /* it stands for the whole database, less what its filter leaves out */
-    bool alone;           /* and nothing else has a reason to be on the target */
-} Share;
+    Catalog wanted; /* the source's */
+    Catalog present;
+    Differences differences;
+    char *fingerprint; /* the source's, from before it was read */
+} Schemas;
 
-/*
- * Makes the source's catalog into what the target should have, and has both ignore the rest. A job
- * of some tables has those, their parts, and whatever these need. `conn` is only asked to quote.
- */
-void share_apply(const Share *share, Catalog *source, Catalog *target, Conn *conn);
+/* A job of some tables has those, their parts, and whatever these need. */
+Schemas share_compare(Conn *source, Conn *target, const Job *job, const Scope *scope);
+void share_free(Schemas *schemas);
+
+/* True if the source's schema is no longer the one that was compared. */
+bool share_has_changed(const Schemas *schemas, Conn *source, Conn *target);
 
 #endif

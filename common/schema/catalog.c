@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "pg/error.h"
 #include "schema/sql.h"
 
 enum {
@@ -11,7 +12,10 @@ enum {
     FIELD_VALUE,
     FIELD_SET,
     FIELD_UNSET,
+    FIELD_CHANGE,
     FIELD_PROBE,
+    FIELD_MADE,
+    FIELD_MINOR,
     FIELD_RANK,
     FIELD_ID,
     FIELD_PARENT,
@@ -21,6 +25,10 @@ enum {
     FIELD_RELATION,
     FIELD_RESTRICTS,
     FIELD_NEEDS, /* ids between blanks */
+};
+
+enum {
+    MOST_TRIES = 3
 };
 
 static const char *field(const PGresult *rows, int row, int column)
@@ -57,9 +65,10 @@ const Fact *catalog_property(const CatalogObject *object, const char *name)
 static void take_row(Catalog *catalog, int row)
 {
     const PGresult *rows = catalog->rows;
-    const Fact fact = {field(rows, row, FIELD_PROPERTY), PQgetvalue(rows, row, FIELD_VALUE),
-                       field(rows, row, FIELD_SET), field(rows, row, FIELD_UNSET),
-                       field(rows, row, FIELD_PROBE)};
+    const Fact fact = {field(rows, row, FIELD_PROPERTY),   PQgetvalue(rows, row, FIELD_VALUE),
+                       field(rows, row, FIELD_SET),        field(rows, row, FIELD_UNSET),
+                       field(rows, row, FIELD_CHANGE),     field(rows, row, FIELD_PROBE),
+                       result_bool(rows, row, FIELD_MADE), result_bool(rows, row, FIELD_MINOR)};
 
     if (fact.name && catalog->count > 0) {
         CatalogObject *object = &catalog->objects[catalog->count - 1];
@@ -100,15 +109,35 @@ static void link_object(const Catalog *catalog, CatalogObject *object, int row)
     free(ids);
 }
 
+/* An object that is dropped meanwhile fails the functions that print its definition. */
+static PGresult *describe_all(Conn *conn, const CatalogTerms *terms)
+{
+    char *listing = xsprintf(
+        "SELECT ARRAY(SELECT id[1] FROM regexp_matches((%s), '^\\S+', 'gn') id)", versions_sql);
+    PGresult *rows = NULL;
+
+    for (int tries = 1; !rows; tries++) {
+        char *ids = query_text(conn, listing, PARAMS("0", number_text(UINT32_MAX).text, "f"));
+
+        rows = query_try(conn, catalog_sql,
+                         PARAMS(ids, "t", "f", number_text((uint64_t) terms->version).text,
+                                terms->database, terms->stranger));
+        if (!result_is_ok(rows) && (tries == MOST_TRIES || error_is_transient(conn, rows)))
+            error_die(conn, rows, "describe the schema");
+        if (!result_is_ok(rows)) {
+            PQclear(rows);
+            rows = NULL;
+        }
+        free(ids);
+    }
+    free(listing);
+    return rows;
+}
+
 Catalog catalog_read(Conn *conn, const CatalogTerms *terms)
 {
     Catalog catalog = {
-        .rows = query(
-            conn, catalog_sql,
-            PARAMS(number_text((uint64_t) terms->version).text, terms->database, terms->stranger)),
-        .index = json_object(),
-        .strings = json_array(),
-    };
+        .rows = describe_all(conn, terms), .index = json_object(), .strings = json_array()};
     size_t linked = 0;
 
     for (int row = 0; row < PQntuples(catalog.rows); row++)
@@ -136,60 +165,15 @@ void catalog_free(Catalog *catalog)
 
 char *catalog_fingerprint(Conn *conn)
 {
-    static const char *const catalogs[] = {
-        "aggregate",
-        "am",
-        "attrdef",
-        "attribute",
-        "cast",
-        "class",
-        "collation",
-        "constraint",
-        "conversion",
-        "database",
-        "default_acl",
-        "depend",
-        "description",
-        "enum",
-        "event_trigger",
-        "extension",
-        "foreign_data_wrapper",
-        "foreign_server",
-        "foreign_table",
-        "index",
-        "inherits",
-        "language",
-        "namespace",
-        "opclass",
-        "operator",
-        "opfamily",
-        "policy",
-        "proc",
-        "rewrite",
-        "sequence",
-        "statistic_ext",
-        "transform",
-        "trigger",
-        "ts_config",
-        "ts_config_map",
-        "ts_dict",
-        "ts_parser",
-        "ts_template",
-        "type",
-    };
-    Buf sql = {0};
+    char *sql = xsprintf(
+        "SELECT concat((%s), xmin, ARRAY(SELECT (setrole, item)::text FROM pg_db_role_setting,"
+        "  unnest(setconfig) item WHERE setdatabase = d.oid"
+        "  AND (item !~ '^default_transaction_read_only=' OR setrole <> 0) ORDER BY 1))"
+        " FROM pg_database d WHERE datname = current_database()",
+        pulse_sql);
+    char *fingerprint = query_text(conn, sql, NO_PARAMS);
 
-    buf_puts(
-        &sql,
-        "SELECT count(*) || ' ' || sum(hashtextextended(version, 0)) FROM ("
-        "SELECT concat(setdatabase, ' ', setrole, item) FROM pg_db_role_setting,"
-        " unnest(setconfig) item WHERE item !~ '^default_transaction_read_only=' OR setrole <> 0");
-    for (size_t i = 0; i < LENGTH(catalogs); i++)
-        buf_printf(&sql, " UNION ALL SELECT xmin::text FROM pg_%s", catalogs[i]);
-    buf_puts(&sql, ") AS versions (version)");
-
-    char *fingerprint = query_text(conn, buf_str(&sql), NO_PARAMS);
-    buf_free(&sql);
+    free(sql);
     return fingerprint;
 }
 
@@ -231,6 +215,7 @@ static void rewrite_fact(const Editor *editor, Fact *fact)
     rewrite_text(editor, &fact->value);
     rewrite_text(editor, &fact->set);
     rewrite_text(editor, &fact->unset);
+    rewrite_text(editor, &fact->change);
     rewrite_text(editor, &fact->probe);
 }
 

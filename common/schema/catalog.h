@@ -1,9 +1,7 @@
 /*
- * A database's schema, read from its catalog with no privilege and nothing installed. It has a form
- * that servers of different versions agree on, and carries the SQL that makes and unmakes each
- * part.
- *
- * Publications, subscriptions, user mappings, tablespaces and what extensions own are not in it.
+ * The descriptions of all a database's objects, for comparing with another's. The objects of two
+ * servers have no id in common, so here each has a key made of its names, and what only its own
+ * server knows is left out.
  */
 #ifndef PGS_SCHEMA_CATALOG_H
 #define PGS_SCHEMA_CATALOG_H
@@ -36,7 +34,8 @@ typedef struct {
     const char *name;
     const char *value;
     const char *set;
-    const char *unset; /* NULL for a property that CREATE gives, and that can only be changed */
+    const char *unset;  /* NULL for a property that can only be changed */
+    const char *change; /* NULL if `set` does that too */
 
     /*
      * A server prints an expression in its own way, and not always as it would read it back. So a
@@ -44,6 +43,8 @@ typedef struct {
      * can be asked about both.
      */
     const char *probe;
+    bool made;  /* CREATE gives it */
+    bool minor; /* servers may well differ in it */
 } Fact;
 
 typedef struct CatalogObject {

@@ -141,6 +141,5 @@ WHERE (chosen.id >= 16384 OR chosen.id = 2200 OR chosen.class = 'pg_database'::r
     AND coalesce((SELECT relnamespace FROM pg_class WHERE tableoid = chosen.class AND oid = chosen.id),
         (SELECT typnamespace FROM pg_type WHERE tableoid = chosen.class AND oid = chosen.id),
         (SELECT pronamespace FROM pg_proc WHERE tableoid = chosen.class AND oid = chosen.id),
-        (SELECT extnamespace FROM pg_extension WHERE tableoid = chosen.class AND oid = chosen.id),
         (SELECT coalesce(schema, 2200) FROM rare WHERE class = chosen.class AND id = chosen.id),
         chosen.id)::regnamespace::text !~ '^(pg_|information_schema$|pgs$|pgs_ddl$)'

@@ -137,11 +137,12 @@ static void put_statement(Buf *sql, const char *statement)
 
 /* What needs no SQL comes with another difference, and is none of its own. */
 static void add(Search *search, DifferenceKind kind, const CatalogObject *object,
-                const char *property, const char *statement)
+                const Fact *property, const char *statement)
 {
     if (!statement || *statement)
-        *APPEND(search->found.items, search->found.count) =
-            (Difference){kind, object, property, statement ? xsprintf("%s;", statement) : NULL};
+        *APPEND(search->found.items, search->found.count) = (Difference){
+            kind, object, property ? property->name : NULL,
+            statement ? xsprintf("%s;", statement) : NULL, property && property->minor};
 }
 
 /* What can hold a value or compute one goes last, when nothing uses it any more. */
@@ -179,12 +180,12 @@ static void add_creation(Search *search, const CatalogObject *wanted, Difference
         put_statement(&sql, wanted->self.set);
     for (const Fact *property = wanted->properties;
          property < wanted->properties + wanted->property_count; property++) {
-        if (property->unset)
+        if (!property->made && !property->minor)
             put_statement(&sql, property->set);
     }
     if (sql.len > 0)
         *APPEND(search->found.items, search->found.count) =
-            (Difference){kind, wanted, NULL, buf_str(&sql)};
+            (Difference){kind, wanted, NULL, buf_str(&sql), false};
 }
 
 static bool lacks_a_part(const Search *search, const CatalogObject *wanted)
@@ -205,18 +206,44 @@ static void add_alterations(Search *search, const CatalogObject *wanted,
         const Fact *has = &present->properties[i];
 
         if (has->unset && !catalog_property(wanted, has->name))
-            add(search, DIFFERENCE_EXTRA, wanted, has->name, has->unset);
+            add(search, DIFFERENCE_EXTRA, wanted, has, has->unset);
     }
     for (const Fact *wants = wanted->properties;
          wants < wanted->properties + wanted->property_count; wants++) {
         const Fact *has = catalog_property(present, wants->name);
 
+        /* A newer server has a later version of an extension, from which there is no way back. */
+        if (has && strcmp(wants->name, "version") == 0 && wants->minor &&
+            strverscmp(has->value, wants->value) > 0)
+            continue;
+
         /* A type's list of labels has no SQL, and is mended by adding the labels if it can be. */
-        if (!has && wants->unset)
-            add(search, DIFFERENCE_MISSING, wanted, wants->name, wants->set);
+        if (!has && (wants->unset || !wants->made))
+            add(search, DIFFERENCE_MISSING, wanted, wants, wants->set);
         else if (has && !facts_agree(search, wants, has) &&
                  (wants->set || !lacks_a_part(search, wanted)))
-            add(search, DIFFERENCE_CHANGED, wanted, wants->name, wants->set);
+            add(search, DIFFERENCE_CHANGED, wanted, wants,
+                wants->change ? wants->change : wants->set);
+    }
+}
+
+/* In a catalog, a table's columns stand together and in their order. */
+static void add_column_orders(Search *search)
+{
+    static const Fact order = {.name = "order of columns", .minor = true};
+    const CatalogObject *last = NULL;
+    const CatalogObject *told = NULL;
+
+    for (size_t i = 0; i < search->wanted->count; i++) {
+        const CatalogObject *column = &search->wanted->objects[i];
+        const CatalogObject *namesake = catalog_find(search->present, column->key);
+
+        if (column->rank != RANK_COLUMN || column->ignored || !namesake ||
+            column->parent->rank != RANK_TABLE || column->parent == told)
+            continue;
+        if (last && last->parent == namesake->parent && namesake < last)
+            add(search, DIFFERENCE_CHANGED, told = column->parent, &order, NULL);
+        last = namesake;
     }
 }
 
@@ -244,6 +271,7 @@ Differences differences_find(const Catalog *wanted, const Catalog *present, Conn
             add_alterations(&search, object, namesake);
     }
     add_drops(&search, present_order, true);
+    add_column_orders(&search);
 
     free(wanted_order);
     free(present_order);
@@ -257,4 +285,18 @@ void differences_free(Differences *differences)
         free(differences->items[i].sql);
     free(differences->items);
     *differences = (Differences){0};
+}
+
+char *difference_text(const Difference *difference)
+{
+    static const char *const endings[] = {
+        [DIFFERENCE_MISSING] = "is missing on the target",
+        [DIFFERENCE_EXTRA] = "is only on the target",
+        [DIFFERENCE_CHANGED] = "differs",
+        [DIFFERENCE_IN_THE_WAY] = "has to be made again",
+    };
+
+    if (difference->property)
+        return xsprintf("%s differs in its %s", difference->object->key, difference->property);
+    return xsprintf("%s %s", difference->object->key, endings[difference->kind]);
 }

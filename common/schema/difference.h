@@ -16,6 +16,7 @@ typedef struct {
     const CatalogObject *object;
     const char *property; /* NULL if it is the whole object */
     char *sql;            /* statements, each with its semicolon; NULL if there are none to give */
+    bool minor;           /* the two serve the same purpose even so */
 } Difference;
 
 typedef struct {
@@ -29,5 +30,8 @@ typedef struct {
  */
 Differences differences_find(const Catalog *wanted, const Catalog *present, Conn *conn);
 void differences_free(Differences *differences);
+
+/* In words, newly allocated, where the present catalog is the target's. */
+char *difference_text(const Difference *difference);
 
 #endif

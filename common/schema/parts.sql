@@ -168,8 +168,9 @@ SELECT part.* FROM rel c, LATERAL (
                     WHEN 'd' THEN 'DELETE' ELSE 'ALL' END, terms)),
         jsonb_build_object('terms', jsonb_build_object('made', true, 'set', terms))
     FROM pg_policy, format('POLICY %I ON %s', polname, handle) what,
-        concat(' TO ', (SELECT string_agg(coalesce(nullif(r, 0)::regrole::text, 'PUBLIC'), ', ')
-                FROM unnest(polroles) r), ' USING (' || pg_get_expr(polqual, polrelid) || ')',
+        concat(' TO ', (SELECT string_agg(who, ', ' ORDER BY who COLLATE "C")
+                FROM unnest(polroles) r, coalesce(nullif(r, 0)::regrole::text, 'PUBLIC') who),
+            ' USING (' || pg_get_expr(polqual, polrelid) || ')',
             ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')') terms
     WHERE $2 AND polrelid = c.oid
 

@@ -62,7 +62,7 @@ WITH family (class, id, place, own, parts, mark) AS (
     UNION ALL SELECT tableoid, oid, oid, concat(xmin, ARRAY(SELECT xmin FROM pg_default_acl
             WHERE defaclnamespace = n.oid ORDER BY oid)), NULL, '0'
         FROM pg_namespace n WHERE NOT $3 AND (oid >= 16384 OR oid = 2200)
-    UNION ALL SELECT tableoid, oid, extnamespace, xmin::text, NULL, '0' FROM pg_extension
+    UNION ALL SELECT tableoid, oid, 0, xmin::text, NULL, '0' FROM pg_extension
         WHERE NOT $3 AND oid >= 16384
     UNION ALL SELECT class, id, coalesce(schema, 0), version, NULL, '0' FROM (
 -- include rare.sql

@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "pg/query.h"
 #include "schema/sql.h"
+#include "store/omissions.h"
 #include "store/tables.h"
 
 /*
@@ -172,6 +173,35 @@ void objects_adopt(Conn *target)
     free(sql);
 }
 
+void objects_expect_made(Conn *target)
+{
+    query_run(target,
+              "UPDATE pgs.object SET made = (SELECT NOT " IS_PRESENT
+              " FROM CAST(wanted AS jsonb) d)"
+              " WHERE job = $1 AND id = family",
+              PARAMS(conn_job(target)));
+}
+
+json_t *objects_read_kept(Conn *target)
+{
+    char *text = query_text(
+        target,
+        "SELECT jsonb_object_agg(id, true) FROM pgs.object o WHERE job = $1 AND id = family"
+        " AND to_jsonb(o)->'made' = 'true' AND applied IS NOT NULL"
+        " AND family NOT IN (SELECT family FROM pgs.object WHERE job = $1"
+        "  AND wanted IS DISTINCT FROM applied)"
+        " AND NOT EXISTS (SELECT FROM pgs.step WHERE job = $1)",
+        PARAMS(conn_job(target)));
+    json_t *families = text ? description_from_text(text) : NULL;
+
+    free(text);
+    if (families && omissions_have_steps(target)) {
+        json_decref(families);
+        return NULL;
+    }
+    return families;
+}
+
 OidMap objects_read_bindings(Conn *target)
 {
     PGresult *result =
@@ -239,8 +269,8 @@ void objects_save(Conn *target, Objects *objects)
 
     for (Object *o = objects->items; o < objects->items + objects->count; o++) {
         if (o->touched)
-            json_array_append_new(rows, json_pack("{ss sO? sb}", "id", o->id, "applied", o->applied,
-                                                  "settled", o->settled));
+            json_array_append_new(rows, json_pack("{sb ss sO? sb}", "made", o->created, "id", o->id,
+                                                  "applied", o->applied, "settled", o->settled));
         json_decref(o->wanted);
         json_decref(o->applied);
         json_decref(o->given_up);
@@ -253,10 +283,11 @@ void objects_save(Conn *target, Objects *objects)
     char *text = description_text(rows);
     query_run(target,
               "WITH saved AS (UPDATE pgs.object o SET applied = n.applied, settled = n.settled,"
+              "  made = o.made OR n.made,"
               "  former_names = CASE WHEN (o.applied->'name', o.applied->'schema')"
               "    <> (n.applied->'name', n.applied->'schema')"
               "   THEN former_names || (o.applied->>'name') ELSE former_names END"
-              "  FROM jsonb_to_recordset($2) AS n (id text, applied jsonb, settled bool)"
+              "  FROM jsonb_to_recordset($2) AS n (id text, applied jsonb, settled bool, made bool)"
               "  WHERE o.id = n.id AND (job = $1) IS TRUE)"
               "UPDATE pgs.object SET settled = true"
               " WHERE job = $1 AND NOT settled AND wanted IS NULL AND applied IS NULL",

@@ -58,6 +58,12 @@ void objects_adopt(Conn *target);
  */
 char *objects_adoption_sql(const Settings *settings, bool check_parts);
 
+/* Before a first copy's steps: notes that whatever the target lacks will be of the job's making. */
+void objects_expect_made(Conn *target);
+
+/* The set of the families that the job has made, and has brought up to date in full; or NULL. */
+json_t *objects_read_kept(Conn *target);
+
 /* Maps the source's tables to the OID, a uint32_t, of the target's that they were last bound to. */
 OidMap objects_read_bindings(Conn *target);
 

@@ -134,10 +134,15 @@ bool omissions_exist(Conn *target)
                      PARAMS(conn_job(target))) > 0;
 }
 
+bool omissions_have_steps(Conn *target)
+{
+    return query_run(target, "SELECT FROM pgs.omission WHERE job = $1 AND id IS NULL LIMIT 1",
+                     PARAMS(conn_job(target))) > 0;
+}
+
 void omissions_pass_to_objects(Conn *target, bool whole)
 {
-    if (query_run(target, "SELECT FROM pgs.omission WHERE job = $1 AND id IS NULL LIMIT 1",
-                  PARAMS(conn_job(target))) > 0)
+    if (omissions_have_steps(target))
         query_run(target, pass_sql, PARAMS(conn_job(target), subject_pattern));
     if (whole)
         query_run(target,

@@ -13,6 +13,7 @@ void omissions_save(Conn *target, const Objects *objects);
 void omissions_add_step(Conn *target, const char *object, const char *sql, const char *reason);
 
 bool omissions_exist(Conn *target);
+bool omissions_have_steps(Conn *target);
 
 /*
  * A step's SQL knows nothing of what the source has done since. So where everything is described,

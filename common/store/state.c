@@ -140,6 +140,8 @@ static const char *const migrations[] = {
 
     ("CREATE TABLE pgs.sequence (job text, id regclass, writer text, value bigint NOT NULL,"
      "  PRIMARY KEY (id, job, writer))"),
+
+    "ALTER TABLE pgs.object ADD made boolean",
 };
 
 enum {

@@ -28,7 +28,7 @@ schema_of() { # URL
     local copy=copy$RANDOM
     database_create "$TARGET_DIR" "$copy"
     copy=$(cluster_url "$TARGET_DIR" "$copy")
-    pg_dump --schema-only --no-publications --exclude-schema pgs "$1" | sql "$copy" >/dev/null
+    pg_dump --schema-only --no-publications --exclude-schema pgs "$1" | sed '/SET (pg_attver/d' | sql "$copy" >/dev/null
     pg_dump --schema-only "$copy" |
         sed -E '/^\\.*restrict |^ *CONSTRAINT \w+ NOT NULL /d; s/CONSTRAINT \w+ NOT NULL/NOT NULL/
             s/,MAINTAIN//; s/SELECT,INSERT,REFERENCES,DELETE,TRIGGER,TRUNCATE,UPDATE/ALL/'
@@ -188,4 +188,30 @@ cuts_over_after_a_change() { # FLAG...
         unnest(setconfig) setting WHERE d.oid = setdatabase AND datname = current_database()
         AND setting !~ 'read_only' ORDER BY 2"
     psql -X "$TARGET_URL" -c "DELETE FROM items"
+}
+
+@test "the order of columns and an extension's version are worth a warning" {
+    source_sql "CREATE TABLE t (id int PRIMARY KEY, a int); CREATE EXTENSION citext VERSION '1.5'"
+    target_sql "CREATE TABLE t (a int, id int PRIMARY KEY); CREATE EXTENSION citext VERSION '1.4'"
+    sync_job
+    run_json 0 cutover
+    assert_graded schema warn "TABLE public.t differs in its order of columns" "ALTER EXTENSION citext UPDATE TO '1.5'"
+}
+
+@test "verify lists every difference, and fails for what the job has made and keeps the same" {
+    source_sql "CREATE TABLE made (id int PRIMARY KEY, n int CHECK (n > 0)); CREATE TABLE found (id int PRIMARY KEY, n int NOT NULL)"
+    target_sql "CREATE TABLE found (id int PRIMARY KEY, n int)"
+    sync_job
+    target_sql "CREATE INDEX ours ON made (n)"
+    run_json 0 verify
+    assert_json '[.same, (.schema_differences[] | .repair)]' \
+        '[true,"DROP INDEX public.ours;","ALTER TABLE public.found ALTER COLUMN n SET NOT NULL;"]'
+    target_sql "ALTER TABLE made DROP CONSTRAINT made_n_check"
+    run -5 pgs verify
+    assert_contains "$output" "ADD CONSTRAINT made_n_check CHECK ((n > 0));"
+    assert_lacks "$output" "The same on both sides"
+    pgs verify made
+    sync_job --ddl add
+    run_json 0 verify
+    assert_json '.schema_differences | length' 3
 }

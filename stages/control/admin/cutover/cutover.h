@@ -2,9 +2,8 @@
 #ifndef PGS_CUTOVER_H
 #define PGS_CUTOVER_H
 
-#include "job/scope.h"
+#include "job/share.h"
 #include "pg/findings.h"
-#include "schema/catalog.h"
 
 /* In pg_stat_activity: a session in this database that is neither pgs nor a slot's reader. */
 #define SQL_IS_OTHERS_SESSION                                                                      \
@@ -19,8 +18,7 @@ typedef struct {
     Job job;
     Scope scope;
     Findings findings;
-    Catalog schema; /* the source's, as it was compared */
-    char *schema_fingerprint;
+    Schemas schemas;
     bool schema_differs;
     char *began_at; /* on the source's clock; no write may come after it */
     char *unfence;  /* the SQL that lifts the fence, or NULL if there is none */
@@ -32,9 +30,6 @@ void survey(Cutover *cutover);
 
 /* Part of that. It also carries the database's own grants and settings. */
 void compare_schemas(Cutover *cutover);
-
-/* True if the source's schema is no longer the one that was compared. */
-bool schema_has_changed(const Cutover *cutover);
 
 /* Puts up the fence if that is asked for, and notes whether there is one. */
 void fence(Cutover *cutover);

@@ -116,7 +116,7 @@ static bool is_unchanged(const Manifest *before)
     Manifest after = manifest_read(&cutover, cutover.source);
     char *changed = manifest_difference(before, &after);
 
-    if (!changed && schema_has_changed(&cutover))
+    if (!changed && share_has_changed(&cutover.schemas, cutover.source, cutover.target))
         changed = xstrdup("its schema");
 
     const bool unchanged = !changed;
@@ -263,8 +263,7 @@ static int run(Settings *settings, Operands none)
 
     free(cutover.began_at);
     free(cutover.unfence);
-    catalog_free(&cutover.schema);
-    free(cutover.schema_fingerprint);
+    share_free(&cutover.schemas);
     findings_free(&cutover.findings);
     scope_free(&cutover.scope);
     job_free(&cutover.job);

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "compare.h"
 #include "control/admin/subcommand.h"
+#include "drift.h"
 #include "job/control.h"
 #include "job/scope.h"
 #include "parents.h"
@@ -144,11 +145,15 @@ static int run(Settings *settings, Operands patterns)
 
     Comparison comparison = choose_subjects(&context, patterns);
     compare_all(&context, &comparison, patterns.count == 0);
+    if (patterns.count == 0 && !comparison.cut_over)
+        comparison.drift = drift_find(context.source, context.target, &context.job, &context.scope);
+
     const ExitCode code = show_result(context.source, &comparison, context.scope.strays);
 
     for (size_t i = 0; i < comparison.count; i++)
         subject_free(&comparison.subjects[i]);
     free(comparison.subjects);
+    json_decref(comparison.drift);
     scope_free(&context.scope);
     job_free(&context.job);
     conn_close(context.source);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "drift.h"
 #include "job/scope.h"
 #include "pg/query.h"
 
@@ -147,6 +148,8 @@ static void print_text(const json_t *tables, const size_t *tally, const Comparis
             print_differences(report);
     }
 
+    drift_print(comparison->drift);
+
     const bool stuck = comparison->stuck_at != LSN_NONE;
     const size_t different = tally[OUTCOME_DIFFERENT] + tally[OUTCOME_MISSING];
     const LsnText position = lsn_text(comparison->position);
@@ -160,7 +163,9 @@ static void print_text(const json_t *tables, const size_t *tally, const Comparis
     if (tally[OUTCOME_UNSETTLED] > 0)
         printf("Could not be compared: %zu of %zu table%s.\n", tally[OUTCOME_UNSETTLED], count,
                output_plural(count));
-    if (tally[OUTCOME_SAME] == count && !stuck)
+    if (drift_fails(comparison->drift))
+        printf("The target's schema is not as the job has made it.\n");
+    else if (tally[OUTCOME_SAME] == count && !stuck)
         printf("The same on both sides at %s: %zu of %zu table%s.\n", position.text, count, count,
                output_plural(count));
     if (stuck)
@@ -186,16 +191,19 @@ ExitCode show_result(Conn *source, const Comparison *comparison, const char *str
         tally[subjects[i].outcome]++;
     }
 
+    const bool at_fault = comparison->stuck_at != LSN_NONE || drift_fails(comparison->drift);
+
     if (setting_is_on(source->settings, SET_JSON))
-        output_json(json_pack("{ss sb so so sO}", "job", conn_job(source), "same",
-                              tally[OUTCOME_SAME] == count && comparison->stuck_at == LSN_NONE,
-                              "position", output_lsn(comparison->position), "stuck_at",
-                              output_lsn(comparison->stuck_at), "tables", tables));
+        output_json(json_pack("{ss sb so so sO sO?}", "job", conn_job(source), "same",
+                              tally[OUTCOME_SAME] == count && !at_fault, "position",
+                              output_lsn(comparison->position), "stuck_at",
+                              output_lsn(comparison->stuck_at), "tables", tables,
+                              "schema_differences", comparison->drift));
     else
         print_text(tables, tally, comparison);
     json_decref(tables);
 
-    if (tally[OUTCOME_DIFFERENT] + tally[OUTCOME_MISSING] > 0 || comparison->stuck_at != LSN_NONE)
+    if (tally[OUTCOME_DIFFERENT] + tally[OUTCOME_MISSING] > 0 || at_fault)
         return PGS_EXIT_CONFLICT;
     return tally[OUTCOME_UNSETTLED] > 0 ? PGS_EXIT_FAILURE : PGS_EXIT_OK;
 }

@@ -9,6 +9,7 @@ typedef struct {
     size_t count;
     Lsn position; /* these two as in the last Pool */
     Lsn stuck_at;
+    json_t *drift; /* see drift.h; NULL unless the schemas were compared */
     bool cut_over; /* so the target has writes of its own, and nothing is to be repaired */
 } Comparison;
 

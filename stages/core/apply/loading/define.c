@@ -265,6 +265,8 @@ static void end(Definer *definer, Applier *applier)
         lift_lax_checks(definer, applier);
     if (applier->reading.mode == DDL_MIRROR && !definer->starts_job)
         add_index_steps(definer, applier);
+    if (definer->starts_job)
+        objects_expect_made(target);
     add_analyze_steps(definer, applier);
     steps_add(target,
               &(Step){.id = ++definer->last_id,
