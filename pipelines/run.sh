@@ -7,7 +7,7 @@ source "$PGS_PIPELINES/lib/filtered.sh"
 feedback=$PGS_RUN_DIR/feedback
 mkfifo "$feedback"
 
-pgs-stream --feedback "$feedback" |
+pgs-stream --early --feedback "$feedback" |
     filtered pgs-decode |
     pgs-batch |
     pgs-apply |

@@ -15,8 +15,10 @@ Batcher batcher_new(int64_t limit)
 void batcher_add(Batcher *batcher, const Frame *frame)
 {
     buf_put(&batcher->frames, frame->whole.data, frame->whole.len);
-    if (frame->kind == FRAME_BEGIN || frame->kind == FRAME_COMMIT)
-        batcher->in_transaction = frame->kind == FRAME_BEGIN;
+    if (frame->kind == FRAME_BEGIN || frame->kind == FRAME_EARLY_BEGIN ||
+        frame->kind == FRAME_COMMIT)
+        batcher->in_transaction = frame->kind != FRAME_COMMIT;
+    batcher->early |= frame->kind == FRAME_EARLY_BEGIN;
     batcher->ends_in_ddl = frame->kind == FRAME_DDL;
     if (!batcher->in_transaction)
         batcher->whole = batcher->frames.len;
@@ -25,7 +27,7 @@ void batcher_add(Batcher *batcher, const Frame *frame)
 bool batcher_is_full(const Batcher *batcher)
 {
     return batcher->frames.len >= batcher->limit || batcher->ends_in_ddl ||
-           (batcher->piece_taken && batcher->whole > 0);
+           ((batcher->piece_taken || batcher->early) && batcher->whole > 0);
 }
 
 Bytes batcher_peek(const Batcher *batcher)
@@ -42,6 +44,7 @@ void batcher_drop(Batcher *batcher)
         return;
     batcher->piece_taken = batcher->whole == 0;
     batcher->ends_in_ddl &= !batcher->piece_taken;
+    batcher->early &= batcher->in_transaction;
     batcher->whole = 0;
     buf_consume(&batcher->frames, len);
     if (batcher->frames.len == 0)
@@ -51,5 +54,5 @@ void batcher_drop(Batcher *batcher)
 void batcher_abort(Batcher *batcher)
 {
     batcher->frames.len = batcher->whole = 0;
-    batcher->in_transaction = batcher->piece_taken = batcher->ends_in_ddl = false;
+    batcher->in_transaction = batcher->piece_taken = batcher->ends_in_ddl = batcher->early = false;
 }

@@ -1,7 +1,7 @@
 /*
  * Cuts a stream of changes into batches. A batch is either some whole transactions, or one piece
  * of a transaction that is too large for a batch; so a failure never takes earlier work with it.
- * A DDL frame always ends a piece.
+ * A DDL frame always ends a piece, and an early transaction shares a batch with no other.
  */
 #ifndef PGS_FORMAT_BATCHER_H
 #define PGS_FORMAT_BATCHER_H
@@ -15,6 +15,7 @@ typedef struct {
     bool in_transaction;
     bool piece_taken; /* some of the open transaction has left already */
     bool ends_in_ddl;
+    bool early; /* the last transaction was opened by EARLY_BEGIN */
 } Batcher;
 
 /* `limit` is the size of a full batch, in bytes. */

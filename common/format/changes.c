@@ -32,13 +32,23 @@ Pgoutput pgoutput_parse(const Frame *frame)
     return pgoutput;
 }
 
-void begin_put(Buf *out, const Begin *begin)
+static void put_opening(Buf *out, FrameKind kind, const Begin *begin)
 {
-    const size_t start = frame_start(out, FRAME_BEGIN);
+    const size_t start = frame_start(out, kind);
     buf_put_u64(out, begin->commit_lsn);
     buf_put_u64(out, (uint64_t) begin->time);
     buf_put_u32(out, begin->xid);
     frame_finish(out, start);
+}
+
+void begin_put(Buf *out, const Begin *begin)
+{
+    put_opening(out, FRAME_BEGIN, begin);
+}
+
+void early_begin_put(Buf *out, Lsn earliest_commit, uint32_t xid)
+{
+    put_opening(out, FRAME_EARLY_BEGIN, &(Begin){.commit_lsn = earliest_commit, .xid = xid});
 }
 
 Begin begin_parse(const Frame *frame)

@@ -31,6 +31,9 @@ typedef struct {
 void begin_put(Buf *out, const Begin *begin);
 Begin begin_parse(const Frame *frame);
 
+/* Opens a transaction that is still in progress on the source. It is parsed as a BEGIN. */
+void early_begin_put(Buf *out, Lsn earliest_commit, uint32_t xid);
+
 typedef struct {
     Lsn commit_lsn;
     Lsn end_lsn; /* the position to store and confirm */

@@ -26,6 +26,7 @@ static const struct {
     [FRAME_MESSAGE] = {.known = true, .within = ANY_UNIT, .flags = FRAME_OPTIONAL},
     [FRAME_PLAN] = {.known = true, .within = ANY_UNIT, .flags = FRAME_OPTIONAL},
     [FRAME_BEGIN] = {.known = true, .opens = true},
+    [FRAME_EARLY_BEGIN] = {.known = true, .opens = true},
     [FRAME_ORIGIN] = {.known = true, .within = FRAME_BEGIN, .flags = FRAME_OPTIONAL},
     [FRAME_PARTITION] = {.known = true, .within = FRAME_BEGIN, .flags = FRAME_OPTIONAL},
     [FRAME_INSERT] = {.known = true, .within = FRAME_BEGIN},
@@ -47,7 +48,7 @@ static const struct {
 FrameKind frame_unit_after(FrameKind unit, FrameKind kind)
 {
     if (kinds[kind].opens)
-        return kind;
+        return kind == FRAME_EARLY_BEGIN ? FRAME_BEGIN : kind;
     return kinds[kind].closes ? 0 : unit;
 }
 

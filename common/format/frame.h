@@ -30,6 +30,7 @@ typedef enum {
     FRAME_RELATION = 'R',
     FRAME_NOTES = 'N',
     FRAME_BEGIN = 'B',
+    FRAME_EARLY_BEGIN = 'b', /* opens the same unit as BEGIN */
     FRAME_COMMIT = 'C',
     FRAME_INSERT = 'I',
     FRAME_UPDATE = 'U',

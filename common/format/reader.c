@@ -26,6 +26,7 @@ struct Reader {
     int fd;
     char *name;
     bool is_file;
+    bool takes_early;
     Buf buffer;
     size_t consumed; /* of the buffer */
     uint64_t offset;
@@ -51,6 +52,11 @@ Reader *reader_open(int fd, const char *name)
 Reader *reader_open_stdin(void)
 {
     return reader_open(STDIN_FILENO, "the input");
+}
+
+void reader_take_early(Reader *reader)
+{
+    reader->takes_early = true;
 }
 
 void reader_close(Reader *reader)
@@ -129,6 +135,8 @@ static ReadStatus take_frame(Reader *reader, Frame *frame)
     if ((known && !frame_fits(reader->unit, frame->kind)) ||
         (frame->kind == FRAME_HEADER) != (reader->expect == EXPECT_HEADER))
         return damaged(reader, "a frame of kind 0x%02x is out of place", (unsigned) frame->kind);
+    if (frame->kind == FRAME_EARLY_BEGIN && !reader->takes_early)
+        return damaged(reader, "it has a transaction in progress; leave --early off pgs-stream");
 
     consume(reader, frame->whole.len);
     reader->unit = frame_unit_after(reader->unit, frame->kind);

@@ -24,6 +24,9 @@ Reader *reader_open(int fd, const char *name);
 Reader *reader_open_stdin(void);
 void reader_close(Reader *reader);
 
+/* For a stage that knows what to do with EARLY_BEGIN. Any other refuses it. */
+void reader_take_early(Reader *reader);
+
 /* Never waits. After READ_TRUNCATED the input may be tried again, in case it has grown. */
 ReadStatus reader_poll(Reader *reader, Frame *frame);
 

@@ -96,6 +96,17 @@ void writer_flush(Writer *writer)
     buf_reset(&writer->buffer, PIPE_SIZE);
 }
 
+bool writer_offer(Writer *writer)
+{
+    Buf *buffer = &writer->buffer;
+    const ssize_t written = buffer->len > 0 ? write(writer->fd, buffer->data, buffer->len) : 0;
+
+    if (written < 0 && errno != EAGAIN && errno != EINTR)
+        die_errno("could not write the output");
+    buf_consume(buffer, (size_t) MAX(written, 0));
+    return buffer->len == 0;
+}
+
 Buf *writer_buf(Writer *writer)
 {
     if (writer->buffer.len >= writer->flush_size)
@@ -123,6 +134,11 @@ void writer_forward(Writer *writer, const Frame *frame)
 int writer_fd(const Writer *writer)
 {
     return writer->fd;
+}
+
+bool writer_has_tee(const Writer *writer)
+{
+    return writer->tee_fd >= 0;
 }
 
 void writer_die_of_closed_output(void)

@@ -33,7 +33,11 @@ void writer_put(Writer *writer, Bytes frames);
 
 void writer_flush(Writer *writer);
 
+/* After writer_on_full(), and with no tee: flushes what fits at once. True if that was all. */
+bool writer_offer(Writer *writer);
+
 int writer_fd(const Writer *writer);
+bool writer_has_tee(const Writer *writer);
 
 /* For a stage whose poll() shows that the next one has gone. */
 _Noreturn void writer_die_of_closed_output(void);

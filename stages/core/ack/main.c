@@ -1,7 +1,6 @@
 /* pgs-ack: receipts from one or several sinks in, the position that all have reached out. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -40,27 +39,6 @@ static void open_sink(Sink *sink, const char *path)
         die(PGS_EXIT_USAGE, "could not open \"%s\": %s", path, strerror(errno));
 }
 
-static void read_receipts(Sink *sink)
-{
-    if (!lines_fill(&sink->lines)) {
-        if (!sink->finished)
-            die_secondary(PGS_EXIT_DAMAGED, "a sink has gone without finishing its receipts");
-        sink->lines.fd = -1;
-        lines_free(&sink->lines);
-    }
-
-    for (const char *line = NULL; (line = lines_next(&sink->lines));) {
-        Lsn durable = LSN_NONE;
-        const ReceiptKind kind = receipt_parse(line, &durable);
-
-        if (kind == RECEIPT_INVALID)
-            die_hint(PGS_EXIT_DAMAGED, "Put a sink, such as pgs-apply, before pgs-ack.",
-                     "%s holds something other than receipts", sink->lines.name);
-        sink->durable = MAX(sink->durable, durable);
-        sink->finished = kind == RECEIPT_END;
-    }
-}
-
 /* By the time a receipt arrives, pgs-stream has the FIFO open; if it does not, it is gone. */
 static int open_feedback(const Settings *settings)
 {
@@ -86,17 +64,40 @@ static void hang_up(void)
         close(fd);
 }
 
-static void confirm(const Settings *settings, Lsn position)
+static void feed_back(const Settings *settings, const char *text)
 {
     static int fd = -1;
-    char line[sizeof(LsnText) + 1];
+    char *line = xsprintf("%s\n", text);
 
     if (fd < 0)
         fd = open_feedback(settings);
-
-    const int len = snprintf(line, sizeof line, "%s\n", lsn_text(position).text);
-    if (!write_all(fd, line, (size_t) len))
+    if (!write_all(fd, line, strlen(line)))
         die_errno("could not write the feedback");
+    free(line);
+}
+
+static void read_receipts(const Settings *settings, Sink *sink)
+{
+    if (!lines_fill(&sink->lines)) {
+        if (!sink->finished)
+            die_secondary(PGS_EXIT_DAMAGED, "a sink has gone without finishing its receipts");
+        sink->lines.fd = -1;
+        lines_free(&sink->lines);
+    }
+
+    for (const char *line = NULL; (line = lines_next(&sink->lines));) {
+        Lsn position = LSN_NONE;
+        const ReceiptKind kind = receipt_parse(line, &position);
+
+        if (kind == RECEIPT_INVALID)
+            die_hint(PGS_EXIT_DAMAGED, "Put a sink, such as pgs-apply, before pgs-ack.",
+                     "%s holds something other than receipts", sink->lines.name);
+        if (kind == RECEIPT_AGAIN)
+            feed_back(settings, line);
+        else
+            sink->durable = MAX(sink->durable, position);
+        sink->finished = kind == RECEIPT_END;
+    }
 }
 
 int main(int argc, char **argv)
@@ -123,13 +124,13 @@ int main(int argc, char **argv)
         still_open = 0;
         for (size_t i = 0; i < count; i++) {
             if (fds[i].revents)
-                read_receipts(&sinks[i]);
+                read_receipts(&settings, &sinks[i]);
             slowest = MIN(slowest, sinks[i].durable);
             still_open += sinks[i].lines.fd >= 0;
         }
         if (slowest > confirmed) {
             confirmed = slowest;
-            confirm(&settings, confirmed);
+            feed_back(&settings, lsn_text(confirmed).text);
         }
     }
     free(fds);

@@ -86,6 +86,7 @@ int main(int argc, char **argv)
 
     stage.applier.settings = &settings;
     stage.in = reader_open_stdin();
+    reader_take_early(stage.in);
     stage.loader.applier = &stage.applier;
     for (Frame frame; status == READ_FRAME || status == READ_QUIET;) {
         const FrameKind unit = reader_unit(stage.in);

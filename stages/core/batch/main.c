@@ -136,6 +136,7 @@ int main(int argc, char **argv)
 
     stage.out = writer_open(STDOUT_FILENO);
     stage.in = reader_open_stdin();
+    reader_take_early(stage.in);
     for (Frame frame; status == READ_FRAME || status == READ_QUIET;) {
         status = reader_poll(stage.in, &frame);
         if (status == READ_FRAME)

@@ -15,6 +15,8 @@ enum {
 struct Decoder {
     Writer *out;
     Catalog catalog;
+    Catalog set_aside; /* while an early transaction, which describes its own tables, is open */
+    bool early;
     bool decoding; /* the current stream holds pgoutput */
     bool in_transaction;
     bool skipping; /* the open transaction */
@@ -33,6 +35,7 @@ Decoder *decoder_new(Writer *out, const json_t *reading)
 void decoder_free(Decoder *decoder)
 {
     catalog_clear(&decoder->catalog);
+    catalog_clear(&decoder->set_aside);
     buf_free(&decoder->opening);
     free(decoder);
 }
@@ -77,6 +80,17 @@ static void decode_begin(Decoder *decoder, Cursor *message)
         content(decoder);
 }
 
+static void decode_early_begin(Decoder *decoder, Lsn lsn, Cursor *message)
+{
+    if (writer_has_tee(decoder->out))
+        die_hint(PGS_EXIT_USAGE, "Leave --early off pgs-stream.",
+                 "cannot write a transaction in progress to a file");
+    early_begin_put(&decoder->opening, lsn, cursor_u32(message, "a transaction id"));
+    decoder->in_transaction = decoder->early = true;
+    decoder->set_aside = decoder->catalog;
+    decoder->catalog = (Catalog){0};
+}
+
 static void decode_origin(Decoder *decoder, Cursor *message)
 {
     Origin origin;
@@ -87,12 +101,16 @@ static void decode_origin(Decoder *decoder, Cursor *message)
 }
 
 /* False if nothing of the transaction has been written. */
-static bool close_transaction(Decoder *decoder)
+static bool close_transaction(Decoder *decoder, bool committed)
 {
     const bool written = decoder->in_transaction && decoder->opening.len == 0;
 
+    if (decoder->early)
+        catalog_restore(&decoder->catalog, &decoder->set_aside, committed);
+    else if (!committed) /* its tables will be described again */
+        catalog_clear(&decoder->catalog);
     decoder->opening.len = 0;
-    decoder->in_transaction = decoder->skipping = false;
+    decoder->in_transaction = decoder->skipping = decoder->early = false;
     return written;
 }
 
@@ -107,7 +125,7 @@ static void decode_commit(Decoder *decoder, Cursor *message)
     commit.end_lsn = cursor_u64(message, "a commit's end");
     commit.time = (Timestamp) cursor_u64(message, "a commit's time");
 
-    if (close_transaction(decoder))
+    if (close_transaction(decoder, true))
         commit_put(writer_buf(decoder->out), &commit);
     else
         position_put(writer_buf(decoder->out), commit.end_lsn);
@@ -229,11 +247,14 @@ static void decode(Decoder *decoder, const Pgoutput *pgoutput)
     const uint8_t tag = cursor_u8(&message, "a message's kind");
 
     if (tag != 'M')
-        expect_transaction(decoder, tag != 'B', tag);
+        expect_transaction(decoder, tag != 'B' && tag != 'S', tag);
 
     switch (tag) {
     case 'B':
         decode_begin(decoder, &message);
+        break;
+    case 'S':
+        decode_early_begin(decoder, pgoutput->lsn, &message);
         break;
     case 'O':
         decode_origin(decoder, &message);
@@ -287,9 +308,7 @@ void decoder_take(Decoder *decoder, const Frame *frame)
         const Pgoutput pgoutput = pgoutput_parse(frame);
         decode(decoder, &pgoutput);
     } else if (decoder->decoding && frame->kind == FRAME_ABORT) {
-        /* Tables described in the withdrawn transaction will be described again. */
-        catalog_clear(&decoder->catalog);
-        if (close_transaction(decoder))
+        if (close_transaction(decoder, false))
             writer_forward(decoder->out, frame);
     } else {
         if (frame_is_known(frame->kind))

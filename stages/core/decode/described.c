@@ -30,6 +30,8 @@ static void table_free(void *table)
 {
     Table *doomed = table;
 
+    if (!doomed)
+        return;
     relation_free(doomed->relation);
     buf_free(&doomed->written);
     free(doomed);
@@ -40,6 +42,25 @@ void catalog_clear(Catalog *catalog)
     oidmap_clear(&catalog->types, type_free);
     oidmap_clear(&catalog->tables, table_free);
     *catalog = (Catalog){0};
+}
+
+void catalog_restore(Catalog *catalog, Catalog *set_aside, bool committed)
+{
+    for (size_t i = 0; i < catalog->tables.count; i++) {
+        OidEntry *entry = &catalog->tables.entries[i];
+
+        if (committed)
+            entry->value = oidmap_put(&set_aside->tables, entry->oid, entry->value);
+
+        Table *table = oidmap_get(&set_aside->tables, entry->oid);
+        if (table) {
+            table->changed = true;
+            table->written.len = 0;
+        }
+    }
+    catalog_clear(catalog);
+    *catalog = *set_aside;
+    *set_aside = (Catalog){0};
 }
 
 static char *read_schema(Cursor *message)

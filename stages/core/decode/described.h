@@ -21,6 +21,13 @@ typedef struct {
 
 void catalog_clear(Catalog *catalog);
 
+/*
+ * Ends an early transaction, by bringing back the catalog from before it. Its own descriptions
+ * stand if it has committed. Either way the sink may or may not have had them, so those tables are
+ * announced again.
+ */
+void catalog_restore(Catalog *catalog, Catalog *set_aside, bool committed);
+
 /* These take the body of a Type or Relation message. */
 void catalog_read_type(Catalog *catalog, Cursor *message);
 void catalog_read_relation(Catalog *catalog, Cursor *message);

@@ -228,15 +228,20 @@ static int64_t read_chunk(Session *session, const Lane *lane)
 
 /*
  * One poor chunk may be no more than a vacuum or a checkpoint, and small ones cost little. One with
- * no commit at all lies inside a long transaction, which each further chunk would decode again.
+ * no commit at all lies inside a long transaction, which each further chunk would decode again;
+ * if little is left, a walsender that sends it in progress does better.
  */
-static bool is_paying(const Settings *settings, Backlog *backlog, const Lane *lane, int64_t yield)
+static bool is_paying(const Session *session, Backlog *backlog, const Lane *lane, int64_t yield)
 {
+    const Settings *settings = session->settings;
     const Lsn restart =
         query_lsn(lane->conn, "SELECT restart_lsn FROM pg_replication_slots WHERE slot_name = $1",
                   PARAMS(lane->slot));
     const bool poor = (uint64_t) yield < (lane->end - lane->start) / LEAST_YIELD_DIVISOR;
 
+    if (yield <= EMPTY_COPY_SIZE && session->walsender.in_progress &&
+        backlog->end - lane->end < LANES * largest_chunk(settings))
+        return false;
     if (yield <= EMPTY_COPY_SIZE)
         backlog->chunk_size = largest_chunk(settings);
     backlog->poor_chunks =
@@ -273,7 +278,7 @@ bool backlog_read(Session *session, Lsn end)
             log_debug("read the backlog from %s to %s through SQL", lsn_text(lane->start).text,
                       lsn_text(lane->end).text);
             relay_reached(&session->relay, lane->end);
-            going = is_paying(session->settings, &backlog, lane, yield) && !session->relay.done;
+            going = is_paying(session, &backlog, lane, yield) && !session->relay.done;
         }
         if (going)
             request_chunk(session->settings, &backlog, lane);

@@ -56,7 +56,7 @@ void guard_free(Guard *guard)
     conn_close(guard->source);
 }
 
-static Conn *source_of(Guard *guard)
+Conn *guard_source(Guard *guard)
 {
     if (!guard->source) {
         guard->source = conn_open(guard->settings, CONN_SOURCE);
@@ -101,7 +101,7 @@ static void check_version(Guard *guard, uint32_t oid)
 
 static void check_one(Guard *guard, uint32_t oid)
 {
-    char *text = fingerprints_read(source_of(guard), field_flag(guard->reading, "own"), oid);
+    char *text = fingerprints_read(guard_source(guard), field_flag(guard->reading, "own"), oid);
     OidMap fingerprints = fingerprints_parse(text);
 
     reread_fingerprints(guard);
@@ -125,7 +125,7 @@ static void await_visibility(Guard *guard, uint32_t xid)
 {
     const int64_t deadline = clock_ms() + VISIBILITY_WAIT_MS;
 
-    while (query_run(source_of(guard), "SELECT FROM pg_locks WHERE transactionid = $1",
+    while (query_run(guard_source(guard), "SELECT FROM pg_locks WHERE transactionid = $1",
                      PARAMS(number_text(xid).text)) > 0 &&
            clock_ms() < deadline)
         clock_sleep_ms(VISIBILITY_POLL_MS);
@@ -151,7 +151,7 @@ void guard_check_enums(Guard *guard, const Begin *transaction)
 {
     if (!guard->watches_enums || transaction->commit_lsn < guard->enums_checked_at)
         return;
-    guard->enums_checked_at = query_lsn(source_of(guard), "SELECT " SQL_END_OF_LOG, NO_PARAMS);
+    guard->enums_checked_at = query_lsn(guard_source(guard), "SELECT " SQL_END_OF_LOG, NO_PARAMS);
     check_one(guard, ENUMS_FINGERPRINT);
 }
 
@@ -191,7 +191,7 @@ static void check_all(Guard *guard, const char *pulse, bool refreshing)
 /* One slow answer may be the machine's doing, so the estimate only doubles. */
 static char *take_pulse(Guard *guard)
 {
-    Conn *source = source_of(guard);
+    Conn *source = guard_source(guard);
     const int64_t start_us = clock_us();
     char *pulse = versions_read_pulse(source);
     const int64_t cost_us = clock_us() - start_us - source->round_trip_us;

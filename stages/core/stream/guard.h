@@ -21,7 +21,7 @@ typedef struct {
     OidMap only; /* a set: the tables that matter, unless it is empty */
     bool told;   /* of newcomers, and they are not known to be in the reading yet */
     Lsn read_at;
-    Conn *source; /* opened when it is first needed */
+    Conn *source;
     bool following;
     TriggerKey key;
     bool watches_enums;
@@ -38,6 +38,9 @@ typedef struct {
 /* Takes the reading, which may be NULL. */
 Guard guard_new(Conn *source, json_t *reading);
 void guard_free(Guard *guard);
+
+/* An ordinary connection to the source, which is opened when it is first needed. */
+Conn *guard_source(Guard *guard);
 
 /* These two are for a transaction's Relation and Commit messages, before they are passed on. */
 void guard_check_table(Guard *guard, const Begin *transaction, uint32_t oid);

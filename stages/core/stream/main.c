@@ -11,6 +11,7 @@
 #include "base/mem.h"
 #include "cli/stage.h"
 #include "cli/supervision.h"
+#include "inflight.h"
 #include "job/reading.h"
 #include "pace.h"
 #include "pg/connect.h"
@@ -22,9 +23,10 @@ static const Program program = {
     .name = "pgs-stream",
     .summary = "read a replication slot, and confirm what the feedback FIFO says",
     .example = "pgs-stream --source dbname=shop --until now >raw.pgs",
-    .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_FEEDBACK, SET_START, SET_UNTIL,
-                         SET_SLOT_COPY, SET_ENCODING, SET_TIME_ZONE, SET_CHUNK_SIZE,
-                         SET_WALSENDER_ONLY, SET_DDL, SET_READING, SET_TIMEOUT),
+    .settings =
+        SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_FEEDBACK, SET_START, SET_UNTIL,
+                 SET_SLOT_COPY, SET_ENCODING, SET_TIME_ZONE, SET_CHUNK_SIZE, SET_WALSENDER_ONLY,
+                 SET_EARLY, SET_COMMITTED_ONLY, SET_DDL, SET_READING, SET_TIMEOUT),
     .drains = true,
 };
 
@@ -87,6 +89,8 @@ static bool catch_up(Session *session, Lsn handover)
     while (relay->reached < handover) {
         const bool paid = backlog_read(session, handover);
 
+        if (!paid && session->handover != LSN_NONE)
+            session->handover = handover = relay->reached;
         session_take_slot(session);
         if (session_should_end(session) || stop_is_requested())
             return false;
@@ -104,27 +108,45 @@ static bool catch_up(Session *session, Lsn handover)
 
 static void follow(Session *session)
 {
-    const struct pollfd socket = {.fd = PQsocket(session->walsender.conn->pg), .events = POLLIN};
     Relay *relay = &session->relay;
+    Inflight inflight = {.session = session};
     Pace pace = {0};
 
     while (!session_should_end(session)) {
-        const size_t received = walsender_receive(&session->walsender, relay);
+        const size_t received = inflight_receive(&inflight);
         const int64_t tick_ms = relay_tick(relay);
         const int64_t pause_ms = pace_after_read(&pace, received);
 
         if (relay->done)
             break;
-        if (received == 0 || pause_ms > 0 || !relay->in_transaction)
+
+        const bool has_more_early = inflight_send_early(&inflight);
+        if (!relay->early && (received == 0 || pause_ms > 0 || !relay->in_transaction))
             writer_flush(relay->out);
         if (pause_ms > 0)
             clock_sleep_ms(pause_ms);
 
+        const struct pollfd socket = {.fd = PQsocket(session->walsender.conn->pg),
+                                      .events = POLLIN};
         const int64_t since = clock_ms();
+        session->has_more_early = has_more_early;
         session_wait(session, socket, received > 0 ? 0 : MIN(tick_ms, SIGNAL_CHECK_MS));
+        session->has_more_early = false;
         if (received == 0)
             pace_after_wait(&pace, clock_ms() - since);
     }
+    inflight_clear(&inflight);
+}
+
+/* A spool would hold what a filter masks, and a file must have only what has committed. */
+static void choose_protocol(Session *session)
+{
+    const Settings *settings = session->settings;
+
+    session->walsender.in_progress = setting_is_on(settings, SET_EARLY) &&
+                                     !setting_is_on(settings, SET_COMMITTED_ONLY) &&
+                                     !setting_given(settings, SET_FILTER);
+    session->sends_early = session->feedback.fd >= 0 && !setting_given(settings, SET_TEE);
 }
 
 int main(int argc, char **argv)
@@ -138,6 +160,7 @@ int main(int argc, char **argv)
     Header header;
 
     session_open_feedback(&session);
+    choose_protocol(&session);
 
     const Lsn handover = start(&settings, &session, out, &header);
     writer_on_full(out, session_wait_for_output, &session);

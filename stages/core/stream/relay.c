@@ -43,6 +43,42 @@ static void pass_on(Relay *relay, const Pgoutput *pgoutput)
     pgoutput_put(out, pgoutput);
 }
 
+void relay_begin_early(Relay *relay, uint32_t xid, Lsn earliest_commit)
+{
+    uint8_t start[] = {'S', 0, 0, 0, 0, true};
+
+    store_u32(start + 1, xid);
+    relay_pass_early(relay, &(Pgoutput){earliest_commit, {start, sizeof start}});
+    relay->early = true;
+}
+
+void relay_pass_early(Relay *relay, const Pgoutput *pgoutput)
+{
+    pgoutput_put(writer_buf(relay->out), pgoutput);
+}
+
+void relay_commit_early(Relay *relay, const Pgoutput *commit)
+{
+    relay_pass_early(relay, commit);
+    writer_flush(relay->out);
+    relay->early = false;
+    relay->interrupted_at = commit->lsn;
+}
+
+void relay_withdraw(Relay *relay)
+{
+    if (relay->early)
+        frame_put_empty(writer_buf(relay->out), FRAME_ABORT);
+    relay->early = false;
+}
+
+void relay_note_written(Relay *relay, Lsn end_lsn)
+{
+    relay->written = relay->reached = MAX(relay->reached, end_lsn);
+    relay->last_written_ms = clock_ms();
+    relay->idle_interval_ms = SHORTEST_IDLE_INTERVAL_MS;
+}
+
 static void take_begin(Relay *relay, const Pgoutput *pgoutput, Cursor *body)
 {
     const Lsn commit_lsn = cursor_u64(body, "a commit's position");
@@ -68,9 +104,7 @@ static void take_commit(Relay *relay, const Pgoutput *pgoutput, Cursor *body)
         if (relay->guard->tripped)
             return;
         pass_on(relay, pgoutput);
-        relay->written = relay->reached = MAX(relay->reached, end_lsn);
-        relay->last_written_ms = clock_ms();
-        relay->idle_interval_ms = SHORTEST_IDLE_INTERVAL_MS;
+        relay_note_written(relay, end_lsn);
     }
     relay->begin.len = 0;
     relay->in_transaction = false;
@@ -99,10 +133,16 @@ static void take_logical_message(Relay *relay, const Pgoutput *pgoutput, Cursor 
 void relay_message(Relay *relay, const Pgoutput *pgoutput)
 {
     Cursor body = cursor_over(pgoutput->message);
+    const uint8_t kind = cursor_u8(&body, "a message's kind");
 
     if (relay->guard->tripped)
         return;
-    switch (cursor_u8(&body, "a message's kind")) {
+    if (kind != 'B' && kind != 'C') {
+        relay_withdraw(relay);
+        relay->interrupted_at =
+            relay->in_transaction ? relay->transaction.commit_lsn : pgoutput->lsn;
+    }
+    switch (kind) {
     case 'B':
         take_begin(relay, pgoutput, &body);
         break;
@@ -135,7 +175,7 @@ static void write_position(Relay *relay)
 
 static int64_t write_idle_position(Relay *relay)
 {
-    if (relay->in_transaction || relay->reached <= relay->written)
+    if (relay->in_transaction || relay->early || relay->reached <= relay->written)
         return INT64_MAX;
 
     if (relay->reached - relay->written > CREEP_BYTES)
@@ -165,6 +205,7 @@ int64_t relay_tick(Relay *relay)
 
 void relay_end(Relay *relay)
 {
+    relay_withdraw(relay);
     if (relay->in_transaction && relay->begin.len == 0)
         frame_put_empty(writer_buf(relay->out), FRAME_ABORT);
     if (relay->reached > relay->written)

@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/mem.h"
 #include "cli/stage.h"
+#include "format/receipt.h"
 #include "pg/connect.h"
 #include "source/source.h"
 
@@ -94,6 +95,10 @@ static void read_feedback(Session *session)
     for (const char *line = NULL; (line = lines_next(&session->feedback));) {
         Lsn position = LSN_NONE;
 
+        if (receipt_parse(line, &position) == RECEIPT_AGAIN) {
+            session->declined = position;
+            continue;
+        }
         if (!lsn_parse(line, &position))
             die(PGS_EXIT_DAMAGED, "the feedback FIFO holds something other than a position");
 
@@ -109,7 +114,8 @@ bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms)
     struct pollfd fds[] = {
         awaited,
         {.fd = session->feedback.fd, .events = POLLIN},
-        {.fd = session->ending ? -1 : STDOUT_FILENO},
+        {.fd = session->ending ? -1 : STDOUT_FILENO,
+         .events = session->has_more_early ? POLLOUT : 0},
     };
 
     if (clock_ms() >= session->handover_due_ms)
@@ -122,7 +128,7 @@ bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms)
     const int64_t report_ms = walsender_report(&session->walsender);
 
     io_poll(fds, LENGTH(fds), MIN(timeout_ms, report_ms));
-    if (fds[2].revents)
+    if (fds[2].revents & ~POLLOUT)
         writer_die_of_closed_output();
     if (fds[1].revents)
         read_feedback(session);
@@ -151,6 +157,23 @@ static void wait_on_later_stages(Session *session, struct pollfd awaited)
 void session_wait_for_output(void *session)
 {
     wait_on_later_stages(session, (struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT});
+}
+
+void session_keep_alive(Session *session)
+{
+    session_wait(session, (struct pollfd){.fd = -1}, 0);
+}
+
+bool session_await_verdict(Session *session, Lsn end_lsn)
+{
+    while (session->last_feedback < end_lsn && session->declined != end_lsn)
+        wait_on_later_stages(session, (struct pollfd){.fd = -1});
+    if (session->last_feedback < end_lsn)
+        return false;
+    relay_note_written(&session->relay, end_lsn);
+    relay_reached(&session->relay, end_lsn);
+    session->walsender.confirmed = MAX(session->walsender.confirmed, end_lsn);
+    return true;
 }
 
 void session_drain(Session *session)

@@ -26,7 +26,10 @@ typedef struct {
     Relay relay;
     Lines feedback; /* its descriptor is -1 if there is none, or after its end */
     Lsn last_feedback;
-    bool ending; /* the stream's END is on its way, so later stages may leave */
+    bool sends_early;
+    bool has_more_early; /* so room in the output ends a wait */
+    Lsn declined;        /* the end of the last early transaction that the sink wants again */
+    bool ending;         /* the stream's END is on its way, so later stages may leave */
     int64_t stalled_since_ms;
 } Session;
 
@@ -46,6 +49,12 @@ void session_move_handover(Session *session, Conn *source, Lsn handover);
 
 /* Waits, for `timeout_ms` at most, until `awaited` is ready. */
 bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms);
+
+/* For long work in which nothing is read or written. */
+void session_keep_alive(Session *session);
+
+/* After the commit of an early transaction: waits until the sink has it, or has declined it. */
+bool session_await_verdict(Session *session, Lsn end_lsn);
 
 /* For writer_on_full(). */
 void session_wait_for_output(void *session);

@@ -13,6 +13,7 @@ enum {
     CONFIRM_INTERVAL_MS = 100,
     STATUSES_PER_TIMEOUT = 4,
     FAREWELL_MS = 2000,
+    BLOCK_KB = 4096, /* the most that the server gathers of transactions in progress */
 };
 
 static void on_notice(void *context, const PGresult *notice)
@@ -47,6 +48,17 @@ _Noreturn static void die_of_decoding(const Conn *conn, const PGresult *result)
     error_die(conn, result, "stream changes");
 }
 
+/* No other commit is sent while the server works through a block. */
+static void limit_blocks(Conn *conn)
+{
+    char *sql = xsprintf("SELECT set_config('logical_decoding_work_mem', '%dkB', false) WHERE"
+                         " pg_size_bytes(current_setting('logical_decoding_work_mem')) > %d",
+                         BLOCK_KB, BLOCK_KB * 1024);
+
+    query_run(conn, sql, NO_PARAMS);
+    free(sql);
+}
+
 void walsender_start(Walsender *walsender, const Header *header, Lsn start)
 {
     Buf publication = {0};
@@ -55,11 +67,14 @@ void walsender_start(Walsender *walsender, const Header *header, Lsn start)
     sql_put_name(&publication, header->publication);
     buf_printf(&command,
                "START_REPLICATION SLOT \"%s\" LOGICAL %s"
-               " (proto_version '1', messages 'true', publication_names ",
-               walsender->slot, lsn_text(start).text);
+               " (proto_version %s, messages 'true', publication_names ",
+               walsender->slot, lsn_text(start).text,
+               walsender->in_progress ? "'2', streaming 'on'" : "'1'");
     sql_put_literal(&command, buf_str(&publication));
     buf_puts(&command, ")");
 
+    if (walsender->in_progress)
+        limit_blocks(walsender->conn);
     forbid_skipped_publication(walsender->conn);
     PGresult *result = query_try(walsender->conn, buf_str(&command), NO_PARAMS);
     if (PQresultStatus(result) != PGRES_COPY_BOTH)
@@ -71,13 +86,17 @@ void walsender_start(Walsender *walsender, const Header *header, Lsn start)
 }
 
 /* The result that ends the stream has the reason; after a shutdown it has none. */
-_Noreturn static void die_of_ending(const Walsender *walsender)
+static void take_ending(Walsender *walsender)
 {
-    const PGresult *result = PQgetResult(walsender->conn->pg);
+    PGresult *result = PQgetResult(walsender->conn->pg);
 
     if (result_is_ok(result))
         die(PGS_EXIT_TRANSIENT, "the source is shutting down");
-    die_of_decoding(walsender->conn, result);
+    if (!walsender->may_fail || error_is_transient(walsender->conn, result))
+        die_of_decoding(walsender->conn, result);
+    PQclear(result);
+    PQclear(PQgetResult(walsender->conn->pg)); /* the slot is free once this has come */
+    walsender->slot = NULL;
 }
 
 static void send_status(Walsender *walsender, Lsn flushed, bool ask_for_reply)
@@ -113,24 +132,24 @@ static void take_keepalive(Walsender *walsender, Relay *relay, Cursor *message)
                     false);
 }
 
-static void take_data(Walsender *walsender, Relay *relay, Cursor *message)
+static Pgoutput read_data(Walsender *walsender, Cursor *message)
 {
     Pgoutput pgoutput = {.lsn = cursor_u64(message, "a message's position")};
 
     cursor_take(message, 8 + 8, "the server's position and time");
     pgoutput.message = cursor_rest(message);
     walsender->received = MAX(walsender->received, pgoutput.lsn);
-    relay_message(relay, &pgoutput);
+    return pgoutput;
 }
 
-size_t walsender_receive(Walsender *walsender, Relay *relay)
+size_t walsender_receive(Walsender *walsender, Relay *relay, MessageTaker *take, void *context)
 {
     PGconn *pg = walsender->conn->pg;
     const bool readable = io_ready(PQsocket(pg), POLLIN);
     const bool connected = !readable || PQconsumeInput(pg);
     size_t total = 0;
 
-    while (!relay->done) {
+    for (bool wanted = true; wanted && !relay->done;) {
         char *data = NULL;
         const int len = PQgetCopyData(pg, &data, true);
 
@@ -138,14 +157,17 @@ size_t walsender_receive(Walsender *walsender, Relay *relay)
             break;
         if (len <= 0) {
             writer_flush(relay->out);
-            die_of_ending(walsender);
+            take_ending(walsender);
+            break;
         }
 
         Cursor message = {(const uint8_t *) data, (size_t) len};
-        if (cursor_u8(&message, "a message's kind") == 'k')
+        if (cursor_u8(&message, "a message's kind") == 'k') {
             take_keepalive(walsender, relay, &message);
-        else
-            take_data(walsender, relay, &message);
+        } else {
+            const Pgoutput pgoutput = read_data(walsender, &message);
+            wanted = take(context, &pgoutput);
+        }
         PQfreemem(data);
         total += (size_t) len;
     }

@@ -12,6 +12,8 @@ typedef struct {
     Lsn received;     /* the furthest position that the server has mentioned */
     Lsn confirmed;    /* what the slot may be moved to */
     Lsn reported;     /* the last `confirmed` that the server was told */
+    bool in_progress; /* it is to send transactions before they commit */
+    bool may_fail;    /* an error only ends it, as if it had not been started */
     int64_t last_heard_ms;
     int64_t last_status_ms;
 } Walsender;
@@ -19,8 +21,14 @@ typedef struct {
 /* From here on nobody else can move the slot. */
 void walsender_start(Walsender *walsender, const Header *header, Lsn start);
 
-/* Hands whatever has arrived to the relay, without waiting. Returns how many bytes that was. */
-size_t walsender_receive(Walsender *walsender, Relay *relay);
+/* Returns false if it wants no more for now. */
+typedef bool MessageTaker(void *context, const Pgoutput *pgoutput);
+
+/*
+ * Hands the positions that have arrived to the relay, and the messages to `take`, without waiting.
+ * Returns how many bytes that was.
+ */
+size_t walsender_receive(Walsender *walsender, Relay *relay, MessageTaker *take, void *context);
 
 /* Sends a status message if one is due. Returns the milliseconds until the next will be. */
 int64_t walsender_report(Walsender *walsender);

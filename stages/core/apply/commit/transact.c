@@ -10,6 +10,7 @@
 #include "core/apply/rows/explain.h"
 #include "core/apply/schema/follow.h"
 #include "core/apply/schema/undone.h"
+#include "early.h"
 #include "format/receipt.h"
 #include "handover.h"
 #include "hold.h"
@@ -38,6 +39,7 @@ struct Transactor {
     bool unflushed; /* the last commit did not wait for the disk, and so has no receipt */
     int64_t flushed_at_ms;
     Rechecks rechecks;
+    Early early;
     uint64_t attempt_serial;
     Form store_position;
 };
@@ -80,7 +82,7 @@ void transactor_settle(Transactor *t)
     }
 }
 
-void transactor_abort(Transactor *t)
+static void roll_back_pieces(Transactor *t)
 {
     transactor_settle(t);
     if (t->open) {
@@ -103,6 +105,21 @@ static void forget_target(Transactor *t)
         table_forget_target(t->batch.replaced[i]);
     t->store_position.name[0] = t->rechecks.fingerprint.name[0] = '\0';
     query_deallocate(t->applier->target);
+}
+
+/* Its tables will be described again, and their counters may have seen rows that never came. */
+static void let_go_of_early(Transactor *t)
+{
+    roll_back_pieces(t);
+    if (early_is_open(&t->early) && !t->early.declined)
+        forget_target(t);
+    t->early.declined = true;
+}
+
+void transactor_abort(Transactor *t)
+{
+    let_go_of_early(t);
+    t->early = (Early){0};
 }
 
 static bool list_tables(Transactor *t, Range *range)
@@ -156,7 +173,7 @@ static void send_position(Transactor *t, const Range *range, Lsn position)
 
 _Noreturn static void give_up(Transactor *t, const Transaction *transaction)
 {
-    transactor_abort(t);
+    roll_back_pieces(t);
     applier_check_job(t->applier); /* the row in the way may be another session's work */
     if (t->applier->beside != LSN_NONE)
         die(PGS_EXIT_CONFLICT, "%s", t->problem.message);
@@ -252,7 +269,10 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
     rechecks_send_early(&t->rechecks, pipeline, range);
     readahead_write(&t->ahead, pipeline, range, plan);
     rechecks_send(&t->rechecks, pipeline, range);
-    advance_send(pipeline, range);
+    if (early_is_open(&t->early))
+        early_advance(&t->early, t->applier, pipeline, range);
+    else
+        advance_send(pipeline, range);
     if (whole)
         send_position(t, range, position);
     else if (t->may_run_usercode)
@@ -304,12 +324,15 @@ static bool attempt(Transactor *t, size_t from, size_t to, const Plan *plan)
         die(PGS_EXIT_CONTINUITY, "the stream is from a timeline that the job has left behind");
 
     const bool done = list_tables(t, &range) && triggers_allow(&range, plan) &&
+                      early_allows(&t->early, &t->batch, &range) &&
                       write_range(t, &range, plan, position);
 
     for (size_t i = 0; done && i < range.table_count; i++) {
         const TargetTable *target = range.tables[i]->target;
-        if (target && target->statement_count > MOST_STATEMENTS_A_TABLE)
+        if (target && target->statement_count > MOST_STATEMENTS_A_TABLE) {
             forget_target(t);
+            t->early.spoilt = true;
+        }
     }
     free(range.tables);
     return done;
@@ -364,18 +387,59 @@ void transactor_heed_others(Transactor *t)
     }
 }
 
-void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
+/* Returns the plan, unless it is not for these frames after all. */
+static const Plan *read_batch(Transactor *t, Bytes frames, const Plan *plan)
 {
-    transactor_heed_others(t);
     batch_read(&t->batch, t->applier, frames);
     if (traces_are_possible(t->applier, &t->batch)) {
         transactor_settle(t);
         traces_heed(t->applier, &t->batch);
     }
     t->in_backlog = frames.len >= BACKLOG_BATCH_SIZE;
+    return plan && plan->count == batch_item_count(&t->batch) ? plan : NULL;
+}
+
+static void apply_early(Transactor *t, Bytes frames, const Plan *plan)
+{
+    Commit commit = {0};
+    const bool commits = early_find_commit(frames, &commit);
+    bool applied =
+        !t->early.declined && early_holds(&t->early, t->applier, commits ? &commit : NULL);
+
+    if (applied) {
+        plan = read_batch(t, frames, plan);
+        applied = !t->batch.ddl && attempt(t, 0, 1, plan);
+        batch_clear(&t->batch);
+    }
+    if (!applied)
+        let_go_of_early(t);
+    if (commits) {
+        log_debug("%s the early transaction committed at %s", applied ? "applied" : "declined",
+                  lsn_text(commit.commit_lsn).text);
+        transactor_abort(t);
+        if (!applied)
+            receipt_write_again(commit.end_lsn);
+    }
+}
+
+void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
+{
+    const Frame first = frame_at(frames.data);
+
+    transactor_heed_others(t);
+    if (first.kind == FRAME_EARLY_BEGIN) {
+        transactor_settle(t);
+        t->batch.open = begin_parse(&first);
+        t->early =
+            (Early){.assumed = t->batch.open.commit_lsn, .first_attempt = t->attempt_serial + 1};
+    }
+    if (early_is_open(&t->early)) {
+        apply_early(t, frames, plan);
+        return;
+    }
+    plan = read_batch(t, frames, plan);
 
     const size_t count = batch_transaction_count(&t->batch);
-    const bool planned = plan && plan->count == batch_item_count(&t->batch);
     size_t from = 0;
 
     /* A transaction that is under way is finished first, hold or no hold. */
@@ -385,7 +449,7 @@ void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
         transactor_settle(t);
         hold_wait(t->applier);
     }
-    if (count > 0 && !(planned && from == 0 && attempt(t, 0, count, plan)))
+    if (count > 0 && !(plan && from == 0 && attempt(t, 0, count, plan)))
         apply_in_order(t, from, count);
     if (t->batch.ddl)
         apply_ddl(t, &batch_transactions(&t->batch)[count - 1]);
