@@ -17,4 +17,4 @@ BULK = Script(
 
 def run() -> Iterator[Row]:
     with backlog(BULK) as pending:
-        yield pending.race("Catch-up, bulk update", times_better(1.3))
+        yield pending.race("Catch-up, bulk update", times_better(1.5))
