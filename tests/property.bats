@@ -85,3 +85,19 @@ assert_some_were_set_wise() {
     check_property plain,coded,paired,whole,keyless ordinary,toast,rekey,swap,truncate
     assert_some_were_set_wise
 }
+
+@test "long transactions that are sent in progress: alone, interleaved, and rolled back in part" {
+    local round ending=(COMMIT COMMIT ROLLBACK)
+    source_sql "ALTER DATABASE $PGS_JOB SET logical_decoding_work_mem = '64kB'"
+    for ((round = 1; round <= ROUNDS; round++)); do
+        echo "seed $SEED, round $round"
+        source_sql "SELECT setseed(sin($SEED * 1000 + $round)); SELECT change_at_length('{plain,whole}');
+            BEGIN; SELECT change_at_length('{plain}'); PREPARE TRANSACTION 'beside';
+            SELECT change_at_length('{paired,coded}'); CALL change_at_random(3, '{whole}', '{ordinary}');
+            ${ending[round % 3]} PREPARED 'beside'; SELECT change_at_length('{paired,whole}')"
+        pgs-stream --early --walsender-only --until now --feedback feedback --log-level debug 2>>log |
+            pgs-decode | pgs-batch --batch-size 16kB | pgs-apply | pgs-ack --feedback feedback
+        assert_same
+    done
+    grep -q 'from its spool' log
+}

@@ -15,6 +15,7 @@ NAMES = [
     "stages",
     "json_output",
     "latency",
+    "large_commit",
     "joining",
     "watching",
     "source_cost",

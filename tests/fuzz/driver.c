@@ -78,6 +78,7 @@ void fuzz_each_frame(int fd, void (*take)(void *context, const Frame *), void *c
 {
     Reader *reader = reader_open(fd, "the input");
 
+    reader_take_early(reader);
     lseek(fd, 0, SEEK_SET);
     for (Frame frame; reader_next(reader, &frame, NULL);) {
         /* In the reader's roomy buffer, a read past the frame would go unseen. */

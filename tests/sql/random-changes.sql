@@ -52,3 +52,26 @@ BEGIN
         IF below(10) = 0 THEN ROLLBACK; ELSE COMMIT; END IF;
     END LOOP;
 END $$;
+
+-- Part of a long transaction, with savepoints within savepoints, some of which are rolled back.
+CREATE FUNCTION change_at_length(statements text[], tables text[], depth int) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    FOR i IN 0..2 + below(4) LOOP
+        BEGIN
+            IF depth > 0 THEN
+                PERFORM change_at_length(statements, tables, depth - 1);
+                ASSERT below(6) > 0;
+            END IF;
+            EXECUTE format(statements[1 + below(cardinality(statements))],
+                           tables[1 + below(cardinality(tables))], below(8), below(8), below(12),
+                           repeat(md5(random()::text), 300));
+        EXCEPTION WHEN unique_violation OR assert_failure THEN
+            NULL;
+        END;
+    END LOOP;
+END $$;
+
+CREATE FUNCTION change_at_length(tables text[]) RETURNS void LANGUAGE sql
+RETURN change_at_length(ARRAY(SELECT statement FROM moves, generate_series(1, weight)
+                              WHERE kind <> 'truncate' ORDER BY 1), tables, 2);

@@ -12,7 +12,7 @@ FAULTS=(
     kill_stage kill_stage kill_stage kill_stage kill_stage kill_stage kill_job kill_job
     kill_front_door stop_job terminate_source_backend terminate_target_backend
     terminate_target_backend restart_source crash_source restart_target crash_target
-    freeze_target lock_target second_run
+    freeze_target lock_target second_run strike_in_large_transaction strike_in_large_transaction
 )
 
 # These strike at what only a copy beside the stream has.
@@ -100,6 +100,22 @@ second_run() {
     background "$PROJECT/run-pipeline.sh" run </dev/null &>>rival.log
     sleep 0.2
     background_kill "$BACKGROUND_PID"
+}
+
+# The load waits for the ledger, so this one has the source to itself and is sent in progress.
+strike_in_large_transaction() {
+    local outcome=0
+    assert_flowing || return
+    transaction_begin "$SOURCE_URL" "LOCK ledger; CALL deposit(0, 600, 3);
+        SAVEPOINT more; CALL deposit(0, 600, 5)" || return
+    sql "$(cluster_url "$SOURCE_DIR")" "SELECT FROM pg_logical_emit_message(true, 'flush', '')"
+    draw 0.02 0.1
+    sleep "$DRAWN"
+    draw kill_stage kill_job terminate_source_backend terminate_target_backend true
+    "$DRAWN" || outcome=$?
+    draw COMMIT COMMIT 'ROLLBACK TO more; COMMIT' ROLLBACK
+    transaction_end "$DRAWN" || return
+    return "$outcome"
 }
 
 # Any of the processes that copy, or bring a copy up to date.

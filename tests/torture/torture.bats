@@ -31,6 +31,7 @@ report() { # LINE
     export PGS_BATCH_SIZE=16kB PGS_CHUNK_SIZE=256kB PGS_TEE=$PWD/changes
     export PGS_READ_AHEAD=always PGS_READERS=2
     target_sql "ALTER DATABASE $PGS_JOB SET synchronous_commit = off"
+    source_sql "ALTER DATABASE $PGS_JOB SET logical_decoding_work_mem = '64kB'"
     bank_follow
     load_start "$TIME_LIMIT"
     auditor_start
@@ -107,6 +108,7 @@ is_level() {
     local struck=() table outcome round
     export PGS_BATCH_SIZE=16kB PGS_CHUNK_SIZE=256kB
     target_sql "ALTER DATABASE $PGS_JOB SET synchronous_commit = off"
+    source_sql "ALTER DATABASE $PGS_JOB SET logical_decoding_work_mem = '64kB'"
     bank_follow
     load_start "$TIME_LIMIT"
 
