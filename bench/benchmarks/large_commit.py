@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
 from lib.contenders import BUILT_IN, PUBLISH, Job, subscription
 from lib.process import wait_until
@@ -32,7 +33,10 @@ def measure(sources: Server, targets: Server, ours: bool) -> float:
             else:
                 source.sql("SELECT pg_create_logical_replication_slot('bench', 'pgoutput')")
             target.settle()
-            with Job(source, target.url).start() if ours else subscription(source, target):
+            follower: AbstractContextManager[object] = (
+                Job(source, target.url).start() if ours else subscription(source, target)
+            )
+            with follower:
                 seconds = delay(source, target)
             target.must_hold(source.contents())
         return seconds
