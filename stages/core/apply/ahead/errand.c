@@ -18,6 +18,7 @@ void errand_start(Buf *out, const Table *table, FrameKind kind, uint64_t place)
     const size_t start = out->len;
     buf_put_string(out, target->name);
     buf_put_u8(out, target->partitioned);
+    buf_put_u8(out, target->index_is_unique);
     buf_put_u16(out, (uint16_t) table->relation->column_count);
     for (size_t i = 0; i < table->relation->column_count; i++) {
         const TargetColumn *column = &target->columns[i];
@@ -71,6 +72,7 @@ Outline outline_parse(Bytes outline)
     Outline table = {.name = cursor_string(&c, "a table's name")};
 
     table.partitioned = cursor_u8(&c, "a table's kind");
+    table.unique = cursor_u8(&c, "a table's index");
     table.column_count = cursor_u16(&c, "a table's column count");
     table.columns = xcalloc(table.column_count, sizeof *table.columns);
     for (size_t i = 0; i < table.column_count; i++) {

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     const char *name;
     bool partitioned;
+    bool unique;            /* the index that finds rows */
     OutlineColumn *columns; /* newly allocated; the strings borrow from the errand */
     size_t column_count;
 } Outline;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "pg/error.h"
 #include "pg/query.h"
 #include "pg/usercode.h"
 
@@ -32,8 +31,6 @@ static int64_t ask(Conn *writer, const char *sql)
     PGresult *result = query_try(writer, script, NO_PARAMS);
     const int64_t answer = result_is_ok(result) ? strtoll(PQgetvalue(result, 0, 0), NULL, 10) : 0;
 
-    if (!result_is_ok(result) && error_is_transient(writer, result))
-        error_die(writer, result, "apply changes");
     query_run(writer, "ROLLBACK TO gauge; RELEASE gauge", NO_PARAMS);
     PQclear(result);
     free(script);
@@ -52,4 +49,10 @@ int64_t gauge_reads(Conn *writer, const char *oids)
 int64_t gauge_free_connections(Conn *writer)
 {
     return ask(writer, free_connections_sql);
+}
+
+int64_t gauge_buffers(Conn *writer)
+{
+    return ask(writer, "SELECT pg_size_bytes(current_setting('shared_buffers'))"
+                       " / current_setting('block_size')::int");
 }

@@ -13,6 +13,9 @@
  */
 int64_t gauge_reads(Conn *writer, const char *oids);
 
+/* The size of the server's buffers, in pages. */
+int64_t gauge_buffers(Conn *writer);
+
 /* How many more sessions the server, the database and the role would each allow. */
 int64_t gauge_free_connections(Conn *writer);
 

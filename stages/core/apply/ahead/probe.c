@@ -16,42 +16,31 @@
  */
 #define UNDER_PATH "(SELECT set_config('search_path', $2, true)) IS NOT NULL"
 
-#define OPERATOR_FOR(strategy)                                                                     \
-    "(SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_amop"          \
-    " JOIN pg_operator op ON op.oid = amopopr WHERE (amopfamily, amoplefttype, amoprighttype,"     \
-    "  amopstrategy) = (opcfamily, opcintype, opcintype, " strategy "))"
+/* A number and two closing parentheses follow. */
+#define OPERATOR_OF_STRATEGY                                                                       \
+    "(SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_operator"      \
+    " WHERE oid = (SELECT amopopr FROM pg_amop WHERE amopfamily = opcfamily"                       \
+    "  AND amoplefttype = opcintype AND amoprighttype = opcintype AND amopstrategy = "
 
 /* A row for each key of each index. One that takes the whole row has no place among `n`'s names. */
 static const char keys_sql[] =
-    "SELECT indexrelid, n + 1 = indnkeyatts, coalesce(pg_get_expr(indpred, indrelid), 'true'),"
+    "SELECT n + 1 = indnkeyatts, attname, coalesce(pg_get_expr(indpred, indrelid), 'true'),"
     "  concat('(', pg_get_indexdef(indexrelid, n + 1, false), ')',"
     "   '::' || format_type(base.oid, -1),"
     "   ' COLLATE ' || nullif(indcollation[n], 0)::regcollation),"
-    "  " OPERATOR_FOR(
-        "CASE amname WHEN 'btree' THEN 3 ELSE 1 END") ","
-                                                      "  " OPERATOR_FOR("4") ", " OPERATOR_FOR(
-                                                          "1") " FROM pg_index CROSS JOIN "
-                                                               "generate_series(0, indnkeyatts - "
-                                                               "1) n"
-                                                               "  JOIN pg_opclass class ON "
-                                                               "class.oid = indclass[n] JOIN pg_am "
-                                                               "am ON am.oid = opcmethod"
-                                                               "  LEFT JOIN pg_attribute ON "
-                                                               "attrelid = indrelid AND attnum = "
-                                                               "indkey[n]"
-                                                               "  LEFT JOIN LATERAL " SQL_BASE_TYPE
-                                                               " base ON true"
-                                                               " WHERE indrelid = $1::regclass AND "
-                                                               "indisvalid AND amname IN ('btree', "
-                                                               "'hash')"
-                                                               "  AND strpos(concat(indexprs, "
-                                                               "indpred), ':varattno 0 ') = 0 "
-                                                               "AND " UNDER_PATH
-                                                               " ORDER BY indexrelid, n";
+    "  " OPERATOR_OF_STRATEGY "CASE amname WHEN 'btree' THEN 3 ELSE 1 END)),"
+    "  " OPERATOR_OF_STRATEGY "4)), " OPERATOR_OF_STRATEGY "1))"
+    " FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) n"
+    "  JOIN pg_opclass class ON class.oid = indclass[n] JOIN pg_am am ON am.oid = opcmethod"
+    "  LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n]"
+    "  LEFT JOIN LATERAL " SQL_BASE_TYPE " base ON true"
+    " WHERE indrelid = $1::regclass AND indisvalid AND amname IN ('btree', 'hash')"
+    "  AND strpos(concat(indexprs, indpred), ':varattno 0 ') = 0 AND " UNDER_PATH
+    " ORDER BY indexrelid, n";
 
 enum {
-    KEY_INDEX,
     KEY_IS_LAST,
+    KEY_COLUMN, /* NULL for an expression */
     KEY_PREDICATE,
     KEY_ELEMENT,
     KEY_EQUALS,
@@ -89,6 +78,35 @@ static PGresult *ask(Conn *conn, const char *sql, Params params)
         return result;
     PQclear(result);
     return NULL;
+}
+
+/* `column_count` if the stream has no such column. */
+static size_t find_column(const Outline *table, const char *name)
+{
+    Buf quoted = {0};
+    size_t at = 0;
+
+    sql_put_name(&quoted, name);
+    while (at < table->column_count && strcmp(table->columns[at].name, buf_str(&quoted)) != 0)
+        at++;
+    buf_free(&quoted);
+    return at;
+}
+
+/* An update seldom changes its key, so finding its row has read that page already. */
+static bool finds_rows(const Outline *table, const PGresult *keys, int first, int last)
+{
+    int wanted = 0;
+
+    for (size_t i = 0; i < table->column_count; i++)
+        wanted += *table->columns[i].equals != '\0';
+    for (int row = first; row <= last; row++) {
+        const size_t at = find_column(table, PQgetvalue(keys, row, KEY_COLUMN));
+
+        if (at == table->column_count || !*table->columns[at].equals)
+            return false;
+    }
+    return table->unique && last - first + 1 == wanted;
 }
 
 static void put_argument(Buf *sql, Form *form, const Outline *table, bool from_old, size_t column)
@@ -132,13 +150,10 @@ static void put_new_row(Buf *sql, Form *form, const Outline *table, const PGresu
                         bool has_old)
 {
     for (int row = 0; row < PQntuples(columns); row++) {
+        const size_t at = find_column(table, PQgetvalue(columns, row, 0));
         Buf name = {0};
-        size_t at = 0;
 
         sql_put_name(&name, PQgetvalue(columns, row, 0));
-        while (at < table->column_count && strcmp(table->columns[at].name, buf_str(&name)) != 0)
-            at++;
-
         buf_puts(sql, ", coalesce(");
         if (at < table->column_count) {
             put_argument(sql, form, table, false, at);
@@ -150,7 +165,7 @@ static void put_new_row(Buf *sql, Form *form, const Outline *table, const PGresu
     }
 }
 
-/* Empty if no index finds the table's rows. Sorting them has each one read. */
+/* Empty if no index finds the table's rows. Sorting namesakes has each one read. */
 static char *old_row_join(Form *form, const Outline *table, const char *name)
 {
     Buf sql = {0};
@@ -169,13 +184,17 @@ static char *old_row_join(Form *form, const Outline *table, const char *name)
         buf_printf(&sql, " t.%s::%s %s ", column->name, column->type, column->equals);
         put_argument(&sql, form, table, true, i);
     }
-    if (sql.len > 0)
+    if (sql.len > 0 && table->unique)
+        buf_puts(&sql, " LIMIT 1) t) o ON true");
+    else if (sql.len > 0)
         buf_printf(&sql, " LIMIT %d) t ORDER BY ctid LIMIT 1) o ON true", MOST_NAMESAKES);
     return buf_str(&sql);
 }
 
-/* The first column is of no account. `outputs` starts with a comma, and may use the table's
- * columns, and the table itself as `t`. */
+/*
+ * The query's first column is of no account. `outputs` are the others, each after a comma; they may
+ * use the table's columns, and the table itself as `t`.
+ */
 static void finish(Form *form, Conn *conn, const Outline *table, const char *name,
                    const char *outputs, const char *join)
 {
@@ -219,7 +238,8 @@ Form probe_pages(Conn *conn, const char *path, const Outline *table, const char 
 
     for (int first = 0, row = 0; keys && row < PQntuples(keys); row++) {
         if (result_bool(keys, row, KEY_IS_LAST)) {
-            put_index_probe(&outputs, keys, first, row);
+            if (kind == FRAME_INSERT || !finds_rows(table, keys, first, row))
+                put_index_probe(&outputs, keys, first, row);
             first = row + 1;
         }
     }

@@ -12,7 +12,8 @@
 
 enum {
     LEASE_MS = 5000,
-    SLICES_AHEAD = 2, /* any more, and small buffers would lose pages before their turn */
+    SLICES_AHEAD = 2,
+    BUFFERS_A_CHANGE = 32, /* of a slice; with fewer, pages would be evicted before their turn */
 
     SHORTEST_TRIAL = 32, /* changes */
     LONGEST_TRIAL = 32,  /* times the shortest */
@@ -22,9 +23,10 @@ enum {
     /* Well above what a change in memory takes, and a read from the kernel's cache. */
     SLOW_CHANGE_US = 100,
     SLOW_READ_US = 100,
-    CHANGES_A_READ = 8, /* with fewer reads, something else has been slow */
-    TABLE_US = 100,     /* what a slice may take for each of its tables, */
-    PREPARE_US = 2000,  /* and for each statement that is new to the session */
+    LEAST_EVIDENCE_US = 25000, /* and above a wait for the processor */
+    CHANGES_A_READ = 8,        /* with fewer reads, something else has been slow */
+    TABLE_US = 100,            /* what a slice may take for each of its tables, */
+    PREPARE_US = 2000,         /* and for each statement that is new to the session */
 };
 
 typedef struct {
@@ -116,8 +118,11 @@ static Stop *list_stops(const Walk *walk, size_t from, size_t to, size_t *count)
     return stops;
 }
 
-static void post_slice(Walk *walk, size_t length)
+/* A slice has an errand for each reader. */
+static void post_slice(Walk *walk)
 {
+    const size_t length = walk->ahead->slice;
+    const size_t most = MAX(length / walk->ahead->readers, ERRAND_ROWS / 2);
     /* A reader that must learn a table for each errand would only add to the load. */
     const size_t fewest = walk->range->table_count > MOST_PROBES / 2 ? ERRAND_ROWS / 2 : 1;
     const size_t to = MIN(walk->posted + length, walk->count);
@@ -128,7 +133,7 @@ static void post_slice(Walk *walk, size_t length)
     for (size_t first = 0, end = 0; first < count; first = end) {
         const Stop *stop = &stops[first];
 
-        while (end < MIN(count, first + ERRAND_ROWS) && stops[end].table == stop->table &&
+        while (end < MIN(count, first + most) && stops[end].table == stop->table &&
                stops[end].kind == stop->kind)
             end++;
         if (end - first < fewest)
@@ -162,6 +167,9 @@ static void grant_lease(ReadAhead *ahead, Conn *writer)
     const int64_t room = (gauge_free_connections(writer) + (int64_t) present) / 2;
 
     ahead->readers = MIN(ahead->most_readers, (size_t) MAX(room, 0));
+    ahead->slice =
+        MIN(ahead->readers * ERRAND_ROWS, (size_t) gauge_buffers(writer) / BUFFERS_A_CHANGE);
+    ahead->slice = MAX(ahead->slice, ERRAND_ROWS);
     ahead->lease_until_ms = clock_ms() + LEASE_MS;
     if (ahead->readers == 0)
         ahead->whole_until_ms = ahead->lease_until_ms;
@@ -170,17 +178,16 @@ static void grant_lease(ReadAhead *ahead, Conn *writer)
     crew_resize(ahead->crew, writer, ahead->readers);
 }
 
-/* A slice has an errand for each reader. */
 static void write_behind_readers(Walk *walk)
 {
     ReadAhead *ahead = walk->ahead;
-    const size_t length = ahead->readers * ERRAND_ROWS;
+    const size_t length = ahead->slice;
 
     walk->posted = MAX(walk->posted, walk->sent);
     while (is_leased(ahead) &&
            walk->posted < MIN(walk->sent + (1 + SLICES_AHEAD) * length, walk->count))
-        post_slice(walk, length);
-    send_slice(walk, MAX(length, ERRAND_ROWS));
+        post_slice(walk);
+    send_slice(walk, length);
     pipeline_finish(walk->pipeline);
     crew_pass(ahead->crew, ahead->place + walk->sent);
 }
@@ -226,7 +233,7 @@ static void write_on_trial(Walk *walk, size_t length)
                             (int64_t) (pipeline->prepared - prepared_before) * PREPARE_US;
 
     ahead->was_slow = took_us >= changes * SLOW_CHANGE_US;
-    if (counts_reads && ahead->was_slow && !pipeline->failed) {
+    if (counts_reads && ahead->was_slow && took_us >= LEAST_EVIDENCE_US && !pipeline->failed) {
         const int64_t reads = gauge_reads(writer, buf_str(&oids)) - reads_before;
 
         if (reads * CHANGES_A_READ >= MAX(changes, SHORTEST_TRIAL) &&
@@ -260,8 +267,11 @@ static void write_in_slices(Walk *walk)
             send_slice(walk, walk->count);
             return;
         } else {
+            const bool suspected = ahead->was_slow;
+
             write_on_trial(walk, length);
-            length = ahead->was_slow ? shortest : MIN(length * 2, LONGEST_TRIAL * shortest);
+            length = ahead->was_slow && !suspected ? shortest
+                                                   : MIN(length * 2, LONGEST_TRIAL * shortest);
         }
     }
     if (!led && !is_leased(ahead))
