@@ -17,11 +17,12 @@
     " OR pg_visible_in_snapshot(o.xid, m.snapshot) FROM m"                                         \
     " WHERE tentative IS NOT TRUE OR o.applied IS NULL)"
 
+/* `m` is read for each object, so the families stay out of it. */
 static const char store_sql[] =
     "WITH m AS MATERIALIZED (SELECT * FROM jsonb_to_record($2)"
-    "  AS (xid xid8, snapshot pg_snapshot, ids text[], families jsonb, tentative bool)),"
-    " new AS MATERIALIZED (SELECT d->>'id' AS id, d FROM m, jsonb_array_elements(families) f,"
-    "  jsonb_array_elements(f) d),"
+    "  AS (xid xid8, snapshot pg_snapshot, ids text[], tentative bool)),"
+    " new AS MATERIALIZED (SELECT d->>'id' AS id, d"
+    "  FROM jsonb_array_elements($2->'families') f, jsonb_array_elements(f) d),"
     " gone AS (UPDATE pgs.object o SET wanted = NULL, settled = false, xid = (SELECT xid FROM m)"
     "  WHERE (job = $1) IS TRUE AND wanted IS NOT NULL AND id NOT IN (SELECT id FROM new)"
     "   AND (family = ANY ((SELECT ids FROM m)::text[]) OR id = ANY ((SELECT ids FROM m)::text[]))"

@@ -6,6 +6,8 @@
 #include "format/relation.h"
 #include "pg/conn.h"
 
+#define OUT_OF_MEMORY "53200" /* the SQLSTATE, also when the table of locks is full */
+
 /* The target's side of one of the stream's columns. Its strings are SQL. */
 typedef struct {
     char *name;
@@ -76,6 +78,7 @@ typedef struct {
     bool has_old;
     bool may_change_identity; /* of a GENERATED ALWAYS column, which UPDATE cannot set */
     bool *omitted;            /* for each column */
+    uint64_t rows;            /* that the set-wise path has given it */
     Form one;
     Form many; /* its `sql` is NULL if the table does not allow it */
 } Statement;

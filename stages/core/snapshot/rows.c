@@ -47,9 +47,16 @@ static bool lock_unchanged(Conn *source, const PublishedTable *table, const char
         error_die(source, result, "lock table %s", name);
     PQclear(result);
     free(sql);
-    return locked && query_is_true(source, unchanged_sql,
-                                   PARAMS(number_text(table->relation->oid).text, name,
-                                          table->partitioned ? "t" : "f"));
+    if (!locked)
+        return false;
+
+    result = query_often(
+        source, unchanged_sql,
+        PARAMS(number_text(table->relation->oid).text, name, table->partitioned ? "t" : "f"));
+
+    const bool unchanged = result_bool(result, 0, 0);
+    PQclear(result);
+    return unchanged;
 }
 
 static char *copy_command(const Settings *settings, const PublishedTable *table, const char *name,

@@ -32,7 +32,7 @@ CopyIn copyin_start_into(Conn *conn, const Table *table, const char *into, uint3
         PGresult *result = query_try(conn, buf_str(&sql), NO_PARAMS);
         if (PQresultStatus(result) == PGRES_COPY_IN)
             PQclear(result);
-        else if (error_is_transient(conn, result))
+        else if (error_is_transient(conn, result) && !error_is(result, OUT_OF_MEMORY))
             error_die(conn, result, "copy into table \"%s\"", table->label);
         else
             copy.refusal = result;

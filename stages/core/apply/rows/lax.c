@@ -18,7 +18,10 @@ enum {
     FIELD_COLUMN, /* empty unless the element is a column, in its own collation */
 };
 
-/* A row for each element. What a partition has from its parent is checked through that. */
+/*
+ * A row for each element. What a partition has from its parent is checked through that. OFFSET
+ * keeps the planner from reading a whole catalog for each table.
+ */
 const char lax_sql[] =
     "SELECT k.oid, conname, conexclop IS NOT NULL, to_jsonb(i)->>'indnullsnotdistinct' = 'true',"
     "  CASE c.relkind WHEN 'p' THEN '' ELSE 'ONLY ' END || c.oid::regclass,"
@@ -28,18 +31,20 @@ const char lax_sql[] =
     "0)::regcollation),"
     "  format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname),"
     "  CASE WHEN indcollation[n] = attcollation THEN attname END"
-    " FROM (SELECT to_regclass($1) UNION SELECT relid FROM pg_partition_tree(to_regclass($1)))"
-    "   AS member (id)"
-    "  JOIN pg_constraint k ON conrelid = id JOIN pg_class c ON c.oid = id"
-    "  JOIN pg_index i ON indexrelid = conindid CROSS JOIN generate_series(0, indnkeyatts - 1) n"
+    " FROM unnest(ARRAY(SELECT to_regclass($1) UNION"
+    "   SELECT relid FROM pg_partition_tree(to_regclass($1)))) AS member (id)"
+    "  CROSS JOIN LATERAL (SELECT * FROM pg_constraint WHERE conrelid = id AND condeferrable"
+    "   AND contype IN ('p', 'u', 'x') OFFSET 0) k"
+    "  CROSS JOIN LATERAL (SELECT * FROM pg_class WHERE oid = conrelid OFFSET 0) c"
+    "  CROSS JOIN LATERAL (SELECT * FROM pg_index WHERE indexrelid = conindid OFFSET 0) i"
+    "  CROSS JOIN generate_series(0, indnkeyatts - 1) n"
     "  LEFT JOIN pg_attribute ON attrelid = id AND attnum = indkey[n]"
     "  LEFT JOIN LATERAL " SQL_BASE_TYPE " base ON true"
     "  JOIN pg_operator op ON op.oid = coalesce(conexclop[n + 1], (SELECT amopopr"
     "   FROM pg_opclass class JOIN pg_amop ON amopfamily = opcfamily AND amopstrategy = 3"
     "    AND amoplefttype = opcintype AND amoprighttype = opcintype"
     "   WHERE class.oid = indclass[n] LIMIT 1))"
-    " WHERE condeferrable AND contype IN ('p', 'u', 'x')"
-    "  AND (conparentid = 0 OR id = to_regclass($1))"
+    " WHERE conparentid = 0 OR id = to_regclass($1)"
     " ORDER BY k.oid, n";
 
 static void add_clue(LaxConstraint *lax, size_t column, const char *comparison, bool or_null)

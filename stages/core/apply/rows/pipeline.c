@@ -111,7 +111,8 @@ void pipeline_check(Pipeline *pipeline, PGresult *result, Expectation expectatio
         PQclear(result);
         return;
     }
-    if (!ok && error_is_transient(pipeline->conn, result))
+    if (!ok && error_is_transient(pipeline->conn, result) &&
+        !(pipeline->divisible && error_is(result, OUT_OF_MEMORY)))
         error_die(pipeline->conn, result, "apply changes");
 
     pipeline->failed = true;
@@ -143,6 +144,11 @@ bool pipeline_finish(Pipeline *pipeline)
     PQclear(sync);
     require_sent(pipeline, PQexitPipelineMode(pg));
     return !pipeline->failed;
+}
+
+bool pipeline_was_too_large(const Pipeline *pipeline)
+{
+    return error_is(pipeline->error, OUT_OF_MEMORY);
 }
 
 void pipeline_reset(Pipeline *pipeline)

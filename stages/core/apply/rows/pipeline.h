@@ -26,6 +26,7 @@ typedef struct {
 /* Zero but for `conn` at first. */
 typedef struct {
     Conn *conn;
+    bool divisible; /* so that it is no passing fault to run out of room; see below */
     Expectation *queue;
     size_t queued;
     size_t queued_bytes;
@@ -58,6 +59,9 @@ bool pipeline_finish(Pipeline *pipeline);
 
 /* Judges a result that was obtained some other way, and takes it. */
 void pipeline_check(Pipeline *pipeline, PGresult *result, Expectation expectation);
+
+/* True if it has failed because the target ran out of locks or memory. */
+bool pipeline_was_too_large(const Pipeline *pipeline);
 
 /* Forgets the failure. */
 void pipeline_reset(Pipeline *pipeline);

@@ -10,6 +10,8 @@
 
 enum {
     FEWEST_FOR_COPY = 256,
+    MANY_STATEMENTS = 256,
+    ROWS_TO_PLAN = 16,          /* as many rows, sent alone, cost about as much as planning a set */
     LARGEST_IN_A_SET = 1 << 20, /* a larger row goes alone, and is copied about less */
 };
 
@@ -181,25 +183,35 @@ static bool can_join_a_set(const Operation *operation, const Item *items)
            frame_at(items[operation->last].frame).whole.len <= LARGEST_IN_A_SET;
 }
 
+/* Each statement of such a set reads the whole table. */
+static bool scans_table(const Operation *set)
+{
+    return set->statement && set->statement->action != ACTION_INSERT &&
+           !set->statement->table->target->indexed;
+}
+
+/* Among very many tables, most get too few rows to pay for a second plan. */
+static bool goes_row_by_row(const Pipeline *pipeline, const Operation *set, size_t count)
+{
+    set->statement->rows += count;
+    return count == 1 || (pipeline->prepared >= MANY_STATEMENTS &&
+                          set->statement->rows < ROWS_TO_PLAN && !scans_table(set));
+}
+
 static void send_set(Pipeline *pipeline, const Operation *set, size_t count, const Item *items)
 {
     if (!set->statement) {
         ordered_send(pipeline, &items[set->first], 1);
-    } else if (count == 1) {
-        const Row row = operation_row(set, items);
-        ordered_send_row(pipeline, set->statement, &row, NULL);
+    } else if (goes_row_by_row(pipeline, set, count)) {
+        for (size_t i = 0; i < count; i++) {
+            const Row row = operation_row(&set[i], items);
+            ordered_send_row(pipeline, set->statement, &row, NULL);
+        }
     } else if (set->statement->action == ACTION_INSERT && copy_pays(pipeline, count)) {
         send_copy(pipeline, set, count, items);
     } else {
         send_arrays(pipeline, set, count, items);
     }
-}
-
-/* To cut such a set in two would double its cost. */
-static bool scans_table(const Operation *set)
-{
-    return set->statement && set->statement->action != ACTION_INSERT &&
-           !set->statement->table->target->indexed;
 }
 
 size_t setwise_send(Pipeline *pipeline, const Item *items, const Operation *operations,
