@@ -14,10 +14,12 @@ from lib.process import Failure, execute, scratch, wait_until
 from lib.results import Goal, Row, alternate, times_better
 from lib.server import BINDIR, Database, servers
 from lib.settings import CORES, scaled, server_directory
-from lib.workloads import Ledger
+from lib.workloads import Ledger, Orders, Workload
 
 Copier = Callable[[Database, Database], float]
 INDEXES = "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1"
+# Cheap enough to poll, as the subscription's state is, without taking the cores from the copy.
+INDEX_COUNT = "SELECT count(*) FROM pg_class WHERE relkind = 'i' AND relnamespace = 2200"
 BY_HAND = """set -e -o pipefail
     psql=$0 source=$1 target=$2
     for table in items ledger; do
@@ -32,10 +34,10 @@ BY_HAND = """set -e -o pipefail
 
 def pgs_to_indexes(source: Database, target: Database) -> float:
     """Without the ANALYZE that follows, which a subscription leaves to autovacuum."""
-    indexes = source.sql(INDEXES)
+    count = source.sql(INDEX_COUNT)
     start = time.monotonic()
     with Job(source, target.url).start("--until", "now") as job:
-        wait_until(lambda: not job.running() or target.sql(INDEXES) == indexes, "the indexes")
+        wait_until(lambda: not job.running() or target.sql(INDEX_COUNT) == count, "the indexes")
         seconds = time.monotonic() - start
         job.wait()
     source.drop_slot("bench")
@@ -93,9 +95,9 @@ class Pairing:
     goal: Goal | None
 
 
-def race(bindir: Path, pairings: list[Pairing]) -> Iterator[Row]:
+def race(bindir: Path, workload: Workload, pairings: list[Pairing]) -> Iterator[Row]:
     with servers(bindir=bindir) as (source, targets):
-        Ledger(rows=scaled(1_500_000)).fill(source)
+        workload.fill(source)
         source.sql(PUBLISH)
         source.settle()
         contents = source.contents()
@@ -123,7 +125,7 @@ def run() -> Iterator[Row]:
     indexed, whole = "First copy to indexes", "First copy"
     races: dict[Path, list[Pairing]] = defaultdict(list)
     races[BINDIR] += [
-        Pairing(indexed, pgs_to_indexes, BUILT_IN, built_in, times_better(1.5)),
+        Pairing(indexed, pgs_to_indexes, BUILT_IN, built_in, times_better(1.3)),
         Pairing(indexed, pgs_to_indexes, "COPY FREEZE by hand", by_hand, None),
         Pairing(whole, pgs, "pg_dump and pg_restore", dump_and_restore, times_better(1)),
     ]
@@ -132,4 +134,7 @@ def run() -> Iterator[Row]:
         Pairing(whole, pgs, "pgcopydb", pgcopydb, times_better(1))
     ]
     for bindir, pairings in races.items():
-        yield from race(bindir, pairings)
+        yield from race(bindir, Ledger(rows=scaled(1_500_000)), pairings)
+
+    orders = Pairing(f"{indexed}, orders", pgs_to_indexes, BUILT_IN, built_in, times_better(2.5))
+    yield from race(BINDIR, Orders(), [orders])

@@ -1,0 +1,106 @@
+"""How cost grows with the number of tables, partitions and sequences."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from lib.backlog import Backlog
+from lib.contenders import PUBLISH, Job
+from lib.process import execute, wait_until
+from lib.results import Row, alternate, times_better
+from lib.server import Database, Server, servers
+from lib.settings import PROGRAMS, REPEAT, scaled
+from lib.workloads import Script
+
+LINEAR = times_better(0.67)  # within 1.5 times
+UNSYNCED = "fsync=off"  # or the time would be the disk's, for making thousands of files
+
+
+def each(count: int, statement: str) -> str:
+    """SQL that runs a statement so many times, with its number in place of %1$s."""
+    return f"""DO $do$ BEGIN FOR i IN 1..{count} LOOP
+        EXECUTE format($${statement}$$, i); IF i % 100 = 0 THEN COMMIT; END IF; END LOOP; END $do$"""
+
+
+def spread(tables: int, updates: int) -> Script:
+    """Transactions of one update each, to one table after another."""
+    return Script(
+        setup=each(
+            tables,
+            """CREATE TABLE t%1$s (id int PRIMARY KEY, n int, note text);
+               INSERT INTO t%1$s SELECT id, 0, 'note' FROM generate_series(0, 49) id""",
+        ),
+        transaction=f"""EXECUTE format('UPDATE t%s SET n = n + 1 WHERE id = %s',
+                                       1 + n % {tables}, n / {tables} % 50)""",
+        transactions=updates,
+    )
+
+
+def ended_sessions_seconds(server: Server) -> float:
+    """The processor time of all the server's processes that have exited, once no session is left."""
+    others = "SELECT pid FROM pg_stat_activity WHERE application_name LIKE 'pgs-%'"
+    pids = [pid for (pid,) in server.admin.sql(others)]
+    wait_until(lambda: not any(Path("/proc", pid).exists() for pid in pids), "the sessions to end")
+    postmaster = server.admin.value("SELECT pg_read_file('postmaster.pid')").split()[0]
+    fields = Path("/proc", postmaster, "stat").read_text().rpartition(")")[2].split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def applying(tables: int, updates: int) -> list[float]:
+    with servers(UNSYNCED) as (source, targets):
+        pending = Backlog(spread(tables, updates), source, targets)
+        with pending.captured() as (_, decoded):
+            batched = decoded.with_name("batched")
+
+            def measure() -> float:
+                with pending.replay() as target:
+                    before = ended_sessions_seconds(targets)
+                    execute(PROGRAMS / "pgs-apply", env=Job(source, target.url).env, stdin=batched)
+                    return ended_sessions_seconds(targets) - before
+
+            return [measure() for _ in range(REPEAT)]
+
+
+def partitions(source: Database, count: int) -> None:
+    source.sql("CREATE TABLE events (id int PRIMARY KEY, note text) PARTITION BY RANGE (id)")
+    bounds = "FOR VALUES FROM (%1$s00) TO (%1$s00 + 100)"
+    source.sql(each(count, f"CREATE TABLE events%1$s PARTITION OF events {bounds}"))
+    source.sql(f"INSERT INTO events SELECT id, 'note' FROM generate_series(100, {count}99) id")
+
+
+def sequences(source: Database, count: int) -> None:
+    source.sql("CREATE TABLE notes (id int PRIMARY KEY)")
+    source.sql(each(count, "CREATE SEQUENCE s%1$s; SELECT nextval('s%1$s')"))
+
+
+def copy(source: Database, targets: Server) -> float:
+    with targets.database("target") as target:
+        seconds = Job(source, target.url).copy()
+        source.drop_slot("bench")
+        target.must_hold(source.contents())
+        return seconds
+
+
+def tenfold(samples: list[float]) -> list[float]:
+    return [10 * sample for sample in samples]
+
+
+def run() -> Iterator[Row]:
+    few, updates = scaled(300), scaled(12_000, least=10)
+    label = f"Target's processor time, {updates:,} updates in {10 * few:,} tables"
+    many = applying(10 * few, updates)
+    peer = f"ten times {updates // 10:,} in {few:,}"
+    yield Row(label, "s", many, peer, tenfold(applying(few, updates // 10)), LINEAR)
+    yield Row(label, "s", many, f"as many in {few:,}", applying(few, updates))
+
+    for fill, count in (partitions, scaled(100)), (sequences, scaled(500)):
+        with servers(UNSYNCED) as (admin, targets):
+            with admin.server.database("large") as large, admin.server.database("small") as small:
+                for source, size in (large, 10 * count), (small, count):
+                    fill(source, size)
+                    source.sql(PUBLISH)
+                    source.settle()
+                ours, base = alternate(*(partial(copy, one, targets) for one in (large, small)))
+        label = f"First copy, {10 * count:,} {fill.__name__}"
+        yield Row(label, "s", ours, f"ten times {count:,}", tenfold(base), LINEAR)
