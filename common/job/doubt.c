@@ -83,7 +83,6 @@ static void review_family(const char *id, const char *then, const char *now, voi
     Review *review = context;
     const uint32_t oid = id_oid(id);
 
-    json_array_append_new(json_object_get(review->reading, "changed"), json_string(id));
     if (!then || !now || strcmp(then, now) == 0)
         return;
 
@@ -93,7 +92,7 @@ static void review_family(const char *id, const char *then, const char *now, voi
         copy_again(review, oid);
     else if (id_is_of(id, "pg_type") && labels_mislead(then, now))
         sql_list_oid(&review->enums, oid);
-    review->functions |= id_is_of(id, "pg_proc");
+    review->functions |= id_is_of(id, "pg_proc") && description_mode(review->reading) == DDL_MIRROR;
 }
 
 void doubt_review(json_t *reading, const json_t *last, Conn *source, const OidMap *then,
@@ -101,6 +100,9 @@ void doubt_review(json_t *reading, const json_t *last, Conn *source, const OidMa
 {
     Review review = {.reading = reading, .then = then, .now = now};
 
+    /* The event trigger tells of each command in its place. */
+    if (description_mode(last) == DDL_FOLLOW && description_mode(reading) == DDL_FOLLOW)
+        return;
     versions_compare(field_text(last, "versions"), field_text(reading, "versions"), review_family,
                      &review);
     if (review.enums.len > 0 || review.composites.len > 0 || review.functions) {

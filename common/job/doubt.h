@@ -8,7 +8,7 @@
 #include "schema/description.h"
 #include "source/fingerprints.h"
 
-/* Lists what differs from the last reading's versions as `changed`, and such tables as `copied`. */
+/* Lists such tables as `copied`. Both readings have versions. */
 void doubt_review(json_t *reading, const json_t *last, Conn *source, const OidMap *then,
                   const OidMap *now);
 

@@ -242,10 +242,10 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
         relation_free(relation);
     }
 
-    if (any_missing || (for_file && list->count > 0))
+    if (job_started || !(any_missing || for_file))
+        worklist_leave_creation(list);
+    else if (list->count > 0)
         free(dumper_find(source, findings));
-    for (size_t i = 0; i < list->count && !any_missing && !for_file; i++)
-        list->items[i].flags &= ~(uint32_t) WORK_CREATE;
     oidmap_clear(&tables, published_table_free);
     free(oids);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "schema/description.h"
+#include "job/reading.h"
 #include "source/trigger.h"
 #include "source/versions.h"
 
@@ -53,6 +53,7 @@ static Gap judge_for_mode(const Fingerprint *then, const Fingerprint *now, const
 }
 
 typedef struct {
+    DdlMode mode;
     OidMap fingerprints;
     const OidMap *tables; /* NULL for all that are published */
     Gap gap;
@@ -66,16 +67,18 @@ static void weigh_family(const char *id, const char *then, const char *now, void
     const bool concerned = weighing->tables ? fingerprint_belongs_to(table, weighing->tables)
                                             : table && table->root != 0;
 
-    (void) then, (void) now;
-    weighing->gap = MAX(weighing->gap, concerned ? GAP_CHANGES : GAP_NEWCOMERS);
+    /* A mode that leaves such changes alone has only to see whether they put rows in doubt. */
+    if (mode_drops(weighing->mode) || (then && now && strcmp(then, now) != 0))
+        weighing->gap = MAX(
+            weighing->gap, concerned && weighing->mode != DDL_FOLLOW ? GAP_CHANGES : GAP_NEWCOMERS);
 }
 
 /* Any object but a table of the stream can be changed on the target while that goes on. */
 static Gap judge_versions(const json_t *earlier, const char *later, const OidMap *tables)
 {
-    Weighing weighing = {.tables = tables};
+    Weighing weighing = {.mode = description_mode(earlier), .tables = tables};
 
-    if (description_mode(earlier) != DDL_MIRROR)
+    if (!reading_has_versions(earlier))
         return GAP_NONE;
     weighing.fingerprints = fingerprints_parse(field_text(earlier, KEY_FINGERPRINTS));
     versions_compare(field_text(earlier, "versions"), later, weigh_family, &weighing);
@@ -89,7 +92,7 @@ Gap gap_since(const json_t *reading, Conn *source, bool at_all)
     char *now = fingerprints_read(source, field_flag(reading, "own"), ALL_FINGERPRINTS);
     Gap gap = judge_changes(field_text(reading, KEY_FINGERPRINTS), now, judge_for_mode, &regime);
 
-    if (gap == GAP_NONE && regime.mode == DDL_MIRROR) {
+    if (gap == GAP_NONE && reading_has_versions(reading)) {
         char *versions = versions_read(source);
 
         gap = judge_versions(reading, versions, NULL);

@@ -209,10 +209,8 @@ static OidMap take_fingerprints(json_t *reading, Conn *source)
 /* After the fingerprints, so that whatever these have seen is described. */
 static void take_versions(json_t *reading, Conn *source)
 {
-    if (description_mode(reading) != DDL_MIRROR)
-        return;
-
     char *versions = versions_read(source);
+
     field_set(reading, "versions", versions);
     free(versions);
 }
@@ -225,7 +223,7 @@ static json_t *new_reading(Conn *source, const json_t *last, bool own)
     const char *patterns = last ? field_text(last, "tables") : given;
     const DdlMode mode = (DdlMode) setting_number(source->settings, SET_DDL);
     const bool following = mode == DDL_FOLLOW;
-    const bool deepens = mode != description_mode(last) && (following || mode == DDL_MIRROR);
+    const bool deepens = mode != description_mode(last) && mode_drops(mode);
     const bool refiltered = mode == DDL_MIRROR && roster_of(last) &&
                             !roster_has_current_rules(rules_of(source->settings), roster_of(last));
     const bool whole =
@@ -247,7 +245,27 @@ static json_t *new_reading(Conn *source, const json_t *last, bool own)
     return reading;
 }
 
-json_t *reading_take(Conn *source, const json_t *last)
+static void list_id(const char *id, const char *then, const char *now, void *ids)
+{
+    (void) then, (void) now;
+    json_array_append_new(ids, json_string(id));
+}
+
+/* With the event trigger, descriptions have their place in the stream, and so go by way of that. */
+static void describe_changed_versions(json_t *reading, const json_t *last, Conn *source)
+{
+    const DdlMode mode = description_mode(reading);
+    json_t *ids = json_array();
+
+    versions_compare(field_text(last, "versions"), field_text(reading, "versions"), list_id, ids);
+    if (mode == DDL_MIRROR)
+        json_array_extend(json_object_get(reading, "changed"), ids);
+    else if (mode == DDL_FOLLOW && json_array_size(ids) > 0 && !field_flag(reading, "thorough"))
+        trigger_announce(source, ids);
+    json_decref(ids);
+}
+
+json_t *reading_take(Conn *source, const json_t *last, bool with_versions)
 {
     const bool own = publication_is_own(source);
 
@@ -268,11 +286,14 @@ json_t *reading_take(Conn *source, const json_t *last)
         now = take_fingerprints(reading, source);
     }
     oidmap_clear(&seen, free);
-    take_versions(reading, source);
+    if (with_versions)
+        take_versions(reading, source);
     if (last)
         compare(reading, &then, &now);
-    if (description_mode(last) == DDL_MIRROR && description_mode(reading) == DDL_MIRROR)
+    if (reading_has_versions(last) && with_versions) {
+        describe_changed_versions(reading, last, source);
         doubt_review(reading, last, source, &then, &now);
+    }
     ruled_review(reading, last, source, &now);
     reading_copy_misrouted(reading, source);
     json_object_set_new(
@@ -282,6 +303,7 @@ json_t *reading_take(Conn *source, const json_t *last)
             !json_equal(json_object_get(last, "ruled"), json_object_get(reading, "ruled")) ||
             !field_is(last, "ddl", setting_text(source->settings, SET_DDL)) ||
             json_array_size(json_object_get(reading, "changed")) > 0 ||
+            !field_is(last, "versions", field_text(reading, "versions")) ||
             !field_is(last, KEY_FINGERPRINTS, field_text(reading, KEY_FINGERPRINTS))));
     oidmap_clear(&now, free);
     oidmap_clear(&then, free);
@@ -313,7 +335,8 @@ void reading_refresh(json_t *reading, Conn *source)
     field_set(reading, "position", lsn_text(source_mark_now(source)).text);
 
     OidMap fingerprints = take_fingerprints(reading, source);
-    take_versions(reading, source);
+    if (reading_has_versions(reading))
+        take_versions(reading, source);
     oidmap_clear(&fingerprints, free);
 }
 

@@ -7,7 +7,7 @@
  *   own, whole    new tables may join the publication; it is meant to have every table
  *   position      the reading has seen all that committed before this
  *   stamps        the fingerprints; see fingerprints.h
- *   versions      in mirror, those of all objects; with `pulse`, see versions.h
+ *   versions      those of all objects, unless the sink is a feed; with `pulse`, see versions.h
  *   ruled         see schema/roster.h
  *   withdrawn     the target's names of what the filter has only now come to leave out
  *   changed       the ids of the objects to describe; with `enums`, those too
@@ -39,7 +39,12 @@ const char *reading_mode_name(const json_t *reading);
 
 /* `last` is NULL for a new job, here and below. */
 /* Also installs or releases the event trigger, and lets new tables join an own publication. */
-json_t *reading_take(Conn *source, const json_t *last);
+json_t *reading_take(Conn *source, const json_t *last, bool with_versions);
+
+static inline bool reading_has_versions(const json_t *reading)
+{
+    return *field_text(reading, "versions") != '\0';
+}
 
 /* Exits as the next reading would for the sake of the filter, and changes nothing. */
 void reading_rehearse(Conn *source, const json_t *last);

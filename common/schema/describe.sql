@@ -1,6 +1,7 @@
 -- Describes objects from the catalog, a row for each family, root first; docs/format.md lists the fields.
--- $1: ids of objects. $2: whether to go beyond columns and types. $3: whether to add the objects
--- that use those in $1. The event trigger has this query in its body.
+-- $1: ids of objects. $2: whether to go beyond columns and types, as all but a feed do.
+-- $3: whether to add the objects that use those in $1.
+-- The event trigger has this query in its body.
 WITH RECURSIVE rare AS NOT MATERIALIZED (
 -- include rare.sql
 ),

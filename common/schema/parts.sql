@@ -23,15 +23,14 @@ SELECT part.* FROM rel c, LATERAL (
                     WHERE b.attrelid = below.id AND b.attname = a.attname)) FROM below) END) END,
         CASE WHEN relkind <> 'c' THEN jsonb_build_object(
             'default', CASE WHEN attgenerated = '' AND expression IS NOT NULL THEN
-                jsonb_build_object('set', ' SET DEFAULT ' || expression, 'unset', ' DROP DEFAULT') END,
+                jsonb_build_object('names', true, 'set', ' SET DEFAULT ' || expression, 'unset', ' DROP DEFAULT') END,
             'expression', CASE WHEN attgenerated <> '' THEN jsonb_build_object('made', true,
                 'is', d.oid::text, 'set', ' SET EXPRESSION AS (' || expression || ')',
                 'unset', format('ALTER TABLE %s ALTER COLUMN %I DROP EXPRESSION IF EXISTS',
                     handle, attname)) END,
-            -- From 18 on a constraint with a name does the work.
-            'not null', CASE WHEN attnotnull AND $2 AND EXISTS (SELECT FROM pg_constraint
-                WHERE conrelid = c.oid AND contype = 'n') THEN '{"is": ""}'
-            WHEN attnotnull THEN jsonb_build_object('is', '',
+            -- From 18 on a constraint with a name can do the work.
+            'not null', CASE WHEN attnotnull THEN jsonb_build_object('is', '',
+                'named', (SELECT true FROM pg_constraint WHERE $2 AND conrelid = c.oid AND contype = 'n' LIMIT 1),
                 'set', format('ALTER TABLE %s%s ALTER COLUMN %I SET NOT NULL', alone, handle, attname),
                 'unset', format('ALTER TABLE %s%s ALTER COLUMN %I DROP NOT NULL', alone, handle,
                     attname)) END,
@@ -151,7 +150,7 @@ SELECT part.* FROM rel c, LATERAL (
         jsonb_build_object('create', pg_get_triggerdef(oid), 'drop', 'DROP TRIGGER ' || what,
             'rename', 'ALTER TRIGGER ' || what || ' RENAME TO ', 'alter', 'ALTER TABLE ' || handle),
         jsonb_build_object(
-            'body', CASE tgconstraint WHEN 0 THEN jsonb_build_object('made', true,
+            'body', CASE tgconstraint WHEN 0 THEN jsonb_build_object('made', true, 'names', true,
                 'set', 'CREATE OR REPLACE' || substr(pg_get_triggerdef(oid), 7)) END,
             'enabled', CASE WHEN tgenabled <> 'O' THEN jsonb_build_object('is', xmin::text,
                 'set', format(' %s TRIGGER %I', CASE tgenabled WHEN 'D' THEN 'DISABLE'
@@ -166,7 +165,7 @@ SELECT part.* FROM rel c, LATERAL (
                 CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END,
                 CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
                     WHEN 'd' THEN 'DELETE' ELSE 'ALL' END, terms)),
-        jsonb_build_object('terms', jsonb_build_object('made', true, 'set', terms))
+        jsonb_build_object('terms', jsonb_build_object('made', true, 'names', true, 'set', terms))
     FROM pg_policy, format('POLICY %I ON %s', polname, handle) what,
         concat(' TO ', (SELECT string_agg(who, ', ' ORDER BY who COLLATE "C")
                 FROM unnest(polroles) r, coalesce(nullif(r, 0)::regrole::text, 'PUBLIC') who),
@@ -177,7 +176,7 @@ SELECT part.* FROM rel c, LATERAL (
     UNION ALL SELECT 'pg_rewrite/' || oid, 'RULE', rulename, 14, oid::int8, what,
         jsonb_build_object('create', pg_get_ruledef(oid), 'drop', 'DROP ' || what, 'refers', true,
             'rename', 'ALTER ' || what || ' RENAME TO ', 'alter', 'ALTER TABLE ' || handle),
-        jsonb_build_object('body', jsonb_build_object('made', true,
+        jsonb_build_object('body', jsonb_build_object('made', true, 'names', true,
                 'set', 'CREATE OR REPLACE' || substr(pg_get_ruledef(oid), 7)),
             'enabled', CASE WHEN ev_enabled <> 'O' THEN jsonb_build_object(
                 'set', format(' %s RULE %I', CASE ev_enabled WHEN 'D' THEN 'DISABLE'

@@ -5,19 +5,21 @@ SELECT family.id, root.kind, root.name::text, root.rank, chosen.id::int8, root.k
         'schema_id', root.schema::text,
         'alter', format('ALTER %s %s', root.kind, root.handle),
         'rename', format('ALTER %s %s RENAME TO ', root.kind, root.handle),
-        'drop', format('DROP %s %s', root.kind, root.handle),
-        'needs', (SELECT jsonb_agg(DISTINCT coalesce(
-                (SELECT 'pg_extension/' || e.refobjid FROM pg_depend e WHERE e.deptype = 'e'
-                    AND e.classid = d.refclassid AND e.objid = d.refobjid),
-                (SELECT concat(family_class::regclass, '/', h.family) FROM family_of h
-                    WHERE class = d.refclassid AND id = d.refobjid), family.id))
-            FROM (SELECT chosen.class, chosen.id UNION ALL SELECT classid, objid FROM pg_depend
-                    WHERE refclassid = chosen.class AND refobjid = chosen.id
-                        AND deptype IN ('a', 'i')
-                        AND ($2 OR classid = 'pg_attrdef'::regclass)) AS member (class, id),
-                LATERAL (SELECT * FROM pg_depend WHERE classid = member.class AND objid = member.id
-                    AND (refobjid >= 16384 OR refobjid = 2200) AND refobjid <> chosen.id
-                    OFFSET 0) d)) || root.fields
+        'drop', format('DROP %s %s', root.kind, root.handle))
+        || (SELECT jsonb_build_object('needs', jsonb_agg(need ORDER BY need),
+                'parts_need', jsonb_agg(need ORDER BY need) FILTER (WHERE NOT own))
+            FROM (SELECT coalesce(
+                    (SELECT 'pg_extension/' || e.refobjid FROM pg_depend e WHERE e.deptype = 'e'
+                        AND e.classid = d.refclassid AND e.objid = d.refobjid),
+                    (SELECT concat(family_class::regclass, '/', h.family) FROM family_of h
+                        WHERE class = d.refclassid AND id = d.refobjid), family.id), bool_or(own)
+                FROM (SELECT chosen.class, chosen.id, true
+                        UNION ALL SELECT classid, objid, classid = 'pg_attrdef'::regclass FROM pg_depend
+                        WHERE refclassid = chosen.class AND refobjid = chosen.id AND deptype IN ('a', 'i')
+                            AND ($2 OR classid = 'pg_attrdef'::regclass)) AS member (class, id, own),
+                    LATERAL (SELECT * FROM pg_depend WHERE classid = member.class AND objid = member.id
+                        AND (refobjid >= 16384 OR refobjid = 2200) AND refobjid <> chosen.id OFFSET 0) d
+                GROUP BY 1) AS needs (need, own)) || root.fields
         || jsonb_build_object('rights', coalesce(nullif(root.fields->'rights', 'null'), '[]')
             || CASE WHEN root.acl IS NULL THEN '[]' ELSE jsonb_build_object('acl', root.acl,
                 'usual', acldefault(root.acl_kind::"char", root.owner), 'owner', root.owner,
@@ -65,7 +67,7 @@ FROM (
         ELSE jsonb_build_object('refers', true, 'create', format('CREATE %s %s AS %s%s', kind, handle,
             query, CASE relkind WHEN 'm' THEN ' WITH NO DATA' END)) END,
         jsonb_build_object(
-            'query', CASE relkind WHEN 'v' THEN jsonb_build_object('made', true, 'set',
+            'query', CASE relkind WHEN 'v' THEN jsonb_build_object('made', true, 'names', true, 'set',
                 format('CREATE OR REPLACE VIEW %s %sAS %s', handle,
                     'WITH (' || array_to_string(reloptions, ', ') || ') ', query)) END,
             -- Every refresh writes the view's row anew, be it concurrent or not.
@@ -75,7 +77,9 @@ FROM (
                 'unset', 'REFRESH MATERIALIZED VIEW ' || handle || ' WITH NO DATA') END,
             'options', CASE relkind WHEN 'S' THEN
                 jsonb_build_object('made', true, 'set', options || ' RESTART') END,
-            'owned by', (SELECT jsonb_build_object('optional', true, 'unset', ' OWNED BY NONE',
+            -- An owned sequence would go wherever its table does, and nowhere else.
+            'owned by', (SELECT jsonb_build_object('optional', true, 'binds', true, 'names', true,
+                    'unset', ' OWNED BY NONE',
                     'set', format(' OWNED BY %s.%I', t.handle, attname))
                 FROM pg_depend JOIN rel t ON t.oid = refobjid
                     JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
@@ -141,7 +145,7 @@ FROM (
             format_type(typbasetype, typtypmod), ' COLLATE ' || nullif(typcollation,
                 (SELECT b.typcollation FROM pg_type b WHERE b.oid = t.typbasetype))::regcollation)) END,
         jsonb_build_object(
-            'default', CASE WHEN typdefaultbin IS NOT NULL AND typtype = 'd' THEN jsonb_build_object(
+            'default', CASE WHEN typdefaultbin IS NOT NULL AND typtype = 'd' THEN jsonb_build_object('names', true,
                 'set', ' SET DEFAULT ' || pg_get_expr(typdefaultbin, 0), 'unset', ' DROP DEFAULT') END,
             'multirange', (SELECT jsonb_build_object('made', true, 'is', m.typname, 'set', format('DO %L',
                     format($$BEGIN EXECUTE (SELECT format('ALTER TYPE %%s RENAME TO %%I', oid::regtype, %L)
@@ -157,7 +161,7 @@ FROM (
     -- A function that runs as its owner is never there with another.
     UNION ALL SELECT kind, proname, 6, handle, pronamespace, proowner, proacl, 'f', NULL,
         jsonb_build_object('create', definition),
-        jsonb_build_object('body', jsonb_build_object('made', true, 'set', definition))
+        jsonb_build_object('body', jsonb_build_object('made', true, 'names', true, 'set', definition))
     FROM pg_proc p, concat(CASE prokind WHEN 'p' THEN 'PROCEDURE' WHEN 'a' THEN 'AGGREGATE'
             ELSE 'FUNCTION' END) kind,
         format('%s.%I(%s)', pronamespace::regnamespace, proname,

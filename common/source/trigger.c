@@ -8,6 +8,7 @@
 #include "format/changes.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "schema/describing.h"
 #include "schema/description.h"
 #include "schema/sql.h"
 
@@ -34,6 +35,33 @@ const char *trigger_describing_sql(Conn *source)
                       PARAMS(describe_sql));
 
     return is_other ? "SELECT * FROM " TRIGGER_SCHEMA ".describe($1, $2, $3)" : describe_sql;
+}
+
+/* Signs and writes what `described` has of the objects $1, as trigger.sql does. */
+static const char announce_sql[] =
+    "SELECT pg_logical_emit_message(true, 'pgs.ddl', sha256(key"
+    "  || sha256(convert_to(pg_current_xact_id()::xid || ' ', 'UTF8') || body)) || body)"
+    " FROM " TRIGGER_SCHEMA ".key, (SELECT convert_to(jsonb_strip_nulls(jsonb_build_object("
+    "   'command', 'READING', 'polled', true, 'xid', pg_current_xact_id()::text,"
+    "   'snapshot', pg_current_snapshot()::text, 'ids', $1::text[] || array_agg(id),"
+    "   'families', jsonb_agg(objects) FILTER (WHERE objects IS NOT NULL)))::text,"
+    "  CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END)"
+    "  FROM described) AS message (body)";
+
+void trigger_announce(Conn *source, const json_t *ids)
+{
+    char *sql = xsprintf("WITH described (id, objects) AS (%s) %s", trigger_describing_sql(source),
+                         announce_sql);
+
+    query_run(source, "BEGIN; SET LOCAL plan_cache_mode = force_generic_plan", NO_PARAMS);
+    for (size_t first = 0; first < json_array_size(ids); first += FAMILIES_A_FRAME) {
+        char *some = ids_as_array(ids, first, FAMILIES_A_FRAME);
+
+        PQclear(describing_query(source, sql, PARAMS(some, "t", "f")));
+        free(some);
+    }
+    query_run(source, "COMMIT", NO_PARAMS);
+    free(sql);
 }
 
 #define TRIGGER_LOCK "SELECT pg_advisory_xact_lock(hashtextextended('pgs trigger', 0))"

@@ -8,6 +8,8 @@
 #ifndef PGS_SOURCE_TRIGGER_H
 #define PGS_SOURCE_TRIGGER_H
 
+#include <jansson.h>
+
 #include "base/buf.h"
 #include "pg/conn.h"
 #include "pg/findings.h"
@@ -31,6 +33,12 @@ bool trigger_serves_job(Conn *source);
  * of the two described would seem to have been dropped.
  */
 const char *trigger_describing_sql(Conn *source);
+
+/*
+ * Describes these objects in the WAL, as the trigger would. Some changes fire none, such as
+ * REASSIGN OWNED; and for the others the sinks find that they have the descriptions already.
+ */
+void trigger_announce(Conn *source, const json_t *ids);
 
 /* Whether the job could install it, if the ddl setting calls for it. */
 void trigger_check(Findings *findings, Conn *source);

@@ -84,3 +84,9 @@ WorkList worklist_read(const char *path)
     (void) fclose(file);
     return list;
 }
+
+void worklist_leave_creation(WorkList *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        list->items[i].flags &= ~(uint32_t) WORK_CREATE;
+}

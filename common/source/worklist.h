@@ -43,4 +43,7 @@ uint64_t worklist_cost(const WorkList *list);
 void worklist_write(const WorkList *list, const char *path);
 WorkList worklist_read(const char *path);
 
+/* Clears WORK_CREATE. After the first copy, tables are made from their descriptions. */
+void worklist_leave_creation(WorkList *list);
+
 #endif

@@ -17,20 +17,34 @@
     " OR pg_visible_in_snapshot(o.xid, m.snapshot) FROM m"                                         \
     " WHERE tentative IS NOT TRUE OR o.applied IS NULL)"
 
-/* `m` is read for each object, so the families stay out of it. */
+/* As object_is_extra(), for the description `d`. */
+#define IS_EXTRA                                                                                   \
+    "(d->>'kind' IN ('INDEX', 'CONSTRAINT', 'TRIGGER', 'POLICY', 'RULE', 'STATISTICS')"            \
+    " AND d->>'family' ^@ 'pg_class/')"
+
+/*
+ * A `sparing` mode gives a table its extras only along with the table. What is `polled` is no
+ * change of its author's, and so gives way to anything. `m` is read for each object, so the
+ * families stay out of it.
+ */
 static const char store_sql[] =
-    "WITH m AS MATERIALIZED (SELECT * FROM jsonb_to_record($2)"
-    "  AS (xid xid8, snapshot pg_snapshot, ids text[], tentative bool)),"
+    "WITH m AS MATERIALIZED (SELECT *, CASE WHEN polled IS NULL THEN xid END AS author"
+    "  FROM jsonb_to_record($2)"
+    "  AS (xid xid8, snapshot pg_snapshot, ids text[], tentative bool, sparing bool, polled bool)),"
     " new AS MATERIALIZED (SELECT d->>'id' AS id, d"
     "  FROM jsonb_array_elements($2->'families') f, jsonb_array_elements(f) d),"
-    " gone AS (UPDATE pgs.object o SET wanted = NULL, settled = false, xid = (SELECT xid FROM m)"
+    " gone AS (UPDATE pgs.object o SET wanted = NULL, settled = false, xid = (SELECT author FROM m)"
     "  WHERE (job = $1) IS TRUE AND wanted IS NOT NULL AND id NOT IN (SELECT id FROM new)"
     "   AND (family = ANY ((SELECT ids FROM m)::text[]) OR id = ANY ((SELECT ids FROM m)::text[]))"
-    "   AND " MAY_REPLACE ")"
-    "INSERT INTO pgs.object AS o SELECT $1, id, d->>'family', d, NULL, $3, xid FROM new, m"
-    " ON CONFLICT (id, job) DO UPDATE SET wanted = excluded.wanted, settled = false,"
-    "  xid = excluded.xid WHERE (o.wanted IS DISTINCT FROM excluded.wanted"
-    "  OR (o.applied IS NULL AND excluded.xid IS NULL)) AND " MAY_REPLACE;
+    "   AND " MAY_REPLACE " RETURNING id),"
+    " stored AS (INSERT INTO pgs.object AS o SELECT $1, id, d->>'family', d, NULL,"
+    "   $3 OR (sparing IS TRUE AND " IS_EXTRA " AND (SELECT applied IS NOT NULL"
+    "    FROM pgs.object WHERE id = d->>'family' AND job = $1) IS TRUE), author FROM new, m"
+    "  ON CONFLICT (id, job) DO UPDATE SET wanted = excluded.wanted, xid = excluded.xid,"
+    "   settled = o.settled AND excluded.settled AND NOT $3"
+    "  WHERE (o.wanted IS DISTINCT FROM excluded.wanted"
+    "   OR (o.applied IS NULL AND (SELECT xid IS NULL FROM m))) AND " MAY_REPLACE " RETURNING id)"
+    "SELECT EXISTS (TABLE gone) OR EXISTS (TABLE stored)";
 
 /* Whether the target has something of the name of the root that `d` describes. */
 #define IS_PRESENT                                                                                 \
@@ -113,14 +127,18 @@ static const char wake_sql[] =
     "  WHERE (job = $1) IS TRUE AND id = family),"
     " changed AS MATERIALIZED (SELECT * FROM root WHERE id = ANY (ARRAY("
     "  SELECT family FROM pgs.object WHERE job = $1 AND NOT settled))),"
-    " due AS (SELECT * FROM changed c WHERE applied IS NOT NULL OR $2 OR ($4 AND $3::jsonb ? id) "
-    "OR (NOT $3::jsonb ? id"
+    " due AS (SELECT * FROM changed c WHERE applied IS NOT NULL OR $2 OR ($4 AND ($3::jsonb ? id"
+    "   OR $3::jsonb ?| ARRAY(SELECT jsonb_array_elements_text(c.wanted->'above'))))"
+    "  OR (NOT $3::jsonb ? id"
     "   AND EXISTS (SELECT FROM root WHERE applied IS NOT NULL"
     "    AND id = ANY (ARRAY(SELECT jsonb_array_elements_text(c.wanted->'above')))))"
     "   OR id IN (SELECT family FROM pgs.omission WHERE job = $1)"
     "  UNION SELECT r.* FROM due, jsonb_array_elements_text(due.wanted->'needs') need,"
     "   LATERAL (SELECT * FROM root WHERE id = need OFFSET 0) r"
-    "   WHERE r.applied IS NULL AND NOT coalesce(due.applied->'needs' ? need, false)"
+    "   WHERE r.applied IS NULL AND (due.applied->'needs' ? need"
+    "     AND NOT ($5 AND coalesce(due.applied->'parts_need' ? need, false))) IS NOT TRUE"
+    "    AND ($5 AND (due.applied IS NOT NULL OR $6) AND due.wanted->'parts_need' ? need) IS NOT "
+    "TRUE"
     "    AND (r.wanted->>'kind' <> 'TABLE' OR due.wanted->'parents' ? need))"
     "UPDATE pgs.object SET settled = family NOT IN (SELECT id FROM due) WHERE (job = $1) IS TRUE"
     " AND family = ANY (ARRAY(SELECT id FROM changed WHERE applied IS NULL"
@@ -134,12 +152,29 @@ static const char read_sql[] =
     " ORDER BY d->'rank', d ? 'inherited', split_part(id, '/', 2)::int8,"
     "  ('0' || split_part(id, '/', 3))::int8";
 
-void objects_store(Conn *target, Bytes frame, bool as_settled)
+bool objects_store(Conn *target, Bytes frame, bool as_settled)
 {
     char *text = xstrndup((const char *) frame.data, frame.len);
+    const bool any =
+        query_is_true(target, store_sql, PARAMS(conn_job(target), text, as_settled ? "t" : "f"));
 
-    query_run(target, store_sql, PARAMS(conn_job(target), text, as_settled ? "t" : "f"));
     free(text);
+    return any;
+}
+
+void objects_doubt(Conn *target)
+{
+    query_run(
+        target,
+        "UPDATE pgs.object SET settled = wanted IS NULL, wanted = wanted || '{\"doubted\": true}',"
+        "  applied = CASE WHEN wanted IS NOT NULL THEN applied || "
+        "jsonb_build_object('" KEY_PROPERTIES "',"
+        "   (SELECT coalesce(jsonb_object_agg(key, CASE key WHEN 'expression' THEN value"
+        "     ELSE value - 'is' - 'set' END), '{}') FROM jsonb_each(applied->'" KEY_PROPERTIES
+        "'))) END"
+        " WHERE job = $1 AND (wanted IS NOT NULL"
+        "  OR (SELECT " IS_EXTRA " FROM CAST(applied AS jsonb) d))",
+        PARAMS(conn_job(target)));
 }
 
 char *objects_adoption_sql(const Settings *settings, bool check_parts)
@@ -228,15 +263,17 @@ static json_t *read_description(const PGresult *result, int row, int column)
                : description_from_text(PQgetvalue(result, row, column));
 }
 
-Objects objects_read_due(Conn *target, bool all, const json_t *copied, bool makes_tables)
+Objects objects_read_due(Conn *target, DdlMode mode, bool whole, const json_t *copied,
+                         bool makes_tables)
 {
     char *left = description_text(copied);
 
     if (makes_tables && json_array_size(copied) > 0)
         query_run(target, forget_missing_sql, PARAMS(conn_job(target), left));
-    query_run(
-        target, wake_sql,
-        PARAMS(conn_job(target), all ? "t" : "f", left ? left : "[]", makes_tables ? "t" : "f"));
+    query_run(target, wake_sql,
+              PARAMS(conn_job(target), whole && mode_drops(mode) ? "t" : "f", left ? left : "[]",
+                     makes_tables ? "t" : "f", mode_drops(mode) ? "f" : "t",
+                     mode == DDL_STOP ? "t" : "f"));
     free(left);
 
     PGresult *result = query(target, read_sql, PARAMS(conn_job(target)));
@@ -321,6 +358,13 @@ char *object_on_target(Conn *target, const json_t *root, const json_t *descripti
                    PARAMS(text, conn_job(target)));
     free(text);
     return found;
+}
+
+bool object_is_extra(const Object *object)
+{
+    return object != object->root && id_is_relation(object->root->id) &&
+           !object_is(object, "COLUMN") && !object_is(object, "IDENTITY") &&
+           !object_is(object, "PARENT");
 }
 
 bool object_is_unrouted(Conn *target, uint32_t table)

@@ -4,7 +4,7 @@
  * nothing more is to be done about the difference, unless as omissions.h has it. A family that the
  * target lacks is dormant.
  *
- * An applied description may also be `fresh`: its column has just been made or retyped, and so has
+ * An applied description may also be `fresh`: it has just been made or retyped, and so has
  * all its properties followed, even in a mode that would otherwise leave them. A wanted one may be
  * `doubted`: what the target has under that name may be out of date.
  */
@@ -46,8 +46,18 @@ typedef struct {
     size_t count;
 } Objects;
 
-/* Takes in the text of a frame. With `as_settled`, its families stay dormant unless adopted. */
-void objects_store(Conn *target, Bytes frame, bool as_settled);
+/*
+ * Takes in the text of a frame, and returns true if anything in it was new. With `as_settled`, its
+ * families stay dormant unless adopted.
+ */
+bool objects_store(Conn *target, Bytes frame, bool as_settled);
+
+/*
+ * Modes that pass over a change count it as applied. So on leaving one, every property is to be set
+ * again, even those of an object that turns out to be there already. What the source has dropped
+ * until then is the target's own.
+ */
+void objects_doubt(Conn *target);
 
 /* Takes what a reading has described, and the target has under that name, to be as described. */
 void objects_adopt(Conn *target);
@@ -68,11 +78,13 @@ json_t *objects_read_kept(Conn *target);
 OidMap objects_read_bindings(Conn *target);
 
 /*
- * The families that have anything unsettled, and the dormant ones that these need. With `all`, any
- * dormant family that has changed; otherwise only partitions. The `copied` tables are among them if
- * the caller `makes_tables`, and are otherwise left to the copy's steps.
+ * The families that have anything unsettled, and the dormant ones that these need. For a target
+ * that is kept the same as the `whole` source, any dormant family that has changed; otherwise only
+ * partitions. The `copied` tables are among them if the caller `makes_tables`, and are otherwise
+ * left to the copy's steps.
  */
-Objects objects_read_due(Conn *target, bool all, const json_t *copied, bool makes_tables);
+Objects objects_read_due(Conn *target, DdlMode mode, bool whole, const json_t *copied,
+                         bool makes_tables);
 
 /*
  * For changes from before the last reading: by OID, the present `schema` and `name` of each table
@@ -92,6 +104,9 @@ void objects_save(Conn *target, Objects *objects);
 
 /* NULL if the target has no such root, column or label. For a column it is the type, allocated. */
 char *object_on_target(Conn *target, const json_t *root, const json_t *description);
+
+/* True for an index, a constraint, a trigger or the like: a part that its table can do without. */
+bool object_is_extra(const Object *object);
 
 /* True if the source's table is a partition whose changes do not come through a root. */
 bool object_is_unrouted(Conn *target, uint32_t table);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pg/query.h"
+#include "store/objects.h"
 #include "store/state.h"
 
 ReadingSummary readings_load_summary(Conn *target)
@@ -27,24 +28,14 @@ ReadingSummary readings_load_summary(Conn *target)
     return summary;
 }
 
-/*
- * Modes that pass over a change count it as applied. So on leaving one, every property is to be set
- * again, even those of an object that turns out to be there already.
- */
-static const char doubt_sql[] =
-    "UPDATE pgs.object SET settled = false, wanted = wanted || '{\"doubted\": true}',"
-    "  applied = applied || jsonb_build_object('" KEY_PROPERTIES "', (SELECT coalesce("
-    "   jsonb_object_agg(key, CASE key WHEN 'expression' THEN value ELSE value - 'is' - 'set' END),"
-    "   '{}') FROM jsonb_each(applied->'" KEY_PROPERTIES "')))"
-    " WHERE job = $1 AND wanted IS NOT NULL"
-    "  AND EXISTS (SELECT FROM " SQL_READINGS " WHERE job = $1 AND ddl IN ('add', 'stop'))";
-
 void readings_save(Conn *target, const json_t *reading, Lsn position)
 {
+    const ReadingSummary last = readings_load_summary(target);
     char *ruled = description_text(json_object_get(reading, "ruled"));
 
-    if (description_mode(reading) == DDL_MIRROR)
-        query_run(target, doubt_sql, PARAMS(conn_job(target)));
+    if (mode_drops(description_mode(reading)) && last.position != LSN_NONE &&
+        !mode_drops(last.mode))
+        objects_doubt(target);
 
     /* Once the stream has passed the last reading, no change bears the names from before that. */
     query_run(

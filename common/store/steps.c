@@ -238,8 +238,6 @@ Lsn steps_run_due(Conn *target)
     return copying || caught_up ? LSN_NEVER : caught_up_at;
 }
 
-#define IDENTIFIER "(?:(?:\"[^\"]*\")+|[^\\s.\"]+)"
-
 /* It goes by the key's OID, since anything may be renamed or dropped by then. */
 static const char validation[] =
     "DO $$ BEGIN EXECUTE coalesce((SELECT format('ALTER TABLE %%s VALIDATE CONSTRAINT %%I',"
@@ -253,24 +251,6 @@ void steps_add_validation(Conn *target, const char *table, const char *key)
               " FROM pg_constraint WHERE conrelid = to_regclass($5) AND conname = $6",
               PARAMS(conn_job(target), number_text(steps_next_base(target) + 1).text,
                      number_text(PHASE_VALIDATE).text, validation, table, key));
-}
-
-/* A partitioned table, which has no ONLY, can have no such key before PostgreSQL 18. */
-void steps_put_off_validation(Conn *target)
-{
-    static const char pattern[] = "^ALTER TABLE ONLY (" IDENTIFIER "\\." IDENTIFIER ")\\s+"
-                                  "ADD CONSTRAINT (" IDENTIFIER ") FOREIGN KEY";
-
-    query_run(target,
-              "UPDATE pgs.step SET sql = regexp_replace(sql, ';\\s*$', ' NOT VALID;') || format("
-              "  'INSERT INTO pgs.step SELECT %L, %s, NULL, %s, %s, %L, %L, format(%L, oid)"
-              "   FROM pg_constraint WHERE conrelid = %L::regclass AND conname = %L',"
-              "  job, id, $3::int, weight, optional, object, $5::text,"
-              "  (regexp_match(sql, $4))[1], (parse_ident((regexp_match(sql, $4))[2]))[1])"
-              " WHERE job = $1 AND phase = $2 AND sql ~ $4 AND sql ~ ';\\s*$'"
-              "  AND sql !~ 'NOT (VALID|ENFORCED);'",
-              PARAMS(conn_job(target), number_text(PHASE_REFERENCE).text,
-                     number_text(PHASE_VALIDATE).text, pattern, validation));
 }
 
 bool steps_can_validate(Conn *target)

@@ -43,12 +43,6 @@ void steps_hasten(Conn *target);
 Lsn steps_run_due(Conn *target);
 
 /*
- * To add a foreign key holds up all writes to both tables while its rows are checked. So this has
- * each added as NOT VALID, to leave a step that checks the rows and holds up nothing.
- */
-void steps_put_off_validation(Conn *target);
-
-/*
  * Adds such a step for a key that has been made NOT VALID. If it fails, the key stays so: the
  * source may have dropped it since.
  */

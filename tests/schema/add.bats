@@ -57,6 +57,34 @@ copied_at() {
     assert_source 'SELECT tablename FROM pg_publication_tables' tnew
 }
 
+@test "a later table comes whole with no pg_dump, and later extras are left until the job mirrors" {
+    source_sql "CREATE INDEX gone ON t (a)"
+    sync_job
+    export PGS_PG_DUMP=/nonexistent
+    source_sql "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+        CREATE TABLE u (id serial PRIMARY KEY, t int REFERENCES t, n int CHECK (n > 0)); CREATE INDEX ON u (n);
+        CREATE TRIGGER g BEFORE UPDATE ON u FOR EACH ROW EXECUTE FUNCTION f(); GRANT SELECT ON u TO PUBLIC;
+        CREATE TABLE p (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE p1 PARTITION OF p DEFAULT;
+        INSERT INTO u (t, n) VALUES (1, 1); INSERT INTO p VALUES (1)"
+    sync_job
+    assert_same
+    assert_same_schema
+    source_sql "CREATE INDEX later ON t (a); DROP INDEX gone; ALTER TABLE t ADD b int"
+    sync_job
+    assert_target "SELECT to_regclass('later'), to_regclass('gone')" '|gone'
+    source_sql "DROP INDEX u_n_idx"
+    sync_job --ddl mirror
+    assert_target "SELECT to_regclass('later'), to_regclass('gone'), to_regclass('u_n_idx')" 'later|gone|u_n_idx'
+}
+
+@test "a table that was unlogged for a while is copied again" {
+    source_sql "CREATE PUBLICATION pub FOR ALL TABLES"
+    sync_job --publication pub
+    source_sql "ALTER TABLE t SET UNLOGGED; DELETE FROM t WHERE id = 1; ALTER TABLE t SET LOGGED"
+    sync_job
+    assert_target 'TABLE t' '2|two'
+}
+
 @test "a table that leaves and rejoins between two runs is copied again" {
     sync_job
     source_sql "ALTER PUBLICATION $PGS_JOB DROP TABLE t; INSERT INTO t VALUES (3, 'lost');

@@ -226,20 +226,6 @@ writer_stop() {
     assert_contains "$output" 'CONSTRAINT late_id_fkey ON public.late differs'
 }
 
-@test "add: a new table's foreign key that the target's rows break stops the job" {
-    follow --ddl add
-    assert_flowing
-    target_sql "DELETE FROM pings"
-    source_sql "CREATE TABLE late (id int PRIMARY KEY REFERENCES pings); INSERT INTO late VALUES (1)"
-    job_nudge
-    job_wait 5
-    assert_contains "$(<"$JOB_LOG")" 'could not create FK CONSTRAINT'
-
-    target_sql "INSERT INTO pings VALUES (1)"
-    follow
-    assert_settles
-}
-
 @test "a copy that cannot have its sessions beside the stream is taken with the stream stopped" {
     follow
     # All but one of the spare WAL senders.

@@ -146,3 +146,18 @@ SQL
     assert_contains "$output" 'may not install the event trigger'
     assert_no_slot
 }
+
+@test "a change that fires no trigger arrives too, and a later table needs no pg_dump" {
+    source_sql "CREATE ROLE ${PGS_JOB}_old; CREATE ROLE ${PGS_JOB}_new; ALTER TABLE t OWNER TO ${PGS_JOB}_old;
+        CREATE TABLE late (id serial PRIMARY KEY, n int UNIQUE); INSERT INTO late (n) VALUES (1);
+        CREATE PUBLICATION pub FOR TABLE t"
+    sync_job --ddl follow --publication pub --roles
+    job_start --pg-dump /nonexistent --roles
+    wait_until slot_is_active
+    source_sql "REASSIGN OWNED BY ${PGS_JOB}_old TO ${PGS_JOB}_new"
+    wait_until target_returns "SELECT tableowner FROM pg_tables WHERE tablename = 't'" "${PGS_JOB}_new"
+    source_sql "ALTER PUBLICATION pub ADD TABLE late"
+    wait_until sides_are_same
+    job_stop
+    assert_same_schema
+}

@@ -13,7 +13,6 @@
 #include "source/publication.h"
 #include "source/source.h"
 #include "store/state.h"
-#include "store/steps.h"
 
 enum {
     SHORTEST_POLL_MS = 5,
@@ -116,7 +115,6 @@ void catchup_copy(void *argument)
     setting_put(&settings, SET_BESIDE, lsn_text(export.lsn).text);
     run_brief(&run, &run.due, reading_mark_delivered(json_object()));
     send_to_target(&run, &run.due, &export);
-    steps_put_off_validation(store_conn(run.store));
     move(&run, oids, TABLE_COPYING, TABLE_CATCHING_UP, export.lsn);
     catch_up(&run, &export);
     free(oids);

@@ -137,7 +137,8 @@ static Timing take_reading(Run *run)
     json_decref(run->last);
     json_decref(run->reading);
     run->last = run->job.state == JOB_NEW ? NULL : store_load_reading(run->store);
-    run->reading = reading_take(run_source(run), run->last);
+    run->reading = reading_take(run_source(run), run->last,
+                                run->sink->kind == SINK_TARGET || run->sink->kind == SINK_ARCHIVE);
     if (owes_thorough)
         reading_make_thorough(run->reading);
     beside_heed_reading(run);

@@ -70,7 +70,6 @@ WorkList ready_fit(Run *run, const char *oids, bool strict)
     if (strict)
         findings_enforce(&findings, PGS_EXIT_CONFLICT);
     findings_free(&findings);
-    run_leave_tables_to_reading(run, &list);
     return list;
 }
 
@@ -89,7 +88,7 @@ void ready_list_due(Run *run)
     char *oids = publication_tables(run_source(run), publication_name(run->settings));
     OidMap stored = store_read_tables(run->store);
     const DdlMode mode = description_mode(run->reading);
-    bool will_alter = mode == DDL_FOLLOW || mode == DDL_MIRROR;
+    bool will_alter = mode_drops(mode);
     OidMap published = {0};
     Buf unknown = {0};
     Buf due = {0};

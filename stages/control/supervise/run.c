@@ -188,9 +188,3 @@ json_t *run_list_ids(const WorkList *list)
         json_array_append_new(ids, table_id(list->items[i].oid));
     return ids;
 }
-
-void run_leave_tables_to_reading(const Run *run, WorkList *list)
-{
-    for (size_t i = 0; i < list->count && description_mode(run->reading) == DDL_MIRROR; i++)
-        list->items[i].flags &= ~(uint32_t) WORK_CREATE;
-}

@@ -107,9 +107,6 @@ void run_finish(const Settings *settings, Pipe *pipe);
 /* Streams with this script up to a position, under a snapshot that is being held. */
 void run_stream_to(Run *run, const char *script, const Export *export, Lsn position);
 
-/* In mirror, a later copy brings only rows: the tables are made from their descriptions. */
-void run_leave_tables_to_reading(const Run *run, WorkList *list);
-
 /* The ids of the tables, as a reading lists them. */
 json_t *run_list_ids(const WorkList *list);
 

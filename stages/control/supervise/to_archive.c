@@ -118,7 +118,7 @@ static Timing plan(Run *run)
     }
     free(run->due.items);
     run->due = worklist_measure(run->source, buf_str(&due));
-    run_leave_tables_to_reading(run, &run->due);
+    worklist_leave_creation(&run->due);
     oidmap_clear(&waiting, stored_table_free);
     buf_free(&due);
     free(published);

@@ -34,7 +34,7 @@ static bool is_due(const Chore *chore, const char *snapshot)
 /* One slow turn may have been a wait, so the estimate only doubles. */
 static void rest(Chore *chore, const char *snapshot, int64_t start_us)
 {
-    const int64_t cost_us = clock_us() - start_us;
+    const int64_t cost_us = MAX(clock_us() - start_us, 0);
 
     free(chore->snapshot);
     chore->snapshot = snapshot ? xstrdup(snapshot) : NULL;
@@ -84,8 +84,10 @@ void upkeep_run(const Settings *settings, SinkKind sink)
         char *snapshot = read_snapshot(source);
         const int64_t start_us = clock_us();
 
+        /* A table that has lost its key refuses updates meanwhile, so distance earns no rest. */
         if (own && is_due(&keys, snapshot))
-            rest(&keys, keyless_tend(source, 0) == KEYLESS_DONE ? snapshot : NULL, start_us);
+            rest(&keys, keyless_tend(source, 0) == KEYLESS_DONE ? snapshot : NULL,
+                 start_us + source->round_trip_us);
         if (sink == SINK_TARGET && !target) {
             target = conn_open(settings, CONN_TARGET);
             conn_pair(source, target);

@@ -4,22 +4,19 @@
 
 #include "base/mem.h"
 #include "job/reading.h"
-#include "pg/error.h"
 #include "pg/query.h"
+#include "schema/describing.h"
 #include "schema/sql.h"
 #include "source/fingerprints.h"
 #include "source/trigger.h"
 #include "source/versions.h"
-
-enum {
-    FAMILIES_A_FRAME = 50
-};
 
 typedef struct {
     Writer *out;
     Conn *source;
     const char *sql;
     bool deep;
+    bool sparing;   /* the mode is only after tables, columns and labels */
     bool tentative; /* the trigger's descriptions are better: these may have names from later on */
     json_t *seen;   /* a set of ids */
     json_t *queue;  /* the same ids, in order */
@@ -69,7 +66,7 @@ static void enqueue_needs(Describer *d, const json_t *root)
     for (size_t i = 0; i < json_array_size(needs); i++) {
         const char *id = json_string_value(json_array_get(needs, i));
 
-        if (!d->deep || !id_is_relation(id))
+        if (!id_is_relation(id) || (d->sparing && !field_lists(root, "parts_need", id)))
             enqueue(d, id);
     }
     enqueue_all(d, json_object_get(root, "parents"));
@@ -77,24 +74,14 @@ static void enqueue_needs(Describer *d, const json_t *root)
 
 static void describe_some(Describer *d, size_t first, size_t count, bool with_users)
 {
-    json_t *frame = json_pack("{s[] s[] sb}", "ids", "families", "tentative", d->tentative);
-    Buf ids = {0};
+    json_t *frame = json_pack("{s[] s[] sb sb}", "ids", "families", "tentative", d->tentative,
+                              "sparing", d->sparing);
+    char *ids = ids_as_array(d->queue, first, count);
+    PGresult *result = describing_query(d->source, d->sql,
+                                        PARAMS(ids, d->deep ? "t" : "f", with_users ? "t" : "f"));
 
-    for (size_t i = first; i < first + count; i++) {
-        buf_printf(&ids, "%c%s", i == first ? '{' : ',',
-                   json_string_value(json_array_get(d->queue, i)));
+    for (size_t i = first; i < first + count; i++)
         json_array_append(json_object_get(frame, "ids"), json_array_get(d->queue, i));
-    }
-    buf_puts(&ids, "}");
-
-    /* The functions that print definitions see the catalog as it is now, not in the snapshot. */
-    PGresult *result = query_try_often(
-        d->source, d->sql, PARAMS(buf_str(&ids), d->deep ? "t" : "f", with_users ? "t" : "f"));
-    if (error_is(result, "XX000") || error_is(result, "42P01"))
-        die(PGS_EXIT_TRANSIENT, "the source's schema changed while it was being read");
-    if (!result_is_ok(result))
-        error_die(d->source, result, "describe the schema");
-
     for (int row = 0; row < PQntuples(result); row++) {
         if (PQgetisnull(result, row, 1))
             continue;
@@ -105,7 +92,7 @@ static void describe_some(Describer *d, size_t first, size_t count, bool with_us
     }
     description_put(writer_buf(d->out), FRAME_READING, frame);
     PQclear(result);
-    buf_free(&ids);
+    free(ids);
     json_decref(frame);
 }
 
@@ -118,7 +105,7 @@ static void enqueue_everything(Describer *d, const json_t *reading)
             enqueue_table(d, fingerprints.entries[i].oid);
     }
     oidmap_clear(&fingerprints, free);
-    if (!d->deep) {
+    if (d->sparing) {
         /* One that has no partition yet must be kept fit to take one. */
         enqueue_query(d, "SELECT tableoid, oid FROM pg_class WHERE relkind = 'p'");
         return;
@@ -147,7 +134,7 @@ static void enqueue_everything(Describer *d, const json_t *reading)
  */
 static void void_outdated_versions(json_t *reading, Conn *source)
 {
-    if (!*field_text(reading, "versions"))
+    if (!reading_has_versions(reading))
         return;
 
     char *pulse = versions_read_pulse(source);
@@ -166,15 +153,17 @@ void describe_reading(Writer *out, Conn *source, const Export *export, json_t *r
                       const WorkList *list)
 {
     const DdlMode mode = description_mode(reading);
-    const bool deep = mode == DDL_FOLLOW || mode == DDL_MIRROR;
+    const bool versioned = reading_has_versions(reading);
     Describer d = {.out = out,
                    .source = source,
                    .sql = mode == DDL_FOLLOW ? trigger_describing_sql(source) : describe_sql,
-                   .deep = deep,
+                   .deep = versioned || mode_drops(mode),
+                   .sparing = !mode_drops(mode),
                    .tentative = mode == DDL_FOLLOW && !field_flag(reading, "thorough"),
                    .seen = json_object(),
                    .queue = json_array()};
     json_t *copied = json_array();
+    bool has_steps = false;
 
     export_begin(export, source);
     query_run(source, "SET LOCAL plan_cache_mode = force_generic_plan", NO_PARAMS);
@@ -191,6 +180,7 @@ void describe_reading(Writer *out, Conn *source, const Export *export, json_t *r
         if (mode != DDL_MIRROR || !field_flag(reading, "delivered"))
             enqueue_table(&d, list->items[i].oid);
         json_array_append_new(copied, table_id(list->items[i].oid));
+        has_steps |= (list->items[i].flags & WORK_CREATE) != 0;
     }
     if (field_flag(reading, "thorough"))
         enqueue_everything(&d, reading);
@@ -208,7 +198,8 @@ void describe_reading(Writer *out, Conn *source, const Export *export, json_t *r
     json_array_extend(copied, json_object_get(reading, "deferred"));
     json_object_del(reading, "deferred");
     json_object_set_new(reading, "copied", copied);
-    if (!field_flag(reading, "delivered") || mode == DDL_MIRROR)
+    json_object_set_new(reading, "complete", json_boolean(list->count > 0 && !has_steps));
+    if (!field_flag(reading, "delivered") || versioned)
         description_put(writer_buf(out), FRAME_READING, reading);
     json_decref(d.queue);
     json_decref(d.seen);

@@ -62,7 +62,7 @@ static WorkList plan_whole_job(Settings *settings, Conn *source)
         if (!setting_given(settings, SET_PUBLICATION))
             publication_create(source, tables, NULL);
         setting_put_default(settings, SET_ENCODING, trigger_needed_encoding(source));
-        reading = reading_take(source, NULL);
+        reading = reading_take(source, NULL, true);
     }
 
     const WorkList list = worklist_measure(source, tables);

@@ -15,7 +15,7 @@
 
 enum {
     CHECK_INTERVAL_MS = RETENTION_REPORT_MS,
-    MIRROR_INTERVAL_MS = 500,
+    VERSIONS_INTERVAL_MS = 500,
     IDLE_FACTOR = 150, /* checks of a large catalog take no more than this part of the time */
 
     /*
@@ -37,8 +37,7 @@ Guard guard_new(Conn *source, json_t *reading)
         guard.key = trigger_read_key(source);
     guard.fingerprints = fingerprints_parse(field_text(guard.reading, KEY_FINGERPRINTS));
     guard.only = description_list_oids(guard.reading, "beside");
-    guard.interval_ms =
-        description_mode(reading) == DDL_MIRROR ? MIRROR_INTERVAL_MS : CHECK_INTERVAL_MS;
+    guard.interval_ms = reading_has_versions(reading) ? VERSIONS_INTERVAL_MS : CHECK_INTERVAL_MS;
     guard.due_ms = guard.refreshed_ms + guard.interval_ms;
     guard.report_ms = guard.refreshed_ms + RETENTION_REPORT_MS;
     guard.read_at = guard.reading && !reading_must_wait(source->settings)
@@ -219,7 +218,7 @@ int64_t guard_tick(Guard *guard)
 
     if (clock_ms() >= guard->report_ms) {
         retention_report(guard->source);
-        guard->report_ms = clock_ms() + RETENTION_REPORT_MS - MIRROR_INTERVAL_MS;
+        guard->report_ms = clock_ms() + RETENTION_REPORT_MS - VERSIONS_INTERVAL_MS;
     }
     return guard->due_ms - clock_ms();
 }

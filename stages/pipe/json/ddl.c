@@ -54,7 +54,7 @@ char *ddl_fields(const Frame *frame)
     json_t *shown = json_pack("{sO? so so sO?}", "command", json_object_get(message, "command"),
                               "objects", list_objects(message), "tables", tables, "rewritten",
                               json_object_get(message, "table"));
-    if (frame->kind == FRAME_DDL || json_array_size(tables) > 0) {
+    if (frame->kind == FRAME_DDL ? !field_flag(message, "polled") : json_array_size(tables) > 0) {
         char *text = description_text(shown);
         fields = xstrndup(text + 1, strlen(text) - 2);
         free(text);

@@ -261,9 +261,9 @@ static void end(Definer *definer, Applier *applier)
     }
     for (size_t i = 0; i < definer->existing_count; i++)
         steps_leave_out(target, definer->existing[i]);
-    if (!definer->starts_job && definer->notices.count > 0)
+    if (!definer->starts_job && definer->notices.count > 0 && applier->reading.mode != DDL_STOP)
         lift_lax_checks(definer, applier);
-    if (applier->reading.mode == DDL_MIRROR && !definer->starts_job)
+    if (applier->reading.mode != DDL_STOP && !definer->starts_job)
         add_index_steps(definer, applier);
     if (definer->starts_job)
         objects_expect_made(target);

@@ -16,6 +16,7 @@
 typedef struct {
     Editor *editor;
     const Objects *objects;
+    Order order;
 } Alterer;
 
 /* Does what it can for one object. False if something is left. */
@@ -50,8 +51,14 @@ static bool drop(const Alterer *a, Object *object)
     if (a->editor->mode == DDL_MIRROR && !with_root && !a->editor->caught_up &&
         !property_unset(a->editor, object, "not null"))
         return false;
-    if (by_itself && edit_run(a->editor, object, EDIT_DROP, field_text(object->applied, "drop"),
-                              false) == OUTCOME_OPEN) {
+
+    char *sql = a->editor->mode == DDL_MIRROR ? order_drop_sql(object)
+                                              : xstrdup(field_text(object->applied, "drop"));
+    const bool gone =
+        !by_itself || edit_run(a->editor, object, EDIT_DROP, sql, false) != OUTCOME_OPEN;
+
+    free(sql);
+    if (!gone) {
         if (is_given_up(object))
             property_unset(a->editor, object, "not null");
         return false;
@@ -140,6 +147,8 @@ static void note_creation(Object *object, bool made)
             json_object_set(properties, name, property);
     }
     take_names(object, properties);
+    if (made)
+        json_object_set_new(object->applied, "fresh", json_true());
     object->created = made;
     json_decref(properties);
 }
@@ -166,7 +175,7 @@ static bool create_root(const Alterer *a, Object *root)
 
     for (Object *o = a->objects->items; o < a->objects->items + a->objects->count; o++) {
         if (o->root == root && json_object_get(o->wanted, "element") &&
-            !(a->editor->keeps_order && order_holds_back(a->objects, o)))
+            !(a->editor->keeps_order && order_holds_back(&a->order, o)))
             *APPEND(elements, count) = o;
     }
     if (count > 0)
@@ -244,7 +253,7 @@ static bool create(const Alterer *a, Object *object)
                   "its name has yet to be given up by another");
         return false;
     }
-    if (a->editor->keeps_order && order_holds_back(a->objects, object))
+    if (a->editor->keeps_order && order_holds_back(&a->order, object))
         return false;
     if (object == root)
         return create_root(a, object);
@@ -373,13 +382,13 @@ static void make_pinned_schemas(Conn *target, const Objects *objects)
 
 bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
 {
-    const Alterer a = {editor, objects};
+    Alterer a = {editor, objects, order_begin(objects)};
 
     if (editor->mode != DDL_STOP)
         make_pinned_schemas(editor->target, objects);
 
     if (editor->mode == DDL_MIRROR) {
-        order_drop_together(objects);
+        order_drop_together(&a.order);
         successors_keep_indexes(objects, false);
         successors_outdate_references(objects);
     }
@@ -395,12 +404,13 @@ bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
         failed = run_pass(&a, rename_object);
     block_misplaced(objects);
     editor->keeps_order =
-        (editor->mode == DDL_MIRROR && order_matters(objects)) || properties_bind(objects);
+        (editor->mode == DDL_MIRROR && order_matters(&a.order)) || properties_bind(objects);
     if (!failed && editor->keeps_order)
         run_pass(&a, build);
     editor->keeps_order = false;
     if (!failed)
         failed = run_pass(&a, build);
+    order_end(&a.order);
     if (failed) {
         refusal_explain(objects, failed, problem);
         return false;

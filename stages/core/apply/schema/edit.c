@@ -26,6 +26,7 @@
 #define SYNTAX_ERROR "42601"
 #define NO_PRIVILEGE "42501"
 #define WRONG_OBJECT_TYPE "42809"
+#define DUPLICATE_RELATION "42P07"
 #define INVALID_TABLE_DEFINITION "42P16"
 #define INVALID_DEFINITION "42P17"
 #define WRONG_OBJECT_STATE "55000"
@@ -83,6 +84,13 @@ static bool is_duplicate(Conn *target, const Object *object, const PGresult *res
 {
     const char *create = field_text(object->wanted, "create");
 
+    /* The name of an index may be taken by another table's. */
+    if (error_is(result, DUPLICATE_RELATION) && object_is_extra(object))
+        return query_run(target,
+                         "SELECT FROM pg_index JOIN pg_class ON oid = indexrelid WHERE indrelid = "
+                         "to_regclass($1) AND relname = $2",
+                         PARAMS(field_text(object->root->applied, "handle"),
+                                field_text(object->wanted, "name"))) > 0;
     if (edit_was_duplicate(result))
         return true;
     if (object_is(object, "CONSTRAINT"))
@@ -296,7 +304,7 @@ static bool can_do_without(const Editor *editor, const Object *object, Edit edit
         (object_is(object->root, "TABLE") || object_is(object->root, "DOMAIN"));
 
     /* A name that is taken must not be left, since an object on the move has one of ours. */
-    return (editor->mode == DDL_MIRROR || editor->mode == DDL_FOLLOW) && !shows_wrong_rows &&
+    return mode_drops(editor->mode) && !shows_wrong_rows &&
            (edit != EDIT_RENAME || error_is(result, NO_PRIVILEGE)) &&
            !needs_for_rows(editor->target, object, edit, sql);
 }
@@ -373,8 +381,9 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
                      (may_wait && !(object->routed && object->at_once) &&
                       (error_is(result, FOREIGN_KEY_VIOLATION) || reads_ahead) &&
                       (error_is(result, CONSTRAINT_VIOLATIONS) || object_is(object, "PARENT")));
-    object->waits |= editor->mode == DDL_MIRROR && !editor->caught_up && !object->at_once &&
-                     policy_lets_wait(object, edit) && !error_is(result, NO_PRIVILEGE);
+    object->waits |= (editor->mode == DDL_MIRROR || (reads_ahead && object_is_extra(object))) &&
+                     !editor->caught_up && !object->at_once && policy_lets_wait(object, edit) &&
+                     !error_is(result, NO_PRIVILEGE);
     if (can_do_without(editor, object, edit, sql, result, optional)) {
         field_set(object->given_up, sql, error_text(result));
         editor->has_given_up |= edit == EDIT_DROP || edit == EDIT_RENAME;

@@ -104,22 +104,23 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     Editor editor = {.target = target,
                      .mode = mode,
                      .whole = applier->reading.whole,
-                     .puts_off = mode == DDL_MIRROR && !cause && has_room_beside(applier->settings),
+                     .puts_off = mode != DDL_FOLLOW && !cause && has_room_beside(applier->settings),
                      .filtered = applier->header.filter != FILTER_NONE,
                      .caught_up = applier->beside == LSN_NONE && position >= caught_up_at(applier)};
-    const bool drops = mode == DDL_FOLLOW || mode == DDL_MIRROR;
+    const bool drops = mode_drops(mode);
+    const bool makes_tables = mode == DDL_MIRROR || field_flag(cause, "complete");
 
     omissions_wake_holders(target);
 
-    Objects objects = objects_read_due(target, drops && editor.whole,
-                                       json_object_get(cause, "copied"), mode == DDL_MIRROR);
+    Objects objects = objects_read_due(target, mode, editor.whole, json_object_get(cause, "copied"),
+                                       makes_tables);
 
     blank_unlisted(&objects, applier->header.publication_oid);
     partitions_move_rows(applier, &objects, mode, cause);
     if (!drops)
         rebind_columns(target, &objects);
     if (mode == DDL_ADD || mode == DDL_MIRROR)
-        partitions_schedule(applier, &objects, cause);
+        partitions_schedule(applier, &objects, cause, makes_tables);
 
     query_run(target, "SET LOCAL check_function_bodies = off; SET LOCAL enable_seqscan = on",
               NO_PARAMS);
@@ -306,8 +307,15 @@ static void call_off_copies(const Applier *applier, const json_t *ddl, Lsn commi
 bool follow_ddl(Applier *applier, const Frame *frame, Lsn commit_lsn, Problem *problem)
 {
     json_t *ddl = description_parse(frame->payload);
+    const bool describes = !json_object_get(ddl, "failure") && !json_object_get(ddl, "rewritten");
     bool done = true;
 
+    /* A poll finds, as a rule, only what the trigger has told of. */
+    if (describes && !objects_store(applier->target, frame->payload, false) &&
+        field_flag(ddl, "polled")) {
+        json_decref(ddl);
+        return true;
+    }
     call_off_copies(applier, ddl, commit_lsn);
     steps_hasten(applier->target);
     if (json_object_get(ddl, "failure")) {
@@ -319,7 +327,6 @@ bool follow_ddl(Applier *applier, const Frame *frame, Lsn commit_lsn, Problem *p
     } else if (json_object_get(ddl, "rewritten")) {
         take_rewrite(applier->target, ddl);
     } else {
-        objects_store(applier->target, frame->payload, false);
         done = check_undescribed(applier, ddl, problem) &&
                reconcile(applier, DDL_FOLLOW, ddl, commit_lsn, problem);
     }

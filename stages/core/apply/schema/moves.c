@@ -212,35 +212,19 @@ static const Object *move_at(const Mover *m, Move move, int depth)
     return failed;
 }
 
-static void set_owned(json_t *description, const char *key, char *text)
+/* A root that is yet to be dropped needs SQL with the name that it now has. */
+static void readdress(const Mover *m, Object *root)
 {
-    field_set(description, key, text);
-    free(text);
-}
+    const Object *schema = find_schema(m, root->applied);
+    char *handle = handle_in(m, root, root->applied);
+    char *drop = xsprintf("DROP %s %s", field_text(root->applied, "kind"), handle);
 
-/* What is yet to be dropped needs SQL with the names that it now has. */
-static void readdress(const Mover *m, Object *object)
-{
-    json_t *applied = object->applied;
-    char *root = handle_in(m, object->root, object->root->applied);
-    Buf sql = {0};
-
-    if (object == object->root) {
-        const Object *schema = find_schema(m, applied);
-
-        if (schema && schema->applied)
-            field_set(applied, "schema", field_text(schema->applied, "name"));
-        field_set(applied, "handle", root);
-        set_owned(applied, "drop", xsprintf("DROP %s %s", field_text(applied, "kind"), root));
-    } else if (object_is(object, "COLUMN") && object_is(object->root, "TABLE") &&
-               *field_text(applied, "drop")) {
-        buf_printf(&sql, "ALTER TABLE %s%s DROP COLUMN ",
-                   strstr(field_text(applied, "drop"), "ALTER TABLE ONLY ") ? "ONLY " : "", root);
-        sql_put_name(&sql, field_text(applied, "name"));
-        field_set(applied, "drop", buf_str(&sql));
-    }
-    buf_free(&sql);
-    free(root);
+    if (schema && schema->applied)
+        field_set(root->applied, "schema", field_text(schema->applied, "name"));
+    field_set(root->applied, "handle", handle);
+    field_set(root->applied, "drop", drop);
+    free(drop);
+    free(handle);
 }
 
 const Object *moves_make(Editor *editor, const Objects *objects)
@@ -266,7 +250,7 @@ const Object *moves_make(Editor *editor, const Objects *objects)
     for (int depth = 0; depth <= DEEPEST && !failed; depth++)
         failed = move_at(&m, place, depth);
     for (Object *o = objects->items; o < end && !failed; o++) {
-        if (o->touched && !o->wanted && o->applied && o->root->applied &&
+        if (o->touched && !o->wanted && o->applied && o == o->root &&
             *field_text(o->applied, "name") && !object_is(o, "EXTENSION"))
             readdress(&m, o);
     }

@@ -56,7 +56,8 @@ static bool leaves_room(const Applier *applier, const Objects *objects, const Ob
     return applier->reading.mode == DDL_MIRROR && json_object_get(tie->applied, "above");
 }
 
-void partitions_schedule(const Applier *applier, const Objects *objects, const json_t *cause)
+void partitions_schedule(const Applier *applier, const Objects *objects, const json_t *cause,
+                         bool makes_tables)
 {
     bool any = false;
 
@@ -65,9 +66,8 @@ void partitions_schedule(const Applier *applier, const Objects *objects, const j
             continue;
 
         any = true;
-        o->routed =
-            has_ancestor_in_job(applier, object_description(o)) ||
-            (applier->reading.mode == DDL_MIRROR && o->wanted && root_is_copied(o->wanted, cause));
+        o->routed = has_ancestor_in_job(applier, object_description(o)) ||
+                    (makes_tables && o->wanted && root_is_copied(o->wanted, cause));
         o->at_once = o->routed
                          ? root_is_copied(object_description(o), cause)
                          : !o->wanted && (o->root->wanted || leaves_room(applier, objects, o));

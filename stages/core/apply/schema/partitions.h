@@ -17,7 +17,8 @@ void partitions_move_rows(const Applier *applier, const Objects *objects, DdlMod
  * alone, so it leaves at once and comes when the target is caught up. Under a root it stays for the
  * earlier changes, unless a copy is to take their place.
  */
-void partitions_schedule(const Applier *applier, const Objects *objects, const json_t *cause);
+void partitions_schedule(const Applier *applier, const Objects *objects, const json_t *cause,
+                         bool makes_tables);
 
 /* The root's copy has the rows of a table that has come under it, which needs none of its own. */
 void partitions_absorb(const Applier *applier, const Object *table);

@@ -105,7 +105,11 @@ static Policy when_following(const Object *object, Edit edit)
 Policy policy_for(DdlMode mode, const Object *object, Edit edit)
 {
     if (edit == EDIT_REFRESH)
-        return mode == DDL_FOLLOW || mode == DDL_MIRROR ? POLICY_DO_WHEN_CAUGHT_UP : POLICY_IGNORE;
+        return mode_drops(mode) ? POLICY_DO_WHEN_CAUGHT_UP : POLICY_IGNORE;
+
+    /* In add, the only extras that are not settled are those of a table that is being made. */
+    if (mode == DDL_ADD && object_is_extra(object))
+        return edit == EDIT_DROP ? POLICY_IGNORE : when_mirroring(object, edit);
     return mode == DDL_FOLLOW   ? when_following(object, edit)
            : mode == DDL_MIRROR ? when_mirroring(object, edit)
            : mode == DDL_ADD    ? when_adding(object, edit)

@@ -1,4 +1,4 @@
-/* What each mode does about each kind of difference; docs/schema.md has the same as a table. */
+/* What each mode does about each kind of difference. */
 #ifndef PGS_APPLY_POLICY_H
 #define PGS_APPLY_POLICY_H
 

@@ -28,10 +28,12 @@ static bool run(Editor *editor, Object *object, const char *name, const json_t *
                       : strcmp(name, "contents") == 0           ? EDIT_REFRESH
                       : strcmp(name, "not null") == 0 && unsets ? EDIT_RELAX
                                                                 : EDIT_PROPERTY;
-    const bool optional =
-        edit == EDIT_RELAX ? !mode_drops(editor->mode) : field_flag(property, "optional");
+    const bool leaves_more = !mode_drops(editor->mode); /* such as a key, or a parent's index */
+    const bool optional = field_flag(property, "optional") ||
+                          (leaves_more && (edit == EDIT_RELAX || strcmp(name, "partition") == 0));
+    const bool is_moot = field_flag(property, "named") && !leaves_more;
     const char *reason = reason_to_leave(editor, property, unsets);
-    char *sql = description_complete(object->applied, field_text(property, way));
+    char *sql = description_complete(object->applied, is_moot ? "" : field_text(property, way));
     const Outcome outcome = *reason ? edit_leave(editor, object, edit, sql, reason)
                                     : edit_run(editor, object, edit, sql, optional);
 
@@ -64,11 +66,7 @@ bool properties_take_away(Editor *editor, Object *object)
     {
         const json_t *wanted = json_object_get(properties_of(object->wanted), name);
 
-        /* An owned sequence would go wherever its table does, and nowhere else. */
-        const bool binds = field_flag(wanted, "binds") ||
-                           (editor->mode == DDL_MIRROR && strcmp(name, "owned by") == 0);
-
-        if (!wanted || (binds && !json_equal(wanted, property)))
+        if (!wanted || (field_flag(wanted, "binds") && !json_equal(wanted, property)))
             done &= property_unset(editor, object, name);
     }
     return done;

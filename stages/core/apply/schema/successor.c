@@ -1,6 +1,6 @@
 #include "successor.h"
 
-#include "base/mem.h"
+#include "property.h"
 
 static bool has_lost_a_need(const Object *root)
 {
@@ -14,17 +14,17 @@ static bool has_lost_a_need(const Object *root)
 
 void successors_outdate_references(const Objects *objects)
 {
-    static const char *const referring[] = {"default", "query", "body", "terms", "owned by"};
-
     for (Object *o = objects->items; o < objects->items + objects->count; o++) {
-        if (!o->wanted || !o->applied || !has_lost_a_need(o->root))
-            continue;
-        for (size_t i = 0; i < LENGTH(referring); i++) {
-            json_t *property =
-                json_object_get(json_object_get(o->applied, KEY_PROPERTIES), referring[i]);
+        const char *name = NULL;
+        json_t *wanted = NULL;
 
-            o->touched |= json_object_del(property, "set") == 0;
-            json_object_del(property, "is");
+        if (!o->applied || !has_lost_a_need(o->root))
+            continue;
+        json_object_foreach(properties_of(o->wanted), name, wanted)
+        {
+            if (field_flag(wanted, "names"))
+                o->touched |=
+                    json_object_del(json_object_get(properties_of(o->applied), name), "set") == 0;
         }
     }
 }

@@ -75,7 +75,7 @@ void undone_retry(Applier *applier, void (*reconcile)(Applier *))
     if (!first && !undone_is_due(applier))
         return;
 
-    if (mode == DDL_FOLLOW || mode == DDL_MIRROR) {
+    if (mode_drops(mode)) {
         omissions_pass_to_objects(target, first && applier->reading.whole);
         applier_load_reading(applier);
     }
