@@ -5,7 +5,6 @@
 #include "base/mem.h"
 #include "pg/query.h"
 #include "schema/sql.h"
-#include "store/omissions.h"
 #include "store/tables.h"
 
 /*
@@ -231,10 +230,6 @@ json_t *objects_read_kept(Conn *target)
     json_t *families = text ? description_from_text(text) : NULL;
 
     free(text);
-    if (families && omissions_have_steps(target)) {
-        json_decref(families);
-        return NULL;
-    }
     return families;
 }
 

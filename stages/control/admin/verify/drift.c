@@ -8,6 +8,7 @@
 #include "job/share.h"
 #include "schema/description.h"
 #include "store/objects.h"
+#include "store/omissions.h"
 #include "store/readings.h"
 
 /* Without TEMPORARY, a definition that two servers print in two ways would seem to differ. */
@@ -16,7 +17,7 @@ static bool can_answer(Conn *source, Conn *target, const Scope *scope)
     return scope->whole && mode_drops(readings_load_summary(target).mode) &&
            query_is_true(target, "SELECT has_database_privilege(current_database(), 'TEMPORARY')",
                          NO_PARAMS) &&
-           job_has_schema(source, target, LSN_NEVER);
+           !omissions_have_steps(target) && job_has_schema(source, target, LSN_NEVER);
 }
 
 static bool is_of(const json_t *families, const CatalogObject *object)
