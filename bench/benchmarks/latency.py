@@ -7,7 +7,7 @@ from statistics import quantiles
 from lib.backlog import Backlog, arrived, backlog
 from lib.contenders import BUILT_IN, Job, subscription
 from lib.process import wait_until
-from lib.results import Goal, Row, alternate
+from lib.results import Row, alternate, times_better
 from lib.server import Database
 from lib.settings import scaled
 from lib.workloads import Script, steady_writes
@@ -56,6 +56,6 @@ def built_in(pending: Backlog) -> list[float]:
 def run() -> Iterator[Row]:
     with backlog(PINGS) as pending:
         ours, theirs = alternate(lambda: pgs(pending), lambda: built_in(pending))
-    for name, i, goal in ("median", 49, Goal("excess", "≤", 2)), ("p99", 98, None):
+    for name, i, goal in ("median", 49, times_better(round(1 / 1.3, 2))), ("p99", 98, None):
         samples, peer_samples = [run[i] for run in ours], [run[i] for run in theirs]
         yield Row(f"Commit to visible, {name}", "ms", samples, BUILT_IN, peer_samples, goal)

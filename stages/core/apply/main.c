@@ -64,11 +64,9 @@ static void wait_for_input(Stage *stage)
         {.fd = listening ? PQsocket(stage->applier.target->pg) : -1, .events = POLLIN},
     };
 
-    if (listening) {
-        gatherer_settle(&stage->gatherer);
-        transactor_heed_others(stage->gatherer.transactor);
-    }
-    io_poll(fds, LENGTH(fds), stage->applier.undone.any ? UNDONE_INTERVAL_MS : -1);
+    const int64_t due_ms = listening ? gatherer_rest(&stage->gatherer) : INT64_MAX;
+
+    io_poll(fds, LENGTH(fds), stage->applier.undone.any ? MIN(due_ms, UNDONE_INTERVAL_MS) : due_ms);
     if (fds[1].revents)
         writer_die_of_closed_output();
 }

@@ -46,6 +46,15 @@ void gatherer_settle(Gatherer *gatherer)
     transactor_settle(gatherer->transactor);
 }
 
+int64_t gatherer_rest(Gatherer *gatherer)
+{
+    apply(gatherer);
+
+    const int64_t due_ms = transactor_rest(gatherer->transactor);
+    transactor_heed_others(gatherer->transactor);
+    return due_ms;
+}
+
 void gatherer_take(Gatherer *gatherer, const Frame *frame)
 {
     if (frame->kind == FRAME_PLAN) {

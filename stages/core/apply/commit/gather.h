@@ -27,4 +27,7 @@ void gatherer_apply_full(Gatherer *gatherer);
 /* Applies the whole transactions so far, without their plan if its batch is not complete. */
 void gatherer_settle(Gatherer *gatherer);
 
+/* The same when the input is quiet. Returns the milliseconds until it must be called again. */
+int64_t gatherer_rest(Gatherer *gatherer);
+
 #endif

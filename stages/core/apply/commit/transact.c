@@ -22,7 +22,8 @@
 
 enum {
     BACKLOG_BATCH_SIZE = 512 * 1024, /* a batch this large is a sign that more are waiting */
-    LONGEST_UNFLUSHED_MS = 1000,
+    LONGEST_UNFLUSHED_MS = 200,
+    LONGEST_UNFLUSHED_IN_BACKLOG_MS = 1000,
     MOST_STATEMENTS_A_TABLE = 64, /* each set of omitted values has its own */
 };
 
@@ -37,7 +38,7 @@ struct Transactor {
     bool may_run_usercode;
     bool in_backlog;
     bool unflushed; /* the last commit did not wait for the disk, and so has no receipt */
-    int64_t flushed_at_ms;
+    int64_t unflushed_since_ms;
     Rechecks rechecks;
     Early early;
     uint64_t attempt_serial;
@@ -80,6 +81,20 @@ void transactor_settle(Transactor *t)
         receipt_write(t->applier->job.bookmark.position);
         t->unflushed = false;
     }
+}
+
+static int64_t time_to_flush(const Transactor *t)
+{
+    return t->unflushed_since_ms - clock_ms() +
+           (t->in_backlog ? LONGEST_UNFLUSHED_IN_BACKLOG_MS : LONGEST_UNFLUSHED_MS);
+}
+
+int64_t transactor_rest(Transactor *t)
+{
+    pipeline_finish(&t->pipeline);
+    if (t->unflushed && (t->in_backlog || time_to_flush(t) <= 0))
+        transactor_settle(t);
+    return t->unflushed && !t->open ? MAX(time_to_flush(t), 0) : INT64_MAX;
 }
 
 static void roll_back_pieces(Transactor *t)
@@ -202,11 +217,13 @@ static bool commit(Transactor *t, const Range *range, Lsn position)
 
     /* Only a deferred trigger can refuse a commit, and then the answer decides what comes next. */
     if (!t->may_refuse_commit) {
-        t->unflushed = t->in_backlog && clock_ms() - t->flushed_at_ms < LONGEST_UNFLUSHED_MS;
+        if (!t->unflushed)
+            t->unflushed_since_ms = clock_ms();
+
+        /* Rows are seen without waiting for the disk. A bare position is only for its receipt. */
+        t->unflushed = (range->item_count > 0 || t->open) && time_to_flush(t) > 0;
         if (t->unflushed)
             pipeline_send(&t->pipeline, "SET LOCAL synchronous_commit = off", NO_PARAMS, ANY_COUNT);
-        else
-            t->flushed_at_ms = clock_ms();
         pipeline_send_commit(&t->pipeline, t->unflushed ? LSN_NONE : position);
     } else {
         pipeline_check(&t->pipeline, query_try(applier->target, "COMMIT", NO_PARAMS),

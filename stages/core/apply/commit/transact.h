@@ -21,6 +21,12 @@ void transactor_apply(Transactor *transactor, Bytes frames, const Plan *plan);
 /* Waits for the last commit and writes its receipt, which leaves the connection free. */
 void transactor_settle(Transactor *transactor);
 
+/*
+ * The same for a quiet input, except that the wait for the disk is put off, so that it holds up few
+ * of the commits to come. Returns the milliseconds until this must be called again.
+ */
+int64_t transactor_rest(Transactor *transactor);
+
 /* Rolls back the pieces of the open transaction. */
 void transactor_abort(Transactor *transactor);
 
