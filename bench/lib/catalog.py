@@ -20,6 +20,7 @@ NAMES = [
     "watching",
     "source_cost",
     "catchup_memory",
+    "large_value",
     "first_copy_memory",
     "many_jobs",
     "soak",

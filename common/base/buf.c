@@ -2,6 +2,8 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/mem.h"
 
@@ -36,6 +38,25 @@ void buf_consume(Buf *buf, size_t len)
     buf->len -= len;
     if (buf->len > 0 && len > 0)
         memmove(buf->data, buf->data + len, buf->len);
+}
+
+void bytes_discard(Bytes spent)
+{
+    const size_t page = (size_t) sysconf(_SC_PAGESIZE);
+    const size_t before = -(uintptr_t) spent.data % page;
+
+    if (spent.len >= before + page)
+        madvise(UNCONST(spent.data + before), (spent.len - before) / page * page, MADV_DONTNEED);
+}
+
+void buf_move_in(Buf *buf, Bytes spent)
+{
+    buf_reserve(buf, spent.len);
+    for (; spent.len >= DISCARD_SIZE; spent.len -= DISCARD_SIZE, spent.data += DISCARD_SIZE) {
+        buf_put(buf, spent.data, DISCARD_SIZE);
+        bytes_discard((Bytes){spent.data, DISCARD_SIZE});
+    }
+    buf_put(buf, spent.data, spent.len);
 }
 
 void buf_printf(Buf *buf, const char *format, ...)

@@ -20,6 +20,10 @@ typedef struct {
     size_t len;
 } Bytes;
 
+enum {
+    DISCARD_SIZE = 4 << 20 /* less is not worth giving back */
+};
+
 void buf_grow(Buf *buf, size_t more);
 void buf_free(Buf *buf);
 
@@ -28,6 +32,13 @@ void buf_reset(Buf *buf, size_t keep);
 
 /* Removes the first `len` bytes. */
 void buf_consume(Buf *buf, size_t len);
+
+/*
+ * For bytes that will not be read again, so that a huge row is never held twice. The first gives
+ * their whole pages back to the system. The second copies them, and does that as it goes.
+ */
+void bytes_discard(Bytes spent);
+void buf_move_in(Buf *buf, Bytes spent);
 
 void buf_printf(Buf *buf, const char *format, ...) PRINTF(2, 3);
 

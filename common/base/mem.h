@@ -5,9 +5,18 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 #define NEVER_NULL __attribute__((returns_nonnull))
+
+/* For borrowed bytes that are known to lie in writable memory. */
+#define UNCONST(bytes)                                                                             \
+    (((union {                                                                                     \
+         const uint8_t *borrowed;                                                                  \
+         uint8_t *own;                                                                             \
+     }){bytes})                                                                                    \
+         .own)
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -14,7 +14,7 @@ Batcher batcher_new(int64_t limit)
 
 void batcher_add(Batcher *batcher, const Frame *frame)
 {
-    buf_put(&batcher->frames, frame->whole.data, frame->whole.len);
+    buf_move_in(&batcher->frames, frame->whole);
     if (frame->kind == FRAME_BEGIN || frame->kind == FRAME_EARLY_BEGIN ||
         frame->kind == FRAME_COMMIT)
         batcher->in_transaction = frame->kind != FRAME_COMMIT;

@@ -21,6 +21,7 @@ typedef struct {
 /* `limit` is the size of a full batch, in bytes. */
 Batcher batcher_new(int64_t limit);
 
+/* The frame's bytes are spent; see buf_move_in(). */
 void batcher_add(Batcher *batcher, const Frame *frame);
 
 /* True if a batch must be taken before another frame is added. */

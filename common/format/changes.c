@@ -19,7 +19,8 @@ void pgoutput_put(Buf *out, const Pgoutput *pgoutput)
 {
     const size_t start = frame_start(out, FRAME_PGOUTPUT);
     buf_put_u64(out, pgoutput->lsn);
-    buf_put_sized(out, pgoutput->message);
+    buf_put_u32(out, (uint32_t) pgoutput->message.len);
+    buf_move_in(out, pgoutput->message);
     frame_finish(out, start);
 }
 

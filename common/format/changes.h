@@ -19,6 +19,7 @@ typedef struct {
     Bytes message;
 } Pgoutput;
 
+/* The message's bytes are spent; see buf_move_in(). */
 void pgoutput_put(Buf *out, const Pgoutput *pgoutput);
 Pgoutput pgoutput_parse(const Frame *frame);
 

@@ -24,6 +24,7 @@ struct Writer {
     bool syncs;
     size_t flush_size;
     Buf buffer;
+    size_t offered; /* how much of it writer_offer() has written */
     void (*wait)(void *);
     void *wait_context;
 };
@@ -69,13 +70,16 @@ void writer_on_full(Writer *writer, void (*wait)(void *), void *context)
     fcntl(writer->fd, F_SETFL, writer->original_flags | O_NONBLOCK);
 }
 
-static void write_out(Writer *writer, Bytes bytes)
+static void write_to_tee(Writer *writer, Bytes bytes)
 {
     if (writer->tee_fd >= 0 && !write_all(writer->tee_fd, bytes.data, bytes.len))
         die_errno("could not write to \"%s\"", writer->tee_path);
     if (writer->syncs && bytes.len > 0 && fdatasync(writer->tee_fd) != 0)
         die_errno("could not sync \"%s\"", writer->tee_path);
+}
 
+static void write_out(Writer *writer, Bytes bytes)
+{
     for (size_t done = 0; done < bytes.len;) {
         const ssize_t written = write(writer->fd, bytes.data + done, bytes.len - done);
 
@@ -90,21 +94,42 @@ static void write_out(Writer *writer, Bytes bytes)
     }
 }
 
+static void write_spent(Writer *writer, Bytes spent)
+{
+    write_to_tee(writer, spent);
+    for (; spent.len >= DISCARD_SIZE; spent.len -= DISCARD_SIZE, spent.data += DISCARD_SIZE) {
+        write_out(writer, (Bytes){spent.data, DISCARD_SIZE});
+        bytes_discard((Bytes){spent.data, DISCARD_SIZE});
+    }
+    write_out(writer, spent);
+}
+
 void writer_flush(Writer *writer)
 {
-    write_out(writer, buf_bytes(&writer->buffer));
+    const Bytes unwritten = {writer->buffer.data + writer->offered,
+                             writer->buffer.len - writer->offered};
+
+    if (unwritten.len > 0)
+        write_spent(writer, unwritten);
+    writer->offered = 0;
     buf_reset(&writer->buffer, PIPE_SIZE);
 }
 
 bool writer_offer(Writer *writer)
 {
-    Buf *buffer = &writer->buffer;
-    const ssize_t written = buffer->len > 0 ? write(writer->fd, buffer->data, buffer->len) : 0;
+    const Buf *buffer = &writer->buffer;
+    const size_t left = buffer->len - writer->offered;
+    const ssize_t written = left > 0 ? write(writer->fd, buffer->data + writer->offered, left) : 0;
 
     if (written < 0 && errno != EAGAIN && errno != EINTR)
         die_errno("could not write the output");
-    buf_consume(buffer, (size_t) MAX(written, 0));
-    return buffer->len == 0;
+    if (written > 0 && buffer->len >= DISCARD_SIZE)
+        bytes_discard((Bytes){buffer->data, writer->offered + (size_t) written});
+    writer->offered += (size_t) MAX(written, 0);
+    if (writer->offered < buffer->len)
+        return false;
+    writer_flush(writer);
+    return true;
 }
 
 Buf *writer_buf(Writer *writer)
@@ -120,7 +145,18 @@ void writer_put(Writer *writer, Bytes frames)
         buf_put(writer_buf(writer), frames.data, frames.len);
     } else {
         writer_flush(writer);
+        write_to_tee(writer, frames);
         write_out(writer, frames);
+    }
+}
+
+void writer_move_in(Writer *writer, Bytes spent)
+{
+    if (spent.len < DISCARD_SIZE) {
+        writer_put(writer, spent);
+    } else {
+        writer_flush(writer);
+        write_spent(writer, spent);
     }
 }
 

@@ -31,6 +31,9 @@ void writer_forward(Writer *writer, const Frame *frame);
 /* Passes on whole frames, without copying a large run. */
 void writer_put(Writer *writer, Bytes frames);
 
+/* The same for frames that are spent; see buf_move_in(). */
+void writer_move_in(Writer *writer, Bytes spent);
+
 void writer_flush(Writer *writer);
 
 /* After writer_on_full(), and with no tee: flushes what fits at once. True if that was all. */

@@ -26,6 +26,12 @@ typedef struct {
     bool ignored_grant; /* set when a GRANT or a REVOKE has no effect, which is only a warning */
 } Conn;
 
+/* libpq never shrinks its buffers, so a connection that has carried this much at once is replaced.
+ */
+enum {
+    SWOLLEN_SIZE = 16 << 20
+};
+
 #define IGNORED_GRANT "permission denied to grant or revoke that"
 
 /* Takes NULL too. */

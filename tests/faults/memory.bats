@@ -52,6 +52,29 @@ streams_and_copies() { # MEGABYTES SCRIPT
         "INSERT INTO big SELECT i, repeat(md5(i::text), 4) FROM generate_series(1, $ROWS) AS i"
 }
 
+@test "the connections that a huge value has passed through are replaced, and nothing is lost" {
+    source_sql "CREATE TABLE big (id int PRIMARY KEY, value bytea)"
+    bank_follow
+    walsender=$(source_sql 'SELECT pid FROM pg_stat_replication')
+    writer=$(job_backends "$TARGET_URL" pgs-apply)
+    source_sql "INSERT INTO big VALUES (1, repeat('0123456789abcdef', 9 * 65536)::bytea)"
+    wait_until process_is_gone "$walsender"
+    wait_until process_is_gone "$writer"
+    assert_flowing
+    assert_arrived
+}
+
+@test "a row that is too large for the source to send stops the job, after all before it" {
+    [[ -n ${PGS_TEST_VALUE_MB:-} ]] || skip "make test-memory runs this"
+    source_sql "CREATE TABLE big (id int PRIMARY KEY, value bytea)"
+    sync_job
+    deposit
+    source_sql "INSERT INTO big VALUES (1, repeat(repeat('x', 1000), 540000)::bytea)"
+    run -4 sync_job
+    assert_contains "$output" "a row is too large" "1 GB"
+    assert_target 'SELECT entries FROM totals' 1
+}
+
 @test "a huge value is inserted and updated within a few times its size" {
     streams_and_copies $((BASE_MB + 4 * VALUE_MB)) "
         INSERT INTO big VALUES (1, repeat('0123456789abcdef', $VALUE_MB * 65536));

@@ -58,13 +58,12 @@ static void wait_for_input(Stage *stage)
 {
     /* In the middle of a planned batch, the rest of it is on its way. */
     const bool listening = stage->gatherer.transactor && !stage->gatherer.planned;
+    const int64_t due_ms = listening ? gatherer_rest(&stage->gatherer) : INT64_MAX;
     struct pollfd fds[] = {
         {.fd = STDIN_FILENO, .events = POLLIN},
         {.fd = STDOUT_FILENO},
         {.fd = listening ? PQsocket(stage->applier.target->pg) : -1, .events = POLLIN},
     };
-
-    const int64_t due_ms = listening ? gatherer_rest(&stage->gatherer) : INT64_MAX;
 
     io_poll(fds, LENGTH(fds), stage->applier.undone.any ? MIN(due_ms, UNDONE_INTERVAL_MS) : due_ms);
     if (fds[1].revents)

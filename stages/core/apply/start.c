@@ -65,6 +65,13 @@ static void find_job(Applier *applier)
     job_register(applier->target, header);
 }
 
+/* A long wait for a lock is worth a line in the log, and should not hold our own locks. */
+static void limit_lock_waits(Applier *applier)
+{
+    query_run(applier->target, "SELECT set_config('lock_timeout', $1, false)",
+              PARAMS(number_text((uint64_t) setting_number(applier->settings, SET_TIMEOUT)).text));
+}
+
 static void start_changes(Applier *applier)
 {
     if (applier->job.state == JOB_COPYING)
@@ -75,9 +82,7 @@ static void start_changes(Applier *applier)
     applier->tables_moved = true;
     follow_do_due_work(applier);
 
-    /* A long wait for a lock is worth a line in the log, and should not hold our own locks. */
-    query_run(applier->target, "SELECT set_config('lock_timeout', $1, false)",
-              PARAMS(number_text((uint64_t) setting_number(applier->settings, SET_TIMEOUT)).text));
+    limit_lock_waits(applier);
 
     /* The stored position may come from a commit that its session never saw flushed. */
     job_flush(applier->target);
@@ -95,6 +100,31 @@ static void start_catching_up(Applier *applier)
         die(PGS_EXIT_TRANSIENT, "the copy has been taken over or called off");
 }
 
+static void suit_session(Applier *applier)
+{
+    conn_set_encoding(applier->target, applier->header.encoding);
+    query_run(applier->target, "SET lock_timeout = 0", NO_PARAMS);
+    if (applier->beside == LSN_NONE)
+        query_run(applier->target, "LISTEN " JOB_CHANNEL, NO_PARAMS);
+    sequences_name_writer(applier->target, applier->beside == LSN_NONE ? "stream" : "beside");
+    job_announce_applier(applier->target);
+}
+
+/* The old one goes last, so that the job is never seen to be without one. */
+void start_session_anew(Applier *applier)
+{
+    Conn *old = applier->target;
+
+    connect_to_target(applier);
+    suit_session(applier);
+    conn_close(old);
+    applier_check_job(applier);
+    applier->tables_moved = true;
+    job_keep_path(applier->target, applier->header.search_path);
+    if (applier->beside == LSN_NONE)
+        limit_lock_waits(applier);
+}
+
 void start_stream(Applier *applier, const Frame *header)
 {
     header_free(&applier->header);
@@ -110,16 +140,10 @@ void start_stream(Applier *applier, const Frame *header)
     else
         connect_to_target(applier);
 
-    conn_set_encoding(applier->target, applier->header.encoding);
-    query_run(applier->target, "SET lock_timeout = 0", NO_PARAMS);
     applier->beside = setting_lsn(applier->settings, SET_BESIDE);
-    if (applier->beside == LSN_NONE)
-        query_run(applier->target, "LISTEN " JOB_CHANNEL, NO_PARAMS);
+    suit_session(applier);
     oidmap_clear(&applier->tables, table_free);
     oidmap_clear(&applier->bindings, free);
-
-    sequences_name_writer(applier->target, applier->beside == LSN_NONE ? "stream" : "beside");
-    job_announce_applier(applier->target);
     find_job(applier);
     job_keep_path(applier->target, applier->header.search_path);
     applier_load_reading(applier);

@@ -7,4 +7,7 @@
 /* Connects if need be, and exits unless the stream carries on from where the target is. */
 void start_stream(Applier *applier, const Frame *header);
 
+/* Between transactions, with no statement prepared: goes on in a new session. */
+void start_session_anew(Applier *applier);
+
 #endif

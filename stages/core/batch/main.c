@@ -46,7 +46,7 @@ static void send_batch(Stage *stage)
 
     if (frames.len > 0) {
         plan_put(writer_buf(stage->out), fold_batch(stage->fold, frames));
-        writer_put(stage->out, frames);
+        writer_move_in(stage->out, frames);
         batcher_drop(&stage->batcher);
     }
     stage->recheck_ms = 1;

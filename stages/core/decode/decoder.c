@@ -149,12 +149,16 @@ static void translate_tuple(Cursor *message, const Relation *relation, bool pres
     for (uint16_t i = 0; i < count; i++) {
         const uint8_t tag = cursor_u8(message, "a value's kind");
 
-        if (tag == 't')
-            buf_put_sized(out, cursor_sized(message, "a value"));
-        else if (tag == 'n' || tag == 'u')
+        if (tag == 't') {
+            const Bytes value = cursor_sized(message, "a value");
+
+            buf_put_u32(out, (uint32_t) value.len);
+            buf_move_in(out, value);
+        } else if (tag == 'n' || tag == 'u') {
             value_put(out, (Value){.len = tag == 'n' ? VALUE_NULL : VALUE_UNCHANGED});
-        else
+        } else {
             die_unexpected("kind of value", tag);
+        }
     }
     store_u32(out->data + length_at, (uint32_t) (out->len - length_at - 4));
 }

@@ -306,10 +306,9 @@ size_t inflight_receive(Inflight *inflight)
         log_info("taking no more transactions in progress: %s", inflight->doubt);
         inflight_clear(inflight);
         session->walsender.in_progress = session->walsender.may_fail = false;
-
-        Conn *source = conn_open(session->settings, CONN_SOURCE);
-        session_move_handover(session, source, session->relay.reached);
-        conn_close(source);
+        session_restart_walsender(session);
+    } else if (received == 0 && inflight->count == 0) {
+        session_shrink(session);
     }
     return received;
 }

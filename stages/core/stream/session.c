@@ -14,6 +14,7 @@
 enum {
     STALL_PROBE_MS = 1000,
     STOP_PATIENCE_MS = 1000,
+    SHRINK_INTERVAL_MS = 60000,
 };
 
 void session_open_feedback(Session *session)
@@ -75,10 +76,35 @@ void session_move_handover(Session *session, Conn *source, Lsn handover)
         slot_drop(source, setting_text(session->settings, SET_SLOT_COPY));
 
     walsender->conn = conn_open(session->settings, CONN_WALSENDER);
+    walsender->swollen = false;
     source_require_same(walsender->conn, session->header);
     conn_set_encoding(walsender->conn, session->header->encoding);
     session->handover = handover;
     start_with_no_gap(session, source, session->relay.reached);
+}
+
+void session_restart_walsender(Session *session)
+{
+    Conn *source = conn_open(session->settings, CONN_SOURCE);
+
+    session_move_handover(session, source, session->relay.reached);
+    conn_close(source);
+}
+
+/*
+ * A new walsender decodes again what the slot still holds, so this is not done often. A copy of the
+ * slot could not be made again, and is not kept for long.
+ */
+void session_shrink(Session *session)
+{
+    if (!session->walsender.swollen || session->relay.in_transaction ||
+        session->relay.reached < session->walsender.received ||
+        clock_ms() < session->shrink_due_ms || setting_given(session->settings, SET_SLOT_COPY))
+        return;
+
+    log_debug("reconnecting, to give back the memory of a large row");
+    session_restart_walsender(session);
+    session->shrink_due_ms = clock_ms() + SHRINK_INTERVAL_MS;
 }
 
 static void read_feedback(Session *session)

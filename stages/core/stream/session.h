@@ -31,6 +31,7 @@ typedef struct {
     Lsn declined;        /* the end of the last early transaction that the sink wants again */
     bool ending;         /* the stream's END is on its way, so later stages may leave */
     int64_t stalled_since_ms;
+    int64_t shrink_due_ms;
 } Session;
 
 void session_open_feedback(Session *session);
@@ -46,6 +47,12 @@ void session_take_slot(Session *session);
 
 /* Starts the walsender again, at another position that the output has not passed. */
 void session_move_handover(Session *session, Conn *source, Lsn handover);
+
+/* The same between two transactions, where the output is. */
+void session_restart_walsender(Session *session);
+
+/* When nothing has arrived, and no transaction is in progress: sheds a swollen connection. */
+void session_shrink(Session *session);
 
 /* Waits, for `timeout_ms` at most, until `awaited` is ready. */
 bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms);

@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "base/io.h"
 #include "base/mem.h"
+#include "base/prefix.h"
 #include "base/units.h"
 #include "pg/error.h"
 #include "pg/query.h"
@@ -39,12 +40,29 @@ void forbid_skipped_publication(Conn *conn)
     PQsetNoticeReceiver(conn->pg, on_notice, NULL);
 }
 
+/* The message, or one value's text, is past what the server can allocate. */
+static bool is_of_size(const PGresult *result)
+{
+    const char *routine = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
+
+    return routine &&
+           (strcmp(routine, "enlargeStringInfo") == 0 || strcmp(routine, "byteaout") == 0 ||
+            (error_is(result, "XX000") &&
+             (starts_with(routine, "palloc") || starts_with(routine, "MemoryContext"))));
+}
+
 _Noreturn static void die_of_decoding(const Conn *conn, const PGresult *result)
 {
     /* The slot or the publication is missing, the slot is invalid, or its log is gone. */
     if (error_is(result, "42704") || error_is(result, "55000") || error_is(result, "58P01"))
         die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN, "cannot go on with slot \"%s\": %s",
                  conn_job(conn), error_text(result));
+    if (is_of_size(result))
+        die_hint(PGS_EXIT_CONTINUITY,
+                 "A row may take up to 1 GB as text, where bytea counts twice. Shrink it or leave "
+                 "its column out of the publication. " HINT_START_AGAIN,
+                 "cannot go on with slot \"%s\": a row is too large for the source to send",
+                 conn_job(conn));
     error_die(conn, result, "stream changes");
 }
 
@@ -170,6 +188,7 @@ size_t walsender_receive(Walsender *walsender, Relay *relay, MessageTaker *take,
         }
         PQfreemem(data);
         total += (size_t) len;
+        walsender->swollen |= len >= SWOLLEN_SIZE;
     }
 
     /* A walsender that is busy decoding answers within one timeout. */

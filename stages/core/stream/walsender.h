@@ -14,6 +14,7 @@ typedef struct {
     Lsn reported;     /* the last `confirmed` that the server was told */
     bool in_progress; /* it is to send transactions before they commit */
     bool may_fail;    /* an error only ends it, as if it had not been started */
+    bool swollen;     /* see SWOLLEN_SIZE */
     int64_t last_heard_ms;
     int64_t last_status_ms;
 } Walsender;

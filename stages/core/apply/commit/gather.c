@@ -49,6 +49,10 @@ void gatherer_settle(Gatherer *gatherer)
 int64_t gatherer_rest(Gatherer *gatherer)
 {
     apply(gatherer);
+    if (gatherer->swollen && !gatherer->batcher.in_transaction) {
+        transactor_reconnect(gatherer->transactor);
+        gatherer->swollen = false;
+    }
 
     const int64_t due_ms = transactor_rest(gatherer->transactor);
     transactor_heed_others(gatherer->transactor);
@@ -68,6 +72,7 @@ void gatherer_take(Gatherer *gatherer, const Frame *frame)
         batcher_abort(&gatherer->batcher);
         transactor_abort(gatherer->transactor);
     } else {
+        gatherer->swollen |= frame->whole.len >= SWOLLEN_SIZE;
         batcher_add(&gatherer->batcher, frame);
     }
 }

@@ -12,6 +12,7 @@ typedef struct {
     Transactor *transactor;
     Batcher batcher;
     size_t usual_limit; /* of a batch without a plan */
+    bool swollen;       /* the connection; see SWOLLEN_SIZE */
     Plan plan;
     bool planned; /* the frames that are gathering follow `plan` */
 } Gatherer;

@@ -10,6 +10,7 @@
 #include "core/apply/rows/explain.h"
 #include "core/apply/schema/follow.h"
 #include "core/apply/schema/undone.h"
+#include "core/apply/start.h"
 #include "early.h"
 #include "format/receipt.h"
 #include "handover.h"
@@ -135,6 +136,13 @@ void transactor_abort(Transactor *t)
 {
     let_go_of_early(t);
     t->early = (Early){0};
+}
+
+void transactor_reconnect(Transactor *t)
+{
+    forget_target(t);
+    start_session_anew(t->applier);
+    t->pipeline.conn = t->applier->target;
 }
 
 static bool list_tables(Transactor *t, Range *range)

@@ -30,6 +30,9 @@ int64_t transactor_rest(Transactor *transactor);
 /* Rolls back the pieces of the open transaction. */
 void transactor_abort(Transactor *transactor);
 
+/* Between transactions: replaces the connection to the target. */
+void transactor_reconnect(Transactor *transactor);
+
 /* Sees to what other commands, and a copy beside the stream, have done to the job. */
 void transactor_heed_others(Transactor *t);
 

@@ -1,11 +1,8 @@
 #include "ordered.h"
 
+#include "base/mem.h"
 #include "copyin.h"
 #include "pg/usercode.h"
-
-enum {
-    TEXT_KEPT = 1 << 20
-};
 
 static int64_t expected_rows(const Statement *statement)
 {
@@ -18,27 +15,26 @@ static int64_t expected_rows(const Statement *statement)
                                                                                         : 1;
 }
 
+/*
+ * libpq wants each value to end with a NUL. To spare a copy of the row, one stands for a moment in
+ * the byte that follows, which is part of a length, or else the spare byte that every Buf has.
+ */
 void ordered_send_row(Pipeline *pipeline, Statement *statement, const Row *row,
                       const uint8_t *frame)
 {
     static const char *values[2 * MAX_COLUMNS];
-    static Buf text; /* libpq wants each value to end with a NUL */
+    static uint8_t displaced[2 * MAX_COLUMNS];
     Form *form = &statement->one;
     size_t size = 0;
 
     for (size_t i = 0; i < form->argument_count; i++) {
         const Value value = argument_value(&form->arguments[i], row);
-        size += value.len < 0 ? 0 : (size_t) value.len + 1;
-    }
-    buf_reserve(&text, size);
 
-    for (size_t i = 0; i < form->argument_count; i++) {
-        const Value value = argument_value(&form->arguments[i], row);
-
-        values[i] = value.len < 0 ? NULL : (const char *) text.data + text.len;
-        if (value.len >= 0) {
-            buf_put(&text, value.data, (size_t) value.len);
-            buf_put_u8(&text, '\0');
+        values[i] = value.len < 0 ? NULL : (const char *) value.data;
+        if (values[i]) {
+            displaced[i] = value.data[value.len];
+            UNCONST(value.data)[value.len] = '\0';
+            size += (size_t) value.len;
         }
     }
 
@@ -46,7 +42,13 @@ void ordered_send_row(Pipeline *pipeline, Statement *statement, const Row *row,
         pipeline, form, (Params){values, (int) form->argument_count}, NULL,
         (Expectation){.rows = expected_rows(statement), .statement = statement, .frame = frame});
     pipeline->queued_bytes += size;
-    buf_reset(&text, TEXT_KEPT);
+
+    for (size_t i = form->argument_count; i-- > 0;) {
+        const Value value = argument_value(&form->arguments[i], row);
+
+        if (values[i])
+            UNCONST(value.data)[value.len] = displaced[i];
+    }
 }
 
 /* Emptying tables leaves the path that users' functions need for the changes that follow. */
