@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import ExitStack
 
 from lib.contenders import BUILT_IN, PUBLISH, Job, subscription
 from lib.process import wait_until
@@ -33,10 +33,11 @@ def measure(sources: Server, targets: Server, ours: bool) -> float:
             else:
                 source.sql("SELECT pg_create_logical_replication_slot('bench', 'pgoutput')")
             target.settle()
-            follower: AbstractContextManager[object] = (
-                Job(source, target.url).start() if ours else subscription(source, target)
-            )
-            with follower:
+            with ExitStack() as following:
+                if ours:
+                    following.enter_context(Job(source, target.url).start())
+                else:
+                    following.enter_context(subscription(source, target))
                 seconds = delay(source, target)
             target.must_hold(source.contents())
         return seconds

@@ -27,17 +27,25 @@ static size_t count_digits(const Cursor *text)
     return count;
 }
 
-/* Exactly that many digits, of a number from `least` to `most`. */
-static bool take_number(Cursor *text, size_t width, int64_t least, int64_t most, int64_t *number)
+/* Returns how many digits there were, or 0 if that is too many. */
+static inline size_t take_digits(Cursor *text, int64_t *number)
 {
-    if (width == 0 || width > LONGEST_INTEGER || count_digits(text) != width)
-        return false;
+    const uint8_t *digits = text->pos;
+    const size_t most = MIN(text->left, LONGEST_INTEGER + 1);
+    uint64_t sum = 0;
+    size_t count = 0;
 
-    const uint8_t *digits = cursor_take(text, width, "a value");
-    *number = 0;
-    for (size_t i = 0; i < width; i++)
-        *number = *number * 10 + (digits[i] - '0');
-    return *number >= least && *number <= most;
+    for (; count < most && digits[count] >= '0' && digits[count] <= '9'; count++)
+        sum = sum * 10 + (uint64_t) (digits[count] - '0');
+    cursor_take(text, count, "a value");
+    *number = (int64_t) sum;
+    return count <= LONGEST_INTEGER ? count : 0;
+}
+
+/* Exactly that many digits, of a number from `least` to `most`. */
+static inline bool take_number(Cursor *text, size_t width, int64_t least, int64_t most, int64_t *number)
+{
+    return take_digits(text, number) == width && *number >= least && *number <= most;
 }
 
 static bool put_integer(Buf *out, Cursor *text, size_t size)
@@ -45,10 +53,15 @@ static bool put_integer(Buf *out, Cursor *text, size_t size)
     const bool negative = take_char(text, '-');
     int64_t number = 0;
 
-    if (!take_number(text, count_digits(text), 0, INT64_MAX >> (64 - 8 * size), &number))
+    if (take_digits(text, &number) == 0 || number > INT64_MAX >> (64 - 8 * size))
         return false;
-    for (size_t i = size; i > 0; i--)
-        buf_put_u8(out, (uint8_t) ((uint64_t) (negative ? -number : number) >> 8 * (i - 1)));
+    number = negative ? -number : number;
+    if (size == 8)
+        buf_put_u64(out, (uint64_t) number);
+    else if (size == 4)
+        buf_put_u32(out, (uint32_t) number);
+    else
+        buf_put_u16(out, (uint16_t) number);
     return true;
 }
 
@@ -97,9 +110,9 @@ static bool put_timestamp(Buf *out, Cursor *text)
         !take_number(text, 2, 0, 59, &second))
         return false;
     if (take_char(text, '.')) {
-        size_t width = count_digits(text);
+        size_t width = take_digits(text, &micros);
 
-        if (width > 6 || !take_number(text, width, 0, INT64_MAX, &micros))
+        if (width == 0 || width > 6)
             return false;
         for (; width < 6; width++)
             micros *= 10;
