@@ -107,7 +107,7 @@ shut_down_source() {
 }
 
 @test "the source shuts down while the target is stalled and every pipe is full" {
-    bank_follow --batch-size 64kB
+    bank_follow --batch-size 64kB --committed-only
     stall_target
     deposit 200000
     wait_until source_returns "SELECT wait_event FROM pg_stat_activity

@@ -43,7 +43,8 @@ static inline size_t take_digits(Cursor *text, int64_t *number)
 }
 
 /* Exactly that many digits, of a number from `least` to `most`. */
-static inline bool take_number(Cursor *text, size_t width, int64_t least, int64_t most, int64_t *number)
+static inline bool take_number(Cursor *text, size_t width, int64_t least, int64_t most,
+                               int64_t *number)
 {
     return take_digits(text, number) == width && *number >= least && *number <= most;
 }
