@@ -14,7 +14,12 @@ PGS_CFLAGS = -std=c11 $(WARNINGS) $(if $(WERROR),-Werror)
 # With an archive and --as-needed, a program links only the libraries that it calls.
 PGS_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
-STAGES := $(notdir $(patsubst %/main.c,%,$(wildcard stages/*/*/main.c)))
+# A sink is built only where its library is installed.
+LIBRARY_kafka := rdkafka
+LIBRARY_webhook := libcurl
+lacks = $(if $(LIBRARY_$(1)),$(shell $(PKG_CONFIG) --exists $(LIBRARY_$(1)) || echo lacks))
+STAGES := $(foreach stage,$(notdir $(patsubst %/main.c,%,$(wildcard stages/*/*/main.c))), \
+	$(if $(call lacks,$(stage)),,$(stage)))
 ADMIN_COMMANDS := check status verify cutover skip resync cleanup
 LINKS := $(ADMIN_COMMANDS:%=$(BUILD)/bin/pgs-%)
 PROGRAMS := $(STAGES:%=$(BUILD)/bin/pgs-%) $(LINKS)
@@ -28,7 +33,8 @@ all: $(PROGRAMS)
 
 $(BUILD)/bin/pgs-%: $$(call objects,stages/*/$$*/*.c stages/*/$$*/*/*.c) $(BUILD)/libpgs.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PGS_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PGS_LIBS) \
+		$(if $(LIBRARY_$*),$(shell $(PKG_CONFIG) --libs $(LIBRARY_$*)))
 
 $(LINKS): $(BUILD)/bin/pgs-admin
 	ln -sf $(<F) $@

@@ -6,5 +6,5 @@ source "$PGS_PIPELINES/lib/filtered.sh"
 # shellcheck source=pipelines/lib/render.sh
 source "$PGS_PIPELINES/lib/render.sh"
 
-[[ -z ${PGS_OUTPUT-}${PGS_EXEC-} ]] || exec >/dev/null # nothing waits for the receipts
+! gives_receipts || exec >/dev/null # nothing waits for the receipts
 filtered pgs-snapshot | render

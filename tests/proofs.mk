@@ -40,3 +40,6 @@ $(BUILD)/fuzz_decoder: $(call objects,stages/core/decode/decoder.c stages/core/d
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/libpgs.a \
 		$(call objects,tests/fuzz/driver.c tests/fuzz/mutator.c tests/fuzz/parse.c)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(BUILD)/libpgs.a $(PGS_LIBS)
+
+$(BUILD)/mock-kafka: $(BUILD)/obj/tests/lib/mock_kafka.o
+	$(CC) $(CFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs rdkafka)

@@ -67,3 +67,22 @@ void io_sync_directory_of(const char *path)
     close(fd);
     free(real);
 }
+
+int io_open_temporary(void)
+{
+    const char *directory = getenv("TMPDIR");
+    char *path = xsprintf("%s/pgs.XXXXXX", directory && *directory ? directory : "/tmp");
+    const int fd = mkostemp(path, O_CLOEXEC);
+
+    if (fd < 0)
+        die_errno("could not create temporary file \"%s\"", path);
+    unlink(path);
+    free(path);
+    return fd;
+}
+
+void io_rewind(int fd, bool empty)
+{
+    if (lseek(fd, 0, SEEK_SET) != 0 || (empty && ftruncate(fd, 0) != 0))
+        die_errno("could not rewind a temporary file");
+}

@@ -19,6 +19,12 @@ bool io_is_file(int fd);
 /* Takes the exclusive lock on a file. False if another still has it after the wait. */
 bool io_lock(int fd, int64_t wait_ms);
 
+/* A file with no name, in TMPDIR. */
+int io_open_temporary(void);
+
+/* Goes back to the start of such a file, and with `empty` cuts it there. */
+void io_rewind(int fd, bool empty);
+
 /* Makes the name of a new or renamed file durable. */
 void io_sync_directory_of(const char *path);
 

@@ -12,7 +12,8 @@ typedef struct {
     const char *name; /* for messages */
     bool any_length;  /* or else a line is a position, and a long one is damage */
     Buf text;
-    size_t start; /* of what has not been returned */
+    size_t start;    /* of what has not been returned */
+    size_t searched; /* how much of that is known to have no newline */
 } Lines;
 
 /* Reads once. False at the end of the input. */

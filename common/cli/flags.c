@@ -75,7 +75,7 @@ static void take_flag(Settings *settings, const Program *program, int found, con
     free(flag);
 
     setting_assign(settings, setting, optarg ? optarg : "true", "on the command line");
-    if (optarg && info->type == TYPE_SECRET)
+    if (optarg && setting_is_secret(setting))
         memset(optarg, 'x', strlen(optarg));
 }
 

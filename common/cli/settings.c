@@ -55,8 +55,19 @@ char *setting_variable(Setting setting)
     return variable;
 }
 
-/* Finds `word` among "one|two|three". */
-static bool parse_choice(const char *word, const char *choices, int64_t *index)
+bool setting_is_secret(Setting setting)
+{
+    const SettingType type = setting_info(setting)->type;
+
+    return type == TYPE_SECRET || type == TYPE_SECRET_LIST;
+}
+
+static bool is_list(const SettingInfo *info)
+{
+    return info->type == TYPE_LIST || info->type == TYPE_SECRET_LIST;
+}
+
+bool choice_parse(const char *word, const char *choices, int64_t *index)
 {
     for (*index = 0; *choices; ++*index) {
         const size_t len = strcspn(choices, "|");
@@ -113,9 +124,10 @@ static const char *parse_value(const SettingInfo *info, const char *text, int64_
     case TYPE_TEXT:
     case TYPE_SECRET:
     case TYPE_LIST:
+    case TYPE_SECRET_LIST:
         return len > 0 ? NULL : "some text";
     case TYPE_SWITCH:
-        if (!parse_choice(text, "false|true|off|on|no|yes|0|1", number))
+        if (!choice_parse(text, "false|true|off|on|no|yes|0|1", number))
             return "true or false";
         *number %= 2;
         return NULL;
@@ -128,7 +140,7 @@ static const char *parse_value(const SettingInfo *info, const char *text, int64_
     case TYPE_DURATION:
         return duration_parse(text, number) && *number > 0 ? NULL : "a time such as 30s or 2min";
     case TYPE_CHOICE:
-        return parse_choice(text, info->argument, number) ? NULL : info->argument;
+        return choice_parse(text, info->argument, number) ? NULL : info->argument;
     case TYPE_LSN:
         return lsn_parse(text, &lsn) ? NULL : "a position such as 16/B374D848";
     case TYPE_UNTIL:
@@ -150,7 +162,7 @@ static char *trimmed(const char *text, SettingType type)
 {
     size_t len = strlen(text);
 
-    if (type == TYPE_TEXT || type == TYPE_SECRET)
+    if (type == TYPE_TEXT || type == TYPE_SECRET || type == TYPE_SECRET_LIST)
         return xstrndup(text, len - (len > 0 && text[len - 1] == '\r'));
     for (; len > 0 && isspace((unsigned char) *text); len--)
         text++;
@@ -206,7 +218,7 @@ void setting_assign(Settings *settings, Setting setting, const char *text, const
     const SettingValue *earlier = settings->given[setting];
     SettingValue *value = value_new(info, text, origin);
 
-    if (earlier && info->type == TYPE_LIST) {
+    if (earlier && is_list(info)) {
         char *item = value->text;
 
         value->text = xsprintf("%s\n%s", earlier->text, item);
@@ -238,7 +250,7 @@ static void assign_json(Settings *settings, Setting setting, const json_t *value
 
     if (json_is_string(value)) {
         setting_assign(settings, setting, json_string_value(value), origin);
-    } else if (info->type != TYPE_SECRET && (json_is_number(value) || json_is_boolean(value))) {
+    } else if (!setting_is_secret(setting) && (json_is_number(value) || json_is_boolean(value))) {
         char *text = json_dumps(value, JSON_ENCODE_ANY);
         setting_assign(settings, setting, text, origin);
         free(text);
@@ -271,7 +283,7 @@ static void read_job_file(Settings *settings, const char *path, bool overrides)
             continue;
 
         forget(settings, setting);
-        if (setting_info(setting)->type == TYPE_LIST && json_array_size(value) > 0) {
+        if (is_list(setting_info(setting)) && json_array_size(value) > 0) {
             for (size_t i = 0; i < json_array_size(value); i++)
                 assign_json(settings, setting, json_array_get(value, i), origin);
         } else {
@@ -373,11 +385,22 @@ const char *setting_required(const Settings *settings, Setting setting)
     return text;
 }
 
-void settings_exclude(const Settings *settings, Setting one, Setting other)
+Setting settings_find_one(const Settings *settings, const Setting *list)
 {
-    if (setting_given(settings, one) && setting_given(settings, other))
-        die_hint(PGS_EXIT_USAGE, "Leave out one of them.", "cannot use --%s together with --%s",
-                 setting_info(one)->name, setting_info(other)->name);
+    Setting found = SET_END;
+
+    for (; *list != SET_END; list++) {
+        if (setting_given(settings, *list) && found != SET_END)
+            die_hint(PGS_EXIT_USAGE, "Leave out one of them.", "cannot use --%s together with --%s",
+                     setting_info(found)->name, setting_info(*list)->name);
+        found = setting_given(settings, *list) ? *list : found;
+    }
+    return found;
+}
+
+Setting settings_find_recipient(const Settings *settings)
+{
+    return settings_find_one(settings, (const Setting[]){RECIPIENT_SETTINGS, SET_END});
 }
 
 bool setting_is_on(const Settings *settings, Setting setting)

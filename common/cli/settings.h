@@ -74,6 +74,15 @@ typedef enum {
     SET_WITH_SNAPSHOT,
     SET_OUTPUT,
     SET_EXEC,
+    SET_KAFKA,
+    SET_KAFKA_OPTION,
+    SET_WEBHOOK,
+    SET_WEBHOOK_CA,
+    SET_DEAD_LETTER,
+    SET_FORMAT,
+    SET_KEYED,
+    SET_TOPIC_PREFIX,
+    SET_RECEIPTS,
     SET_TIME_ZONE,
     SET_HOSTS,
     SET_TURN,
@@ -89,6 +98,7 @@ typedef enum {
     TYPE_TEXT,
     TYPE_SECRET, /* text that may hold a password, and is never shown */
     TYPE_LIST,   /* may be repeated; the items are joined by newlines */
+    TYPE_SECRET_LIST,
     TYPE_SWITCH,
     TYPE_COUNT,
     TYPE_LIMIT, /* a count that may be 0 */
@@ -109,6 +119,15 @@ typedef struct {
 } SettingInfo;
 
 const SettingInfo *setting_info(Setting setting);
+
+/* Those that name a sink which keeps no position of its own, and those that name any sink. */
+#define RECIPIENT_SETTINGS SET_EXEC, SET_KAFKA, SET_WEBHOOK
+#define SINK_SETTINGS SET_TARGET, SET_ARCHIVE, SET_OUTPUT, RECIPIENT_SETTINGS
+
+/* Finds `word` among "one|two|three", in any case. */
+bool choice_parse(const char *word, const char *choices, int64_t *index);
+
+bool setting_is_secret(Setting setting);
 
 typedef struct SettingValue SettingValue;
 
@@ -158,8 +177,11 @@ const char *setting_text(const Settings *settings, Setting setting);
 /* As setting_text(), but exits rather than return NULL. */
 const char *setting_required(const Settings *settings, Setting setting);
 
-/* Exits if both are given. */
-void settings_exclude(const Settings *settings, Setting one, Setting other);
+/* Of a list that ends with SET_END, the one that is given, or SET_END. Exits if several are. */
+Setting settings_find_one(const Settings *settings, const Setting *list);
+
+/* The same for RECIPIENT_SETTINGS. */
+Setting settings_find_recipient(const Settings *settings);
 
 bool setting_is_on(const Settings *settings, Setting setting);
 

@@ -39,6 +39,8 @@ typedef enum {
     REPORT_HINT,         /* text: a piece of the hint of the failure that follows */
     REPORT_NEWCOMERS,    /* the source has tables that are not in the reading; the stream goes on */
     REPORT_TABLES_MOVED, /* some wait, or have been taken over; a: a copy has been called off */
+    REPORT_DELIVERED,    /* a: events that a sink has taken; b: dead letters; since the last */
+    REPORT_RETRY,        /* a batch is to be sent again; text: why */
 } ReportKind;
 
 /* Smaller than PIPE_BUF, so that reports from several stages never mix. */

@@ -7,9 +7,10 @@
 #include "base/buf.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "cli/dialect.h"
 
 static const Wal2json defaults = {
-    .transaction = true, .schemas = true, .types = true, .typmod = true};
+    .version = 1, .transaction = true, .schemas = true, .types = true, .typmod = true};
 
 static const struct {
     const char *name;
@@ -180,7 +181,8 @@ static void take_option(Wal2json *options, const char *name, const char *value)
             die_of_value(name, value, "Give 1 or 2.");
         options->version = value && *value == '2' ? 2 : 1;
     } else if (!take_origin_option(name, value)) {
-        die_hint(PGS_EXIT_USAGE, "The options are wal2json's, which docs/json.md lists.",
+        die_hint(PGS_EXIT_USAGE,
+                 "docs/json.md lists the options of each --format; wal2json's mix with no others.",
                  "unknown option \"%s\"", name);
     }
 }
@@ -191,7 +193,6 @@ static void *parse_options(const char *text)
     char *copy = xstrdup(text);
 
     *options = defaults;
-    options->version = 1;
     for (char *rest = copy; rest;) {
         char *value = strsep(&rest, "\n");
         const char *name = strsep(&value, "=");
@@ -209,7 +210,9 @@ static void *parse_options(const char *text)
 
 const Wal2json *wal2json_of(const Settings *settings)
 {
-    const Wal2json *options = setting_parsed(settings, SET_OPTION, parse_options);
+    const Wal2json *options = dialect_of(settings).format == FORMAT_WAL2JSON
+                                  ? setting_parsed(settings, SET_OPTION, parse_options)
+                                  : NULL;
 
     return options ? options : &defaults;
 }

@@ -20,7 +20,7 @@ typedef struct {
 } NameList;
 
 typedef struct {
-    int version; /* 0 if there are no options, and so no wish for this format */
+    int version;
     bool xids;
     bool timestamp;
     bool lsn;
@@ -45,7 +45,7 @@ typedef struct {
     const char *needs_notes; /* an option in force that only pgs-annotate can serve, or NULL */
 } Wal2json;
 
-/* Reads the option setting, the first time. A bad option exits with PGS_EXIT_USAGE. */
+/* In any other format, the defaults. A bad option exits with PGS_EXIT_USAGE. */
 const Wal2json *wal2json_of(const Settings *settings);
 
 /* "insert", "update", "delete" or "truncate". */

@@ -39,7 +39,7 @@ Job job_read_started(Conn *target)
 void job_require_sink(const Settings *settings, const Job *job)
 {
     if (!job->exists && store_find_sink(settings) == SINK_COMMAND &&
-        !setting_given(settings, SET_EXEC))
+        settings_find_recipient(settings) == SET_END)
         setting_required(settings, SET_TARGET);
 }
 

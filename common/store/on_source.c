@@ -171,6 +171,8 @@ static Job read_job(Store *store)
                .hold = LSN_NEVER};
 
     record_describe(record, &job);
+    if (record || reading)
+        job.recipient = record_recipient(record);
     job.filter = reading ? strtoull(field_text(reading, "filter"), NULL, 10)
                          : keyed_filter_mark(rules_of(store->settings));
     job.bookmark.position = MAX(slot.confirmed, field_lsn(record, "start"));

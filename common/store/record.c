@@ -54,6 +54,33 @@ void record_describe(const json_t *record, Job *job)
         (uint32_t) json_integer_value(json_object_get(record, "publication_oid"));
 }
 
+Setting record_recipient(const json_t *record)
+{
+    return field_is(record, "recipient", "kafka")     ? SET_KAFKA
+           : field_is(record, "recipient", "webhook") ? SET_WEBHOOK
+                                                      : SET_EXEC;
+}
+
+static json_int_t count_of(const json_t *record, const char *key)
+{
+    return json_integer_value(json_object_get(record, key));
+}
+
+static json_t *counts_with(const json_t *record, Deliveries more)
+{
+    return json_pack("{sI sI sI}", "delivered", count_of(record, "delivered") + more.delivered,
+                     "retries", count_of(record, "retries") + more.retries, "dead_letters",
+                     count_of(record, "dead_letters") + more.dead_letters);
+}
+
+void record_count(Store *store, Deliveries more)
+{
+    json_t *record = edit(store);
+
+    json_object_update_new(record, counts_with(record, more));
+    save(store, record);
+}
+
 void record_begin(Store *store, const Header *header)
 {
     json_t *record = edit(store);
@@ -66,6 +93,9 @@ void record_begin(Store *store, const Header *header)
     }
     field_set(record, "job", setting_text(store->settings, SET_JOB));
     field_set(record, "publication", header->publication);
+    if (settings_find_recipient(store->settings) != SET_END)
+        field_set(record, "recipient",
+                  setting_info(settings_find_recipient(store->settings))->name);
     json_object_set_new(record, "publication_oid", json_integer(header->publication_oid));
     save(store, record);
 }
@@ -133,8 +163,12 @@ size_t record_move_tables(Store *store, const char *tables, TableState from, Tab
         field_set(entry, "state", table_state_names[to]);
         field_set(entry, "copying_at", lsn_text(snapshot).text);
 
-        /* Only in a folder can the rows of a copy that fails be taken back. */
-        if (to == TABLE_COPYING && store->backend != &folder_backend)
+        /*
+         * Only in a folder can the rows of a copy that fails be taken back. But a sink that has a
+         * table's changes meanwhile keeps those rows right.
+         */
+        if (to == TABLE_COPYING && store->backend != &folder_backend &&
+            !field_flag(entry, "filled"))
             json_object_set_new(entry, "ours", json_true());
         if (to == TABLE_CURRENT)
             json_object_del(entries, oid);
@@ -229,6 +263,8 @@ json_t *record_report(Store *store, const Job *job)
         json_object_set_new(report, "last_commit_at", report_time(last));
         json_object_set_new(report, "lag_seconds", json_real((double) age_ms / 1000));
     }
+    if (record && store->sink == SINK_COMMAND)
+        json_object_update_new(report, counts_with(record, (Deliveries){0}));
     if (json_object_get(record, "failure"))
         report_failure(report, json_object_get(record, "failure"), job);
     if (json_object_get(record, "waits_for"))

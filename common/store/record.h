@@ -6,6 +6,9 @@
  *   job, publication  their names
  *   publication_oid   which tells the job from a later one of its name
  *   start             the first position that the sink has reached
+ *   recipient         "kafka" or "webhook"; a command has none
+ *   delivered, retries, dead_letters
+ *                     a recipient's counts
  *   tables            by OID, those that are not current, with the fields of StoredTable
  *   failure           at, code, message and hint, and the sink's position then
  *   waits_for         what a copy is waiting for
@@ -21,6 +24,9 @@ json_t *record_read(Store *store);
 
 /* Fills in what the record, which may be NULL, knows of a job that has no bookmark. */
 void record_describe(const json_t *record, Job *job);
+
+Setting record_recipient(const json_t *record);
+void record_count(Store *store, Deliveries more);
 
 /* These are for a Backend. */
 void record_begin(Store *store, const Header *header);

@@ -35,3 +35,10 @@ void stored_table_free(void *table)
     free(doomed->name);
     free(doomed);
 }
+
+bool job_feeds_other(const Settings *settings, const Job *job)
+{
+    const Setting given = settings_find_recipient(settings);
+
+    return given != SET_END && job->recipient != SET_END && given != job->recipient;
+}

@@ -2,13 +2,14 @@
 #ifndef PGS_STORE_STATES_H
 #define PGS_STORE_STATES_H
 
+#include "cli/settings.h"
 #include "format/header.h"
 
 typedef enum {
     SINK_TARGET,
     SINK_ARCHIVE,
     SINK_FILE,
-    SINK_COMMAND,
+    SINK_COMMAND, /* or Kafka, or a webhook */
     SINK_STDOUT,
 } SinkKind;
 
@@ -40,6 +41,7 @@ typedef struct {
     char *name;   /* NULL unless the sink names its job, as a folder does; for the job setting */
     char *publication; /* NULL if that is not known */
     uint64_t filter;   /* as in Header */
+    Setting recipient; /* which of RECIPIENT_SETTINGS it feeds; SET_END if that is not known */
     uint64_t generation;
     Lsn hold; /* LSN_NEVER if there is none */
 } Job;
@@ -53,6 +55,16 @@ typedef struct {
     Lsn copied_at;  /* earlier changes are in its rows; LSN_NONE if no stream applies any */
     Lsn copying_at; /* the snapshot that is arriving */
 } StoredTable;
+
+/* Counts of what a recipient has been sent. */
+typedef struct {
+    int64_t delivered;
+    int64_t retries;
+    int64_t dead_letters;
+} Deliveries;
+
+/* True if the settings name another kind of recipient than the job has. */
+bool job_feeds_other(const Settings *settings, const Job *job);
 
 void job_free(Job *job);
 void stored_table_free(void *table);

@@ -20,8 +20,7 @@ SinkKind store_find_sink(const Settings *settings)
 
 SinkKind store_choose_sink(Settings *settings)
 {
-    settings_keep_one(settings,
-                      (const Setting[]){SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_END});
+    settings_keep_one(settings, (const Setting[]){SINK_SETTINGS, SET_END});
     return store_find_sink(settings);
 }
 
@@ -201,6 +200,11 @@ void store_note_failure(Store *store, const Failure *failure)
 void store_note_wait(Store *store, const char *reason)
 {
     store->backend->note_wait(store, reason);
+}
+
+void store_count_deliveries(Store *store, Deliveries more)
+{
+    record_count(store, more);
 }
 
 json_t *store_report(Store *store, const Job *job)

@@ -97,10 +97,14 @@ size_t store_move_tables(Store *store, const char *tables, TableState from, Tabl
 void store_note_failure(Store *store, const Failure *failure);
 void store_note_wait(Store *store, const char *reason);
 
+/* Adds to the counts of a job whose sink is SINK_COMMAND. */
+void store_count_deliveries(Store *store, Deliveries more);
+
 /*
  * What else is known of a job that exists. It changes nothing, and reads every version.
  *
- *   last_commit_at, cutover_at, lag_seconds, steps_left, skipped, last_error, waits_for, blocked
+ *   last_commit_at, cutover_at, lag_seconds, steps_left, skipped, last_error, waits_for, blocked,
+ *   delivered, retries, dead_letters
  *               as `status` has them; any may be missing
  *   stopped_by  the exit code of the failure that ended the last run, if nothing has happened since
  *   tables      as `status` has them, with `oid` and without `percent`

@@ -46,12 +46,18 @@ needs_of() { # PURPOSE
         need libxxhash-dev pkg-config --exists libxxhash
         need libssl-dev pkg-config --atleast-version 3 libcrypto
         ;;
+    sinks)
+        need librdkafka-dev pkg-config --exists rdkafka
+        need libcurl4-openssl-dev pkg-config --exists libcurl
+        ;;
     demo)
         need postgresql cluster_default_bindir
         need parallel parallel --number-of-cores # the namesake in moreutils lacks this
         ;;
     test)
+        needs_of sinks
         need bats command -v bats
+        need python3 command -v python3
         need openssl command -v openssl
         need iproute2 env PATH="$PATH:/usr/sbin" ip -Version
         need nftables env PATH="$PATH:/usr/sbin" nft --version
@@ -70,6 +76,7 @@ needs_of() { # PURPOSE
         need openssh-server env PATH="$PATH:/usr/sbin" sh -c 'command -v sshd'
         ;;
     bench)
+        needs_of sinks
         need python3 command -v python3
         need pgcopydb command -v pgcopydb
         need_wal2json
@@ -88,6 +95,7 @@ needs_of() { # PURPOSE
         ;;
     fresh) need debootstrap env PATH="$PATH:/usr/sbin" debootstrap --version ;;
     lint)
+        needs_of sinks
         need mypy command -v mypy
         need clang-format command -v clang-format
         need clang-tidy command -v clang-tidy

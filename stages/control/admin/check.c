@@ -20,9 +20,9 @@ static const Program program = {
     .name = "pgs-check",
     .summary = "report every problem that a job would meet, and change nothing",
     .example = "pgs-check --source dbname=shop --target dbname=copy",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB,
-                         SET_PUBLICATION, SET_TABLES, SET_DDL, SET_KEYLESS, SET_FILTER, SET_REPLACE,
-                         SET_ROLES, SET_FAILOVER, SET_PG_DUMP, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
+                         SET_KEYLESS, SET_FILTER, SET_REPLACE, SET_ROLES, SET_FAILOVER, SET_PG_DUMP,
+                         SET_JSON, SET_TIMEOUT),
 };
 
 static Findings findings;

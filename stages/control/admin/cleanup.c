@@ -20,8 +20,7 @@ static const Program program = {
     .name = "pgs-cleanup",
     .summary = "remove a job's slot, its own publication and its state",
     .example = "pgs-cleanup --source dbname=shop --target dbname=copy --yes",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB,
-                         SET_YES, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_YES, SET_JSON, SET_TIMEOUT),
 };
 
 enum {
@@ -112,8 +111,11 @@ static const char *reason_to_keep(Store *feed, Store *store, const Job *job)
     const Slot slot = slot_read(source, setting_text(store_settings(feed), SET_JOB));
     const SinkKind sink = store_find_sink(store_settings(feed));
 
+    if (job_feeds_other(store_settings(feed), job))
+        return other;
     if (sink == SINK_COMMAND)
-        return job->exists || !setting_given(store_settings(feed), SET_EXEC) ? NULL : other;
+        return job->exists || settings_find_recipient(store_settings(feed)) == SET_END ? NULL
+                                                                                       : other;
     if (job->bookmark.system_id != 0 &&
         source_is_other(source, job->bookmark.system_id, job->bookmark.database_oid))
         return sink == SINK_TARGET ? "the target's job follows another source"

@@ -26,8 +26,7 @@ static const Program program = {
     .operands = "TABLE...",
     .least_operands = 1,
     .example = "pgs-resync --source dbname=shop --target dbname=copy public.orders",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB,
-                         SET_FILTER, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_FILTER, SET_TIMEOUT),
 };
 
 enum {

@@ -17,8 +17,7 @@ static const Program program = {
     .least_operands = 1,
     .most_operands = 1,
     .example = "pgs-skip --target dbname=copy 16/B374D848",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB,
-                         SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_JSON, SET_TIMEOUT),
 };
 
 enum {

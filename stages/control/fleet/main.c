@@ -107,7 +107,7 @@ int main(int argc, char **argv)
     settings_adopt(&settings, operands.items[0]);
     program_configure_log(&settings);
     /* The file would be in pieces, on several hosts. */
-    settings_exclude(&settings, SET_TEE, SET_HOSTS);
+    settings_find_one(&settings, SETTINGS(SET_TEE, SET_HOSTS));
     settings_export(&settings);
     start_witness(&settings);
     unsetenv(RUN_DIR_VARIABLE); /* the fleet's supervisor hears from this program alone */

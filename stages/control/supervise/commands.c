@@ -10,7 +10,7 @@
 
 #define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_HOSTS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
 #define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_JSON, SET_TIMEOUT
-#define ANY_JOB_SETTINGS JOB_SETTINGS, SET_ARCHIVE, SET_OUTPUT, SET_EXEC
+#define ANY_JOB_SETTINGS JOB_SETTINGS, SET_ARCHIVE, SET_OUTPUT, RECIPIENT_SETTINGS
 #define CAPTURE_SETTINGS                                                                           \
     SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
         SET_DDL, SET_KEYLESS, SET_FAILOVER, SET_PG_DUMP, SET_WARN_RETAINED, SET_TIMEOUT
@@ -122,18 +122,19 @@ static const Command commands[] = {
       .operands = "TABLE...",
       .least_operands = 1,
       .example = "pgs resync --config shop.json public.orders 'audit.*'",
-      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC, SET_JOB,
-                           SET_PUBLICATION, COPY_SETTINGS)}},
+      .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_PUBLICATION, COPY_SETTINGS)}},
     {"json",
      RUN_JOB,
      sinks_for_json,
      {.name = "pgs json",
-      .summary = "write changes as JSON to stdout, a file or a command",
+      .summary = "write changes as JSON to stdout, a file, a command, Kafka or a webhook",
       .example = "pgs json --source dbname=shop --snapshot | jq .new",
-      .settings = SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_DDL,
-                           SET_KEYLESS, SET_OPTION, SET_FILTER, SET_WITH_SNAPSHOT, SET_OUTPUT,
-                           SET_EXEC, SET_BATCH_SIZE, SET_TIME_ZONE, SET_CHUNK_SIZE,
-                           SET_WALSENDER_ONLY, SET_WARN_RETAINED, SET_TAKE_OVER, SET_TIMEOUT)}},
+      .settings =
+          SETTINGS(SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_DDL,
+                   SET_KEYLESS, SET_OPTION, SET_FILTER, SET_WITH_SNAPSHOT, SET_FORMAT, SET_KEYED,
+                   SET_OUTPUT, RECIPIENT_SETTINGS, SET_TOPIC_PREFIX, SET_KAFKA_OPTION,
+                   SET_WEBHOOK_CA, SET_DEAD_LETTER, SET_BATCH_SIZE, SET_TIME_ZONE, SET_CHUNK_SIZE,
+                   SET_WALSENDER_ONLY, SET_WARN_RETAINED, SET_TAKE_OVER, SET_TIMEOUT)}},
     {"capture",
      RUN_JOB,
      sinks_for_capture,

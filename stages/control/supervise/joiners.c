@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "cli/wal2json.h"
+#include "cli/dialect.h"
 #include "job/request.h"
 #include "job/ruled.h"
 #include "pg/query.h"
@@ -92,7 +92,7 @@ static bool examine(const Run *run, const Survey *survey, const PGresult *tables
     const bool gained = (oidmap_get(&survey->gained, oid) && !whole) || was_omitted;
 
     /* wal2json itself never sends a row twice. */
-    if (wal2json_of(run->settings)->version != 0)
+    if (dialect_of(run->settings).format == FORMAT_WAL2JSON)
         return gained && !table->filled;
     return gained || (holder != 0 && holder != oid);
 }

@@ -30,6 +30,15 @@ static bool is_worth_retrying(const Settings *settings, int64_t failing_for_ms)
     return getenv(ESTABLISHED_VARIABLE) || failing_for_ms < setting_number(settings, SET_TIMEOUT);
 }
 
+static void hear_retry(const Report *report)
+{
+    Verdict verdict = {.code = PGS_EXIT_TRANSIENT};
+
+    memcpy(verdict.message, report->text, sizeof verdict.message);
+    watcher_tell(&verdict);
+    watcher_count((Deliveries){.retries = 1});
+}
+
 static void hear(void *argument, const Report *report)
 {
     Settings *settings = argument;
@@ -46,6 +55,10 @@ static void hear(void *argument, const Report *report)
         progress_add(settings, report->a, report->b);
     else if (report->kind == REPORT_RETAINED)
         watcher_hear(settings, report->a);
+    else if (report->kind == REPORT_DELIVERED)
+        watcher_count((Deliveries){.delivered = report->a, .dead_letters = report->b});
+    else if (report->kind == REPORT_RETRY)
+        hear_retry(report);
 }
 
 static Verdict attempt(const Command *command, Run *run)

@@ -153,7 +153,7 @@ Export run_export(Run *run, const WorkList *list, bool keep_slot)
 void run_enforce(const Settings *settings, const Verdict *verdict)
 {
     if (verdict->code == PGS_EXIT_TRANSIENT && store_find_sink(settings) == SINK_COMMAND &&
-        !setting_given(settings, SET_EXEC) && io_ready(STDOUT_FILENO, 0))
+        settings_find_recipient(settings) == SET_END && io_ready(STDOUT_FILENO, 0))
         exit(PGS_EXIT_OK);
     verdict_enforce(verdict);
     if (stop_is_requested())

@@ -1,11 +1,12 @@
 #include "sinks.h"
 
 #include "base/mem.h"
+#include "cli/program.h"
 
 /* One job file may serve several commands. */
 static void keep_only(Settings *settings, Setting kept)
 {
-    static const Setting sinks[] = {SET_TARGET, SET_ARCHIVE, SET_OUTPUT, SET_EXEC};
+    static const Setting sinks[] = {SINK_SETTINGS};
 
     for (size_t i = 0; i < LENGTH(sinks); i++) {
         if (sinks[i] != kept)
@@ -43,12 +44,12 @@ void sinks_for_resync(Run *run)
 
 void sinks_for_json(Run *run)
 {
-    settings_exclude(run->settings, SET_OUTPUT, SET_EXEC);
-    keep_only(run->settings, setting_given(run->settings, SET_OUTPUT) ? SET_OUTPUT : SET_EXEC);
+    const Setting sink = settings_find_one(run->settings, SETTINGS(SET_OUTPUT, RECIPIENT_SETTINGS));
+
+    keep_only(run->settings, sink);
     setting_put(run->settings, SET_TEE, NULL);
-    run->sink = setting_given(run->settings, SET_OUTPUT) ? &file_sink
-                : setting_given(run->settings, SET_EXEC) ? &command_sink
-                                                         : &stdout_sink;
+    setting_put(run->settings, SET_RECEIPTS, NULL);
+    run->sink = sink == SET_OUTPUT ? &file_sink : sink != SET_END ? &command_sink : &stdout_sink;
 }
 
 void sinks_for_capture(Run *run)

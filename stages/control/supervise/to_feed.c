@@ -1,5 +1,5 @@
 /*
- * A job whose sink takes JSON: a file, a command, or whoever reads stdout.
+ * A job whose sink takes JSON: a file, a command, Kafka, a webhook, or whoever reads stdout.
  *
  * A feed is one sequence, so the rows of a table that joins have their place in it. The stream is
  * taken to just before their snapshot, and the rows then bring the feed to the snapshot itself.
@@ -8,11 +8,14 @@
 
 #include "base/mem.h"
 #include "beside.h"
+#include "cli/dialect.h"
 #include "cli/wal2json.h"
 #include "job/checks.h"
 #include "job/gap.h"
 #include "job/reading.h"
+#include "job/request.h"
 #include "joiners.h"
+#include "recipient.h"
 #include "rules/keyed.h"
 #include "sink/outfile.h"
 #include "sinks.h"
@@ -26,6 +29,10 @@ static void open_feed(Run *run)
 {
     setting_required(run->settings, SET_SOURCE);
     wal2json_of(run->settings);
+    dialect_is_keyed(run->settings);
+
+    /* Before a viewer takes another name. */
+    setting_put_default(run->settings, SET_TOPIC_PREFIX, setting_text(run->settings, SET_JOB));
     keyed_filter_mark(rules_of(run->settings)); /* reads the rules and the key */
     if (run->sink->kind == SINK_FILE) {
         const OutFile file = outfile_open(setting_text(run->settings, SET_OUTPUT));
@@ -56,7 +63,8 @@ static void suit_source(Run *run)
     if (!setting_given(run->settings, SET_ENCODING) &&
         strcmp(conn_server_encoding(source), "SQL_ASCII") != 0)
         setting_put(run->settings, SET_ENCODING, "UTF8");
-    if (wal2json_of(run->settings)->version != 0 && !setting_given(run->settings, SET_TIME_ZONE)) {
+    if (dialect_of(run->settings).format == FORMAT_WAL2JSON &&
+        !setting_given(run->settings, SET_TIME_ZONE)) {
         char *zone = query_text(source, "RESET timezone; SHOW timezone", NO_PARAMS);
 
         setting_put(run->settings, SET_TIME_ZONE, zone);
@@ -93,6 +101,7 @@ static void publish(Run *run)
     char *tables = check_new_feed(&findings, run->source);
 
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
+    recipient_require_topics(run, tables);
     run_publish(run, tables);
     free(tables);
 }
@@ -102,6 +111,7 @@ static void begin(Run *run)
 {
     const Slot slot = slot_read(run_source(run), setting_text(run->settings, SET_JOB));
 
+    recipient_try(run->settings);
     suit_source(run);
     run_require_slot(run, run_has_begun(run) || setting_is_on(run->settings, SET_TAKE_OVER));
     if (slot.exists || setting_given(run->settings, SET_START))
@@ -118,7 +128,7 @@ static void begin(Run *run)
 static void resume(Run *run)
 {
     check_begun_feed(run_source(run), &run->job);
-    if (!run->job.publication)
+    if (recipient_is_new(run) || !run->job.publication)
         note_start(run, run->job.bookmark.position);
 
     if (setting_is_on(run->settings, SET_WITH_SNAPSHOT) && !run->established)
@@ -145,6 +155,7 @@ static Timing plan(Run *run)
     const bool ends_early = setting_given(run->settings, SET_UNTIL) && !run->until_now &&
                             setting_lsn(run->settings, SET_UNTIL) <= source_mark_now(run->source);
 
+    recipient_require_topics(run, published);
     if (run->job.state == JOB_NEW)
         list_due(run, setting_is_on(run->settings, SET_WITH_SNAPSHOT) ? published : "");
     else
@@ -176,7 +187,7 @@ static void tell(Run *run, Timing timing)
         beside_stop(run);
 
     json_t *changed = joiners_leave_out(run, json_object_get(run->reading, "changed"));
-    if (json_array_size(changed) > 0 && wal2json_of(run->settings)->version == 0 &&
+    if (json_array_size(changed) > 0 && dialect_of(run->settings).format == FORMAT_FLAT &&
         description_mode(run->reading) != DDL_FOLLOW) {
         Export export = run_export(run, &(WorkList){0}, false);
 
@@ -189,24 +200,86 @@ static void tell(Run *run, Timing timing)
     store_keep_reading(run->store, run->reading);
 }
 
+static bool resumes_by_table(Run *run)
+{
+    return recipient_has_stage(run->settings) && store_lasts(run->store);
+}
+
+/* The first of the tables that are due from here on, and as many more as fit a batch. */
+static WorkList next_group(Run *run, size_t first)
+{
+    const uint64_t room = resumes_by_table(run)
+                              ? (uint64_t) setting_number(run->settings, SET_BATCH_SIZE)
+                              : UINT64_MAX;
+    WorkList group = {run->due.items + first, 1};
+
+    for (uint64_t size = group.items[0].size; first + group.count < run->due.count; group.count++) {
+        size += group.items[group.count].size;
+        if (size > room)
+            break;
+    }
+    return group;
+}
+
+/* Only a sink that has all of the rows or none can tell by its position that they have arrived. */
+static void deliver_due(Run *run, const Export *export)
+{
+    const Lsn arrival = resumes_by_table(run) ? LSN_NONE : export->lsn;
+    char *start = setting_given(run->settings, SET_START)
+                      ? xstrdup(setting_text(run->settings, SET_START))
+                      : NULL;
+
+    for (size_t done = 0; done < run->due.count;) {
+        const WorkList group = next_group(run, done);
+        char *oids = worklist_oids(&group, 0, group.count, 0);
+
+        setting_put(run->settings, SET_START, start);
+        run_brief(run, &group, reading_mark_delivered(joiners_brief(run, true)));
+        store_move_tables(run->store, oids, TABLE_WAITING, TABLE_COPYING, arrival);
+        deliver(run->settings, export, true);
+        store_move_tables(run->store, oids, TABLE_COPYING, TABLE_CURRENT, arrival);
+        done += group.count;
+        free(oids);
+    }
+    free(start);
+}
+
+/* Their changes flow from the slot's start, so rows that are sent again need no truncate. */
+static void request_first_rows(Run *run)
+{
+    char *oids = worklist_oids(&run->due, 0, run->due.count, 0);
+    OidMap tables = request_describe(run_source(run), oids, (StoredTable){.filled = true});
+
+    store_request_copies(run->store, &tables);
+    oidmap_clear(&tables, stored_table_free);
+    free(oids);
+}
+
 /*
- * Only a file records what it has had. For the others the slot is kept only once the rows have been
- * delivered, so that a slot stands for a finished copy.
+ * A file records what it has had, and a job that resumes by table what it has not. For the others
+ * the slot is kept only once the rows have been delivered, so that a slot stands for a finished
+ * copy.
  */
 static void copy_first(Run *run)
 {
     const SinkKind kind = run->sink->kind;
     const bool with_rows = setting_is_on(run->settings, SET_WITH_SNAPSHOT);
-    const bool slot_comes_last = kind == SINK_STDOUT || (kind == SINK_COMMAND && with_rows);
+    const bool by_table = with_rows && resumes_by_table(run);
+    const bool slot_comes_last =
+        kind == SINK_STDOUT || (kind == SINK_COMMAND && with_rows && !by_table);
 
     if (!with_rows && slot_read(run_source(run), setting_text(run->settings, SET_JOB)).exists)
         return;
+    if (by_table)
+        request_first_rows(run);
 
     Export export = run_export(run, NULL, !slot_comes_last);
     export.header.start =
         export.lsn; /* the changes follow on from here, wherever the slot stands */
     run_brief(run, &run->due, NULL);
-    if (with_rows)
+    if (by_table)
+        deliver_due(run, &export);
+    else if (with_rows)
         deliver(run->settings, &export, false);
     if (slot_comes_last)
         slot_copy(store_conn(run->store), export.slot, setting_text(run->settings, SET_JOB),
@@ -221,7 +294,6 @@ static void copy_first(Run *run)
 
 static bool copy_joiners(Run *run)
 {
-    char *oids = worklist_oids(&run->due, 0, run->due.count, 0);
     Export export = run_export(run, &run->due, false);
     const bool fits = gap_since(run->reading, run_source(run), false) == GAP_NONE;
 
@@ -229,14 +301,9 @@ static bool copy_joiners(Run *run)
         run_brief(run, NULL, joiners_brief(run, false));
         viewer_name_slot_copy(run);
         run_stream_to(run, "json", &export, export.lsn - 1);
-
-        run_brief(run, &run->due, reading_mark_delivered(joiners_brief(run, true)));
-        store_move_tables(run->store, oids, TABLE_WAITING, TABLE_COPYING, export.lsn);
-        deliver(run->settings, &export, true);
-        store_move_tables(run->store, oids, TABLE_COPYING, TABLE_CURRENT, export.lsn);
+        deliver_due(run, &export);
     }
     export_close(&export);
-    free(oids);
     return fits;
 }
 

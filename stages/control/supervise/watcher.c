@@ -24,6 +24,7 @@ enum {
     RETRY_MS = 10000,
     UPKEEP_RETRY_MS = 1000,
     REMINDER_MS = 600000,
+    TALLY_MS = 10000, /* each is a write to the source */
     LAST_WORD_MS = 2000,
     POLL_MS = 5,
     STILL_RUNNING = -1,
@@ -39,6 +40,9 @@ static bool started;
 static pid_t supervisor;
 static SinkKind sink;
 static Verdict failure; /* the latest */
+static Deliveries heard;
+static Deliveries counting; /* what the task has, of those */
+static int64_t counted_ms = -TALLY_MS;
 
 /* Fails if it has warned. */
 static ExitCode check_retained(const Settings *settings)
@@ -84,6 +88,15 @@ static ExitCode note_failure(const Settings *settings)
     return PGS_EXIT_OK;
 }
 
+static ExitCode count_deliveries(const Settings *settings)
+{
+    Store *store = store_open(settings, sink);
+
+    store_count_deliveries(store, counting);
+    store_close(store);
+    return PGS_EXIT_OK;
+}
+
 static ExitCode keep_up(const Settings *settings)
 {
     (void) signal(SIGINT, SIG_DFL);
@@ -95,6 +108,7 @@ static ExitCode keep_up(const Settings *settings)
 
 static Task upkeep = {.work = keep_up, .due_ms = NEVER};
 static Task retention = {.work = check_retained, .due_ms = NEVER};
+static Task tally = {.work = count_deliveries, .due_ms = NEVER};
 static Task record = {.work = note_failure, .due_ms = NEVER};
 
 /* Trouble here is not the job's, and only means that the task is to be run again. */
@@ -132,6 +146,24 @@ static int64_t next_start(const Task *task)
     return task->pid == 0 ? task->due_ms : NEVER;
 }
 
+static void tend_tally(const Settings *settings, bool at_once)
+{
+    if (tally.pid == 0) {
+        counting = heard;
+        if (heard.delivered + heard.retries + heard.dead_letters > 0)
+            tally.due_ms = at_once ? 0 : counted_ms + TALLY_MS;
+    }
+
+    const int code = tend(settings, &tally);
+    if (code != STILL_RUNNING)
+        counted_ms = clock_ms();
+    if (code == PGS_EXIT_OK)
+        heard = (Deliveries){heard.delivered - counting.delivered, heard.retries - counting.retries,
+                             heard.dead_letters - counting.dead_letters};
+    if (code != STILL_RUNNING && heard.delivered + heard.retries + heard.dead_letters > 0)
+        tally.due_ms = at_once && code == PGS_EXIT_OK ? 0 : counted_ms + TALLY_MS;
+}
+
 /* A job with a folder has its name from there, which takes it a moment. */
 void watcher_start(SinkKind kind)
 {
@@ -155,7 +187,9 @@ int64_t watcher_tick(const Settings *settings)
     if (upkeep_code > PGS_EXIT_OK)
         upkeep.due_ms = now + UPKEEP_RETRY_MS;
 
-    const int64_t next = MIN(next_start(&retention), next_start(&record));
+    tend_tally(settings, false);
+
+    const int64_t next = MIN(MIN(next_start(&retention), next_start(&record)), next_start(&tally));
     return MAX(MIN(next, next_start(&upkeep)) - now, 0);
 }
 
@@ -169,6 +203,13 @@ void watcher_hear(const Settings *settings, int64_t retained)
 {
     if (started && retained <= setting_number(settings, SET_WARN_RETAINED))
         retention.due_ms = MAX(retention.due_ms, clock_ms() + CHECK_MS);
+}
+
+void watcher_count(Deliveries more)
+{
+    if (started && sink == SINK_COMMAND)
+        heard = (Deliveries){heard.delivered + more.delivered, heard.retries + more.retries,
+                             heard.dead_letters + more.dead_letters};
 }
 
 /* A run that never got the job, such as a second one, has nothing to say about it. */
@@ -190,14 +231,27 @@ static void call_off(Task *task)
     *task = (Task){.work = task->work, .due_ms = NEVER};
 }
 
+static bool is_pending(const Task *task)
+{
+    return task->pid != 0 || task->due_ms == 0;
+}
+
 void watcher_stop(const Settings *settings, bool failed)
 {
-    const int64_t deadline = clock_ms() + (failed ? LAST_WORD_MS : 0);
+    const int64_t deadline = clock_ms() + LAST_WORD_MS;
 
     call_off(&upkeep);
     call_off(&retention);
-    for (; (record.pid != 0 || record.due_ms == 0) && clock_ms() < deadline;
-         clock_sleep_ms(POLL_MS))
+    if (!failed)
+        call_off(&record);
+    for (tend_tally(settings, true); is_pending(&record) || is_pending(&tally);) {
+        if (clock_ms() >= deadline)
+            break;
+        clock_sleep_ms(POLL_MS);
         tend(settings, &record);
+        if (is_pending(&tally))
+            tend_tally(settings, true);
+    }
     call_off(&record);
+    call_off(&tally);
 }

@@ -44,19 +44,34 @@ static void convert_name(const Tables *tables, char **name)
     free(original);
 }
 
-/* Leaves what the RELATION frame and the snapshot have said. */
-static void forget_notes_and_phrases(Table *table)
+void table_forget_phrases(Table *table)
 {
     for (size_t i = 0; table->fields && i < table->relation->column_count; i++) {
         for (size_t k = 0; k < PHRASES_PER_FIELD; k++)
             buf_free(&table->fields[i].phrases[k]);
     }
     free(table->fields);
-    free(table->notes.columns);
-    buf_free(&table->notes_frame);
+    free(table->key);
+    free(table->topic);
     buf_free(&table->label);
     buf_free(&table->primary_key);
-    *table = (Table){.relation = table->relation, .copied_at = table->copied_at};
+    buf_free(&table->key_schema);
+    buf_free(&table->value_schema);
+    *table = (Table){.relation = table->relation,
+                     .notes = table->notes,
+                     .notes_frame = table->notes_frame,
+                     .annotated = table->annotated,
+                     .copied_at = table->copied_at};
+}
+
+/* Leaves what the RELATION frame and the snapshot have said. */
+static void forget_notes_and_phrases(Table *table)
+{
+    table_forget_phrases(table);
+    free(table->notes.columns);
+    buf_free(&table->notes_frame);
+    table->notes = (Notes){0};
+    table->annotated = false;
 }
 
 static void table_free(void *table)
@@ -104,14 +119,17 @@ static void convert_notes(const Tables *tables, Notes *notes, Buf *out)
 
     for (size_t i = 0; i < notes->count; i++) {
         ColumnNote *note = &notes->columns[i];
-        const char **texts[] = {&note->default_sql, &note->type.name, &note->type.sql_name,
-                                &note->base.name, &note->base.sql_name};
+        const char **texts[] = {&note->default_sql, &note->type.name,     &note->type.sql_name,
+                                &note->base.name,   &note->base.sql_name, &note->value.name,
+                                &note->value.labels};
 
         for (size_t k = 0; k < LENGTH(texts); k++) {
             char *copy = converted(tables, *texts[k]);
             *texts[k] = *APPEND(copies, count) = copy;
         }
     }
+    notes->root_schema = *APPEND(copies, count) = converted(tables, notes->root_schema);
+    notes->root_name = *APPEND(copies, count) = converted(tables, notes->root_name);
     notes_put(out, notes);
 
     while (count > 0)
@@ -134,6 +152,13 @@ void tables_annotate(Tables *tables, const Frame *frame)
         table->annotated = true;
     }
     free(notes.columns);
+}
+
+ValueNote table_value_note(const Table *table, size_t column)
+{
+    return table->annotated && table->notes.columns[column].value.oid != 0
+               ? table->notes.columns[column].value
+               : type_guess_value(&table->relation->columns[column]);
 }
 
 const Value *row_read(Row *row, const Tables *tables, const Table *table, Cursor *tuple)

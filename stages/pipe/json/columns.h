@@ -5,6 +5,7 @@
 #include <iconv.h>
 
 #include "base/lsn.h"
+#include "debezium/mapping.h"
 #include "format/notes.h"
 #include "format/tuple.h"
 #include "types.h"
@@ -16,6 +17,8 @@ enum {
 /* A style works out once what it will say of a column in every row. */
 typedef struct {
     TypeClass class;
+    Mapping mapping;
+    bool required;
     Buf phrases[PHRASES_PER_FIELD];
 } Field;
 
@@ -31,6 +34,15 @@ typedef struct {
     bool hidden;
     Buf label;
     Buf primary_key;
+    Buf key_schema;
+    Buf value_schema;
+
+    /* From keys_prepare(). The names are borrowed, and may be those of its root. */
+    uint16_t *key;
+    size_t key_count;
+    const char *schema;
+    const char *name;
+    char *topic;
 } Table;
 
 typedef struct {
@@ -50,6 +62,12 @@ void tables_free(Tables *tables);
 /* These take a RELATION and a NOTES frame. */
 void tables_describe(Tables *tables, const Frame *frame);
 void tables_annotate(Tables *tables, const Frame *frame);
+
+/* Without notes, as much as the stream itself tells. */
+ValueNote table_value_note(const Table *table, size_t column);
+
+/* Has the table prepared anew before its next use. */
+void table_forget_phrases(Table *table);
 
 /* Appends text of the stream. */
 void tables_convert(const Tables *tables, Bytes text, Buf *out);

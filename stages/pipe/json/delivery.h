@@ -1,5 +1,5 @@
 /*
- * Where the text goes: to stdout, a file or a command.
+ * Where the text goes: to stdout, a file, a command or a sink stage.
  *
  * The text of an open unit is held back, in a temporary file once it is large, so no reader sees
  * part of a transaction that is then withdrawn. Released units gather into a batch. Delivering that
@@ -13,7 +13,8 @@
 
 typedef struct Output Output;
 
-/* As the output and exec settings say. A command takes over stdin, so move the input first. */
+/* As the output, exec and receipts settings say. A command takes over stdin, so move the input
+ * first. */
 Output *output_open(const Settings *settings);
 
 /* Ends the receipts. Whatever has not been delivered is lost. */
@@ -29,7 +30,7 @@ void output_check_filter(Output *output, uint64_t filter);
 Buf *output_unit(Output *output);
 
 /* Adds `opening` and then the open unit to the batch. */
-void output_release(Output *output, Bytes opening);
+void output_release(Output *output, Bytes opening, Lsn position);
 void output_withdraw(Output *output);
 
 bool output_is_full(const Output *output);

@@ -1,4 +1,5 @@
 /* The default style: one flat object a line, which loses nothing on its way through jq. */
+#include "array.h"
 #include "base/encoding.h"
 #include "style.h"
 #include "value.h"
@@ -7,23 +8,26 @@ enum {
     PHRASE_NAME
 };
 
-static void prepare(const Wal2json *options, Table *table)
+static void prepare(const Feed *feed, Table *table)
 {
-    (void) options;
     const Relation *relation = table->relation;
 
     buf_puts(&table->label, "\",\"schema\":");
-    put_quoted(&table->label, relation->schema);
+    put_quoted(&table->label, table->schema);
     buf_puts(&table->label, ",\"table\":");
-    put_quoted(&table->label, relation->name);
+    put_quoted(&table->label, table->name);
 
     for (size_t i = 0; i < relation->column_count; i++) {
+        const ValueNote note = table_value_note(table, i);
+
         table->fields[i].class = type_class(type_base_oid(&relation->columns[i]));
+        if (feed->dialect.json_arrays && note.is_array)
+            table->fields[i].mapping.column = note;
         put_quoted(&table->fields[i].phrases[PHRASE_NAME], relation->columns[i].name);
     }
 }
 
-static void put_value(Buf *out, TypeClass class, Value value)
+static void put_scalar(Buf *out, TypeClass class, Value value)
 {
     if (value.len == VALUE_NULL)
         buf_puts(out, "null");
@@ -33,6 +37,29 @@ static void put_value(Buf *out, TypeClass class, Value value)
         put_as_json(out, value);
     else if (class != CLASS_NUMBER || !put_as_number(out, value))
         put_as_string(out, value);
+}
+
+/* JSON's null would be taken for SQL's. */
+static bool put_element(Buf *out, const void *class, Value element)
+{
+    put_scalar(out, *(const TypeClass *) class, element);
+    return *(const TypeClass *) class != CLASS_JSON || !is_json_null(element);
+}
+
+/* An array stays text if a JSON array would lose something of it, such as its bounds. */
+static void put_value(Buf *out, const Field *field, Value value)
+{
+    const ValueNote *note = &field->mapping.column;
+    const size_t start = out->len;
+
+    if (note->is_array && value.len > 0 && value.data[0] == '{') {
+        const TypeClass class = type_class(note->oid);
+
+        if (put_as_array(out, value, note->oid, put_element, &class))
+            return;
+        out->len = start;
+    }
+    put_scalar(out, field->class, value);
 }
 
 static void put_name(Buf *out, const Table *table, size_t column, size_t *listed)
@@ -56,7 +83,7 @@ static void put_row(Buf *out, const Table *table, const Value *row, bool only_ke
             continue;
         put_name(out, table, i, &listed);
         buf_put_u8(out, ':');
-        put_value(out, table->fields[i].class, row[i]);
+        put_value(out, &table->fields[i], row[i]);
     }
     buf_put_u8(out, '}');
 }
@@ -102,21 +129,6 @@ static void put_json_nulls(Buf *out, const Table *table, const Value *old_row, c
         out->len = start;
 }
 
-/* The source leaves an unchanged value out of the new row even where the old row has it. */
-static const Value *completed_new_row(const Event *event)
-{
-    static Value row[MAX_COLUMNS];
-    const Relation *relation = event->table->relation;
-
-    if (!event->old_row || !event->new_row)
-        return event->new_row;
-    for (size_t i = 0; i < relation->column_count; i++) {
-        const bool known = event->new_row[i].len == VALUE_UNCHANGED && relation->columns[i].is_key;
-        row[i] = known ? event->old_row[i] : event->new_row[i];
-    }
-    return row;
-}
-
 static void finish_line(Buf *out, Transaction *transaction)
 {
     Buf *heading = &transaction->heading;
@@ -139,10 +151,10 @@ static void finish_line(Buf *out, Transaction *transaction)
     buf_puts(out, "}\n");
 }
 
-static void put_event(Buf *out, Transaction *transaction, const Event *event)
+static void put_event(Buf *out, Transaction *transaction, const RowEvent *event)
 {
     const Table *table = event->table;
-    const Value *new_row = completed_new_row(event);
+    const Value *new_row = event->new_row;
 
     buf_puts(out, "{\"op\":\"");
     buf_puts(out, event->kind == FRAME_ROWS ? "snapshot" : event->action);
@@ -161,7 +173,6 @@ static void put_event(Buf *out, Transaction *transaction, const Event *event)
 
 static void put_message(Buf *out, Transaction *transaction, const Message *message)
 {
-    static const uint8_t digits[] = "0123456789abcdef";
     const Bytes content = message->content;
 
     buf_puts(out, "{\"op\":\"message\",\"prefix\":");
@@ -171,10 +182,7 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
         json_put_string(out, (const char *) content.data, content.len);
     } else {
         buf_puts(out, ",\"content\":null,\"content_hex\":\"");
-        for (size_t i = 0; i < content.len; i++) {
-            buf_put_u8(out, digits[content.data[i] >> 4]);
-            buf_put_u8(out, digits[content.data[i] & 0xf]);
-        }
+        put_hex(out, content);
         buf_put_u8(out, '"');
     }
     finish_line(out, transaction);
@@ -187,4 +195,32 @@ static void put_ddl(Buf *out, Transaction *transaction, Bytes fields)
     finish_line(out, transaction);
 }
 
-const Style flat_style = {prepare, put_event, put_message, put_ddl, NULL, true};
+static void put_key(Buf *out, const Transaction *transaction, const Table *table, const Value *row)
+{
+    (void) transaction;
+    buf_put_u8(out, '{');
+    for (size_t listed = 0; listed < table->key_count;) {
+        const size_t column = table->key[listed];
+
+        put_name(out, table, column, &listed);
+        buf_put_u8(out, ':');
+        put_value(out, &table->fields[column], row[column]);
+    }
+    buf_put_u8(out, '}');
+}
+
+static void put_message_key(Buf *out, const Transaction *transaction, const Message *message)
+{
+    (void) transaction;
+    buf_puts(out, "{\"prefix\":");
+    put_quoted(out, message->prefix);
+    buf_put_u8(out, '}');
+}
+
+const Style flat_style = {.prepare = prepare,
+                          .event = put_event,
+                          .message = put_message,
+                          .ddl = put_ddl,
+                          .key = put_key,
+                          .message_key = put_message_key,
+                          .has_truncates = true};

@@ -15,16 +15,24 @@ static const Program program = {
     .name = "pgs-json",
     .summary = "write a stream as JSON",
     .example = "pgs-json <changes.pgs | jq .new",
-    .settings = SETTINGS(SET_OPTION, SET_OUTPUT, SET_EXEC, SET_BATCH_SIZE, SET_START, SET_READING,
+    .settings = SETTINGS(SET_FORMAT, SET_OPTION, SET_KEYED, SET_TOPIC_PREFIX, SET_OUTPUT, SET_EXEC,
+                         SET_RECEIPTS, SET_DEAD_LETTER, SET_BATCH_SIZE, SET_START, SET_READING,
                          SET_TIME_ZONE, SET_TIMEOUT),
     .drains = true,
 };
 
-static const Style *choose_style(const Wal2json *options)
+static Feed describe_feed(const Settings *settings)
 {
-    static const Style *const by_version[] = {&flat_style, &version1_style, &version2_style};
+    Feed feed = {.dialect = dialect_of(settings),
+                 .wal2json = wal2json_of(settings),
+                 .keyed = dialect_is_keyed(settings),
+                 .prefix = dialect_topic_prefix(settings)};
 
-    return by_version[options->version];
+    if (feed.dialect.format == FORMAT_WAL2JSON)
+        feed.style = feed.wal2json->version == 1 ? &version1_style : &version2_style;
+    else
+        feed.style = feed.dialect.format == FORMAT_FLAT ? &flat_style : &debezium_style;
+    return feed;
 }
 
 static void choose_time_zone(const Settings *settings)
@@ -52,11 +60,11 @@ int main(int argc, char **argv)
 
     stage_init(&settings, &program, argc, argv);
 
-    const Style *style = choose_style(wal2json_of(&settings));
+    const Feed feed = describe_feed(&settings);
     const int input_fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     Reader *in = reader_open(input_fd, "the input");
     Output *output = output_open(&settings);
-    Renderer *renderer = renderer_new(&settings, style, output);
+    Renderer *renderer = renderer_new(&settings, feed, output);
 
     choose_time_zone(&settings);
     for (ReadStatus status = READ_FRAME; status != READ_DONE;) {

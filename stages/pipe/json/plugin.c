@@ -23,7 +23,7 @@ ColumnNote plugin_note(const Wal2json *options, const Table *table, size_t colum
     if (note.number == 0) {
         note.number = (uint16_t) (column + 1);
         note.not_null = described->is_key && table->relation->identity != IDENTITY_FULL;
-        note.in_primary_key = described->is_key && table->relation->identity == IDENTITY_DEFAULT;
+        note.key_place = described->is_key && table->relation->identity == IDENTITY_DEFAULT;
     }
     if (note.type.oid == 0) {
         free(name);

@@ -20,7 +20,7 @@ void plugin_put_content(Buf *out, const Message *message);
 void plugin_put_time(Buf *out, Timestamp time);
 
 /* The row whose key columns identify what an update or a delete changed; otherwise NULL. */
-static inline const Value *plugin_identity(const Event *event)
+static inline const Value *plugin_identity(const RowEvent *event)
 {
     return event->old_row || event->kind != FRAME_UPDATE ? event->old_row : event->new_row;
 }

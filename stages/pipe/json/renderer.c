@@ -7,11 +7,12 @@
 #include "cli/wal2json.h"
 #include "ddl.h"
 #include "format/snapshot.h"
+#include "keys.h"
 #include "schema/description.h"
 #include "value.h"
 
 struct Renderer {
-    const Style *style;
+    Feed feed;
     Output *output;
     Tables tables;
     Bookmark bookmark;
@@ -34,12 +35,12 @@ struct Renderer {
     OidMap replaced;
 };
 
-Renderer *renderer_new(const Settings *settings, const Style *style, Output *output)
+Renderer *renderer_new(const Settings *settings, Feed feed, Output *output)
 {
     Renderer *renderer = xcalloc(1, sizeof *renderer);
 
-    renderer->style = style;
-    renderer->transaction.options = wal2json_of(settings);
+    renderer->feed = feed;
+    renderer->transaction.feed = &renderer->feed;
     renderer->output = output;
     renderer->bookmark = output_resumed_from(output);
     renderer->resumed_from = renderer->bookmark.position;
@@ -59,6 +60,7 @@ void renderer_free(Renderer *renderer)
     oidmap_clear(&renderer->passed, NULL);
     oidmap_clear(&renderer->replaced, NULL);
     buf_free(&renderer->transaction.heading);
+    buf_free(&renderer->feed.database);
     buf_free(&renderer->opening);
     buf_free(&renderer->old_row.converted);
     buf_free(&renderer->new_row.converted);
@@ -104,6 +106,8 @@ static void start_stream(const Settings *settings, Renderer *renderer, const Fra
     if (!renderer->in_snapshot)
         renderer_require_whole_snapshot(renderer);
     tables_set_encoding(&renderer->tables, header.encoding);
+    renderer->feed.database.len = 0;
+    put_quoted(&renderer->feed.database, header.database);
     header_free(&header);
 }
 
@@ -113,22 +117,27 @@ static void advance(Renderer *renderer, Lsn position)
         renderer->bookmark.position = MAX(renderer->bookmark.position, position);
 }
 
+static void release(Renderer *renderer, Bytes opening)
+{
+    output_release(renderer->output, opening, renderer->transaction.commit_lsn);
+}
+
 static void start_transaction(Renderer *renderer, const Begin *begin)
 {
     Transaction *transaction = &renderer->transaction;
 
     transaction->heading.len = 0;
     *transaction =
-        (Transaction){begin->xid, begin->time,          begin->commit_lsn,   begin->commit_lsn,
-                      0,          transaction->heading, transaction->options};
+        (Transaction){begin->xid, begin->time,          begin->commit_lsn, begin->commit_lsn,
+                      0,          transaction->heading, transaction->feed};
 }
 
 /* Leaves the transaction's opening in `opening`, and its closing in the unit. */
 static void enclose(Renderer *renderer, Buf *closing)
 {
     renderer->opening.len = 0;
-    if (renderer->style->enclose)
-        renderer->style->enclose(&renderer->opening, closing, &renderer->transaction);
+    if (renderer->feed.style->enclose)
+        renderer->feed.style->enclose(&renderer->opening, closing, &renderer->transaction);
 }
 
 static void take_begin(Renderer *renderer, const Frame *frame)
@@ -151,10 +160,21 @@ static void take_commit(Renderer *renderer, const Frame *frame)
 
     renderer->transaction.end_lsn = commit_parse(frame).end_lsn;
     enclose(renderer, output_unit(renderer->output));
-    output_release(renderer->output, buf_bytes(&renderer->opening));
+    release(renderer, buf_bytes(&renderer->opening));
     advance(renderer, renderer->transaction.end_lsn);
     renderer->bookmark.last_commit = renderer->transaction.commit_lsn;
     renderer->bookmark.last_time = renderer->transaction.time;
+}
+
+static void prepare(const Feed *feed, Table *table)
+{
+    const Relation *relation = table->relation;
+
+    table->fields = xcalloc(relation->column_count + 1, sizeof *table->fields);
+    table->hidden = !wal2json_wants_table(feed->wal2json, relation->schema, relation->name);
+    if (feed->style->key)
+        keys_prepare(feed, table);
+    feed->style->prepare(feed, table);
 }
 
 /* False if this action on this table is not to be written. */
@@ -171,18 +191,28 @@ static bool is_wanted(const Renderer *renderer, Table *table, const char *action
             die_hint(PGS_EXIT_USAGE, "A stream that is meant for a file has them as text.",
                      "cannot write table \"%s.%s\" as JSON: its values are in binary form",
                      relation->schema, relation->name);
-        table->fields = xcalloc(relation->column_count + 1, sizeof *table->fields);
-        table->hidden =
-            !wal2json_wants_table(renderer->transaction.options, relation->schema, relation->name);
-        renderer->style->prepare(renderer->transaction.options, table);
+        prepare(&renderer->feed, table);
     }
-    return !table->hidden && wal2json_wants_action(renderer->transaction.options, action);
+    return !table->hidden && wal2json_wants_action(renderer->feed.wal2json, action);
 }
 
-static void put_event(Renderer *renderer, const Event *event)
+static void put_event(Renderer *renderer, const RowEvent *event)
 {
     renderer->transaction.count++;
-    renderer->style->event(output_unit(renderer->output), &renderer->transaction, event);
+    keys_put_change(output_unit(renderer->output), &renderer->transaction, event);
+}
+
+/* A partition that is emptied by itself keeps its name, or its root would seem to be empty. */
+static void put_truncate(Renderer *renderer, Table *table, Lsn lsn, bool of_root)
+{
+    Feed feed = renderer->feed;
+
+    feed.dialect.by_root &= of_root;
+    table_forget_phrases(table);
+    prepare(&feed, table);
+    put_event(renderer, &(RowEvent){FRAME_TRUNCATE, "truncate", table, lsn, NULL, NULL});
+    table_forget_phrases(table);
+    prepare(&renderer->feed, table);
 }
 
 static const Value *read_row(Renderer *renderer, Row *row, const Table *table, Bytes tuple)
@@ -199,22 +229,39 @@ static void take_change(Renderer *renderer, const Frame *frame, const char *acti
 
     if (is_wanted(renderer, table, action))
         put_event(renderer,
-                  &(Event){change.kind, action, table, change.lsn,
-                           read_row(renderer, &renderer->old_row, table, change.old_row),
-                           read_row(renderer, &renderer->new_row, table, change.new_row)});
+                  &(RowEvent){change.kind, action, table, change.lsn,
+                              read_row(renderer, &renderer->old_row, table, change.old_row),
+                              read_row(renderer, &renderer->new_row, table, change.new_row)});
 }
 
+static Table *take_table(const Renderer *renderer, Cursor *oids)
+{
+    return relation_lookup(&renderer->tables.by_oid, cursor_u32(oids, "a table's OID"));
+}
+
+static uint32_t count_leaves(const Renderer *renderer, Cursor oids, uint32_t root)
+{
+    uint32_t count = 0;
+
+    while (oids.left > 0)
+        count += take_table(renderer, &oids)->notes.root == root;
+    return count;
+}
+
+/* The source lists the partitions of a root that is truncated. The last one stands for them all. */
 static void take_truncate(Renderer *renderer, const Frame *frame)
 {
     const Truncate truncate = truncate_parse(frame);
 
     for (Cursor oids = cursor_over(truncate.relations); oids.left > 0;) {
-        Table *table =
-            relation_lookup(&renderer->tables.by_oid, cursor_u32(&oids, "a table's OID"));
+        Table *table = take_table(renderer, &oids);
+        const uint32_t root = renderer->feed.dialect.by_root ? table->notes.root : 0;
+        const bool of_root = root != 0 && count_leaves(renderer, cursor_over(truncate.relations),
+                                                       root) >= table->notes.leaves;
 
-        if (renderer->style->has_truncates && is_wanted(renderer, table, "truncate"))
-            put_event(renderer,
-                      &(Event){FRAME_TRUNCATE, "truncate", table, truncate.lsn, NULL, NULL});
+        if (renderer->feed.style->has_truncates && is_wanted(renderer, table, "truncate") &&
+            !(of_root && count_leaves(renderer, oids, root) > 0))
+            put_truncate(renderer, table, truncate.lsn, of_root);
     }
 }
 
@@ -233,13 +280,12 @@ static void take_message(Renderer *renderer, const Frame *frame)
     tables_convert(&renderer->tables,
                    (Bytes){(const uint8_t *) message.prefix, strlen(message.prefix)}, &prefix);
     message.prefix = buf_str(&prefix);
-    if (!renderer->skipping &&
-        wal2json_wants_prefix(renderer->transaction.options, message.prefix)) {
+    if (!renderer->skipping && wal2json_wants_prefix(renderer->feed.wal2json, message.prefix)) {
         renderer->transaction.count++;
-        renderer->style->message(output_unit(renderer->output), &renderer->transaction, &message);
+        keys_put_message(output_unit(renderer->output), &renderer->transaction, &message);
     }
     if (!message.transactional) {
-        output_release(renderer->output, (Bytes){0});
+        release(renderer, (Bytes){0});
         advance(renderer, message.lsn);
     }
     buf_free(&prefix);
@@ -247,7 +293,7 @@ static void take_message(Renderer *renderer, const Frame *frame)
 
 static void put_ddl(Renderer *renderer, const Frame *frame)
 {
-    char *fields = renderer->style->ddl && !renderer->skipping ? ddl_fields(frame) : NULL;
+    char *fields = renderer->feed.style->ddl && !renderer->skipping ? ddl_fields(frame) : NULL;
     Buf converted = {0};
 
     if (!fields)
@@ -255,8 +301,7 @@ static void put_ddl(Renderer *renderer, const Frame *frame)
     tables_convert(&renderer->tables, (Bytes){(const uint8_t *) fields, strlen(fields)},
                    &converted);
     renderer->transaction.count++;
-    renderer->style->ddl(output_unit(renderer->output), &renderer->transaction,
-                         buf_bytes(&converted));
+    keys_put_ddl(output_unit(renderer->output), &renderer->transaction, buf_bytes(&converted));
     buf_free(&converted);
     free(fields);
 }
@@ -269,15 +314,16 @@ static void put_enclosed(Renderer *renderer, const Frame *rows)
     const Lsn snapshot = renderer->transaction.commit_lsn;
     Buf closing = {0};
 
-    renderer->transaction.count = 0;
+    if (renderer->feed.style->enclose)
+        renderer->transaction.count = 0;
     enclose(renderer, &closing);
     put_buf(output_unit(renderer->output), &renderer->opening);
     if (!rows)
-        put_event(renderer, &(Event){FRAME_TRUNCATE, "truncate", table, snapshot, NULL, NULL});
+        put_truncate(renderer, table, snapshot, false);
     for (Cursor left = cursor_over(rows ? rows->payload : (Bytes){0}); left.left > 0;)
         put_event(renderer,
-                  &(Event){FRAME_ROWS, "insert", table, snapshot, NULL,
-                           row_read(&renderer->new_row, &renderer->tables, table, &left)});
+                  &(RowEvent){FRAME_ROWS, "insert", table, snapshot, NULL,
+                              row_read(&renderer->new_row, &renderer->tables, table, &left)});
     put_buf(output_unit(renderer->output), &closing);
     buf_free(&closing);
 }
@@ -290,7 +336,7 @@ static void take_copy_begin(Renderer *renderer, const Frame *frame)
     renderer->skipping = renderer->outdated || begin.snapshot <= renderer->resumed_from;
     start_transaction(renderer, &(Begin){.commit_lsn = begin.snapshot});
     if (begin.piece == 0 && oidmap_get(&renderer->replaced, begin.relation) &&
-        renderer->style->has_truncates && is_wanted(renderer, renderer->copying, "truncate"))
+        renderer->feed.style->has_truncates && is_wanted(renderer, renderer->copying, "truncate"))
         put_enclosed(renderer, NULL);
 }
 
@@ -302,14 +348,14 @@ static void take_rows(const Settings *settings, Renderer *renderer, const Frame 
 
     /* A file may hold a withdrawn copy and then a good one. A live snapshot need not wait. */
     if (setting_given(settings, SET_EXPORTED))
-        output_release(renderer->output, (Bytes){0});
+        release(renderer, (Bytes){0});
 }
 
 static void take_copy_end(Renderer *renderer)
 {
     const Lsn snapshot = renderer->transaction.commit_lsn;
 
-    output_release(renderer->output, (Bytes){0});
+    release(renderer, (Bytes){0});
     renderer->copying->copied_at = MAX(renderer->copying->copied_at, snapshot);
     renderer->last_copied_at = MAX(renderer->last_copied_at, snapshot);
     renderer->pieces_left -= renderer->pieces_left > 0;
@@ -378,7 +424,7 @@ void renderer_take(const Settings *settings, Renderer *renderer, const Frame *fr
         put_ddl(renderer, frame);
         break;
     case FRAME_SCHEMA_END:
-        output_release(renderer->output, (Bytes){0});
+        release(renderer, (Bytes){0});
         break;
     case FRAME_TABLE:
         renderer->pieces_left += table_notice_parse(frame).pieces;

@@ -10,7 +10,7 @@
 
 typedef struct Renderer Renderer;
 
-Renderer *renderer_new(const Settings *settings, const Style *style, Output *output);
+Renderer *renderer_new(const Settings *settings, Feed feed, Output *output);
 void renderer_free(Renderer *renderer);
 
 void renderer_take(const Settings *settings, Renderer *renderer, const Frame *frame);

@@ -171,6 +171,18 @@ uint32_t type_base_oid(const Column *column)
     return column->type_oid;
 }
 
+ValueNote type_guess_value(const Column *column)
+{
+    const uint32_t oid = type_base_oid(column);
+    const Builtin *type = find_builtin(oid);
+
+    return (ValueNote){.oid = type ? type->oid : oid,
+                       .name = column->type_name,
+                       .typmod = column->typmod,
+                       .is_array = type && type->oid != oid,
+                       .labels = ""};
+}
+
 char *type_name(const Column *column)
 {
     const Builtin *type = find_builtin(column->type_oid);

@@ -147,8 +147,9 @@ static void prepare_field(const Wal2json *options, Field *field, const char *nam
     plugin_put_default(&field->phrases[PHRASE_DEFAULT], note);
 }
 
-static void prepare(const Wal2json *options, Table *table)
+static void prepare(const Feed *feed, Table *table)
 {
+    const Wal2json *options = feed->wal2json;
     const Relation *relation = table->relation;
     Object change = {&table->label, IN_CHANGE, options, true};
     Selection key = {.table = table, .prefix = "pk"};
@@ -161,7 +162,7 @@ static void prepare(const Wal2json *options, Table *table)
         const ColumnNote note = plugin_note(options, table, i);
 
         prepare_field(options, &table->fields[i], relation->columns[i].name, &note);
-        if (note.in_primary_key)
+        if (note.key_place != 0)
             key.columns[key.count++] = (uint16_t) i;
     }
 
@@ -176,14 +177,14 @@ static void prepare(const Wal2json *options, Table *table)
 
 static Object change_open(Buf *out, const Transaction *transaction, const char *kind)
 {
-    if (transaction->options->chunks)
-        indent(transaction->options, out, IN_CHANGES);
+    if (transaction->feed->wal2json->chunks)
+        indent(transaction->feed->wal2json, out, IN_CHANGES);
     else
-        new_line(transaction->options, out, IN_CHANGES);
+        new_line(transaction->feed->wal2json, out, IN_CHANGES);
     if (transaction->count > 1)
         buf_put_u8(out, ',');
 
-    Object change = object_open(transaction->options, out, IN_CHANGE);
+    Object change = object_open(transaction->feed->wal2json, out, IN_CHANGE);
     put_quoted(member(&change, "", "kind"), kind);
     return change;
 }
@@ -194,7 +195,7 @@ static void end_chunk(const Wal2json *options, Buf *out)
         buf_put_u8(out, '\n');
 }
 
-static void put_event(Buf *out, Transaction *transaction, const Event *event)
+static void put_event(Buf *out, Transaction *transaction, const RowEvent *event)
 {
     const Value *identity = plugin_identity(event);
     Object change = change_open(out, transaction, event->action);
@@ -204,12 +205,13 @@ static void put_event(Buf *out, Transaction *transaction, const Event *event)
         put_row(&change, event->table, event->new_row, false);
     put_buf(out, &event->table->primary_key);
     if (identity) {
-        Object key = object_open(transaction->options, member(&change, "", "oldkeys"), IN_KEY);
+        Object key =
+            object_open(transaction->feed->wal2json, member(&change, "", "oldkeys"), IN_KEY);
         put_row(&key, event->table, identity, true);
         object_close(&key);
     }
     object_close(&change);
-    end_chunk(transaction->options, out);
+    end_chunk(transaction->feed->wal2json, out);
 }
 
 static void put_message(Buf *out, Transaction *transaction, const Message *message)
@@ -217,10 +219,10 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
     Object whole = {0};
 
     if (!message->transactional) {
-        whole = object_open(transaction->options, out, IN_TRANSACTION);
+        whole = object_open(transaction->feed->wal2json, out, IN_TRANSACTION);
         buf_put_u8(member(&whole, "", "change"), '[');
-        if (transaction->options->chunks)
-            new_line(transaction->options, out, 0);
+        if (transaction->feed->wal2json->chunks)
+            new_line(transaction->feed->wal2json, out, 0);
     }
 
     Object change = change_open(out, transaction, "message");
@@ -230,9 +232,9 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
     object_close(&change);
 
     if (message->transactional) {
-        end_chunk(transaction->options, out);
+        end_chunk(transaction->feed->wal2json, out);
     } else {
-        new_line(transaction->options, out, IN_TRANSACTION);
+        new_line(transaction->feed->wal2json, out, IN_TRANSACTION);
         buf_put_u8(out, ']');
         object_close(&whole);
         buf_put_u8(out, '\n');
@@ -241,8 +243,8 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
 
 static void enclose(Buf *before, Buf *after, Transaction *transaction)
 {
-    const Wal2json *options = transaction->options;
-    Object whole = object_open(transaction->options, before, IN_TRANSACTION);
+    const Wal2json *options = transaction->feed->wal2json;
+    Object whole = object_open(transaction->feed->wal2json, before, IN_TRANSACTION);
 
     if (options->xids)
         put_count(member(&whole, "", "xid"), transaction->xid);
@@ -251,16 +253,17 @@ static void enclose(Buf *before, Buf *after, Transaction *transaction)
     if (options->timestamp)
         plugin_put_time(member(&whole, "", "timestamp"), transaction->time);
     buf_put_u8(member(&whole, "", "change"), '[');
-    end_chunk(transaction->options, before);
+    end_chunk(transaction->feed->wal2json, before);
 
     if (options->chunks)
-        indent(transaction->options, after, IN_TRANSACTION);
+        indent(transaction->feed->wal2json, after, IN_TRANSACTION);
     else
-        new_line(transaction->options, after, IN_TRANSACTION);
+        new_line(transaction->feed->wal2json, after, IN_TRANSACTION);
     buf_put_u8(after, ']');
     whole.out = after;
     object_close(&whole);
     buf_put_u8(after, '\n');
 }
 
-const Style version1_style = {prepare, put_event, put_message, NULL, enclose, false};
+const Style version1_style = {
+    .prepare = prepare, .event = put_event, .message = put_message, .enclose = enclose};

@@ -37,8 +37,9 @@ static void prepare_field(const Wal2json *options, Field *field, const char *nam
     }
 }
 
-static void prepare(const Wal2json *options, Table *table)
+static void prepare(const Feed *feed, Table *table)
 {
+    const Wal2json *options = feed->wal2json;
     const Relation *relation = table->relation;
     Buf key = {0};
 
@@ -53,7 +54,7 @@ static void prepare(const Wal2json *options, Table *table)
         const ColumnNote note = plugin_note(options, table, i);
 
         prepare_field(options, &table->fields[i], relation->columns[i].name, &note);
-        if (note.in_primary_key)
+        if (note.key_place != 0)
             buf_printf(&key, "%s%s}", key.len > 0 ? "," : "",
                        buf_str(&table->fields[i].phrases[PHRASE_HEAD]));
     }
@@ -66,12 +67,12 @@ static void make_heading(Transaction *transaction, bool is_real)
 {
     Buf *heading = &transaction->heading;
 
-    if (transaction->options->xids) {
+    if (transaction->feed->wal2json->xids) {
         buf_puts(heading, is_real ? ",\"xid\":" : ",\"xid\":null");
         if (is_real)
             put_count(heading, transaction->xid);
     }
-    if (transaction->options->timestamp) {
+    if (transaction->feed->wal2json->timestamp) {
         buf_puts(heading, is_real ? ",\"timestamp\":" : ",\"timestamp\":null");
         if (is_real)
             plugin_put_time(heading, transaction->time);
@@ -88,7 +89,7 @@ static void start_line(Buf *out, Transaction *transaction, FrameKind action, Lsn
     buf_put_u8(out, (uint8_t) action);
     buf_put_u8(out, '"');
     put_buf(out, &transaction->heading);
-    if (transaction->options->lsn) {
+    if (transaction->feed->wal2json->lsn) {
         buf_puts(out, ",\"lsn\":");
         put_lsn(out, lsn);
     }
@@ -117,7 +118,7 @@ static void put_row(const Wal2json *options, Buf *out, const Table *table, const
     buf_put_u8(out, ']');
 }
 
-static void put_event(Buf *out, Transaction *transaction, const Event *event)
+static void put_event(Buf *out, Transaction *transaction, const RowEvent *event)
 {
     const Value *identity = plugin_identity(event);
 
@@ -125,9 +126,9 @@ static void put_event(Buf *out, Transaction *transaction, const Event *event)
                event->lsn);
     put_buf(out, &event->table->label);
     if (event->new_row)
-        put_row(transaction->options, out, event->table, event->new_row, false);
+        put_row(transaction->feed->wal2json, out, event->table, event->new_row, false);
     if (identity)
-        put_row(transaction->options, out, event->table, identity, true);
+        put_row(transaction->feed->wal2json, out, event->table, identity, true);
     if (event->kind != FRAME_TRUNCATE)
         put_buf(out, &event->table->primary_key);
     buf_puts(out, "}\n");
@@ -148,7 +149,7 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
 static void put_boundary(Buf *out, Transaction *transaction, FrameKind action)
 {
     start_line(out, transaction, action, transaction->commit_lsn);
-    if (transaction->options->lsn) {
+    if (transaction->feed->wal2json->lsn) {
         buf_puts(out, ",\"nextlsn\":");
         put_lsn(out, transaction->end_lsn);
     }
@@ -157,10 +158,14 @@ static void put_boundary(Buf *out, Transaction *transaction, FrameKind action)
 
 static void enclose(Buf *before, Buf *after, Transaction *transaction)
 {
-    if (transaction->options->transaction) {
+    if (transaction->feed->wal2json->transaction) {
         put_boundary(before, transaction, FRAME_BEGIN);
         put_boundary(after, transaction, FRAME_COMMIT);
     }
 }
 
-const Style version2_style = {prepare, put_event, put_message, NULL, enclose, true};
+const Style version2_style = {.prepare = prepare,
+                              .event = put_event,
+                              .message = put_message,
+                              .enclose = enclose,
+                              .has_truncates = true};

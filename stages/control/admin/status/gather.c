@@ -46,6 +46,9 @@ static const char *const fields[] = {
     "left_out",
     "left_undone",
     "blocked",
+    "delivered",
+    "retries",
+    "dead_letters",
 };
 
 static const char *const sink_names[] = {[SINK_TARGET] = "target",
@@ -130,6 +133,8 @@ static void put_job(Settings *settings, json_t *status, Conn *source, Store *sto
     const Job *job = &sample->job;
 
     json_object_update_existing(status, sample->report);
+    if (job->recipient != SET_END)
+        put(status, "sink", json_string(setting_info(job->recipient)->name));
     put(status, "running", json_boolean(sample->running));
     put_percentages(json_object_get(status, "tables"), source);
     if (!sample->running)
@@ -198,6 +203,7 @@ json_t *status_gather(Settings *settings, ExitCode *code)
 {
     json_t *status = blank_status();
     const SinkKind sink = store_choose_sink(settings);
+    const Setting recipient = settings_find_recipient(settings);
     Failure why;
 
     Conn *source = conn_try_open(settings, CONN_SOURCE, &why);
@@ -215,7 +221,8 @@ json_t *status_gather(Settings *settings, ExitCode *code)
         job_free(&job);
     }
     put(status, "job", json_string(setting_text(settings, SET_JOB)));
-    put(status, "sink", json_string(sink_names[sink]));
+    put(status, "sink",
+        json_string(recipient != SET_END ? setting_info(recipient)->name : sink_names[sink]));
 
     Sample sample = sample_take(source, store);
     if (source && sample.running) {

@@ -26,6 +26,9 @@ static const Metric job_metrics[] = {
     {"skipped_transactions", "skipped", "Transactions passed over with pgs skip."},
     {"left_out_tables", "left_out", "Tables that the job is meant to have and lacks."},
     {"left_undone_statements", "left_undone", "Changes to the schema that the target refuses."},
+    {"delivered_events", "delivered", "Events that a command, Kafka or a webhook has taken."},
+    {"delivery_retries", "retries", "Times that a batch has had to wait and be sent again."},
+    {"dead_letters", "dead_letters", "Events that the sink has refused, and that were set aside."},
 };
 
 static const Metric table_metrics[] = {

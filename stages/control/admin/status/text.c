@@ -37,6 +37,9 @@ static const Figure lines[] = {
     {"sink takes", "applied_bytes_per_second", AS_SIZE, "/s"},
     {"copy", "copied_rows_per_second", AS_COUNT, " rows/s"},
     {"schema steps", "steps_left", AS_COUNT, " left"},
+    {"delivered", "delivered", AS_COUNT, " events"},
+    {"retries", "retries", AS_COUNT, ""},
+    {"dead letters", "dead_letters", AS_COUNT, ""},
     {"last commit", "last_commit_at", AS_TEXT, ""},
     {"cut over", "cutover_at", AS_TEXT, ""},
 };
