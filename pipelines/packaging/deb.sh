@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Make a Debian package, from the project's root: deb.sh PROGRAMS VERSION DIRECTORY
+# Make the Debian packages, from the project's root: deb.sh PROGRAMS VERSION DIRECTORY
 set -euo pipefail
 umask 022
 
@@ -15,8 +15,6 @@ address=${DEBEMAIL:-$(git config user.email 2>/dev/null || echo "$(id -un)@$(una
 maintainer="$name <$address>"
 
 pipelines/packaging/files.sh install "$root" /usr "$programs"
-mapfile -t binaries < <(find "$root/usr/bin" -type f -name 'pgs-*')
-strip --remove-section .comment --remove-section .note "${binaries[@]}"
 cat >"$doc/copyright" <<END
 The sources of pgs name no copyright holder and come with no licence, and this
 package adds neither. Its programs load libraries from other packages, each of
@@ -30,28 +28,42 @@ pgs ($version) UNRELEASED; urgency=medium
  -- $maintainer  $(date --rfc-email --date "@${SOURCE_DATE_EPOCH:-$EPOCHSECONDS}")
 END
 gzip --best --no-name "$root"/usr/share/man/man1/* "$doc/changelog"
-size=$(du --summarize --apparent-size -k "$root" | cut -f 1)
-
-mkdir "$root/DEBIAN"
 touch "$work/debian/control" # dpkg-shlibdeps wants one
-libraries=$(cd "$work" && dpkg-shlibdeps -O "${binaries[@]}")
 
-# The server is only suggested, since installing it starts one. The demo needs its programs.
-cat >"$root/DEBIAN/control" <<END
-Package: pgs
+# Stdin has the rest of its control file.
+package() { # NAME DEPENDS
+    local tree=$work/debian/$1 binaries libraries
+    mapfile -t binaries < <(find "$tree/usr/bin" -type f -name 'pgs-*')
+    strip --remove-section .comment --remove-section .note "${binaries[@]}"
+    mkdir -p "$tree/DEBIAN"
+    libraries=$(cd "$work" && dpkg-shlibdeps -O "${binaries[@]}")
+    cat - /dev/fd/3 3<&0 >"$tree/DEBIAN/control" <<END
+Package: $1
 Version: $version
 Architecture: $(dpkg --print-architecture)
 Maintainer: $maintainer
-Installed-Size: $size
-Depends: ${libraries#shlibs:Depends=}, parallel, postgresql-client (>= 14)
-Suggests: openssh-client, postgresql
+Installed-Size: $(du --summarize --apparent-size -k "$tree/usr" | cut -f 1)
+Depends: ${libraries#shlibs:Depends=}, $2
 Section: database
 Priority: optional
-Description: PostgreSQL replication and change capture
- Copies a live PostgreSQL database to another and keeps it current, or turns
- its changes into files and JSON. It is a set of small programs joined by
- pipes, and needs no extension and no superuser on the source.
 END
+    (cd "$tree" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
+    dpkg-deb --root-owner-group --build "$tree" "$directory"
+}
+
+# So that pgs itself needs none of their libraries.
+for sink in stages/sink/*/; do
+    name=pgs-$(basename "$sink")
+    (cd "$root" && find usr -name "$name*" -print0 | tar -c --null -T - --remove-files) |
+        tar -x --one-top-level="$work/debian/$name"
+    install -D -m 644 -t "$work/debian/$name/usr/share/doc/$name" "$doc"/{copyright,changelog.gz}
+    package "$name" "pgs (= $version)" <<END
+Description: PostgreSQL change capture: the ${name#pgs-} sink
+ The stage with which "pgs json --${name#pgs-}" delivers its events.
+END
+done
+
+mkdir "$root/DEBIAN"
 install -m 755 /dev/stdin "$root/DEBIAN/postinst" <<'END'
 #!/bin/sh
 # Make the user that pgs@.service runs as.
@@ -68,5 +80,12 @@ if [ "$1" = remove ] && [ -d /run/systemd/system ]; then
     systemctl stop 'pgs@*.service'
 fi
 END
-(cd "$root" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
-dpkg-deb --root-owner-group --build "$root" "$directory"
+
+# The server is only suggested, since installing it starts one. The demo needs its programs.
+package pgs 'parallel, postgresql-client (>= 14)' <<END
+Suggests: openssh-client, pgs-kafka, pgs-webhook, postgresql
+Description: PostgreSQL replication and change capture
+ Copies a live PostgreSQL database to another and keeps it current, or turns
+ its changes into files and JSON. It is a set of small programs joined by
+ pipes, and needs no extension and no superuser on the source.
+END

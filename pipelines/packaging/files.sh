@@ -37,6 +37,7 @@ describe() { # NAME
 for main in stages/*/*/main.c; do
     name=${main#stages/*/}
     name=pgs-${name%/*}
+    [[ $action != install || $main != stages/sink/* || -x $programs/$name ]] || continue
     file 755 "bin/$name" cat "$programs/$name"
     describe "$name"
 done

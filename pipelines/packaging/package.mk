@@ -15,7 +15,7 @@ dist:
 		--use-compress-program 'gzip --no-name' --file $(BUILD)/pgs-$(VERSION).tar.gz
 
 deb:
-	@pipelines/lib/packages.sh build deb
+	@pipelines/lib/packages.sh build sinks deb
 	@$(MAKE) $(BUILD_NOW) BUILD=$(BUILD)/hardened CFLAGS="$$($(DEB_FLAGS) CFLAGS)" \
 		CPPFLAGS="$$($(DEB_FLAGS) CPPFLAGS)" LDFLAGS="$$($(DEB_FLAGS) LDFLAGS)" all
 	@pipelines/packaging/deb.sh "$(BUILD)/hardened/bin" "$(VERSION)" "$(BUILD)"
