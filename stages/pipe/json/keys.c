@@ -137,7 +137,8 @@ void keys_put_change(Buf *out, Transaction *transaction, const RowEvent *event)
 {
     RowEvent whole = *event;
 
-    whole.new_row = completed_new_row(event);
+    if (transaction->feed->dialect.format != FORMAT_WAL2JSON)
+        whole.new_row = completed_new_row(event);
     if (!leaves_key(&whole)) {
         put_line(out, transaction, &whole);
     } else if (whole.new_row && transaction->feed->dialect.format == FORMAT_DEBEZIUM) {
