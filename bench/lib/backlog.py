@@ -52,11 +52,11 @@ class Backlog:
         source.sql("CHECKPOINT")
 
     @contextmanager
-    def slot(self) -> Iterator[None]:
-        """The slot "bench", at the start of the backlog."""
-        self.source.sql("SELECT pg_copy_logical_replication_slot('saved', 'bench')")
+    def slot(self, name: str = "bench") -> Iterator[None]:
+        """A slot at the start of the backlog."""
+        self.source.sql(f"SELECT pg_copy_logical_replication_slot('saved', '{name}')")
         yield
-        self.source.drop_slot("bench")
+        self.source.drop_slot(name)
 
     @contextmanager
     def replay(self) -> Iterator[Database]:

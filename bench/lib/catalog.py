@@ -14,6 +14,7 @@ NAMES = [
     "stream",
     "stages",
     "json_output",
+    "kafka",
     "latency",
     "large_commit",
     "joining",

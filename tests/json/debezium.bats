@@ -16,12 +16,12 @@ assert_types() { # SET [OPTION...]
         value=${value# } expected=${expected# }
         echo "CREATE TABLE t$1$((++number)) (c $type); INSERT INTO t$1$number VALUES (\$\$${value% }\$\$);" >&4
         echo "t$1$number ${expected% }"
-    done <"$BATS_TEST_DIRNAME/debezium.txt" 4>script | sort >expected
+    done <"$BATS_TEST_DIRNAME/debezium.txt" 4>script | sort >wanted
     source_sql <script
-    source_sql "CREATE PUBLICATION pub$1 FOR TABLE $(cut -d ' ' -f 1 expected | paste -sd ,)
+    source_sql "CREATE PUBLICATION pub$1 FOR TABLE $(cut -d ' ' -f 1 wanted | paste -sd ,)
         WITH (publish = insert)"
     pgs json --snapshot --until now --publication "pub$1" --format debezium "${@:2}" >stdout
-    sed -E 's/.*"after":\{"c":(.*)\},"source".*"table":"([^"]*)".*/\2 \1/' stdout | sort | diff expected -
+    sed -E 's/.*"after":\{"c":(.*)\},"source".*"table":"([^"]*)".*/\2 \1/' stdout | sort | diff wanted -
 }
 
 @test "each type has Debezium's form, in each of its modes" {
@@ -91,6 +91,7 @@ assert_types() { # SET [OPTION...]
         '{"type":"int64","optional":false,"name":"io.debezium.time.Timestamp","version":1,"field":"at"}'
 
     # As Connect checks: the same fields in both, and a null only where it is allowed.
+    # shellcheck disable=SC2016 # jq's variables
     assert_jq stdout 'def fits($s): if . == null then $s.optional elif $s.type != "struct" then true else
             keys_unsorted == ($s.fields | map(.field)) and ([$s.fields[] as $f | .[$f.field] | fits($f)] | all) end;
         .value | values | .schema as $s | .payload | fits($s)' true true true true

@@ -126,9 +126,9 @@ is_confirmed() {
     pgs json --snapshot --until now
     assert_equal "$(consume shop.public.Gr__e_2 %k)" '{"id":1}'
 
-    source_sql 'CREATE TABLE "Gr..e$2" (id int PRIMARY KEY)'
+    source_sql 'CREATE TABLE "Gr..e+2" (id int PRIMARY KEY)'
     run -5 pgs json --until now
-    assert_contains "$output" '"public"."Grüße 2"' '"public"."Gr..e$2"' 'would share Kafka topic'
+    assert_contains "$output" '"public"."Grüße 2"' '"public"."Gr..e+2"' 'would share Kafka topic'
 }
 
 @test "bad options are refused before a slot is made, and none shows its value" {

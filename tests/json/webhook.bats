@@ -43,8 +43,8 @@ add_poison() {
     assert_equal "$(head -n 5 requests | jq -c '[.id, .port, .path, .signed]' | uniq | jq -c '.[2:]')" \
         '["/hook?token=hidden",true]'
 
-    pgs status --webhook "$URL" --json >status || true
-    assert_jq status '[.sink, .delivered, .retries, .dead_letters]' '["webhook",5,4,0]'
+    pgs status --webhook "$URL" --json >report || true
+    assert_jq report '[.sink, .delivered, .retries, .dead_letters]' '["webhook",5,4,0]'
 
     items_add 1
     echo 0 >answers

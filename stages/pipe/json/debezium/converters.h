@@ -2,7 +2,7 @@
 #ifndef PGS_JSON_CONVERTERS_H
 #define PGS_JSON_CONVERTERS_H
 
-#include "mapping.h"
+#include "form.h"
 
 /* Each fills in the mapping if the column's type is of its family, and says whether it is. */
 bool numbers_choose(Mapping *mapping);
