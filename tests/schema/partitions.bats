@@ -179,3 +179,17 @@ rename_beside_new_partition() {
     sync_job --publication pub --ddl add
     rename_beside_new_partition
 }
+
+@test "under a root, a partition that is attached anew just after a reading stays attached" {
+    source_sql "CREATE PUBLICATION pub FOR ALL TABLES $VIA_ROOT; CREATE TABLE other (id int PRIMARY KEY)"
+    sync_job --publication pub
+    transaction_begin "$SOURCE_URL" "INSERT INTO other VALUES (1)"
+    background "$PROJECT/run-pipeline.sh" resync parted </dev/null >>"$JOB_LOG" 2>&1
+    local resync=$BACKGROUND_PID
+    wait_until job_logged 'the slot is waiting'
+    transaction_end "ALTER TABLE parted DETACH PARTITION part_0;
+        ALTER TABLE parted ATTACH PARTITION part_0 FOR VALUES FROM (0) TO (10); COMMIT"
+    background_wait "$resync"
+    sync_job
+    assert_same "$PLACES"
+}

@@ -89,6 +89,11 @@ static void describe_some(Describer *d, size_t first, size_t count, bool with_us
         json_t *family = description_from_text(PQgetvalue(result, row, 1));
         enqueue_needs(d, json_array_get(family, 0));
         json_array_append_new(json_object_get(frame, "families"), family);
+
+        /* One that has only come along, as a partition does, may have lost parts too. */
+        if (!field_lists(frame, "ids", PQgetvalue(result, row, 0)))
+            json_array_append_new(json_object_get(frame, "ids"),
+                                  json_string(PQgetvalue(result, row, 0)));
     }
     description_put(writer_buf(d->out), FRAME_READING, frame);
     PQclear(result);
