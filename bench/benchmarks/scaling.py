@@ -1,13 +1,13 @@
 """How cost grows with the number of tables, partitions and sequences."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from lib.backlog import Backlog
 from lib.contenders import PUBLISH, Job
-from lib.process import execute, wait_until
+from lib.process import execute, output, wait_until
 from lib.results import Row, alternate, times_better
 from lib.server import Database, Server, servers
 from lib.settings import PROGRAMS, REPEAT, scaled
@@ -37,14 +37,21 @@ def spread(tables: int, updates: int) -> Script:
     )
 
 
-def ended_sessions_seconds(server: Server) -> float:
-    """The processor time of all the server's processes that have exited, once no session is left."""
-    others = "SELECT pid FROM pg_stat_activity WHERE application_name LIKE 'pgs-%'"
-    pids = [pid for (pid,) in server.admin.sql(others)]
-    wait_until(lambda: not any(Path("/proc", pid).exists() for pid in pids), "the sessions to end")
+def processor_seconds(server: Server, work: Callable[[], object]) -> float:
+    """Of the sessions that the work opens. Their parent learns it when they have exited."""
     postmaster = server.admin.value("SELECT pg_read_file('postmaster.pid')").split()[0]
-    fields = Path("/proc", postmaster, "stat").read_text().rpartition(")")[2].split()
-    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+    def children() -> set[str]:
+        return set(output("ps", "-o", "pid=", "--ppid", postmaster).split())
+
+    def ticks() -> int:
+        fields = Path("/proc", postmaster, "stat").read_text().rpartition(")")[2].split()
+        return int(fields[13]) + int(fields[14])
+
+    standing, before = children(), ticks()
+    work()
+    wait_until(lambda: children() <= standing, "the sessions to end")
+    return (ticks() - before) / os.sysconf("SC_CLK_TCK")
 
 
 def applying(tables: int, updates: int) -> list[float]:
@@ -55,9 +62,9 @@ def applying(tables: int, updates: int) -> list[float]:
 
             def measure() -> float:
                 with pending.replay() as target:
-                    before = ended_sessions_seconds(targets)
-                    execute(PROGRAMS / "pgs-apply", env=Job(source, target.url).env, stdin=batched)
-                    return ended_sessions_seconds(targets) - before
+                    env = Job(source, target.url).env
+                    apply = partial(execute, PROGRAMS / "pgs-apply", env=env, stdin=batched)
+                    return processor_seconds(targets, apply)
 
             return [measure() for _ in range(REPEAT)]
 
