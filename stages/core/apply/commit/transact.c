@@ -7,6 +7,7 @@
 #include "base/mem.h"
 #include "core/apply/ahead/readahead.h"
 #include "core/apply/rows/advance.h"
+#include "core/apply/rows/breadth.h"
 #include "core/apply/rows/explain.h"
 #include "core/apply/schema/follow.h"
 #include "core/apply/schema/undone.h"
@@ -33,6 +34,7 @@ struct Transactor {
     Batch batch;
     Pipeline pipeline;
     ReadAhead ahead;
+    Breadth breadth;
     Problem problem;
     bool open; /* the target's transaction holds earlier pieces */
     bool may_refuse_commit;
@@ -265,6 +267,8 @@ static void roll_back(Transactor *t, const Range *range)
 
     explain_failure(&t->pipeline, range->items, range->item_count, &t->problem);
     log_debug("%s", t->problem.message);
+    if (pipeline_was_too_large(&t->pipeline))
+        breadth_narrow(&t->breadth, range);
     pipeline_reset(&t->pipeline);
 
     if (ended && t->open) {
@@ -288,6 +292,7 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
 
     const char *enter_sql = t->may_run_usercode ? usercode_enter_sql(pipeline->conn) : NULL;
 
+    pipeline->divisible = range->transaction_count > 1;
     pipeline_send(pipeline, t->open ? "SAVEPOINT piece" : "BEGIN", NO_PARAMS, ANY_COUNT);
     if (enter_sql)
         pipeline_send(pipeline, enter_sql, NO_PARAMS, ANY_COUNT);
@@ -348,8 +353,8 @@ static bool attempt(Transactor *t, size_t from, size_t to, const Plan *plan)
     if (t->applier->outdated_timeline)
         die(PGS_EXIT_CONTINUITY, "the stream is from a timeline that the job has left behind");
 
-    const bool done = list_tables(t, &range) && triggers_allow(&range, plan) &&
-                      early_allows(&t->early, &t->batch, &range) &&
+    const bool done = list_tables(t, &range) && breadth_allows(&t->breadth, &range) &&
+                      triggers_allow(&range, plan) && early_allows(&t->early, &t->batch, &range) &&
                       write_range(t, &range, plan, position);
 
     for (size_t i = 0; done && i < range.table_count; i++) {
