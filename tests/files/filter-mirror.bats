@@ -28,10 +28,8 @@ assert_relations() { # NAMES
         AND name !~ 'pkey'" "$1"
 }
 
-# A first copy makes a table whole, and then drops the column.
 assert_withheld() { # PATH
-    assert_equal "$(grep -rahoP '.{0,10}secret.{0,10}' "$1" | tr -d '\0')" \
-        $'    secret_pin text,\nF EXISTS "secret_pin" CASC'
+    assert_equal "$(grep -rahoP '.{0,10}secret.{0,10}' "$1" | tr -d '\0')" ''
 }
 
 add_objects() {

@@ -14,7 +14,6 @@
 #include "job/gap.h"
 #include "job/reading.h"
 #include "job/request.h"
-#include "joiners.h"
 #include "recipient.h"
 #include "rules/keyed.h"
 #include "sink/outfile.h"
@@ -22,6 +21,7 @@
 #include "source/continuity.h"
 #include "source/publication.h"
 #include "source/source.h"
+#include "unsent.h"
 #include "viewer.h"
 
 /* Before anything is made on the source, in case the file is refused. */
@@ -151,7 +151,7 @@ static void list_due(Run *run, const char *oids)
 static Timing plan(Run *run)
 {
     char *published = publication_tables(run_source(run), publication_name(run->settings));
-    char *joiners = joiners_find(run, published);
+    char *unsent = unsent_find(run, published);
     const bool ends_early = setting_given(run->settings, SET_UNTIL) && !run->until_now &&
                             setting_lsn(run->settings, SET_UNTIL) <= source_mark_now(run->source);
 
@@ -159,8 +159,8 @@ static Timing plan(Run *run)
     if (run->job.state == JOB_NEW)
         list_due(run, setting_is_on(run->settings, SET_WITH_SNAPSHOT) ? published : "");
     else
-        list_due(run, ends_early ? "" : joiners);
-    free(joiners);
+        list_due(run, ends_early ? "" : unsent);
+    free(unsent);
     free(published);
     return run->job.state == JOB_NEW || run->beside.ruled_out ||
                    setting_given(run->settings, SET_UNTIL)
@@ -186,7 +186,7 @@ static void tell(Run *run, Timing timing)
     if (timing == COPY_NOW)
         beside_stop(run);
 
-    json_t *changed = joiners_leave_out(run, json_object_get(run->reading, "changed"));
+    json_t *changed = unsent_leave_out(run, json_object_get(run->reading, "changed"));
     if (json_array_size(changed) > 0 && dialect_of(run->settings).format == FORMAT_FLAT &&
         description_mode(run->reading) != DDL_FOLLOW) {
         Export export = run_export(run, &(WorkList){0}, false);
@@ -234,7 +234,7 @@ static void deliver_due(Run *run, const Export *export)
         char *oids = worklist_oids(&group, 0, group.count, 0);
 
         setting_put(run->settings, SET_START, start);
-        run_brief(run, &group, reading_mark_delivered(joiners_brief(run, true)));
+        run_brief(run, &group, reading_mark_delivered(unsent_brief(run, true)));
         store_move_tables(run->store, oids, TABLE_WAITING, TABLE_COPYING, arrival);
         deliver(run->settings, export, true);
         store_move_tables(run->store, oids, TABLE_COPYING, TABLE_CURRENT, arrival);
@@ -292,13 +292,13 @@ static void copy_first(Run *run)
     export_close(&export);
 }
 
-static bool copy_joiners(Run *run)
+static bool copy_unsent(Run *run)
 {
     Export export = run_export(run, &run->due, false);
     const bool fits = gap_since(run->reading, run_source(run), false) == GAP_NONE;
 
     if (fits) {
-        run_brief(run, NULL, joiners_brief(run, false));
+        run_brief(run, NULL, unsent_brief(run, false));
         viewer_name_slot_copy(run);
         run_stream_to(run, "json", &export, export.lsn - 1);
         deliver_due(run, &export);
@@ -310,7 +310,7 @@ static bool copy_joiners(Run *run)
 static bool copy(Run *run)
 {
     if (run->job.state != JOB_NEW)
-        return copy_joiners(run);
+        return copy_unsent(run);
     copy_first(run);
     return true;
 }
@@ -319,7 +319,7 @@ static bool copy(Run *run)
 static Pipe *stream(Run *run)
 {
     supervision_report(REPORT_PIN, SET_TAKE_OVER, 0, "false");
-    run_brief(run, NULL, joiners_brief(run, false));
+    run_brief(run, NULL, unsent_brief(run, false));
     viewer_name_slot_copy(run);
     return pipe_start(run->settings, "json", NULL);
 }

@@ -5,19 +5,19 @@
  * If the reader has never had a table's rows, its changes are passed over until they come. If the
  * reader may have rows under that name, a truncate goes before the new ones.
  */
-#ifndef PGS_SUPERVISE_JOINERS_H
-#define PGS_SUPERVISE_JOINERS_H
+#ifndef PGS_SUPERVISE_UNSENT_H
+#define PGS_SUPERVISE_UNSENT_H
 
 #include "run.h"
 
 /* Has those that the new reading finds wait, and lists all that do. Adds what the next reading
  * needs. */
-char *joiners_find(Run *run, const char *published);
+char *unsent_find(Run *run, const char *published);
 
 /* A copy of a list of ids, without the tables that are passed over. */
-json_t *joiners_leave_out(Run *run, const json_t *ids);
+json_t *unsent_leave_out(Run *run, const json_t *ids);
 
 /* What pgs-json must know of them, for a stream or `for_rows`. */
-json_t *joiners_brief(Run *run, bool for_rows);
+json_t *unsent_brief(Run *run, bool for_rows);
 
 #endif

@@ -1,4 +1,4 @@
-#include "joiners.h"
+#include "unsent.h"
 
 #include <stdlib.h>
 
@@ -129,7 +129,7 @@ static void request_newcomers(Run *run, const char *published)
     PQclear(tables);
 }
 
-char *joiners_find(Run *run, const char *published)
+char *unsent_find(Run *run, const char *published)
 {
     OidMap waiting = request_recall(run->store, published, run->job.bookmark.position);
     Buf oids = {0};
@@ -143,7 +143,7 @@ char *joiners_find(Run *run, const char *published)
     return buf_str(&oids);
 }
 
-json_t *joiners_brief(Run *run, bool for_rows)
+json_t *unsent_brief(Run *run, bool for_rows)
 {
     OidMap tables = store_read_tables(run->store);
     json_t *ids = json_array();
@@ -158,9 +158,9 @@ json_t *joiners_brief(Run *run, bool for_rows)
     return json_pack("{so}", for_rows ? "replaced" : "passed", ids);
 }
 
-json_t *joiners_leave_out(Run *run, const json_t *ids)
+json_t *unsent_leave_out(Run *run, const json_t *ids)
 {
-    json_t *brief = joiners_brief(run, false);
+    json_t *brief = unsent_brief(run, false);
     json_t *rest = json_array();
 
     for (size_t i = 0; i < json_array_size(ids); i++) {
