@@ -134,7 +134,12 @@ static void take_of_block(Inflight *inflight, uint8_t kind, Lsn lsn, Cursor *bod
         flight->has_types |= kind == 'Y';
         if (kind == 'R')
             note_shape(inflight, flight, rest);
-        if (kind == 'T') /* its lock would keep the target's readers out until the commit */
+
+        /*
+         * A truncate's lock would keep the target's readers out until the commit. A huge row would
+         * be in both connections' buffers at once.
+         */
+        if (kind == 'T' || rest.len >= SWOLLEN_SIZE)
             withdraw(inflight, flight);
     }
     if (flight->spool.failed)
