@@ -29,7 +29,7 @@ static bool listed(const Setting *list, Setting setting)
 static void list_options(const Program *program, struct option *options)
 {
     for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {
-        const SettingInfo *info = setting_info(s);
+        const SettingInfo *info = program_setting_info(program, s);
         const int has_arg = info->type == TYPE_SWITCH ? optional_argument : required_argument;
 
         if (listed(program->settings, s) || listed(program_universal_settings, s))

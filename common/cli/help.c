@@ -33,7 +33,7 @@ static const char *const exit_codes[][2] = {
 static void print_flags(const Program *program, const Setting *list, PrintItem *print)
 {
     for (; list && *list != SET_END; list++) {
-        const SettingInfo *info = setting_info(*list);
+        const SettingInfo *info = program_setting_info(program, *list);
         const char *argument =
             *list == SET_UNTIL && program->reads_files ? "LSN|TIME" : info->argument;
         char *flag = xsprintf("%s--%s%s%s", *list == SHORT_SETTING ? SHORT_FLAG ", " : "",

@@ -36,6 +36,9 @@ extern const Setting program_universal_settings[];
 
 #define SETTINGS(...) ((const Setting[]){__VA_ARGS__, SET_END})
 
+/* What a setting is to this program. To one that reads files, "resume" is a switch. */
+const SettingInfo *program_setting_info(const Program *program, Setting setting);
+
 /* Sets up logging as the settings now say. */
 void program_configure_log(const Settings *settings);
 

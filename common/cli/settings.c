@@ -11,6 +11,8 @@
 #include "base/mem.h"
 #include "base/units.h"
 
+#define SWITCH_WORDS "false|true|off|on|no|yes|0|1"
+
 enum {
     LONGEST_SLOT_NAME = 63,
     LARGEST_COUNT = 1000000,
@@ -126,8 +128,11 @@ static const char *parse_value(const SettingInfo *info, const char *text, int64_
     case TYPE_LIST:
     case TYPE_SECRET_LIST:
         return len > 0 ? NULL : "some text";
+    case TYPE_TEXT_OR_SWITCH:
+        *number = choice_parse(text, SWITCH_WORDS, number) ? *number % 2 : 0;
+        return len > 0 ? NULL : "some text";
     case TYPE_SWITCH:
-        if (!choice_parse(text, "false|true|off|on|no|yes|0|1", number))
+        if (!choice_parse(text, SWITCH_WORDS, number))
             return "true or false";
         *number %= 2;
         return NULL;

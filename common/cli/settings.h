@@ -64,6 +64,11 @@ typedef enum {
     SET_ACCEPT_SCHEMA,
     SET_REOPEN,
     SET_QUIET_TIME,
+    SET_WITH_REVERSE,
+    SET_REVERSE,
+    SET_PAUSE,
+    SET_SWITCH,
+    SET_MAX_PAUSE,
     SET_WORK,
     SET_READING,
     SET_BESIDE,
@@ -100,6 +105,7 @@ typedef enum {
     TYPE_LIST,   /* may be repeated; the items are joined by newlines */
     TYPE_SECRET_LIST,
     TYPE_SWITCH,
+    TYPE_TEXT_OR_SWITCH, /* see program_setting_info() */
     TYPE_COUNT,
     TYPE_LIMIT, /* a count that may be 0 */
     TYPE_SIZE,
