@@ -40,8 +40,8 @@ class Race:
 
     def feed(self, *flags: Word, measure_memory: bool = False) -> float:
         start = time.monotonic()
-        command = FRONT_DOOR, "json", "--take-over", "--until", self.pending.end, *flags
-        with Process(*command, env=self.env) as pgs:
+        command: list[Word] = [FRONT_DOOR, "json", "--take-over", "--until", self.pending.end]
+        with Process(*command, *flags, env=self.env) as pgs:
             peak = peak_megabytes(pgs, during=pgs.running)["pgs"] if measure_memory else None
             pgs.wait()
         return peak or time.monotonic() - start

@@ -35,6 +35,11 @@ bool io_is_pipe(int fd)
     return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
+void io_widen_pipe(int fd)
+{
+    fcntl(fd, F_SETPIPE_SZ, 1024 * 1024);
+}
+
 bool io_is_file(int fd)
 {
     struct stat status;

@@ -16,6 +16,9 @@ bool io_ready(int fd, int16_t events);
 bool io_is_pipe(int fd);
 bool io_is_file(int fd);
 
+/* For fewer task switches, if it is a pipe and the system allows. */
+void io_widen_pipe(int fd);
+
 /* Takes the exclusive lock on a file. False if another still has it after the wait. */
 bool io_lock(int fd, int64_t wait_ms);
 

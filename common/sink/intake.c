@@ -19,6 +19,7 @@
 typedef struct {
     const Courier *courier;
     Lines lines;
+    bool is_file;
     uint64_t line_number;
     Buf batch;
     size_t batch_size;
@@ -38,13 +39,13 @@ static void deliver(Intake *intake)
 }
 
 /* Only the lines that pgs-json writes are taken on trust; others have been through a file. */
-static bool is_event(Bytes line)
+static bool is_event(const Intake *intake, Bytes line)
 {
     static const char fresh[] = "{\"topic\":\"";
     Event event;
 
-    if (strncmp((const char *) line.data, fresh, strlen(fresh)) == 0)
-        return event_parse(line, &event);
+    if (strncmp((const char *) line.data, fresh, strlen(fresh)) == 0 && !intake->is_file)
+        return true;
     if (!event_parse(line, &event))
         return false;
 
@@ -68,7 +69,7 @@ static void take_line(Intake *intake, const char *text)
     if (receipt != RECEIPT_INVALID || strspn(text, " \t\r") == line.len)
         return;
 
-    const bool valid = is_event(line);
+    const bool valid = is_event(intake, line);
     if (!valid || intake->batch.len + line.len >= intake->batch_size)
         deliver(intake);
     if (!valid)
@@ -101,6 +102,7 @@ void intake_run(const Courier *courier, const char *path)
     const int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
     Intake intake = {.courier = courier,
                      .lines = {.fd = fd, .name = name, .any_length = true},
+                     .is_file = io_is_file(fd),
                      .batch_size = (size_t) setting_number(courier->settings, SET_BATCH_SIZE)};
 
     if (fd < 0)
@@ -108,14 +110,12 @@ void intake_run(const Courier *courier, const char *path)
     if (setting_given(courier->settings, SET_DEAD_LETTER))
         require_apart(fd, setting_text(courier->settings, SET_DEAD_LETTER));
 
+    io_widen_pipe(fd);
     for (bool more = true; more;) {
-        if (!io_ready(fd, POLLIN)) {
+        if (intake.due != LSN_NONE && !io_ready(fd, POLLIN))
             deliver(&intake);
-            io_poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
-            continue;
-        }
         more = lines_fill(&intake.lines);
-        if (!more && intake.lines.text.len > 0 && !io_is_file(fd))
+        if (!more && intake.lines.text.len > 0 && !intake.is_file)
             die_secondary(PGS_EXIT_DAMAGED, "the input ends within an event");
         if (!more && intake.lines.text.len > 0)
             buf_put_u8(&intake.lines.text, '\n');

@@ -8,8 +8,8 @@
 #include "sink/courier.h"
 
 /*
- * Reads to the end of the file, or with NULL of stdin. A batch closes when the input goes quiet or
- * at the batch size.
+ * Reads to the end of the file, or with NULL of stdin. A batch closes at the batch size, or when
+ * the input goes quiet after a receipt.
  */
 void intake_run(const Courier *courier, const char *path);
 

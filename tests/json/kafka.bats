@@ -98,7 +98,7 @@ is_confirmed() {
 
     consume shop.public.items '[%k,%s,"%h"]' >consumed
     assert_lacks "$(<consumed)" hidden
-    assert_equal "$(jq -c 'select(.[1]) | .[2] == "pgs.lsn=\(.[1].lsn),pgs.seq=\(.[1].seq)"' consumed | uniq)" true
+    assert_equal "$(jq -c 'select(.[1]) | .[2] == "pgs.position=\(.[1].lsn):\(.[1].seq)"' consumed | uniq)" true
     assert_equal "$(jq -c 'select(.[1] == null)[0].id' consumed | sort)" $'1\n2'
 
     # With nothing to deliver, the slot still moves.

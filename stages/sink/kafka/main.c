@@ -28,7 +28,7 @@ enum {
 
 /* The messages point into the batch, and each has its line as its opaque pointer. */
 typedef struct {
-    rd_kafka_t *kafka;
+    Producer *producer;
     const uint8_t *first_failed; /* or the end of the batch */
     rd_kafka_resp_err_t error;
 } Flight;
@@ -53,24 +53,31 @@ static void *lent(const uint8_t *data)
     return (void *) (uintptr_t) data; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-static rd_kafka_resp_err_t produce(rd_kafka_t *kafka, Bytes line)
+static rd_kafka_resp_err_t produce(Producer *producer, Bytes line)
 {
-    char topic[LONGEST_TOPIC + 1] = "";
     Event event;
 
     if (!event_parse(line, &event) || event.topic.len == 0)
         return RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
-    memcpy(topic, event.topic.data, event.topic.len);
 
-    const LsnText lsn = lsn_text(event.lsn);
-    char seq[24];
+    static Lsn lsn;
+    static char position[sizeof(LsnText) + sizeof ":18446744073709551615"];
+    static int lsn_len;
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(1);
 
-    (void) snprintf(seq, sizeof seq, "%" PRIu64, event.seq);
-    return rd_kafka_producev(
-        kafka, RD_KAFKA_V_TOPIC(topic), RD_KAFKA_V_KEY(event.key.data, event.key.len),
-        RD_KAFKA_V_VALUE(lent(event.value.data), event.value.len),
-        RD_KAFKA_V_HEADER("pgs.lsn", lsn.text, -1), RD_KAFKA_V_HEADER("pgs.seq", seq, -1),
+    if (lsn_len == 0 || event.lsn != lsn)
+        lsn_len = sprintf(position, "%s:", lsn_text(lsn = event.lsn).text);
+    rd_kafka_header_add(headers, "pgs.position", -1, position,
+                        lsn_len + sprintf(position + lsn_len, "%" PRIu64, event.seq));
+
+    const rd_kafka_resp_err_t error = rd_kafka_producev(
+        producer->kafka, RD_KAFKA_V_RKT(producer_topic(producer, event.topic)),
+        RD_KAFKA_V_KEY(event.key.data, event.key.len),
+        RD_KAFKA_V_VALUE(lent(event.value.data), event.value.len), RD_KAFKA_V_HEADERS(headers),
         RD_KAFKA_V_OPAQUE(lent(line.data)), RD_KAFKA_V_END);
+    if (error)
+        rd_kafka_headers_destroy(headers);
+    return error;
 }
 
 static bool is_about_message(rd_kafka_resp_err_t error)
@@ -91,11 +98,11 @@ static Attempt send_batch(void *context, Bytes events)
     for (Bytes rest = events; rest.len > 0 && !flight->error;) {
         const Bytes line = event_take_line(&rest);
 
-        note_failure(flight, line.data, produce(flight->kafka, line));
+        note_failure(flight, line.data, produce(flight->producer, line));
     }
-    while (rd_kafka_flush(flight->kafka, POLL_MS) != RD_KAFKA_RESP_ERR_NO_ERROR)
+    while (rd_kafka_flush(flight->producer->kafka, POLL_MS) != RD_KAFKA_RESP_ERR_NO_ERROR)
         courier_heed_stop();
-    if (rd_kafka_fatal_error(flight->kafka, fatal, sizeof fatal))
+    if (rd_kafka_fatal_error(flight->producer->kafka, fatal, sizeof fatal))
         die(PGS_EXIT_TRANSIENT, "the Kafka producer has failed: %s", fatal);
 
     attempt.taken = (size_t) (flight->first_failed - events.data);
@@ -117,9 +124,9 @@ int main(int argc, char **argv)
     static Flight flight;
     const Operands files = stage_init(&settings, &program, argc, argv);
 
-    flight.kafka = producer_open(&settings, on_delivery, &flight);
+    flight.producer = producer_open(&settings, on_delivery, &flight);
     intake_run(&(Courier){.settings = &settings, .context = &flight, .send = send_batch},
                files.items[0]);
-    rd_kafka_destroy(flight.kafka);
+    producer_close(flight.producer);
     return PGS_EXIT_OK;
 }

@@ -9,6 +9,7 @@
 
 enum {
     ERROR_SIZE = 512,
+    TICK_MS = 1000,
     SYSLOG_ERROR = 3,
     LONGEST_TIMEOUT_MS = 300000, /* that the library takes */
 };
@@ -22,7 +23,6 @@ typedef struct {
 static const Property defaults[] = {
     {"client.id", "pgs"},
     {"partitioner", "murmur2"},
-    {"linger.ms", "50"}, /* a batch is flushed as soon as it is whole */
     {"socket.nagle.disable", "true"},
     {"log.connection.close", "false"},
 };
@@ -31,7 +31,6 @@ static const Property defaults[] = {
 static const Property promises[] = {
     {"enable.idempotence", "true"},
     {"request.required.acks", "-1"},
-    {"delivery.report.only.error", "true"},
 };
 
 /* The library's own words may repeat the value, which may be a secret. */
@@ -101,7 +100,7 @@ static void require_broker(rd_kafka_t *kafka, int timeout_ms)
     rd_kafka_metadata_destroy(metadata);
 }
 
-rd_kafka_t *producer_open(const Settings *settings, DeliveryReport *report, void *context)
+Producer *producer_open(const Settings *settings, DeliveryReport *report, void *context)
 {
     const int64_t timeout_ms = MIN(setting_number(settings, SET_TIMEOUT), LONGEST_TIMEOUT_MS);
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
@@ -130,5 +129,55 @@ rd_kafka_t *producer_open(const Settings *settings, DeliveryReport *report, void
     rd_kafka_set_log_queue(kafka, NULL);
     require_broker(kafka, (int) timeout_ms);
     free(timeout);
-    return kafka;
+
+    Producer *producer = xcalloc(1, sizeof *producer);
+    producer->kafka = kafka;
+    return producer;
+}
+
+void producer_close(Producer *producer)
+{
+    while (producer->topic_count > 0)
+        rd_kafka_topic_destroy(producer->topics[--producer->topic_count]);
+    rd_kafka_destroy(producer->kafka);
+    free((void *) producer->topics);
+    free(producer);
+}
+
+/* Left to itself, the library would ask for the partitions only at its next second's tick. */
+static rd_kafka_topic_t *open_topic(rd_kafka_t *kafka, Bytes name)
+{
+    char *text = xstrndup((const char *) name.data, name.len);
+    rd_kafka_topic_t *topic = rd_kafka_topic_new(kafka, text, NULL);
+    const struct rd_kafka_metadata *metadata = NULL;
+
+    if (!topic)
+        die(PGS_EXIT_USAGE, "cannot use Kafka topic \"%s\": %s", text,
+            rd_kafka_err2str(rd_kafka_last_error()));
+    if (!rd_kafka_metadata(kafka, false, topic, &metadata, TICK_MS))
+        rd_kafka_metadata_destroy(metadata);
+    free(text);
+    return topic;
+}
+
+static bool is_named(const rd_kafka_topic_t *topic, Bytes name)
+{
+    const char *own = rd_kafka_topic_name(topic);
+
+    return strncmp(own, (const char *) name.data, name.len) == 0 && own[name.len] == '\0';
+}
+
+rd_kafka_topic_t *producer_topic(Producer *producer, Bytes name)
+{
+    size_t at = 0;
+
+    while (at < producer->topic_count && !is_named(producer->topics[at], name))
+        at++;
+    if (at == producer->topic_count)
+        *APPEND(producer->topics, producer->topic_count) = open_topic(producer->kafka, name);
+
+    rd_kafka_topic_t *topic = producer->topics[at];
+    for (; at > 0; at--)
+        producer->topics[at] = producer->topics[at - 1];
+    return producer->topics[0] = topic;
 }
