@@ -96,6 +96,7 @@ SHELL_FILES = $(shell grep -rlE '^(.!/usr/bin/env ba(sh|ts)|. shellcheck shell=)
 
 # "shallow" follows fewer calls, and is quicker.
 ANALYSIS ?= deep
+STRICT_BUILD ?= build/strict
 
 lint:
 	@pipelines/lib/packages.sh build fuzz lint
@@ -103,7 +104,7 @@ lint:
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	@echo shellcheck; printf '%s\n' $(SHELL_FILES) | xargs -P $(CORES) -n 8 shellcheck
 	@echo mypy; mypy --strict --no-error-summary --cache-dir build/mypy bench
-	@echo $(CC) -Werror; $(MAKE) $(BUILD_NOW) BUILD=build/strict WERROR=1 all units
+	@echo $(CC) -Werror; $(MAKE) $(BUILD_NOW) BUILD=$(STRICT_BUILD) WERROR=1 all units
 	@echo clang-tidy; printf '%s\n' $(TIDY_FILES) | xargs -P $(CORES) -I {} \
 		clang-tidy --quiet {} -- $(PGS_CPPFLAGS) $(PGS_CFLAGS) -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang mode=$(ANALYSIS)

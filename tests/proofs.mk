@@ -3,11 +3,14 @@ FAULTS ?= 1000
 SEED ?= 1
 FUZZ_SECONDS ?= 600
 
-.PHONY: coverage fuzz fuzzers test-fresh test-memory test-packages torture ready-to-test
+.PHONY: coverage fuzz fuzzers test-fresh test-long test-memory test-packages torture ready-to-test
 
 ready-to-test:
 	@pipelines/lib/packages.sh build demo test
 	@$(MAKE) $(BUILD_NOW) all
+
+test-long:
+	@PGS_TEST_LONG=1 $(MAKE) --no-print-directory test
 
 torture: ready-to-test
 	@PGS_TEST_FAULTS=$(FAULTS) PGS_TEST_SEED=$(SEED) bats --tap tests/torture

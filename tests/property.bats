@@ -62,6 +62,7 @@ assert_some_were_set_wise() {
     assert_equal "$(count_changes 4MB "in order")" 0
 }
 
+# bats test_tags=long
 @test "large values that updates leave out" {
     check_property plain,paired ordinary,toast
     assert_some_were_set_wise
@@ -72,6 +73,7 @@ assert_some_were_set_wise() {
     assert_some_were_set_wise
 }
 
+# bats test_tags=long
 @test "unique values that trade places" {
     check_property plain,coded ordinary,swap
     assert_some_were_set_wise

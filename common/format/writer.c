@@ -34,9 +34,7 @@ Writer *writer_open(int fd)
     if (isatty(fd))
         die_hint(PGS_EXIT_USAGE, "Send the output to the next stage, or to a file.",
                  "cannot write frames to a terminal");
-#ifdef F_SETPIPE_SZ
-    fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE); /* fewer task switches, where it is allowed */
-#endif
+    io_widen_pipe(fd);
 
     Writer *writer = xcalloc(1, sizeof *writer);
     *writer = (Writer){.fd = fd, .original_flags = -1, .tee_fd = -1, .flush_size = FLUSH_SIZE};

@@ -34,13 +34,17 @@ cluster_as_owner() ( # COMMAND...: run it as the user that the servers run as
     exec "$@" 3>&- # bats waits for whoever holds descriptor 3
 )
 
-cluster_start() { # DIR BINDIR [SETTING=VALUE...]: make a server and start it
+cluster_make() { # DIR BINDIR
+    mkdir -m 700 "$1" && cluster_own "$1" || return
+    cluster_as_owner "$2/initdb" --pgdata "$1" --username postgres --auth trust \
+        --encoding UTF8 --locale C.UTF-8 --no-sync >/dev/null || return
+    echo "$2" >"$1/bindir"
+}
+
+cluster_start() { # DIR BINDIR [SETTING=VALUE...]: start a new server, making it if need be
     local dir=$1 bindir=$2
     shift 2
-    mkdir -m 700 "$dir" && cluster_own "$dir" || return
-    cluster_as_owner "$bindir/initdb" --pgdata "$dir" --username postgres --auth trust \
-        --encoding UTF8 --locale C.UTF-8 --no-sync >/dev/null || return
-    echo "$bindir" >"$dir/bindir"
+    [[ -f $dir/bindir ]] || cluster_make "$dir" "$bindir" || return
     cluster_set "$dir" listen_addresses=127.0.0.1 unix_socket_directories= wal_level=logical \
         max_replication_slots=32 max_wal_senders=32 "$@"
     cluster_launch "$dir"

@@ -36,6 +36,7 @@ add_ballast() { # TABLE
     wait_until job_logged "$WARNING"
 }
 
+# bats test_tags=long
 @test "a copy goes on, and warns, when the session that looks at its slot is ended" {
     create_gated_table gated 1000
     gate_close

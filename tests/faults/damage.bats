@@ -65,6 +65,7 @@ damage_each_frame() { # cut_at|flip_at FILE PIPELINE
     damage_each_frame flip_at batches pgs-apply
 }
 
+# bats test_tags=long
 @test "a cut at any byte, and any flipped bit, is noticed" {
     local size
     source_sql "SELECT pg_replication_slot_advance('$PGS_JOB', pg_current_wal_lsn());

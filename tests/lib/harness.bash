@@ -15,7 +15,7 @@ source "$PROJECT/tests/lib/asserts.bash"
 # shellcheck source=tests/lib/job.bash
 source "$PROJECT/tests/lib/job.bash"
 
-bats_require_minimum_version 1.5.0
+bats_require_minimum_version 1.8.0
 
 setup_file() {
     servers_start

@@ -13,6 +13,16 @@ environment_isolate() {
     export SOURCE_BIN TARGET_BIN PATH=$PROJECT/build/bin:$TARGET_BIN:$PATH
 }
 
+# Copying a server is quicker than making one. Each side has its own model, and so its own identity.
+server_start() { # DIR BINDIR [SETTING=VALUE...]
+    local model=${PGS_TEST_MODELS:-}/${1##*/}${2//\//-}
+    if [[ -n ${PGS_TEST_MODELS:-} ]]; then
+        (flock 9 && { [[ -f $model/bindir ]] || cluster_make "$model" "$2"; }) 9>"$model.lock" || return
+        cp -a "$model" "$1" || return
+    fi
+    cluster_start "$@"
+}
+
 # Sets SOURCE_DIR and TARGET_DIR. Further servers made in SERVERS are removed along with them.
 # shellcheck disable=SC2120 # most suites need no settings
 servers_start() { # [SETTING=VALUE...]
@@ -20,9 +30,9 @@ servers_start() { # [SETTING=VALUE...]
     environment_isolate || return
     SERVERS=$(cluster_tempdir) || return
     export SERVERS SOURCE_DIR=$SERVERS/source TARGET_DIR=$SERVERS/target
-    cluster_start "$SOURCE_DIR" "$SOURCE_BIN" "${settings[@]}" &
+    server_start "$SOURCE_DIR" "$SOURCE_BIN" "${settings[@]}" &
     starting=$!
-    cluster_start "$TARGET_DIR" "$TARGET_BIN" "${settings[@]}" || status=$?
+    server_start "$TARGET_DIR" "$TARGET_BIN" "${settings[@]}" || status=$?
     wait "$starting" && return "$status"
 }
 

@@ -56,6 +56,7 @@ churn_running() { # KIND FLAG...
     assert_same_schema
 }
 
+# bats test_tags=long
 @test "rows and schema end equal, with every root published" {
     create_churned
     source_sql "CREATE PUBLICATION pub FOR ALL TABLES $VIA_ROOT"
@@ -63,12 +64,14 @@ churn_running() { # KIND FLAG...
     assert_same_schema
 }
 
+# bats test_tags=long
 @test "follow: rows and schema end equal" {
     create_churned
     churn_running ddl --ddl follow
     assert_same_schema
 }
 
+# bats test_tags=long
 @test "add: rows and columns end equal" {
     create_churned
     churn_running additions --ddl add
@@ -81,6 +84,7 @@ churn_running() { # KIND FLAG...
     assert_same "$PLACES"
 }
 
+# bats test_tags=long
 @test "follow: rows and schema end equal, with every root published" {
     create_churned
     source_sql "CREATE PUBLICATION pub FOR ALL TABLES $VIA_ROOT"
@@ -88,6 +92,7 @@ churn_running() { # KIND FLAG...
     assert_same_schema
 }
 
+# bats test_tags=long
 @test "partitions come and go, with every root published" {
     create_parted
     source_sql "CREATE PUBLICATION pub FOR ALL TABLES $VIA_ROOT"

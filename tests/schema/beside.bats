@@ -226,6 +226,7 @@ writer_stop() {
     assert_contains "$output" 'CONSTRAINT late_id_fkey ON public.late differs'
 }
 
+# bats test_tags=long
 @test "a copy that cannot have its sessions beside the stream is taken with the stream stopped" {
     follow
     # All but one of the spare WAL senders.
@@ -331,6 +332,7 @@ writer_stop() {
     assert_same "SELECT indexdef FROM pg_indexes WHERE tablename = 'late' ORDER BY 1"
 }
 
+# bats test_tags=long
 @test "a copy and its changes meet exactly once, whatever is killed and whenever" {
     RANDOM=${PGS_TEST_SEED:-1}
     create_table items 5000

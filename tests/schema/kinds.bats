@@ -167,12 +167,14 @@ live_whole_lives() {
     live_whole_lives
 }
 
+# bats test_tags=long
 @test "those of the first copy are too" {
     allow_servers
     make_kinds
     live_whole_lives
 }
 
+# bats test_tags=long
 @test "the event trigger describes them as well" {
     allow_servers
     source_sql "ALTER ROLE $APP SUPERUSER"

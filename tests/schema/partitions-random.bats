@@ -32,10 +32,12 @@ shuffle() { # [WHAT TO PUBLISH] [FLAG...]
     shuffle
 }
 
+# bats test_tags=long
 @test "with the table published" {
     shuffle 'TABLE parted'
 }
 
+# bats test_tags=long
 @test "with the table published as a root" {
     shuffle "TABLE parted $VIA_ROOT"
 }
@@ -44,14 +46,17 @@ shuffle() { # [WHAT TO PUBLISH] [FLAG...]
     shuffle "ALL TABLES $VIA_ROOT"
 }
 
+# bats test_tags=long
 @test "add: with the table published" {
     shuffle 'TABLE parted' --ddl add
 }
 
+# bats test_tags=long
 @test "add: with every root published" {
     shuffle "ALL TABLES $VIA_ROOT" --ddl add
 }
 
+# bats test_tags=long
 @test "follow: with every root published" {
     shuffle "ALL TABLES $VIA_ROOT" --ddl follow
 }

@@ -65,6 +65,7 @@ stops_until_detached() {
     assert_target 'SELECT id FROM part_0' $'1\n5\n9'
 }
 
+# bats test_tags=long
 @test "add: under a root, no new row goes with a dropped partition that was in the way" {
     source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
     sync_job --publication pub --ddl add
@@ -169,11 +170,13 @@ rename_beside_new_partition() {
     assert_same "$PLACES"
 }
 
+# bats test_tags=long
 @test "add: a new partition waits for a rename, whose SQL names only the parent" {
     sync_job --ddl add
     rename_beside_new_partition
 }
 
+# bats test_tags=long
 @test "add: under a root, a new partition waits for a rename" {
     source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
     sync_job --publication pub --ddl add

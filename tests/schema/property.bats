@@ -17,6 +17,7 @@ setup() {
     assert_same_schema
 }
 
+# bats test_tags=long
 @test "rows and schema end equal, with every table published" {
     source_sql 'CREATE PUBLICATION everything FOR ALL TABLES'
     churn ddl --publication everything
@@ -24,6 +25,7 @@ setup() {
     assert_same_schema
 }
 
+# bats test_tags=long
 @test "rows and schema end equal, with partitions published through their roots" {
     source_sql 'CREATE PUBLICATION everything FOR ALL TABLES WITH (publish_via_partition_root)'
     churn ddl --publication everything
@@ -42,6 +44,7 @@ setup() {
     assert_same_schema
 }
 
+# bats test_tags=long
 @test "follow: rows and schema end equal, with every table published" {
     source_sql 'CREATE PUBLICATION everything FOR ALL TABLES'
     churn ddl --ddl follow --publication everything
@@ -49,6 +52,7 @@ setup() {
     assert_same_schema
 }
 
+# bats test_tags=long
 @test "follow: rows and schema end equal, with partitions published through their roots" {
     source_sql 'CREATE PUBLICATION everything FOR ALL TABLES WITH (publish_via_partition_root)'
     churn ddl --ddl follow --publication everything
@@ -62,6 +66,7 @@ setup() {
     assert_same_schema
 }
 
+# bats test_tags=long
 @test "follow: an archive replays to equal rows and an equal schema" {
     source_sql 'CREATE PUBLICATION everything FOR ALL TABLES'
     pgs capture archive --until now --ddl follow --publication everything
