@@ -20,7 +20,7 @@ apply_start() { # [FLAG...]
     JOB_PID=$BACKGROUND_PID
 }
 
-# The writer stops at a change to the table "gate", with the batch's errands posted.
+# The writer stops at a change to the table "gate", with the batch's lookups posted.
 apply_up_to_gate() { # [FLAG...]
     gate_close
     apply_start --read-ahead always "$@"

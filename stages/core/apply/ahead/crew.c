@@ -84,14 +84,14 @@ _Noreturn static void be_reader(const Crew *crew, const Conn *writer, size_t ran
     closefrom(STDERR_FILENO + 1);
 
     Scout *scout = scout_open(writer);
-    uint8_t *message = xcalloc(1, LARGEST_ERRAND);
+    uint8_t *message = xcalloc(1, LARGEST_LOOKUP);
 
     for (ssize_t len = 0;
-         rank < crew->board->size && (len = recv(STDIN_FILENO, message, LARGEST_ERRAND, 0)) > 0;) {
-        const Errand errand = errand_parse((Bytes){message, (size_t) len});
+         rank < crew->board->size && (len = recv(STDIN_FILENO, message, LARGEST_LOOKUP, 0)) > 0;) {
+        const Lookup lookup = lookup_parse((Bytes){message, (size_t) len});
 
-        if (errand.place >= crew->board->passed)
-            scout_run(scout, &errand);
+        if (lookup.place >= crew->board->passed)
+            scout_run(scout, &lookup);
     }
     scout_close(scout);
     _exit(PGS_EXIT_OK);
@@ -121,10 +121,10 @@ void crew_resize(Crew *crew, const Conn *writer, size_t size)
     }
 }
 
-void crew_post(Crew *crew, Bytes errand)
+void crew_post(Crew *crew, Bytes lookup)
 {
-    if (errand.len <= LARGEST_ERRAND)
-        (void) send(crew->post_fd, errand.data, errand.len, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (lookup.len <= LARGEST_LOOKUP)
+        (void) send(crew->post_fd, lookup.data, lookup.len, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void crew_pass(Crew *crew, uint64_t place)

@@ -1,6 +1,6 @@
 /*
- * The readers: a process and a session each, which take errands from one queue. The writer never
- * waits for them or hears from them. One that has had no errand for a while ends by itself.
+ * The readers: a process and a session each, which take lookups from one queue. The writer never
+ * waits for them or hears from them. One that has had no lookup for a while ends by itself.
  */
 #ifndef PGS_APPLY_CREW_H
 #define PGS_APPLY_CREW_H
@@ -17,7 +17,7 @@ typedef struct Crew Crew;
 /* It has no readers yet. NULL if the system refuses. */
 Crew *crew_new(void);
 
-/* The readers end after their present errands. Takes NULL too. */
+/* The readers end after their present lookups. Takes NULL too. */
 void crew_free(Crew *crew);
 
 size_t crew_size(Crew *crew);
@@ -25,10 +25,10 @@ size_t crew_size(Crew *crew);
 /* Starts readers, as far as the system allows, or has some end. */
 void crew_resize(Crew *crew, const Conn *writer, size_t size);
 
-/* The errand is dropped if the queue is full. */
-void crew_post(Crew *crew, Bytes errand);
+/* The lookup is dropped if the queue is full. */
+void crew_post(Crew *crew, Bytes lookup);
 
-/* Errands for changes before this place are too late to be of use. */
+/* Lookups for changes before this place are too late to be of use. */
 void crew_pass(Crew *crew, uint64_t place);
 
 #endif

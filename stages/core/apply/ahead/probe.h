@@ -1,11 +1,11 @@
 /*
  * The queries that make the target read what a change will need. Each takes, for each argument, a
- * text[] with an element for each of an errand's rows.
+ * text[] with an element for each of a lookup's rows.
  */
 #ifndef PGS_APPLY_PROBE_H
 #define PGS_APPLY_PROBE_H
 
-#include "errand.h"
+#include "lookup.h"
 
 /*
  * These read the catalog, and leave `sql` NULL if they cannot. `path` is the search_path that the

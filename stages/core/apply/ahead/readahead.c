@@ -6,8 +6,8 @@
 #include "base/mem.h"
 #include "core/apply/rows/ordered.h"
 #include "core/apply/rows/setwise.h"
-#include "errand.h"
 #include "gauge.h"
+#include "lookup.h"
 #include "scout.h"
 
 enum {
@@ -39,7 +39,7 @@ typedef struct {
     size_t posted;
 } Walk;
 
-/* A change to a row, on its way into an errand. */
+/* A change to a row, on its way into a lookup. */
 typedef struct {
     const Table *table;
     FrameKind kind;
@@ -118,17 +118,17 @@ static Stop *list_stops(const Walk *walk, size_t from, size_t to, size_t *count)
     return stops;
 }
 
-/* A slice has an errand for each reader. */
+/* A slice has a lookup for each reader. */
 static void post_slice(Walk *walk)
 {
     const size_t length = walk->ahead->slice;
-    const size_t most = MAX(length / walk->ahead->readers, ERRAND_ROWS / 2);
-    /* A reader that must learn a table for each errand would only add to the load. */
-    const size_t fewest = walk->range->table_count > MOST_PROBES / 2 ? ERRAND_ROWS / 2 : 1;
+    const size_t most = MAX(length / walk->ahead->readers, LOOKUP_ROWS / 2);
+    /* A reader that must learn a table for each lookup would only add to the load. */
+    const size_t fewest = walk->range->table_count > MOST_PROBES / 2 ? LOOKUP_ROWS / 2 : 1;
     const size_t to = MIN(walk->posted + length, walk->count);
     size_t count = 0;
     Stop *stops = list_stops(walk, walk->posted, to, &count);
-    Buf errand = {0};
+    Buf lookup = {0};
 
     for (size_t first = 0, end = 0; first < count; first = end) {
         const Stop *stop = &stops[first];
@@ -138,15 +138,15 @@ static void post_slice(Walk *walk)
             end++;
         if (end - first < fewest)
             continue;
-        errand_start(&errand, stop->table, stop->kind, walk->ahead->place + stops[end - 1].index);
+        lookup_start(&lookup, stop->table, stop->kind, walk->ahead->place + stops[end - 1].index);
         for (size_t i = first; i < end; i++) {
             const Row row = row_at(walk, stops[i].index);
-            errand_add(&errand, stop->table, &row);
+            lookup_add(&lookup, stop->table, &row);
         }
-        crew_post(walk->ahead->crew, buf_bytes(&errand));
+        crew_post(walk->ahead->crew, buf_bytes(&lookup));
     }
     walk->posted = to;
-    buf_free(&errand);
+    buf_free(&lookup);
     free(stops);
 }
 
@@ -168,8 +168,8 @@ static void grant_lease(ReadAhead *ahead, Conn *writer)
 
     ahead->readers = MIN(ahead->most_readers, (size_t) MAX(room, 0));
     ahead->slice =
-        MIN(ahead->readers * ERRAND_ROWS, (size_t) gauge_buffers(writer) / BUFFERS_A_CHANGE);
-    ahead->slice = MAX(ahead->slice, ERRAND_ROWS);
+        MIN(ahead->readers * LOOKUP_ROWS, (size_t) gauge_buffers(writer) / BUFFERS_A_CHANGE);
+    ahead->slice = MAX(ahead->slice, LOOKUP_ROWS);
     ahead->lease_until_ms = clock_ms() + LEASE_MS;
     if (ahead->readers == 0)
         ahead->whole_until_ms = ahead->lease_until_ms;

@@ -3,7 +3,7 @@
  *
  * Now and then a batch goes in slices, which are timed. If two in a row are slow, and the second
  * had to read enough pages to explain that, readers are given a lease. Until it ends, each slice is
- * sent once those that follow it have been posted as errands. Then the writer is timed alone again.
+ * sent once those that follow it have been posted as lookups. Then the writer is timed alone again.
  */
 #ifndef PGS_APPLY_READAHEAD_H
 #define PGS_APPLY_READAHEAD_H
@@ -22,7 +22,7 @@ typedef struct {
     int64_t lease_until_ms;
     int64_t whole_until_ms; /* batches go whole, since the last that was timed was quick */
     bool was_slow;          /* the last slice */
-    uint64_t place;         /* of the range's first change; see errand.h */
+    uint64_t place;         /* of the range's first change; see lookup.h */
 } ReadAhead;
 
 ReadAhead readahead_new(const Settings *settings);

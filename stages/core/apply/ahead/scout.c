@@ -41,13 +41,13 @@ struct Scout {
     int64_t forget_at_ms;
 };
 
-/* An errand's rows, taken apart. */
+/* A lookup's rows, taken apart. */
 typedef struct {
-    const Errand *errand;
+    const Lookup *lookup;
     Outline table;
     Value *values; /* for each row, its key and then its values */
     size_t count;
-    uint32_t partitions[ERRAND_ROWS];
+    uint32_t partitions[LOOKUP_ROWS];
 } Rows;
 
 Scout *scout_open(const Conn *writer)
@@ -91,9 +91,9 @@ void scout_close(Scout *scout)
 /* For a partitioned table itself, the probe is the one that finds partitions. */
 static Probe *probe_for(Scout *scout, const Rows *rows, uint32_t partition)
 {
-    const Bytes outline = rows->errand->outline;
+    const Bytes outline = rows->lookup->outline;
     const bool routes = rows->table.partitioned && partition == 0;
-    const FrameKind kind = routes ? FRAME_INSERT : rows->errand->kind;
+    const FrameKind kind = routes ? FRAME_INSERT : rows->lookup->kind;
 
     if (scout->probe_count >= MOST_PROBES || clock_ms() >= scout->forget_at_ms)
         forget_probes(scout);
@@ -203,13 +203,13 @@ static bool is_first_of_its_partition(const Rows *rows, size_t row)
     return first == row;
 }
 
-void scout_run(Scout *scout, const Errand *errand)
+void scout_run(Scout *scout, const Lookup *lookup)
 {
-    Rows rows = {.errand = errand, .table = outline_parse(errand->outline)};
+    Rows rows = {.lookup = lookup, .table = outline_parse(lookup->outline)};
     const size_t width = rows.table.column_count;
 
-    rows.values = xcalloc(2 * width * ERRAND_ROWS, sizeof *rows.values);
-    for (Cursor c = cursor_over(errand->rows); c.left > 0 && rows.count < ERRAND_ROWS;
+    rows.values = xcalloc(2 * width * LOOKUP_ROWS, sizeof *rows.values);
+    for (Cursor c = cursor_over(lookup->rows); c.left > 0 && rows.count < LOOKUP_ROWS;
          rows.count++) {
         tuple_read(&c, &rows.values[2 * width * rows.count], width);
         tuple_read(&c, &rows.values[2 * width * rows.count + width], width);

@@ -1,15 +1,15 @@
 /*
  * What the writer asks of a reader: a few changes of one kind to one table. It says all that the
- * reader must know, so that any reader can take any errand.
+ * reader must know, so that any reader can take any lookup.
  */
-#ifndef PGS_APPLY_ERRAND_H
-#define PGS_APPLY_ERRAND_H
+#ifndef PGS_APPLY_LOOKUP_H
+#define PGS_APPLY_LOOKUP_H
 
 #include "core/apply/rows/statement.h"
 
 enum {
-    ERRAND_ROWS = 16,
-    LARGEST_ERRAND = 64 * 1024,
+    LOOKUP_ROWS = 16,
+    LARGEST_LOOKUP = 64 * 1024,
 };
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     FrameKind kind;
     Bytes outline; /* of the table; see outline_parse() */
     Bytes rows;    /* a tuple of the key and a tuple of the values, for each */
-} Errand;
+} Lookup;
 
 /* One of the stream's columns, as in TargetColumn. `equals` is empty unless it helps find rows. */
 typedef struct {
@@ -30,17 +30,17 @@ typedef struct {
     const char *name;
     bool partitioned;
     bool unique;            /* the index that finds rows */
-    OutlineColumn *columns; /* newly allocated; the strings borrow from the errand */
+    OutlineColumn *columns; /* newly allocated; the strings borrow from the lookup */
     size_t column_count;
 } Outline;
 
-/* Empties `out`, and starts an errand in it. The table must be described. */
-void errand_start(Buf *out, const Table *table, FrameKind kind, uint64_t place);
+/* Empties `out`, and starts a lookup in it. The table must be described. */
+void lookup_start(Buf *out, const Table *table, FrameKind kind, uint64_t place);
 
 /* Leaves out what is too large to be in an index, and the whole row if there is no room. */
-void errand_add(Buf *out, const Table *table, const Row *row);
+void lookup_add(Buf *out, const Table *table, const Row *row);
 
-Errand errand_parse(Bytes message);
+Lookup lookup_parse(Bytes message);
 Outline outline_parse(Bytes outline);
 
 #endif

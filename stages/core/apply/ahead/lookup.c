@@ -1,4 +1,4 @@
-#include "errand.h"
+#include "lookup.h"
 
 #include "base/mem.h"
 
@@ -6,7 +6,7 @@ enum {
     LARGEST_VALUE = 2048, /* beyond this, a value is stored out of line */
 };
 
-void errand_start(Buf *out, const Table *table, FrameKind kind, uint64_t place)
+void lookup_start(Buf *out, const Table *table, FrameKind kind, uint64_t place)
 {
     const TargetTable *target = table->target;
 
@@ -37,7 +37,7 @@ static void put_value(Buf *out, Value value, bool wanted)
                        : (Value){.len = VALUE_NULL});
 }
 
-void errand_add(Buf *out, const Table *table, const Row *row)
+void lookup_add(Buf *out, const Table *table, const Row *row)
 {
     const size_t count = table->relation->column_count;
     const size_t start = out->len;
@@ -51,19 +51,19 @@ void errand_add(Buf *out, const Table *table, const Row *row)
     buf_put_u16(out, (uint16_t) count);
     for (size_t i = 0; i < count; i++)
         put_value(out, (row->kind == FRAME_DELETE ? row->old_row : row->new_row)[i], true);
-    if (out->len > LARGEST_ERRAND)
+    if (out->len > LARGEST_LOOKUP)
         out->len = start;
 }
 
-Errand errand_parse(Bytes message)
+Lookup lookup_parse(Bytes message)
 {
     Cursor c = cursor_over(message);
-    Errand errand = {.place = cursor_u64(&c, "an errand's place")};
+    Lookup lookup = {.place = cursor_u64(&c, "a lookup's place")};
 
-    errand.kind = (FrameKind) cursor_u8(&c, "an errand's kind");
-    errand.outline = cursor_sized(&c, "an errand's table");
-    errand.rows = cursor_rest(&c);
-    return errand;
+    lookup.kind = (FrameKind) cursor_u8(&c, "a lookup's kind");
+    lookup.outline = cursor_sized(&c, "a lookup's table");
+    lookup.rows = cursor_rest(&c);
+    return lookup;
 }
 
 Outline outline_parse(Bytes outline)
