@@ -123,3 +123,23 @@ frames() { # FILE
     assert_equal "$(grep -c "$THROUGH_SQL" <<<"$output")" 1
     assert_same
 }
+
+@test "a backlog that takes long is decoded once, while its slot is held" {
+    make_job
+    source_sql "DO \$\$ BEGIN FOR n IN 1..300 LOOP
+        INSERT INTO notes SELECT n * 100 + k, repeat(md5(k::text), 50) FROM generate_series(0, 99) k;
+        COMMIT; END LOOP; END \$\$"
+    end=$(source_sql 'SELECT pg_current_wal_lsn()')
+    transaction_begin "$TARGET_URL" 'LOCK notes'
+    job_start --chunk-size 64MB --batch-size 256kB
+    wait_until source_returns "SELECT sent_lsn < '$end' FROM pg_stat_replication
+        JOIN pg_stat_activity USING (pid) JOIN pg_replication_slots ON active_pid = pid
+        WHERE slot_name = '$PGS_JOB' AND wait_event ~* 'write_?data'" t
+
+    transaction_end
+    write_transactions 4000 4001
+    wait_until sides_are_same
+    wait_until slot_has_reached "$end"
+    job_stop
+    assert_lacks "$(<"$JOB_LOG")" retrying
+}

@@ -30,10 +30,6 @@ static const Program program = {
     .drains = true,
 };
 
-enum {
-    LONGEST_UNCONFIRMED_MS = 5000 /* at the start of a backlog */
-};
-
 /* Writes the header, and returns where the walsender will start: after any backlog. */
 static Lsn start(Settings *settings, Session *session, Writer *out, Header *header)
 {
@@ -69,7 +65,7 @@ static Lsn start(Settings *settings, Session *session, Writer *out, Header *head
         const Lsn confirmed = session_start_walsender(session, source);
         header->start = MAX(from, confirmed);
     }
-    session->handover_due_ms = clock_ms() + LONGEST_UNCONFIRMED_MS;
+    session->hold_due_ms = clock_ms() + SESSION_HOLD_MS;
     header_put(writer_buf(out), header);
     session->relay = relay_new(out, &session->guard, header->start, until);
     log_info("streaming from %s", lsn_text(header->start).text);
@@ -78,32 +74,32 @@ static Lsn start(Settings *settings, Session *session, Writer *out, Header *head
 }
 
 /*
- * Meanwhile the walsender holds the slot, takes the confirmations, and works its way to the
- * handover. It is started again if the backlog has grown, or is not to be read this way after all.
- * Returns false if the stream is to end.
+ * A walsender that had to be started first is started again if the backlog has grown, or is not to
+ * be read this way after all. Returns false if the stream is to end.
  */
 static bool catch_up(Session *session, Lsn handover)
 {
     const Relay *relay = &session->relay;
+    bool ending = false;
 
-    while (relay->reached < handover) {
+    while (relay->reached < handover && !ending) {
         const bool paid = backlog_read(session, handover);
-
-        if (!paid && session->handover != LSN_NONE)
-            session->handover = handover = relay->reached;
-        session_take_slot(session);
-        if (session_should_end(session) || stop_is_requested())
-            return false;
-
         Conn *source = conn_open(session->settings, CONN_SOURCE);
-        const Lsn next = paid ? backlog_find_end(source, handover, relay->until) : relay->reached;
-        if (next != handover)
+
+        ending = session_should_end(session) || stop_is_requested();
+
+        const Lsn next =
+            paid && !ending ? backlog_find_end(source, handover, relay->until) : relay->reached;
+        if (session->handover != LSN_NONE)
+            session->handover = next;
+        else if (next != handover && !ending)
             session_move_handover(session, source, next);
         handover = next;
         conn_close(source);
     }
+    session_take_slot(session);
     session->walsender.last_heard_ms = clock_ms();
-    return true;
+    return !ending;
 }
 
 static void follow(Session *session)

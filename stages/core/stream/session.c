@@ -9,9 +9,12 @@
 #include "cli/stage.h"
 #include "format/receipt.h"
 #include "pg/connect.h"
+#include "pg/query.h"
 #include "source/source.h"
 
 enum {
+    RELEASE_POLL_MS = 5,
+    ADVANCE_FACTOR = 20, /* advancing the slot takes no more than this part of the time */
     STALL_PROBE_MS = 1000,
     STOP_PATIENCE_MS = 1000,
     SHRINK_INTERVAL_MS = 60000,
@@ -54,31 +57,76 @@ static void start_with_no_gap(Session *session, Conn *source, Lsn reached)
         die(PGS_EXIT_TRANSIENT, "slot \"%s\" has been moved by someone else", session->header->job);
 }
 
-void session_take_slot(Session *session)
-{
-    if (session->handover == LSN_NONE)
-        return;
-
-    Conn *source = conn_open(session->settings, CONN_SOURCE);
-    start_with_no_gap(session, source, session->header->start);
-    conn_close(source);
-}
-
 /* A connection cannot start replication a second time. */
-void session_move_handover(Session *session, Conn *source, Lsn handover)
+static void reconnect(Session *session)
 {
     Walsender *walsender = &session->walsender;
 
-    walsender_finish(walsender);
     conn_close(walsender->conn);
+    walsender->conn = conn_open(session->settings, CONN_WALSENDER);
+    walsender->slot = NULL;
+    walsender->swollen = false;
+    source_require_same(walsender->conn, session->header);
+    conn_set_encoding(walsender->conn, session->header->encoding);
+}
+
+/* Only reading the log frees it, but to advance a slot reads it without decoding any row. */
+static void release_and_advance(Session *session, Conn *source)
+{
+    const char *job = session->header->job;
+    const int64_t deadline = clock_ms() + setting_number(session->settings, SET_TIMEOUT);
+
+    if (session->walsender.slot) {
+        reconnect(session);
+        while (slot_read(source, job).active_pid != 0 && clock_ms() < deadline)
+            clock_sleep_ms(RELEASE_POLL_MS);
+    }
+    query_run(source,
+              "SELECT pg_replication_slot_advance(slot_name, $2) FROM pg_replication_slots"
+              " WHERE slot_name = $1 AND confirmed_flush_lsn <= $2",
+              PARAMS(job, lsn_text(session->walsender.confirmed).text));
+}
+
+/* `start` is LSN_NONE for the slot's own position. */
+static void retake_slot(Session *session, Lsn start)
+{
+    const Lsn confirmed = MAX(session->header->start, session->walsender.confirmed);
+    Conn *source = conn_open(session->settings, CONN_SOURCE);
+
+    release_and_advance(session, source);
+    session->handover = start;
+    start_with_no_gap(session, source, confirmed);
+    conn_close(source);
+}
+
+/* A walsender that nobody reads soon stops decoding, and still takes confirmations. */
+static void hold_slot(Session *session)
+{
+    const Lsn handover = session->handover;
+    const int64_t start_ms = clock_ms();
+
+    if (!session->walsender.slot || session->walsender.confirmed > session->held_at)
+        retake_slot(session, LSN_NONE);
+    session->handover = handover;
+    session->held_at = session->walsender.confirmed;
+    session->hold_due_ms =
+        clock_ms() + MAX(SESSION_HOLD_MS, (clock_ms() - start_ms) * ADVANCE_FACTOR);
+}
+
+void session_take_slot(Session *session)
+{
+    if (session->handover != LSN_NONE)
+        retake_slot(session, session->handover);
+}
+
+void session_move_handover(Session *session, Conn *source, Lsn handover)
+{
+    walsender_finish(&session->walsender);
+    reconnect(session);
     if (setting_given(session->settings, SET_SLOT_COPY))
         /* So that its name is free at once. */
         slot_drop(source, setting_text(session->settings, SET_SLOT_COPY));
 
-    walsender->conn = conn_open(session->settings, CONN_WALSENDER);
-    walsender->swollen = false;
-    source_require_same(walsender->conn, session->header);
-    conn_set_encoding(walsender->conn, session->header->encoding);
     session->handover = handover;
     start_with_no_gap(session, source, session->relay.reached);
 }
@@ -144,8 +192,8 @@ bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms)
          .events = session->has_more_early ? POLLOUT : 0},
     };
 
-    if (clock_ms() >= session->handover_due_ms)
-        session_take_slot(session);
+    if (session->handover != LSN_NONE && clock_ms() >= session->hold_due_ms)
+        hold_slot(session);
 
     /* Nobody will read a copy of the slot again, so it need keep no WAL. */
     if (setting_given(session->settings, SET_SLOT_COPY))

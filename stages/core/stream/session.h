@@ -16,12 +16,17 @@ enum {
     SIGNAL_CHECK_MS = 1000
 };
 
+enum {
+    SESSION_HOLD_MS = 5000 /* a shorter backlog is read before the slot is taken */
+};
+
 typedef struct {
     const Settings *settings;
     Walsender walsender;
     const Header *header;
     Lsn handover; /* where the walsender is to start; LSN_NONE once it has, or if it need not */
-    int64_t handover_due_ms;
+    int64_t hold_due_ms; /* until then, a walsender that is not read may hold the slot */
+    Lsn held_at;
     Guard guard;
     Relay relay;
     Lines feedback; /* its descriptor is -1 if there is none, or after its end */
@@ -40,8 +45,8 @@ void session_open_feedback(Session *session);
 Lsn session_start_walsender(Session *session, Conn *source);
 
 /*
- * Starts the walsender, if that is still to do. On its way to the handover it decodes the whole
- * backlog once more, so it is put off until the backlog has been read, or that has taken long.
+ * Starts the walsender at the handover, if that is still to do. On its way there it decodes what
+ * has not been confirmed once more, so this is put off until the backlog has been read.
  */
 void session_take_slot(Session *session);
 
