@@ -33,6 +33,8 @@ typedef enum {
     SET_FILTER,
     SET_STRICT,
     SET_FILTERED,
+    SET_SUGGEST_FILTER,
+    SET_CLONE,
     SET_ARCHIVE,
     SET_SEGMENT_SIZE,
     SET_FOLLOW,
