@@ -28,7 +28,8 @@ def main() -> None:
         parser.error(f"{args.page} lacks the lines {BEGIN.strip()} and {END.strip()}")
 
     rows = [row for result in results for row in result.rows]
-    sections = [render.figures(rows), render.conditions(results)]
+    listed = [row for row in rows if row.goal or row.charted or row.listed]
+    sections = [render.figures(listed), render.conditions(results)]
     if charted := [row for row in rows if row.charted]:
         chart = args.page.with_suffix(".svg")
         chart.write_text(render.chart(charted), encoding="utf-8")

@@ -76,7 +76,8 @@ def run() -> Iterator[Row]:
 
         for readers in OTHER_READERS:
             seconds = timed(partial(pgs, flags=("--readers", readers)), DELAY_US)
-            yield Row(f"{label(DELAY_US)}, {readers} readers", "s", [seconds], BUILT_IN, theirs)
+            name = f"{label(DELAY_US)}, {readers} readers"
+            yield Row(name, "s", [seconds], BUILT_IN, theirs, listed=True)
         for delay_us in OTHER_DELAYS_US:
             ours, theirs = ([timed(each, delay_us)] for each in contenders)
-            yield Row(label(delay_us), "s", ours, BUILT_IN, theirs)
+            yield Row(label(delay_us), "s", ours, BUILT_IN, theirs, listed=True)

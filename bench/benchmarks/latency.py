@@ -58,4 +58,5 @@ def run() -> Iterator[Row]:
         ours, theirs = alternate(lambda: pgs(pending), lambda: built_in(pending))
     for name, i, goal in ("median", 49, times_better(round(1 / 1.3, 2))), ("p99", 98, None):
         samples, peer_samples = [run[i] for run in ours], [run[i] for run in theirs]
-        yield Row(f"Commit to visible, {name}", "ms", samples, BUILT_IN, peer_samples, goal)
+        label = f"Commit to visible, {name}"
+        yield Row(label, "ms", samples, BUILT_IN, peer_samples, goal, listed=True)

@@ -99,7 +99,7 @@ def run() -> Iterator[Row]:
     many = applying(10 * few, updates)
     peer = f"ten times {updates // 10:,} in {few:,}"
     yield Row(label, "s", many, peer, tenfold(applying(few, updates // 10)), LINEAR)
-    yield Row(label, "s", many, f"as many in {few:,}", applying(few, updates))
+    yield Row(label, "s", many, f"as many in {few:,}", applying(few, updates), listed=True)
 
     for fill, count in (partitions, scaled(100)), (sequences, scaled(500)):
         with servers(UNSYNCED) as (admin, targets):

@@ -45,6 +45,7 @@ class Row:
     peer_samples: list[float] = field(default_factory=list)
     goal: Goal | None = None
     charted: bool = False
+    listed: bool = False  # in the manual, even with no goal and no bar in the chart
 
     def ratio(self) -> float | None:
         """How many times better pgs did. More is better for rates, less for everything else."""

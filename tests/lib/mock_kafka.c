@@ -7,12 +7,15 @@
  */
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     BROKERS = 3,
+    MOST_DESCRIPTORS = 64,
     PRODUCE_REQUEST = 0,
 };
 
@@ -26,6 +29,9 @@ int main(void)
     rd_kafka_t *owner = rd_kafka_new(RD_KAFKA_PRODUCER, conf, line, sizeof line);
     rd_kafka_mock_cluster_t *cluster = rd_kafka_mock_cluster_new(owner, BROKERS);
 
+    /* A broker answers without delay. Its connections inherit that from the listening sockets. */
+    for (int fd = 0; fd < MOST_DESCRIPTORS; fd++)
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     puts(rd_kafka_mock_cluster_bootstraps(cluster));
     for (fflush(stdout); fgets(line, sizeof line, stdin); fflush(stdout)) {
         for (int32_t broker = 1; broker <= BROKERS; broker++) {
