@@ -68,15 +68,16 @@ add_poison() {
 }
 
 @test "bad settings are refused before a slot is made, and no secret is shown" {
-    PGS_WEBHOOK_SECRET='' run -2 pgs json --webhook http://127.0.0.1:1/
+    receiver_start
+    PGS_WEBHOOK_SECRET='' run -2 pgs json --webhook "$URL"
     assert_contains "$output" 'PGS_WEBHOOK_SECRET is not set' 'openssl rand'
-    PGS_WEBHOOK_SECRET='my long pass phrase!' run -2 pgs json --webhook http://127.0.0.1:1/
+    PGS_WEBHOOK_SECRET='my long pass phrase!' run -2 pgs json --webhook "$URL"
     assert_lacks "$output" phrase
-    run -2 pgs json --webhook 'ftp://user:hidden@127.0.0.1:1/'
+    run -2 pgs json --webhook "ftp://user:hidden@${URL#*//}"
     assert_lacks "$output" hidden
-    run -2 pgs json --webhook http://127.0.0.1:1/ --dead-letter missing/file
-    run -2 pgs json --webhook http://127.0.0.1:1/ -o include-xids
-    run -2 pgs json --webhook http://127.0.0.1:1/ --exec cat
+    run -2 pgs json --webhook "$URL" --dead-letter missing/file
+    run -2 pgs json --webhook "$URL" -o include-xids
+    run -2 pgs json --webhook "$URL" --exec cat
     assert_no_slot
 }
 
