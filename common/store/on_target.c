@@ -4,7 +4,9 @@
 #include "base/mem.h"
 #include "pg/query.h"
 #include "store/backend.h"
+#include "store/conflicts.h"
 #include "store/state.h"
+#include "store/store.h"
 #include "store/tables.h"
 
 static bool claim(Store *store, int64_t wait_ms)
@@ -143,11 +145,8 @@ static json_t *read_skips(Store *store)
     return skips;
 }
 
-/*
- * Everything before that transaction is on the target, and a stream leaves out whatever commits
- * before the job's position. So it is enough to move the position one byte past its commit.
- */
-static void skip(Store *store, Lsn lsn)
+/* Locks the job, in a transaction that the caller commits. */
+static void require_stopped_by(Store *store, Lsn lsn)
 {
     const char *job = setting_text(store->settings, SET_JOB);
 
@@ -164,12 +163,29 @@ static void skip(Store *store, Lsn lsn)
         die_hint(PGS_EXIT_USAGE, "Give the position that the error names.",
                  "cannot skip %s: job \"%s\" was stopped by the transaction at %s",
                  lsn_text(lsn).text, job, lsn_text(failed).text);
+}
 
+bool store_skip_change(Store *store, Lsn commit_lsn)
+{
+    require_stopped_by(store, commit_lsn);
+
+    const bool is_new = conflicts_allow_skip(store->conn, commit_lsn);
+    query_run(store->conn, "COMMIT", NO_PARAMS);
+    return is_new;
+}
+
+/*
+ * Everything before that transaction is on the target, and a stream leaves out whatever commits
+ * before the job's position. So it is enough to move the position one byte past its commit.
+ */
+static void skip(Store *store, Lsn lsn)
+{
+    require_stopped_by(store, lsn);
     query_run(store->conn,
               "WITH moved AS (UPDATE pgs.job SET position = failed_lsn + 1, updated_at = now()"
               "  WHERE name = $1 RETURNING name, failed_lsn, error)"
               "INSERT INTO pgs.skipped (job, commit_lsn, error) TABLE moved",
-              PARAMS(job));
+              PARAMS(conn_job(store->conn)));
     query_run(store->conn, "COMMIT", NO_PARAMS);
 }
 

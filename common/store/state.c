@@ -142,6 +142,14 @@ static const char *const migrations[] = {
      "  PRIMARY KEY (id, job, writer))"),
 
     "ALTER TABLE pgs.object ADD made boolean",
+
+    ("CREATE TABLE pgs.conflict (job text NOT NULL, commit_lsn pg_lsn NOT NULL,"
+     "  recorded_at timestamptz NOT NULL DEFAULT clock_timestamp(), schema_name text NOT NULL,"
+     "  table_name text NOT NULL, key jsonb NOT NULL, change text NOT NULL, kind text NOT NULL,"
+     "  resolution text NOT NULL, detail text, source_row jsonb, target_row jsonb);"
+     "ALTER TABLE pgs.conflict REPLICA IDENTITY FULL;"
+     "ALTER TABLE pgs.job ADD failed_change text,"
+     " ADD changes_to_skip text[] NOT NULL DEFAULT '{}'"),
 };
 
 enum {
@@ -299,6 +307,7 @@ void job_forget(Conn *target)
               " skips AS (DELETE FROM pgs.skipped WHERE job = $1),"
               " carried AS (DELETE FROM pgs.carried WHERE job = $1),"
               " sequences AS (DELETE FROM pgs.sequence WHERE job = $1),"
+              " conflicts AS (DELETE FROM pgs.conflict WHERE job = $1),"
               " kept AS (DELETE FROM pgs.kept WHERE job = $1),"
               " omissions AS (DELETE FROM pgs.omission WHERE job = $1),"
               " readings AS (DELETE FROM " SQL_READINGS " WHERE job = $1),"
@@ -311,7 +320,7 @@ void job_forget(Conn *target)
     if (query_run(target, "SELECT FROM pgs.job", NO_PARAMS) == 0)
         query_run(target,
                   "DO $$ BEGIN DROP TABLE pgs.step, pgs.relation, pgs.skipped, pgs.carried,"
-                  "  pgs.kept, pgs.omission, pgs.sequence, " SQL_READINGS
+                  "  pgs.conflict, pgs.kept, pgs.omission, pgs.sequence, " SQL_READINGS
                   ", pgs.object, pgs.job, pgs.version; DROP SCHEMA pgs;"
                   "EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN"
                   " END $$",

@@ -104,7 +104,7 @@ void store_count_deliveries(Store *store, Deliveries more);
  * What else is known of a job that exists. It changes nothing, and reads every version.
  *
  *   last_commit_at, cutover_at, lag_seconds, steps_left, skipped, last_error, waits_for, blocked,
- *   delivered, retries, dead_letters
+ *   delivered, retries, dead_letters, conflicts, skipped_changes
  *               as `status` has them; any may be missing
  *   stopped_by  the exit code of the failure that ended the last run, if nothing has happened since
  *   tables      as `status` has them, with `oid` and without `percent`
@@ -116,5 +116,8 @@ json_t *store_read_skips(Store *store);
 
 /* Has the job pass over a transaction. A target refuses any but the one that has stopped it. */
 void store_skip(Store *store, Lsn commit_lsn);
+
+/* Only for a target: the same for the one change at fault. False if that was asked already. */
+bool store_skip_change(Store *store, Lsn commit_lsn);
 
 #endif

@@ -56,19 +56,32 @@ static const char omissions_sql[] =
     "  'reason', reason, 'repair', rtrim(sql, E'; \\n')) ORDER BY object, sql), '[]'))"
     " FROM pgs.omission WHERE job = $1";
 
+static const char conflicts_sql[] =
+    "SELECT json_build_object('conflicts', count(*) FILTER (WHERE resolution <> 'skipped'),"
+    "  'skipped_changes', count(*) FILTER (WHERE resolution = 'skipped'))"
+    " FROM pgs.conflict WHERE job = $1";
+
 json_t *target_backend_report(Store *store, const Job *job)
 {
-    static const char *const sqls[] = {job_sql, tables_sql, blocked_sql, omissions_sql};
-    json_t *report = json_pack("{so}", "skipped", store->backend->read_skips(store));
+    static const struct {
+        const char *sql;
+        const char *needs; /* a table that older versions lack */
+    } parts[] = {{job_sql, NULL},
+                 {tables_sql, NULL},
+                 {blocked_sql, NULL},
+                 {omissions_sql, "pgs.omission"},
+                 {conflicts_sql, "pgs.conflict"}};
+    json_t *report = json_pack("{so s[] si si}", "skipped", store->backend->read_skips(store),
+                               "left_undone", "conflicts", 0, "skipped_changes", 0);
 
     (void) job;
-    json_object_set_new(report, "left_undone", json_array());
+    for (size_t i = 0; i < LENGTH(parts); i++) {
+        if (parts[i].needs && !query_is_true(store->conn, "SELECT to_regclass($1) IS NOT NULL",
+                                             PARAMS(parts[i].needs)))
+            continue;
 
-    const bool has_omissions =
-        query_is_true(store->conn, "SELECT to_regclass('pgs.omission') IS NOT NULL", NO_PARAMS);
-    for (size_t i = 0; i < LENGTH(sqls) - !has_omissions; i++) {
         PGresult *result =
-            query(store->conn, sqls[i], PARAMS(setting_text(store->settings, SET_JOB)));
+            query(store->conn, parts[i].sql, PARAMS(setting_text(store->settings, SET_JOB)));
 
         if (PQntuples(result) > 0) {
             json_t *text = output_text(PQgetvalue(result, 0, 0));

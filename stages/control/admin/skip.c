@@ -8,6 +8,7 @@
 #include "pg/connect.h"
 #include "source/source.h"
 #include "source/waiting.h"
+#include "store/conflicts.h"
 #include "subcommand.h"
 
 static const Program program = {
@@ -17,7 +18,7 @@ static const Program program = {
     .least_operands = 1,
     .most_operands = 1,
     .example = "pgs-skip --target dbname=copy 16/B374D848",
-    .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_CHANGE, SET_JSON, SET_TIMEOUT),
 };
 
 enum {
@@ -47,15 +48,19 @@ static void require_waiting(Settings *settings, Store *store, Lsn lsn)
     conn_close(source);
 }
 
-static void skip(Settings *settings, Store *store, Lsn lsn)
+/* False if it had been skipped already. */
+static bool skip(Settings *settings, Store *store, Lsn lsn)
 {
     if (!store_claim(store, CLAIM_WAIT_MS))
         die_hint(PGS_EXIT_FAILURE, "A transaction can be skipped only while the job is stopped.",
                  "could not skip %s: job \"%s\" is running", lsn_text(lsn).text,
                  setting_text(settings, SET_JOB));
+    if (setting_is_on(settings, SET_CHANGE))
+        return store_skip_change(store, lsn);
     if (store_sink(store) != SINK_TARGET)
         require_waiting(settings, store, lsn);
     store_skip(store, lsn);
+    return true;
 }
 
 static bool was_skipped(Store *store, Lsn lsn)
@@ -82,13 +87,20 @@ static int run(Settings *settings, Operands operands)
     setting_put_default(settings, SET_JOB, job.name);
     job_require_open(settings, &job);
 
-    const bool repeated = was_skipped(store, lsn);
-    if (!repeated)
-        skip(settings, store, lsn);
+    if (setting_is_on(settings, SET_CHANGE) && store_sink(store) != SINK_TARGET)
+        die_hint(PGS_EXIT_USAGE, "Leave it out, to skip the whole transaction.",
+                 "cannot use --change: job \"%s\" has no target", setting_text(settings, SET_JOB));
+
+    const bool whole = was_skipped(store, lsn);
+    const bool repeated = whole || !skip(settings, store, lsn);
 
     if (setting_is_on(settings, SET_JSON))
         output_json(json_pack("{ss so sb}", "job", setting_text(settings, SET_JOB), "skipped",
                               output_lsn(lsn), "repeated", repeated));
+    else if (setting_is_on(settings, SET_CHANGE) && !whole)
+        printf("The change that stopped the transaction at %s will be skipped, and recorded "
+               "in " CONFLICT_TABLE " on the target.\nCarry on with \"pgs run\".\n",
+               lsn_text(lsn).text);
     else if (store_sink(store) != SINK_TARGET)
         printf("The transaction at %s %s skipped. Start the job again to carry on.\n",
                lsn_text(lsn).text, repeated ? "was already" : "is");

@@ -10,6 +10,7 @@ void problem_set(Problem *problem, char *message, const char *hint)
     free(problem->hint);
     problem->misshapen = 0;
     problem->refusing = 0;
+    problem->change = 0;
     problem->message = message;
     problem->hint = hint ? xstrdup(hint) : NULL;
 }

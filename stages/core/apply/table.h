@@ -45,6 +45,7 @@ typedef enum {
     ACTION_UPDATE,
     ACTION_INSERT,
     ACTION_FIND_ROW,      /* returns the rows that an update or a delete is meant for */
+    ACTION_SHOW_ROW,      /* the same, locked, with the columns of SQL_SHOWN_ROW */
     ACTION_FIND_CONFLICT, /* returns a row if the new row breaks a LaxConstraint */
 } Action;
 
@@ -126,6 +127,7 @@ typedef struct {
     char *hint;
     uint32_t misshapen; /* the OID of a table that is missing or lacks a column; or 0 */
     uint32_t refusing;  /* of one whose types or checks refuse a value; or 0 */
+    uint64_t change;    /* the digest of the one change that the target has refused; or 0 */
 } Problem;
 
 /* Takes the relation. */

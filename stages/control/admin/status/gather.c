@@ -49,6 +49,8 @@ static const char *const fields[] = {
     "delivered",
     "retries",
     "dead_letters",
+    "conflicts",
+    "skipped_changes",
 };
 
 static const char *const sink_names[] = {[SINK_TARGET] = "target",

@@ -24,6 +24,8 @@ static const Metric job_metrics[] = {
     {"room_bytes", "room_bytes", "WAL that can be written before the slot is lost."},
     {"steps_left", "steps_left", "Indexes, constraints and other steps still to run."},
     {"skipped_transactions", "skipped", "Transactions passed over with pgs skip."},
+    {"skipped_changes", "skipped_changes", "Changes passed over with pgs skip --change."},
+    {"conflicts", "conflicts", "Conflicts that were settled, and are still on record."},
     {"left_out_tables", "left_out", "Tables that the job is meant to have and lacks."},
     {"left_undone_statements", "left_undone", "Changes to the schema that the target refuses."},
     {"delivered_events", "delivered", "Events that a command, Kafka or a webhook has taken."},

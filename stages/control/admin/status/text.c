@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "store/conflicts.h"
 
 typedef enum {
     AS_TEXT,
@@ -40,6 +41,8 @@ static const Figure lines[] = {
     {"delivered", "delivered", AS_COUNT, " events"},
     {"retries", "retries", AS_COUNT, ""},
     {"dead letters", "dead_letters", AS_COUNT, ""},
+    {"conflicts", "conflicts", AS_COUNT, " in " CONFLICT_TABLE},
+    {"skipped changes", "skipped_changes", AS_COUNT, " in " CONFLICT_TABLE},
     {"last commit", "last_commit_at", AS_TEXT, ""},
     {"cut over", "cutover_at", AS_TEXT, ""},
 };

@@ -9,6 +9,7 @@
 #include "core/apply/rows/advance.h"
 #include "core/apply/rows/breadth.h"
 #include "core/apply/rows/explain.h"
+#include "core/apply/rows/resolve.h"
 #include "core/apply/schema/follow.h"
 #include "core/apply/schema/undone.h"
 #include "core/apply/start.h"
@@ -19,6 +20,7 @@
 #include "pg/error.h"
 #include "pg/usercode.h"
 #include "recheck.h"
+#include "store/conflicts.h"
 #include "store/position.h"
 #include "traces.h"
 
@@ -39,6 +41,7 @@ struct Transactor {
     bool open; /* the target's transaction holds earlier pieces */
     bool may_refuse_commit;
     bool may_run_usercode;
+    bool resolving; /* this attempt settles the changes that fail */
     bool in_backlog;
     bool unflushed; /* the last commit did not wait for the disk, and so has no receipt */
     int64_t unflushed_since_ms;
@@ -205,15 +208,20 @@ _Noreturn static void give_up(Transactor *t, const Transaction *transaction)
     follow_reconsider(t->applier, &t->problem, transaction->commit_lsn);
 
     const LsnText lsn = lsn_text(transaction->commit_lsn);
+    const char *one =
+        t->problem.change
+            ? xsprintf(" To do without only this change, run \"pgs skip --change %s\".", lsn.text)
+            : "";
     const Failure failure = {
         .code = PGS_EXIT_CONFLICT,
         .message = t->problem.message,
         .detail = xsprintf("The transaction committed at %s was rolled back on the target. All "
                            "before it have been applied.",
                            lsn.text),
-        .hint = xsprintf("%s To do without the whole transaction, run \"pgs skip %s\".",
-                         follow_advice(t->applier, &t->problem), lsn.text)};
+        .hint = xsprintf("%s To do without the whole transaction, run \"pgs skip %s\".%s",
+                         follow_advice(t->applier, &t->problem), lsn.text, one)};
 
+    conflicts_note_failure(t->applier->target, transaction->commit_lsn, t->problem.change);
     job_note_failure(t->applier->target, &failure, transaction->commit_lsn);
     die_of(&failure);
 }
@@ -297,7 +305,10 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
     if (enter_sql)
         pipeline_send(pipeline, enter_sql, NO_PARAMS, ANY_COUNT);
     rechecks_send_early(&t->rechecks, pipeline, range);
-    readahead_write(&t->ahead, pipeline, range, plan);
+    if (t->resolving)
+        resolve_send(t->applier, pipeline, range);
+    else
+        readahead_write(&t->ahead, pipeline, range, plan);
     rechecks_send(&t->rechecks, pipeline, range);
     if (early_is_open(&t->early))
         early_advance(&t->early, t->applier, pipeline, range);
@@ -368,6 +379,17 @@ static bool attempt(Transactor *t, size_t from, size_t to, const Plan *plan)
     return done;
 }
 
+/* The try before may have met a conflict, or only have had an outdated description of a table. */
+static bool attempt_again(Transactor *t, size_t from, size_t to)
+{
+    pipeline_finish(&t->pipeline);
+    t->resolving = resolve_is_wanted(t->applier);
+
+    const bool done = (t->resolving || to - from == 1) && attempt(t, from, to, NULL);
+    t->resolving = false;
+    return done;
+}
+
 static void apply_in_order(Transactor *t, size_t first, size_t count)
 {
     size_t width = count;
@@ -375,8 +397,7 @@ static void apply_in_order(Transactor *t, size_t first, size_t count)
     for (size_t from = first; from < count;) {
         const size_t to = MIN(from + width, count);
 
-        /* A last try follows one that may only have had an outdated description of a table. */
-        if (attempt(t, from, to, NULL) || (to - from == 1 && attempt(t, from, to, NULL)))
+        if (attempt(t, from, to, NULL) || attempt_again(t, from, to))
             from = to;
         else if (to - from > 1)
             width = (to - from) / 2;

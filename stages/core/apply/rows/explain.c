@@ -1,6 +1,7 @@
 #include "explain.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "base/mem.h"
 #include "inspect.h"
@@ -60,6 +61,17 @@ bool item_is_applicable(const Item *item, Pipeline *pipeline, Problem *problem)
     return !item->table || has_its_values(item, problem);
 }
 
+uint64_t item_digest(const Item *item)
+{
+    const Change change = item_change(item);
+    const uint64_t seed = (uint64_t) change.relation << 8 | change.kind;
+
+    return XXH3_64bits_withSeed(
+               change.new_row.data, change.new_row.len,
+               XXH3_64bits_withSeed(change.old_row.data, change.old_row.len, seed)) |
+           1;
+}
+
 /* " with key (a, b)=(1, 2)", or nothing if the key is the whole row. */
 static char *describe_key(const Item *item)
 {
@@ -86,9 +98,20 @@ static char *describe_key(const Item *item)
     return text;
 }
 
+static bool omits_a_value(const Statement *statement)
+{
+    const Relation *relation = statement->table->relation;
+    bool any = false;
+
+    for (size_t i = 0; i < relation->column_count; i++)
+        any |= statement->omitted[i] && !relation->columns[i].is_key;
+    return any;
+}
+
 static void explain_row(const Pipeline *pipeline, const Item *item, Problem *problem)
 {
-    static const char *const verbs[] = {"delete from", "update", "insert into", "read", "write to"};
+    static const char *const verbs[] = {"delete from", "update", "insert into",
+                                        "read",        "read",   "write to"};
     const Action action = pipeline->unmet.statement->action;
     const char *reason = "the target has no such row";
     const char *hint = "Put the row back on the target" OR_RESYNC;
@@ -111,11 +134,15 @@ static void explain_row(const Pipeline *pipeline, const Item *item, Problem *pro
         hint =
             "If the source has too, give all its partitions a replica identity that includes the "
             "partition key. Then copy the table again with \"pgs resync\" and its name.";
+    } else if (action == ACTION_UPDATE && omits_a_value(pipeline->unmet.statement)) {
+        reason = "the target has no such row, and the source did not send its large value";
     }
     problem_set(
         problem,
         xsprintf("could not %s table \"%s\"%s: %s", verbs[action], item->table->label, key, reason),
         hint);
+    if (action != ACTION_FIND_CONFLICT)
+        problem->change = item_digest(item);
     free(key);
 }
 

@@ -11,4 +11,7 @@ bool item_is_applicable(const Item *item, Pipeline *pipeline, Problem *problem);
 /* For a pipeline that has failed on these items. */
 void explain_failure(const Pipeline *pipeline, const Item *items, size_t count, Problem *problem);
 
+/* Tells a row's change from the others of its transaction, in any run. It is never 0. */
+uint64_t item_digest(const Item *item);
+
 #endif

@@ -60,6 +60,16 @@ static void send_truncate(Pipeline *pipeline, const Item *item)
         pipeline_send(pipeline, usercode_enter_sql(pipeline->conn), NO_PARAMS, ANY_COUNT);
 }
 
+void ordered_send_change(Pipeline *pipeline, const Item *item, const Row *row)
+{
+    Table *table = item->table;
+
+    /* A trigger or a rule may decline the change, so its count says nothing of the row. */
+    if (row->kind != FRAME_INSERT && table->target->has_triggers)
+        ordered_send_row(pipeline, statement_for(table, ACTION_FIND_ROW, row), row, item->frame);
+    ordered_send_row(pipeline, statement_for(table, action_of(row->kind), row), row, item->frame);
+}
+
 void ordered_send(Pipeline *pipeline, const Item *items, size_t count)
 {
     for (const Item *item = items; item < items + count && !pipeline->failed; item++) {
@@ -67,12 +77,7 @@ void ordered_send(Pipeline *pipeline, const Item *items, size_t count)
             const Change change = item_change(item);
             const Row row = row_of(item->table, &change, &change);
 
-            /* A trigger or a rule may decline the change, so its count says nothing of the row. */
-            if (row.kind != FRAME_INSERT && item->table->target->has_triggers)
-                ordered_send_row(pipeline, statement_for(item->table, ACTION_FIND_ROW, &row), &row,
-                                 item->frame);
-            ordered_send_row(pipeline, statement_for(item->table, action_of(row.kind), &row), &row,
-                             item->frame);
+            ordered_send_change(pipeline, item, &row);
         } else if (item->table_count > 0 && pipeline_finish(pipeline)) {
             send_truncate(pipeline, item);
         }

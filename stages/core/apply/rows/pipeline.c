@@ -68,7 +68,8 @@ void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int
         expect(pipeline, PQsendPrepare(pg, form->name, form->sql, 0, NULL),
                (Expectation){.rows = ANY_COUNT,
                              .statement = expectation.statement,
-                             .frame = expectation.frame});
+                             .frame = expectation.frame,
+                             .prepares = form});
     }
 
     for (int i = 0; lengths && i < params.count; i++) {
@@ -103,6 +104,8 @@ void pipeline_check(Pipeline *pipeline, PGresult *result, Expectation expectatio
     /* The next statement may have to be prepared first. */
     if (expectation.rows != ANY_COUNT)
         pipeline->found = expectation.rows == COUNT_FOR_NEXT ? rows : 0;
+    if (expectation.prepares && !ok)
+        expectation.prepares->name[0] = '\0';
     if (expectation.is_commit && (!ok || pipeline->failed))
         error_die(pipeline->conn, result, "commit");
     if (expectation.receipt != LSN_NONE)

@@ -231,12 +231,12 @@ size_t sqlgen_insert_columns(Buf *sql, const Table *table)
 }
 
 /* Omitted values, and the target's `other_columns`, come from a row that the caller supplies. */
-static void put_insert(Builder *b, const char *other_columns)
+static void put_insert(Builder *b, const char *into, const char *other_columns)
 {
     const char *comma = "";
     Buf names = {0};
 
-    buf_printf(&b->sql, "INSERT INTO %s", b->target->name);
+    buf_printf(&b->sql, "INSERT INTO %s", into);
     if (sqlgen_insert_columns(&names, b->statement->table) > 0)
         buf_printf(&b->sql, " (%s%s)", buf_str(&names), other_columns);
     buf_puts(&b->sql, " OVERRIDING SYSTEM VALUE SELECT ");
@@ -254,11 +254,17 @@ static void put_insert(Builder *b, const char *other_columns)
     buf_free(&names);
 }
 
+static char *copy_other_columns(const TargetTable *target)
+{
+    const Buf *others = &target->other_columns;
+
+    return xstrndup(others->len > 0 ? (const char *) others->data : "", others->len);
+}
+
 /* If the identity has a new value, the row can only be deleted and inserted again. */
 static void put_update_or_move(Builder *b)
 {
-    const Buf *others = &b->target->other_columns;
-    char *other_columns = xstrndup(others->len > 0 ? (const char *) others->data : "", others->len);
+    char *other_columns = copy_other_columns(b->target);
 
     buf_puts(&b->sql, "WITH m AS (SELECT t.tableoid AS part, t.ctid AS tid, ");
     put_identity_stays(b);
@@ -268,7 +274,7 @@ static void put_update_or_move(Builder *b)
                "), gone AS (DELETE FROM %s t USING m" AT_ADDRESS
                " AND NOT m.stays RETURNING t.*), moved AS (",
                b->target->scan);
-    put_insert(b, other_columns);
+    put_insert(b, b->target->name, other_columns);
     buf_puts(&b->sql, " FROM gone RETURNING 1), kept AS (");
 
     const char *joiner = put_update_head(b);
@@ -317,7 +323,7 @@ static void put_statement(Builder *b)
 {
     switch (b->statement->action) {
     case ACTION_INSERT:
-        put_insert(b, "");
+        put_insert(b, b->target->name, "");
         if (b->many) {
             buf_puts(&b->sql, " FROM ");
             put_unpacked(b);
@@ -341,6 +347,11 @@ static void put_statement(Builder *b)
     case ACTION_FIND_ROW:
         buf_printf(&b->sql, "SELECT FROM %s t", b->target->scan);
         put_selection(b, ", ");
+        break;
+    case ACTION_SHOW_ROW:
+        buf_printf(&b->sql, "SELECT " SQL_SHOWN_ROW " FROM %s t", b->target->scan);
+        put_selection(b, ", ");
+        buf_puts(&b->sql, " FOR UPDATE OF t");
         break;
     case ACTION_FIND_CONFLICT:
         put_find_conflict(b);
@@ -382,4 +393,26 @@ void sqlgen_fill(Statement *statement)
     if (statement->action <= ACTION_INSERT && statement->table->target->casts_from_text &&
         count > 0 && count <= MOST_ARRAYS)
         fill_form(statement, &statement->many, true);
+}
+
+Form sqlgen_offer(const Statement *statement, const char *part, const char *clause)
+{
+    const Table *table = statement->table;
+    const bool updates = statement->action == ACTION_UPDATE;
+    char *other_columns = updates ? copy_other_columns(table->target) : xstrdup("");
+    char *into = xsprintf("%s AS t", part);
+    Form form = {0};
+    Builder b = {statement, table->relation, table->target, &form, false, {0}};
+
+    put_insert(&b, into, other_columns);
+    if (updates) {
+        buf_printf(&b.sql, " FROM (SELECT t.* FROM %s t", table->target->scan);
+        put_selection(&b, ", ");
+        buf_puts(&b.sql, ") present");
+    }
+    buf_printf(&b.sql, " %s", clause);
+    form.sql = finish(&b);
+    free(into);
+    free(other_columns);
+    return form;
 }

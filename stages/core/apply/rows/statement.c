@@ -38,7 +38,7 @@ static bool may_change_identity(const Table *table, const Row *row)
 
 static bool is_omitted(Action action, const Row *row, size_t column)
 {
-    return action != ACTION_DELETE && action != ACTION_FIND_ROW &&
+    return action != ACTION_DELETE && action != ACTION_FIND_ROW && action != ACTION_SHOW_ROW &&
            row->new_row[column].len == VALUE_UNCHANGED;
 }
 

@@ -394,6 +394,15 @@ void follow_do_due_work(Applier *applier)
         applier->work_due_at = MIN(applier->work_due_at, applier->reading.position);
 }
 
+bool follow_may_lag(const Applier *applier, Lsn commit_lsn)
+{
+    if (applier->reading.mode != DDL_MIRROR || !follow_can_read_again(applier->settings))
+        return false;
+
+    const Lsn read_at = attempt_read_at(applier->settings);
+    return read_at != LSN_NONE && commit_lsn >= read_at;
+}
+
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn)
 {
     if (!follow_can_read_again(applier->settings))

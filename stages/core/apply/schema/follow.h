@@ -28,6 +28,9 @@ const char *follow_advice(const Applier *applier, const Problem *problem);
 /* True if this is a stream of a run that would take another reading, if it ended for that. */
 bool follow_can_read_again(const Settings *settings);
 
+/* True if the target may yet have an index that the source had dropped by this commit. */
+bool follow_may_lag(const Applier *applier, Lsn commit_lsn);
+
 /* Before a conflict is reported: ends for another reading if that, or a copy, could mend it. */
 void follow_reconsider(Applier *applier, const Problem *problem, Lsn commit_lsn);
 
