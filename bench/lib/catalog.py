@@ -12,6 +12,7 @@ NAMES = [
     "scaling",
     "verify",
     "cutover",
+    "switchover",
     "stream",
     "stages",
     "json_output",

@@ -133,6 +133,10 @@ Operands flags_parse(Settings *settings, const Program *program, int argc, char 
         (program->most_operands > 0 && operands.count > program->most_operands))
         die_hint(PGS_EXIT_USAGE, help_hint(program), "too %s arguments: expected %s",
                  operands.count < program->least_operands ? "few" : "many", program->operands);
+
+    /* Job files have yet to say which jobs are meant. */
+    if (operands.count == 0 || !strstr(program->operands, "JOBFILE"))
+        settings_heed_reverse(settings);
     if (program->check_operands)
         program->check_operands(settings, operands);
     return operands;

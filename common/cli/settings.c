@@ -14,7 +14,6 @@
 #define SWITCH_WORDS "false|true|off|on|no|yes|0|1"
 
 enum {
-    LONGEST_SLOT_NAME = 63,
     LARGEST_COUNT = 1000000,
 };
 
@@ -186,7 +185,7 @@ static void forget(Settings *settings, Setting setting)
 
 Settings settings_copy(const Settings *settings)
 {
-    Settings copy = {0};
+    Settings copy = {.reversed = settings->reversed};
 
     for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {
         if (!settings->given[s])

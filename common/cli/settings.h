@@ -129,6 +129,10 @@ typedef struct {
     const char *help;
 } SettingInfo;
 
+enum {
+    LONGEST_SLOT_NAME = 63
+};
+
 const SettingInfo *setting_info(Setting setting);
 
 /* Those that name a sink which keeps no position of its own, and those that name any sink. */
@@ -145,6 +149,7 @@ typedef struct SettingValue SettingValue;
 /* Zeroed, it has only the defaults. */
 typedef struct {
     SettingValue *given[SETTING_COUNT];
+    bool reversed; /* by settings_heed_reverse() */
 } Settings;
 
 Settings settings_copy(const Settings *settings);
@@ -167,6 +172,18 @@ void settings_read_config(Settings *settings);
 
 /* For one of several jobs: what its file says replaces the settings that they have in common. */
 void settings_adopt(Settings *settings, const char *job_file);
+
+/*
+ * Makes them those of the job's twin, which runs the other way; twice leads back. False, with
+ * nothing changed, if the job's name is too long to have one.
+ */
+bool settings_turn_round(Settings *settings);
+
+/* Does that if the reverse setting is on, and uses it up. Exits if there can be no such job. */
+void settings_heed_reverse(Settings *settings);
+
+/* Exits in the same way, and changes nothing. */
+void settings_require_reversible(const Settings *settings);
 
 /* What a job file has for a text setting, newly allocated; NULL if nothing. */
 char *setting_in_job_file(Setting setting, const char *job_file);

@@ -16,7 +16,9 @@
 #include "source/continuity.h"
 #include "source/publication.h"
 #include "source/source.h"
+#include "source/trigger.h"
 #include "store/position.h"
+#include "store/standing.h"
 #include "store/tables.h"
 
 enum {
@@ -76,6 +78,37 @@ void job_require_open(const Settings *settings, const Job *job)
                  "job \"%s\" has been cut over", setting_text(settings, SET_JOB));
 }
 
+void job_require_awake(Conn *target)
+{
+    if (standing_read(target).dormant)
+        die_hint(PGS_EXIT_PREREQUISITE, "Run the same \"pgs cutover --with-reverse\" again.",
+                 "job \"%s\" is waiting for a cutover that has not finished", conn_job(target));
+}
+
+void job_require_own_slot(Conn *target, ExitCode code)
+{
+    if (standing_read(target).fanned_out)
+        die_hint(code,
+                 "Start \"pgs fanout\" again; verify and cutover work beside it. To give up its "
+                 "archive and any other targets, use \"pgs run --take-over\".",
+                 "replication slot \"%s\" belongs to a fanout, whose archive would be left with a "
+                 "gap",
+                 conn_job(target));
+}
+
+/* Text is converted only where it must be, and then through the one encoding that all can reach. */
+void job_choose_encoding(Settings *settings, Conn *source, Conn *target)
+{
+    const char *own = conn_server_encoding(source);
+    const bool raw = strcmp(own, "SQL_ASCII") == 0;
+    const bool same = strcmp(own, conn_server_encoding(target)) == 0;
+
+    conn_pair(source, target);
+    setting_put_default(settings, SET_ENCODING, trigger_needed_encoding(source));
+    setting_put_default(settings, SET_ENCODING,
+                        raw || (same && !setting_given(settings, SET_FILTER)) ? own : "UTF8");
+}
+
 void job_require_source(Conn *source, Conn *target, const Job *job)
 {
     const Slot slot = slot_read(source, conn_job(source));
@@ -95,6 +128,8 @@ void job_require_source(Conn *source, Conn *target, const Job *job)
 void job_require_copied(Conn *source, Conn *target, const Job *job)
 {
     const char *waiting = tables_find_unfinished(target);
+
+    job_require_awake(target);
     if (waiting)
         die_hint(PGS_EXIT_PREREQUISITE,
                  "Let \"pgs run\" finish it; \"pgs status\" shows how far it is.",
@@ -137,12 +172,16 @@ static pid_t start_run(const Settings *settings, Lsn until)
     const bool quiet = setting_number(settings, SET_LOG_LEVEL) == LOG_INFO;
     char *words[] = {xstrdup("pgs-supervise"),
                      xstrdup("run"),
-                     xsprintf("--until=%s", lsn_text(until).text),
                      xstrdup("--reopen=false"),
+                     xstrdup("--take-over=false"),
                      quiet ? xstrdup("--log-level=warning") : NULL,
                      NULL};
+    Settings own = settings_copy(settings);
 
-    settings_export(settings);
+    setting_put(&own, SET_UNTIL, until == LSN_NEVER ? NULL : lsn_text(until).text);
+    settings_export(&own);
+    settings_free(&own);
+
     const pid_t pid = process_start(words, -1, -1);
     for (char **word = words; *word; word++)
         free(*word);
@@ -166,8 +205,10 @@ static bool may_start_run(Conn *target, int64_t claimed_ms)
     const Slot slot = slot_read(source, conn_job(target));
 
     conn_close(source);
-    if (slot.active_pid == 0)
+    if (slot.active_pid == 0) {
+        job_require_own_slot(target, PGS_EXIT_PREREQUISITE);
         return true;
+    }
     if (clock_ms() - claimed_ms >= FEEDER_PAUSE_MS)
         die_hint(PGS_EXIT_PREREQUISITE,
                  "If a capture has it, feed the target with \"pgs replay --follow\" meanwhile.",
@@ -217,6 +258,16 @@ static ExitCode reach(Conn *target, Lsn position)
     if (run != 0)
         process_wait(run);
     return PGS_EXIT_OK;
+}
+
+void job_keep_running(Conn *target)
+{
+    if (job_is_locked(target) || job_has_applier(target) || standing_read(target).fanned_out)
+        return;
+
+    const pid_t run = start_run(target->settings, LSN_NEVER);
+    while (!job_is_locked(target) && waitpid(run, NULL, WNOHANG) == 0)
+        clock_sleep_ms(POLL_MS);
 }
 
 #define NOT_REACHED "could not bring the target up to %s"

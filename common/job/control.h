@@ -26,6 +26,15 @@ bool job_has_begun(Conn *source, const Job *job);
 /* For whatever would write to the job's tables: exits with PGS_EXIT_CONTINUITY after a cutover. */
 void job_require_open(const Settings *settings, const Job *job);
 
+/* Exits with PGS_EXIT_PREREQUISITE if it is a reverse job whose cutover has not finished. */
+void job_require_awake(Conn *target);
+
+/* For whatever would stream from the slot to this target alone: exits if that is a fanout's. */
+void job_require_own_slot(Conn *target, ExitCode code);
+
+/* Pairs the two sessions, and settles the encoding setting of a stream between them. */
+void job_choose_encoding(Settings *settings, Conn *source, Conn *target);
+
 /* Exits with PGS_EXIT_CONTINUITY unless the job, running or not, can go on with this source. */
 void job_require_source(Conn *source, Conn *target, const Job *job);
 
@@ -42,7 +51,10 @@ void job_release(Conn *target);
  */
 void job_reach(Conn *target, Lsn position);
 
-/* The same, but returns false if a change that cannot be applied is in the way. */
+/* If nothing feeds the target, starts a run that lasts no longer than this process. */
+void job_keep_running(Conn *target);
+
+/* As job_reach(), but returns false if a change that cannot be applied is in the way. */
 bool job_try_reach(Conn *target, Lsn position);
 
 /* True if the job read the present schema before `position`, and has taken its copies. */

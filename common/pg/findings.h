@@ -27,10 +27,13 @@ typedef enum {
     TOPIC_EMPTY,
     TOPIC_NOT_CARRIED,
     TOPIC_CONTINUITY,
+    TOPIC_REVERSE,
 
     TOPIC_TABLES, /* from here on, those of a cutover */
     TOPIC_SCHEMA,
     TOPIC_DATABASE,
+    TOPIC_STATISTICS,
+    TOPIC_PAUSE,
     TOPIC_FENCE,
     TOPIC_WRITES,
     TOPIC_DRAIN,

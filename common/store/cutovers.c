@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "pg/error.h"
 #include "pg/query.h"
 #include "store/tables.h"
 
@@ -17,6 +18,21 @@ PGresult *cutovers_list_skipped(Conn *target)
 {
     return query(target, "SELECT commit_lsn FROM pgs.skipped WHERE job = $1 ORDER BY commit_lsn",
                  PARAMS(conn_job(target)));
+}
+
+bool cutovers_lock(Conn *target, int64_t wait_ms)
+{
+    PGresult *result =
+        query_try(target,
+                  "SELECT pg_advisory_lock(hashtextextended('pgs cutover ' || $1, 0))"
+                  " FROM set_config('lock_timeout', $2, true)",
+                  PARAMS(conn_job(target), number_text((uint64_t) wait_ms).text));
+    const bool locked = result_is_ok(result);
+
+    if (!locked && !error_is(result, "55P03"))
+        error_die(target, result, "lock the job");
+    PQclear(result);
+    return locked;
 }
 
 void cutovers_mark(Conn *target, const char *time)
@@ -46,7 +62,8 @@ void cutovers_undo(Conn *target, const char *written)
     query_run(target,
               "WITH due AS (UPDATE pgs.relation SET " SQL_WAITS
               "  WHERE job = $1 AND source_oid = ANY (string_to_array($2, ',')::oid[]))"
-              "UPDATE pgs.job SET cutover_at = NULL, cutover_snapshot = NULL WHERE name = $1",
+              "UPDATE pgs.job SET cutover_at = NULL, cutover_snapshot = NULL, reverse_from = NULL,"
+              " cutover_step = NULL WHERE name = $1",
               PARAMS(conn_job(target), written));
 }
 

@@ -10,6 +10,9 @@ char *cutovers_find_commit_since(Conn *target, const char *time);
 /* A row for each transaction that was skipped, with its position. */
 PGresult *cutovers_list_skipped(Conn *target);
 
+/* One cutover of a job runs at a time, until its session ends. False after that long a wait. */
+bool cutovers_lock(Conn *target, int64_t wait_ms);
+
 /* Marks the job as cut over at that time, unless it is already. */
 void cutovers_mark(Conn *target, const char *time);
 

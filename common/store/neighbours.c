@@ -7,6 +7,9 @@
     "LATERAL (SELECT concat(source_system, '/', source_database)"                                  \
     " UNION SELECT jsonb_array_elements_text(nullif(to_jsonb(j)->'upstream', 'null'))) o (origin)"
 
+/* It brings any: it has not been cut over, and does not wait for a cutover. */
+#define IS_LIVE "cutover_at IS NULL AND to_jsonb(j)->>'dormant' IS DISTINCT FROM 'true'"
+
 static const char rivals_sql[] =
     SQL_KIN "SELECT DISTINCT ON (place) label, job, cutover_at IS NOT NULL FROM kin"
             " JOIN pgs.relation USING (schema_name, table_name) JOIN pgs.job ON name = job"
@@ -15,7 +18,7 @@ static const char rivals_sql[] =
 static const char origins_sql[] = SQL_KIN
     "SELECT min(label), job, split_part(origin, '/', 1), split_part(origin, '/', 2) FROM kin"
     " JOIN pgs.relation USING (schema_name, table_name) JOIN pgs.job j ON name = job, " ORIGINS
-    " WHERE cutover_at IS NULL AND place = ANY ($3) GROUP BY job, origin ORDER BY 1";
+    " WHERE " IS_LIVE " AND place = ANY ($3) GROUP BY job, origin ORDER BY 1";
 
 Access neighbours_access(Conn *conn)
 {
@@ -75,10 +78,9 @@ PGresult *neighbours_list_origins(Conn *source, const char *schemas, const char 
 
 char *neighbours_read_upstream(Conn *source)
 {
-    return query_text(source,
-                      "SELECT array_agg(DISTINCT origin) FROM pgs.job j, " ORIGINS
-                      " WHERE cutover_at IS NULL",
-                      NO_PARAMS);
+    return query_text(
+        source, "SELECT array_agg(DISTINCT origin) FROM pgs.job j, " ORIGINS " WHERE " IS_LIVE,
+        NO_PARAMS);
 }
 
 void neighbours_note_upstream(Conn *target, const char *origins)

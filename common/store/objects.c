@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "pg/query.h"
+#include "schema/older.h"
 #include "schema/sql.h"
 #include "store/tables.h"
 
@@ -153,7 +154,8 @@ static const char read_sql[] =
 
 bool objects_store(Conn *target, Bytes frame, bool as_settled)
 {
-    char *text = xstrndup((const char *) frame.data, frame.len);
+    char *text =
+        older_descriptions(xstrndup((const char *) frame.data, frame.len), target->version);
     const bool any =
         query_is_true(target, store_sql, PARAMS(conn_job(target), text, as_settled ? "t" : "f"));
 

@@ -150,6 +150,9 @@ static const char *const migrations[] = {
      "ALTER TABLE pgs.conflict REPLICA IDENTITY FULL;"
      "ALTER TABLE pgs.job ADD failed_change text,"
      " ADD changes_to_skip text[] NOT NULL DEFAULT '{}'"),
+
+    ("ALTER TABLE pgs.job ADD cutover_step text, ADD reverse_from pg_lsn, ADD reverses text,"
+     " ADD dormant boolean NOT NULL DEFAULT false, ADD fanned_out boolean NOT NULL DEFAULT false"),
 };
 
 enum {
@@ -254,7 +257,7 @@ void job_register(Conn *target, const Header *header)
         query_run(target, create_tables, NO_PARAMS);
     }
     migrate(target);
-    query_run(target, "DELETE FROM pgs.job WHERE name = $1 AND position IS NULL",
+    query_run(target, "DELETE FROM pgs.job WHERE name = $1 AND position IS NULL AND NOT dormant",
               PARAMS(conn_job(target)));
     query_run(target,
               "INSERT INTO pgs.job (name, source_system, source_database, timeline, publication,"

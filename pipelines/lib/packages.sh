@@ -79,6 +79,7 @@ needs_of() { # PURPOSE
         needs_of sinks
         need python3 command -v python3
         need pgcopydb command -v pgcopydb
+        need pgbouncer env PATH="$PATH:/usr/sbin" pgbouncer --version
         need_wal2json
         need postgresql-server-dev-all has_server_headers
         ;;

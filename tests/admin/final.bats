@@ -46,6 +46,7 @@ teardown() {
     create_items
     jq -n '{target: env.PGS_TARGET}' >east.json
     pgs fanout --until now archive east.json
+    sync_job --take-over
     pgs cutover --fence
     target_sql "UPDATE items SET name = 'ours'"
     source_sql "DELETE FROM items"
@@ -73,6 +74,23 @@ teardown() {
     job_logged "has been cut over"
     assert_same
     pgs capture --until now archive
+}
+
+@test "nothing else reads the slot of a stopped fanout, whose archive would get a gap" {
+    create_items
+    source_sql "CREATE PUBLICATION mine FOR ALL TABLES"
+    jq -n '{target: env.PGS_TARGET}' >east.json
+    pgs fanout --until now --publication mine archive east.json
+    source_sql "DELETE FROM items WHERE id = 1"
+    before=$(slot_position)
+    for refused in '3 verify' '3 cutover' '2 run --until now'; do
+        # shellcheck disable=SC2086 # a command and its flags
+        run "-${refused%% *}" pgs ${refused#* }
+        assert_contains "$output" "belongs to a fanout" 'Start "pgs fanout" again'
+    done
+    assert_equal "$(slot_position)" "$before"
+    pgs fanout --until now archive east.json
+    assert_same
 }
 
 @test "a cutover gives up if the slot is feeding something else" {

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cutover/twin.h"
 #include "job/advice.h"
 #include "job/checks.h"
 #include "job/control.h"
@@ -22,7 +23,7 @@ static const Program program = {
     .example = "pgs-check --source dbname=shop --target dbname=copy",
     .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
                          SET_KEYLESS, SET_FILTER, SET_REPLACE, SET_ROLES, SET_FAILOVER, SET_PG_DUMP,
-                         SET_JSON, SET_TIMEOUT),
+                         SET_REVERSE, SET_WITH_REVERSE, SET_JSON, SET_TIMEOUT),
 };
 
 static Findings findings;
@@ -112,6 +113,9 @@ static void check_continuity(Conn *source, Store *store, const Job *job)
 {
     findings_on(&findings, TOPIC_CONTINUITY);
     if (store_sink(store) == SINK_TARGET) {
+        job_require_awake(store_conn(store));
+        if (standing_read(store_conn(store)).reverse_from != LSN_NONE)
+            job_require_open(store_settings(store), job);
         job_require_source(source, store_conn(store), job);
         return;
     }
@@ -163,12 +167,28 @@ static void check_started(Settings *settings, Conn *source, Store *store, Conn *
     check_continuity(source, store, job);
 }
 
+static void check_reverse(Conn *source, Conn *target, const Job *job)
+{
+    Twin *twin = twin_open(source->settings);
+    char *tables = job->state == JOB_NEW ? publication_planned_tables(source)
+                                         : publication_tables(source, job->publication);
+
+    twin_check(twin, &findings, source, target, tables);
+    free(tables);
+    twin_close(twin);
+}
+
 static int run(Settings *settings, Operands none)
 {
     (void) none;
     report_catch_failures(settings, &findings, conclude);
 
     const SinkKind sink = store_choose_sink(settings);
+    const bool with_reverse = sink == SINK_TARGET && setting_is_on(settings, SET_WITH_REVERSE);
+
+    if (with_reverse)
+        settings_require_reversible(settings);
+
     Conn *source = reach(settings, CONN_SOURCE, "Check --source, and that the server is up.");
     Store *store = NULL;
 
@@ -193,6 +213,8 @@ static int run(Settings *settings, Operands none)
         check_new(source, sink, target, &job);
     else if (target)
         check_target_server(&findings, target, NULL);
+    if (source && target && with_reverse)
+        check_reverse(source, target, &job);
 
     report_catch_failures(settings, NULL, NULL);
     conclude(settings);

@@ -11,6 +11,8 @@
 #include "source/publication.h"
 #include "source/source.h"
 #include "source/trigger.h"
+#include "store/neighbours.h"
+#include "store/standing.h"
 #include "store/state.h"
 #include "store/steps.h"
 #include "store/store.h"
@@ -20,7 +22,8 @@ static const Program program = {
     .name = "pgs-cleanup",
     .summary = "remove a job's slot, its own publication and its state",
     .example = "pgs-cleanup --source dbname=shop --target dbname=copy --yes",
-    .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_YES, SET_JSON, SET_TIMEOUT),
+    .settings =
+        SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_REVERSE, SET_YES, SET_JSON, SET_TIMEOUT),
 };
 
 enum {
@@ -28,11 +31,14 @@ enum {
 };
 
 static bool acting;
+static bool turned;     /* to the twin, whose source is the user's target */
 static json_t *objects; /* what has been found, and what became of it */
 
 static void note(const char *action, const char *side, const char *kind, const char *name,
                  const char *reason)
 {
+    if (turned)
+        side = strcmp(side, "source") == 0 ? "target" : "source";
     json_array_append_new(objects, json_pack("{ss ss ss ss ss?}", "action", action, "side", side,
                                              "kind", kind, "name", name, "reason", reason));
 }
@@ -237,40 +243,107 @@ static void print_objects(const Settings *settings, bool complete)
     output_flush();
 }
 
-static int run(Settings *settings, Operands none)
-{
-    (void) none;
-    acting = setting_is_on(settings, SET_YES);
-    objects = json_array();
+/* What a job has on its two sides. */
+typedef struct {
+    Settings *settings;
+    Store *feed;  /* the source's; NULL if that is not given, or cannot be reached */
+    Store *store; /* the sink's, likewise */
+    SinkKind sink;
+} Sides;
 
-    const SinkKind sink = store_choose_sink(settings);
-    Failure unreached = {0};
+static Sides open_sides(Settings *settings, Failure *unreached)
+{
+    Sides sides = {.settings = settings, .sink = store_choose_sink(settings)};
     Failure why;
 
-    if (sink == SINK_COMMAND)
-        setting_required(settings, SET_SOURCE);
+    if (setting_given(settings, SET_SOURCE) &&
+        !(sides.feed = store_try_open(settings, SINK_COMMAND, &why)))
+        note_unreached(unreached, &why);
+    if (sides.sink == SINK_COMMAND)
+        sides.store = sides.feed;
+    else if (!(sides.store = store_try_open(settings, sides.sink, &why)))
+        note_unreached(unreached, &why);
+    return sides;
+}
 
-    Store *feed =
-        setting_given(settings, SET_SOURCE) ? store_try_open(settings, SINK_COMMAND, &why) : NULL;
-    if (!feed && setting_given(settings, SET_SOURCE))
-        note_unreached(&unreached, &why);
+static void close_sides(const Sides *sides)
+{
+    if (sides->store != sides->feed)
+        store_close(sides->store);
+    store_close(sides->feed);
+}
 
-    Store *store = sink == SINK_COMMAND ? feed : store_try_open(settings, sink, &why);
-    if (!store && sink != SINK_COMMAND)
-        note_unreached(&unreached, &why);
-
+static void clean(const Sides *sides)
+{
+    Store *feed = sides->feed;
+    Store *store = sides->store;
     Job job = store ? store_read(store) : (Job){0};
-    setting_put_default(settings, SET_JOB, job.name);
+
+    setting_put_default(sides->settings, SET_JOB, job.name);
     if (job.publication)
-        setting_put(settings, SET_PUBLICATION, job.publication);
+        setting_put(sides->settings, SET_PUBLICATION, job.publication);
 
     const char *keep = feed ? reason_to_keep(feed, store, &job) : NULL;
-    if (acting && store && (job.exists || sink == SINK_TARGET))
+    if (acting && store && (job.exists || sides->sink == SINK_TARGET))
         claim(store, feed && !keep && job.exists ? store_conn(feed) : NULL, &job);
     if (feed)
         clean_source(feed, keep);
     if (store)
         clean_sink(store);
+    job_free(&job);
+}
+
+/* True if the job of that name on this server is one of a pair. */
+static bool is_paired(Store *store, const Settings *settings)
+{
+    if (!store || neighbours_access(store_conn(store)) != ACCESS_READABLE)
+        return false;
+
+    Conn conn = *store_conn(store);
+    conn.settings = settings;
+
+    const Standing standing = standing_read(&conn);
+    return standing.is_reverse || standing.reverse_from != LSN_NONE;
+}
+
+/* A job that merely has a twin's name is someone else's. */
+static void clean_twin(const Sides *sides, Failure *unreached)
+{
+    Settings settings = settings_copy(sides->settings);
+    Store *target = sides->sink == SINK_TARGET ? sides->store : NULL;
+    const bool may_have_twin =
+        sides->sink == SINK_TARGET ||
+        (sides->sink == SINK_COMMAND && settings_find_recipient(&settings) == SET_END);
+
+    if (!sides->feed)
+        setting_put(&settings, SET_SOURCE, NULL);
+    if (!target)
+        setting_put(&settings, SET_TARGET, NULL);
+    if (may_have_twin && settings_turn_round(&settings) &&
+        (is_paired(target, sides->settings) || is_paired(sides->feed, &settings))) {
+        const Sides twin = open_sides(&settings, unreached);
+
+        turned = true;
+        clean(&twin);
+        turned = false;
+        close_sides(&twin);
+    }
+    settings_free(&settings);
+}
+
+static int run(Settings *settings, Operands none)
+{
+    (void) none;
+    acting = setting_is_on(settings, SET_YES);
+    objects = json_array();
+    if (store_choose_sink(settings) == SINK_COMMAND)
+        setting_required(settings, SET_SOURCE);
+
+    Failure unreached = {0};
+    const Sides sides = open_sides(settings, &unreached);
+
+    clean_twin(&sides, &unreached);
+    clean(&sides);
 
     if (setting_is_on(settings, SET_JSON))
         output_json(json_pack("{ss sb sO}", "job", setting_text(settings, SET_JOB), "complete",
@@ -281,10 +354,7 @@ static int run(Settings *settings, Operands none)
         die_of(&unreached);
 
     json_decref(objects);
-    job_free(&job);
-    if (store != feed)
-        store_close(store);
-    store_close(feed);
+    close_sides(&sides);
     return PGS_EXIT_OK;
 }
 

@@ -9,7 +9,7 @@
 #include "sinks.h"
 
 #define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_HOSTS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
-#define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_JSON, SET_TIMEOUT
+#define JOB_SETTINGS SET_SOURCE, SET_TARGET, SET_JOB, SET_REVERSE, SET_JSON, SET_TIMEOUT
 #define ANY_JOB_SETTINGS JOB_SETTINGS, SET_ARCHIVE, SET_OUTPUT, RECIPIENT_SETTINGS
 #define CAPTURE_SETTINGS                                                                           \
     SET_SOURCE, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_UNTIL, SET_FILTER, SET_SEGMENT_SIZE,     \
@@ -61,7 +61,7 @@ static const Command commands[] = {
                            SET_DDL, SET_KEYLESS, SET_TEE, SET_REPLACE, SET_ON_CONFLICT, SET_ROLES,
                            SET_FAILOVER, SET_BATCH_SIZE, SET_READERS, SET_READ_AHEAD,
                            SET_CHUNK_SIZE, SET_WALSENDER_ONLY, SET_COMMITTED_ONLY,
-                           SET_WARN_RETAINED, SET_TAKE_OVER, SET_REOPEN, COPY_SETTINGS)}},
+                           SET_WARN_RETAINED, SET_TAKE_OVER, SET_REOPEN, SET_REVERSE, COPY_SETTINGS)}},
     {"copy",
      RUN_JOB,
      sinks_for_copy,
@@ -70,15 +70,16 @@ static const Command commands[] = {
       .example = "pgs copy --config shop.json --hosts hosts",
       .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
                            SET_KEYLESS, SET_TEE, SET_REPLACE, SET_ROLES, SET_FAILOVER,
-                           SET_WARN_RETAINED, COPY_SETTINGS)}},
+                           SET_WARN_RETAINED, SET_REVERSE, COPY_SETTINGS)}},
     {"check",
      RUN_DIRECTLY,
      sinks_for_any,
      {.name = "pgs check",
       .summary = "report every problem that a job would meet, and change nothing",
       .example = "pgs check --config shop.json",
-      .settings = SETTINGS(ANY_JOB_SETTINGS, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_KEYLESS,
-                           SET_FILTER, SET_REPLACE, SET_ROLES, SET_FAILOVER, SET_PG_DUMP)}},
+      .settings =
+          SETTINGS(ANY_JOB_SETTINGS, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_KEYLESS, SET_FILTER,
+                   SET_REPLACE, SET_ROLES, SET_FAILOVER, SET_PG_DUMP, SET_WITH_REVERSE)}},
     {"status",
      RUN_DIRECTLY,
      sinks_for_any,
@@ -105,7 +106,8 @@ static const Command commands[] = {
       .summary = "make the target ready for the application, and stop the job",
       .example = "pgs cutover --config shop.json --fence",
       .settings = SETTINGS(JOB_SETTINGS, SET_PUBLICATION, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE,
-                           SET_ACCEPT_SCHEMA, SET_QUIET_TIME, SET_REPLACE)}},
+                           SET_ACCEPT_SCHEMA, SET_QUIET_TIME, SET_REPLACE, SET_WITH_REVERSE,
+                           SET_PAUSE, SET_SWITCH, SET_RESUME, SET_MAX_PAUSE)}},
     {"skip",
      RUN_DIRECTLY,
      sinks_for_any,
@@ -122,7 +124,8 @@ static const Command commands[] = {
       .operands = "TABLE...",
       .least_operands = 1,
       .example = "pgs resync --config shop.json public.orders 'audit.*'",
-      .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_PUBLICATION, COPY_SETTINGS)}},
+      .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_PUBLICATION, SET_REVERSE,
+                           COPY_SETTINGS)}},
     {"json",
      RUN_JOB,
      sinks_for_json,
@@ -177,7 +180,7 @@ static const Command commands[] = {
       .operands = "JOBFILE...",
       .least_operands = 1,
       .example = "pgs fleet --hosts hosts jobs/*.json",
-      .settings = SETTINGS(SET_HOSTS, SET_UNTIL, SET_JOBS, SET_TIMEOUT)}},
+      .settings = SETTINGS(SET_HOSTS, SET_REVERSE, SET_UNTIL, SET_JOBS, SET_TIMEOUT)}},
     {"agent",
      RUN_DIRECTLY,
      NULL,

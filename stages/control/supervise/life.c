@@ -27,6 +27,7 @@
 #include "source/keyless.h"
 #include "source/source.h"
 #include "source/trigger.h"
+#include "store/standing.h"
 #include "store/tables.h"
 
 typedef enum {
@@ -43,6 +44,7 @@ typedef enum {
 enum {
     CLAIM_WAIT_MS = 2000, /* for the session of a run that has just been killed */
     FOLDER_POLL_MS = 500,
+    SWITCH_POLL_MS = 50,
 };
 
 static void report_established(void)
@@ -66,6 +68,17 @@ static Stage request(Run *run)
     return next;
 }
 
+/* A cutover takes its mark away again if the application cannot be moved. */
+static void await_switch(Run *run)
+{
+    while (standing_read(store_conn(run->store)).step == CUTOVER_SWITCHING) {
+        if (stop_is_requested())
+            exit(PGS_EXIT_OK);
+        clock_sleep_ms(SWITCH_POLL_MS);
+    }
+    run_recall(run);
+}
+
 static Stage claim(Run *run)
 {
     run->sink->open(run);
@@ -76,6 +89,8 @@ static Stage claim(Run *run)
                  "Stop the other run first, or choose another --job.",
                  "job \"%s\" is already running", setting_text(run->settings, SET_JOB));
     run_recall(run);
+    if (run->job.state == JOB_CUT_OVER && run->established)
+        await_switch(run);
 
     if (run->job.state == JOB_NEW)
         return BEGIN;

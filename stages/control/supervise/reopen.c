@@ -17,6 +17,7 @@
 #include "source/export.h"
 #include "source/publication.h"
 #include "store/cutovers.h"
+#include "store/standing.h"
 #include "store/tables.h"
 
 /* Of tables_list_on_target(). */
@@ -133,6 +134,13 @@ static char *find_written_tables(Conn *source, Conn *target, const Job *job, con
 
 void reopen(Conn *target, const Job *job)
 {
+    const Standing standing = standing_read(target);
+
+    if (standing.reverse_from != LSN_NONE && standing.step == CUTOVER_IDLE)
+        die_hint(PGS_EXIT_CONTINUITY, "To go back, cut that one over: \"pgs cutover --reverse\".",
+                 "cannot reopen job \"%s\": a job in the other direction has taken its place",
+                 conn_job(target));
+
     Conn *source = conn_open(target->settings, CONN_SOURCE);
     Findings findings = {0};
     Buf names = {0};

@@ -15,6 +15,7 @@
 #include "source/publication.h"
 #include "source/source.h"
 #include "source/trigger.h"
+#include "store/standing.h"
 
 /* It is locked from the claim until the first pgs-archive is to take it. */
 static Archive archive;
@@ -85,7 +86,6 @@ static void require_open_target(const Run *run, const char *job_file)
     settings_free(&own);
 }
 
-/* A cutover may have taken the slot past the archive, and is then the cause of the gap. */
 static void resume(Run *run)
 {
     for (char *const *target = run->operands; *target; target++)
@@ -149,6 +149,19 @@ static bool copy(Run *run)
     return copied;
 }
 
+/* So that nothing reads the slot for this target alone. */
+static void mark_target(const Run *run, const char *job_file)
+{
+    Settings own = settings_copy(run->settings);
+
+    settings_adopt(&own, job_file);
+
+    Store *store = store_open(&own, SINK_TARGET);
+    standing_set_fanned_out(store_conn(store), true);
+    store_close(store);
+    settings_free(&own);
+}
+
 /* The archive has the one first copy, and whatever a target has missed. So all start caught up. */
 static Pipe *stream(Run *run)
 {
@@ -160,6 +173,7 @@ static Pipe *stream(Run *run)
         setting_put(&own, SET_UNTIL, NULL);
         setting_put(&own, SET_READING, NULL);
         run_finish(run->settings, pipe_start(&own, "replay", (char *[]){directory, NULL}));
+        mark_target(run, *target);
         settings_free(&own);
     }
     free(directory);

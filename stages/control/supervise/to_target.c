@@ -4,6 +4,7 @@
 #include "base/mem.h"
 #include "beside.h"
 #include "job/checks.h"
+#include "job/control.h"
 #include "job/feeders.h"
 #include "job/hosts.h"
 #include "job/roles.h"
@@ -15,7 +16,7 @@
 #include "source/continuity.h"
 #include "source/publication.h"
 #include "source/source.h"
-#include "source/trigger.h"
+#include "store/standing.h"
 
 /* Each batch costs a round trip, in which the target is idle. */
 #define DISTANT_BATCH_SIZE "4MB"
@@ -31,19 +32,11 @@ static void open_target(Run *run)
     run->store = store_open(run->settings, SINK_TARGET);
 }
 
-/* Text is converted only where it must be, and then through the one encoding that all can reach. */
 static void suit_servers(Run *run)
 {
-    Conn *source = run_source(run);
     Conn *target = store_conn(run->store);
-    const char *own = conn_server_encoding(source);
-    const bool raw = strcmp(own, "SQL_ASCII") == 0;
-    const bool same = strcmp(own, conn_server_encoding(target)) == 0;
 
-    conn_pair(source, target);
-    setting_put_default(run->settings, SET_ENCODING, trigger_needed_encoding(source));
-    setting_put_default(run->settings, SET_ENCODING,
-                        raw || (same && !setting_given(run->settings, SET_FILTER)) ? own : "UTF8");
+    job_choose_encoding(run->settings, run_source(run), target);
     if (!setting_given(run->settings, SET_BATCH_SIZE) && target->round_trip_us >= DISTANT_US)
         setting_put(run->settings, SET_BATCH_SIZE, DISTANT_BATCH_SIZE);
 }
@@ -79,6 +72,10 @@ static void begin(Run *run)
 {
     Findings findings = {0};
 
+    job_require_awake(store_conn(run->store));
+    if (run->settings->reversed)
+        die_hint(PGS_EXIT_PREREQUISITE, "\"pgs cutover --with-reverse\" sets it up.",
+                 "there is no reverse job \"%s\"", setting_text(run->settings, SET_JOB));
     suit_servers(run);
     run_require_slot(run, run->job.exists);
     run->due = check_new_job(&findings, run->source, store_conn(run->store), &run->job);
@@ -93,8 +90,16 @@ static void begin(Run *run)
     free(tables);
 }
 
+/* A resync leaves the slot alone, unless it has to follow the schema's changes up to its copy. */
 static void resume(Run *run)
 {
+    Conn *target = store_conn(run->store);
+
+    job_require_awake(target);
+    if (setting_is_on(run->settings, SET_TAKE_OVER))
+        standing_set_fanned_out(target, false);
+    if (!run->requests || setting_number(run->settings, SET_DDL) == DDL_FOLLOW)
+        job_require_own_slot(target, PGS_EXIT_USAGE);
     suit_servers(run);
     continuity_require(run->source, &run->job.bookmark);
     feeders_note_upstream(run->source, store_conn(run->store));

@@ -116,7 +116,17 @@ char *manifest_difference(const Manifest *before, const Manifest *after)
     return NULL;
 }
 
-void carry_all(Cutover *cutover, Conn *frozen, const Manifest *manifest)
+static json_t *index_digests(const Items *items)
+{
+    json_t *digests = json_object();
+
+    for (size_t i = 0; i < items->count; i++)
+        json_object_set_new_nocheck(digests, items->items[i].name,
+                                    json_string_nocheck(items->items[i].digest));
+    return digests;
+}
+
+void carry_all(Cutover *cutover, Conn *frozen, const Manifest *manifest, const Manifest *done)
 {
     Findings *findings = &cutover->findings;
 
@@ -124,15 +134,21 @@ void carry_all(Cutover *cutover, Conn *frozen, const Manifest *manifest)
         const CarriedKind *kind = kinds[k];
         const Items *items = &manifest->of[k];
         const size_t earlier = findings->count;
+        json_t *known = index_digests(&done->of[k]);
         size_t carried = 0;
 
         findings_on(findings, kind->topic);
-        for (size_t i = 0; i < items->count; i++)
-            carried += kind->carry(cutover, frozen, &items->items[i]);
+        for (const Item *item = items->items; item < items->items + items->count; item++) {
+            /* A blank digest does not show where an unused sequence stands. */
+            if (!*item->digest || !field_is(known, item->name, item->digest))
+                carried += kind->carry(cutover, frozen, item);
+        }
+        json_decref(known);
         if (kind->prune && !stays_behind(cutover, kind))
             kind->prune(cutover, items);
 
-        if (items->count > 0 && findings->count == earlier)
+        if (items->count > 0 && findings->count == earlier &&
+            (carried > 0 || done->of[k].count == 0))
             findings_add(findings, GRADE_PASS,
                          carried == items->count
                              ? xsprintf("%s %zu", kind->verb, carried)

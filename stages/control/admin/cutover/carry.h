@@ -61,7 +61,8 @@ void manifest_free(Manifest *manifest);
 /* Names an item that is not the same in both, newly allocated; or NULL. */
 char *manifest_difference(const Manifest *before, const Manifest *after);
 
-void carry_all(Cutover *cutover, Conn *frozen, const Manifest *manifest);
+/* Passes over the items that are as in `done`, which has been carried already and may be empty. */
+void carry_all(Cutover *cutover, Conn *frozen, const Manifest *manifest, const Manifest *done);
 
 /*
  * For a kind whose items are overwritten. If this one is due and nothing would be lost, `overwrite`

@@ -1,30 +1,19 @@
 /*
  * The fence is default_transaction_read_only on the source database. It stops an application, not
  * someone who means to write, so the cutover looks for writes all the same.
- *
- * A child process, the keeper, lifts the fence when its pipe closes, unless it was told that the
- * cutover is through. So the application gets its database back however the cutover ends.
  */
 #include "cutover.h"
 
-#include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/io.h"
 #include "base/mem.h"
-#include "base/write.h"
 #include "cli/output.h"
 #include "job/feeders.h"
-#include "job/report.h"
-#include "pg/connect.h"
 #include "pg/error.h"
 
 enum {
-    POLL_MS = 10
+    POLL_MS = 2
 };
 
 /* In pg_stat_activity, where the type of another role's process may be hidden. */
@@ -44,9 +33,6 @@ static const char survivors_sql[] =
     "SELECT format('process %s of role \"%s\" is a superuser''s or the server''s own, and is not "
     "fenced', pid, usename), 'See that it writes nothing from now on: that would stay behind.'"
     " FROM pg_stat_activity WHERE " SQL_IS_OTHERS_SESSION " AND " IS_OUT_OF_REACH " ORDER BY pid";
-
-static pid_t keeper;
-static int keeper_pipe = -1;
 
 /* Signals all that it may, and lists them. `refusal` gets the first refusal among the others. */
 static size_t signal_sessions(Conn *source, Buf *pids, char **refusal)
@@ -102,73 +88,40 @@ static size_t end_sessions(Conn *source)
     return count;
 }
 
-/* A session that began behind the fence would stay read-only, so those are ended too. */
-static _Noreturn void keep(const Settings *settings, int orders, const char *unfence)
+bool fence_is_up(Conn *conn)
 {
-    static const int ignored[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    return query_is_true(conn, "SELECT " SQL_IS_FENCED, NO_PARAMS);
+}
+
+/* A session keeps the setting that it began with. */
+static bool alter(Conn *conn, const char *statement_sql)
+{
+    char *sql = query_text(conn, statement_sql, NO_PARAMS);
+    PGresult *result = query_try(conn, sql, NO_PARAMS);
     char *refusal = NULL;
     Buf pids = {0};
-    char order = 0;
 
-    for (size_t i = 0; i < LENGTH(ignored); i++)
-        (void) signal(ignored[i], SIG_IGN);
-    report_catch_failures(settings, NULL, NULL);
-    if (read(orders, &order, 1) == 0) {
-        Conn *source = conn_open(settings, CONN_SOURCE);
-
-        if (query_is_true(source, "SELECT " SQL_IS_FENCED, NO_PARAMS)) {
-            query_run(source, unfence, NO_PARAMS);
-            signal_sessions(source, &pids, &refusal);
-            log_info("the cutover did not finish, so the source is no longer read-only");
-        }
-        conn_close(source);
-    }
-    _exit(PGS_EXIT_OK);
+    if (error_is(result, "42501"))
+        die_hint(PGS_EXIT_PREREQUISITE, xsprintf("Have its owner run %s there.", sql),
+                 "could not change the %s's fence: %s", conn_side(conn), error_text(result));
+    if (!result_is_ok(result))
+        error_die(conn, result, "change the fence");
+    signal_sessions(conn, &pids, &refusal);
+    buf_free(&pids);
+    free(refusal);
+    PQclear(result);
+    free(sql);
+    return true;
 }
 
-static void start_keeper(const Settings *settings, const char *unfence)
+bool fence_raise(Conn *conn)
 {
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) != 0 || (keeper = fork()) < 0)
-        die_errno("could not start a process");
-    if (keeper == 0) {
-        close(ends[1]);
-        keep(settings, ends[0], unfence);
-    }
-    close(ends[0]);
-    keeper_pipe = ends[1];
+    return !fence_is_up(conn) && alter(conn, fence_sql);
 }
 
-/* True if it has done as it should. */
-static bool dismiss_keeper(void)
+bool fence_lower(Conn *conn)
 {
-    int status = 0;
-
-    close(keeper_pipe);
-    keeper_pipe = -1;
-    return waitpid(keeper, &status, 0) == keeper && status == 0;
-}
-
-void fence_keep(void)
-{
-    if (keeper_pipe >= 0) {
-        (void) write_all(keeper_pipe, "k", 1);
-        dismiss_keeper();
-    }
-}
-
-void fence_lift(Cutover *cutover)
-{
-    if (keeper_pipe < 0 || !dismiss_keeper() || !cutover->unfence)
-        return;
-
-    free(cutover->unfence);
-    cutover->unfence = NULL;
-    findings_on(&cutover->findings, TOPIC_FENCE);
-    findings_add(&cutover->findings, GRADE_WARN,
-                 xstrdup("it has been lifted again, since the cutover failed"),
-                 xstrdup("The application can reconnect to the source."));
+    return fence_is_up(conn) && alter(conn, unfence_sql);
 }
 
 static void make_read_only(Conn *source)
@@ -191,7 +144,7 @@ void fence(Cutover *cutover)
     char *unfence = query_text(cutover->source, unfence_sql, NO_PARAMS);
 
     findings_on(findings, TOPIC_FENCE);
-    if (!query_is_true(cutover->source, "SELECT " SQL_IS_FENCED, NO_PARAMS)) {
+    if (!fence_is_up(cutover->source)) {
         if (!setting_is_on(cutover->settings, SET_FENCE)) {
             findings_add(findings, GRADE_WARN,
                          xstrdup("the source is not fenced, and later writes would stay behind"),
@@ -199,7 +152,7 @@ void fence(Cutover *cutover)
             free(unfence);
             return;
         }
-        start_keeper(cutover->settings, unfence);
+        cutover->progress->fencing = true;
         make_read_only(cutover->source);
         /* Said at once, in case this machine fails before the report. */
         log_info("the source is now read-only; to undo that, run there: %s", unfence);

@@ -1,46 +1,36 @@
 /*
  * pgs-cutover: makes the target ready for the application, and stops the job.
  *
- * The source must see no write from the start to the end, and for at least the quiet time. Any step
- * can be repeated, and the job is stopped only once all the others have passed.
+ * Any step can be repeated, and the job is stopped only once all the others have passed:
+ *
+ *   survey ─▶ prepare ─▶ pause ─▶ fence ─▶ drain ─▶ mark ─▶ switch ─▶ resume ─▶ wake the twin
+ *
+ * Until the switch has been made, a failure takes everything back; see keeper.c. A cutover that
+ * finds the mark only ever goes forward.
  */
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "carry.h"
+#include "base/units.h"
 #include "control/admin/subcommand.h"
+#include "drain.h"
 #include "job/control.h"
-#include "job/pending.h"
 #include "job/report.h"
 #include "pg/connect.h"
 #include "source/source.h"
 #include "store/cutovers.h"
-#include "store/objects.h"
-#include "store/steps.h"
 
 static const Program program = {
     .name = "pgs-cutover",
     .summary = "make the target ready for the application, and stop the job",
     .example = "pgs cutover --source dbname=shop --target dbname=copy --fence",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE,
-                         SET_ACCEPT_SCHEMA, SET_QUIET_TIME, SET_REPLACE, SET_JSON, SET_TIMEOUT),
+    .settings =
+        SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_DDL, SET_TEE, SET_FENCE,
+                 SET_ACCEPT_SCHEMA, SET_QUIET_TIME, SET_REPLACE, SET_WITH_REVERSE, SET_REVERSE,
+                 SET_PAUSE, SET_SWITCH, SET_RESUME, SET_MAX_PAUSE, SET_JSON, SET_TIMEOUT),
 };
 
-#define STILL_WRITTEN "the source is still being written to: "
-#define HINT_STOP_WRITES "Stop the application, or use --fence; then run this again."
-
-static const char open_writes_sql[] =
-    "SELECT format('" STILL_WRITTEN
-    "process %s of role \"%s\" has uncommitted changes', pid, usename),"
-    "  '" HINT_STOP_WRITES "' FROM pg_stat_activity"
-    " WHERE backend_xid IS NOT NULL AND " SQL_IS_OTHERS_SESSION
-    " UNION ALL SELECT format('" STILL_WRITTEN "transaction %L is prepared', gid),"
-    "  format('Run COMMIT PREPARED %L, or roll it back.', gid)"
-    " FROM pg_prepared_xacts WHERE database = current_database()";
-
 static Cutover cutover;
-static Lsn drained_to;
 
 static bool has_failed(void)
 {
@@ -49,10 +39,11 @@ static bool has_failed(void)
 
 static void conclude(const Settings *settings)
 {
-    fence_lift(&cutover);
+    pause_is_overdue();
+    keeper_finish(&cutover);
     if (setting_is_on(settings, SET_JSON)) {
         output_json(json_pack("{ss sb so so so}", "job", setting_text(settings, SET_JOB), "ready",
-                              !has_failed(), "position", output_lsn(drained_to), "unfence",
+                              !has_failed(), "position", output_lsn(cutover.drained_to), "unfence",
                               output_text(cutover.unfence), "checks",
                               report_json(&cutover.findings)));
         return;
@@ -63,166 +54,200 @@ static void conclude(const Settings *settings)
                "--accept-schema.\n");
     if (cutover.unfence)
         printf("\nThe source is fenced. To undo that, run there:\n  %s\n", cutover.unfence);
-    printf("\nThe target is %s.\n",
-           has_failed() ? "not ready"
-                        : "ready. When the job is no longer needed, run \"pgs cleanup --yes\"");
+    if (has_failed() && cutover.progress && cutover.progress->switched)
+        printf(
+            "\nThe application belongs on the target now. Run the same command again to finish.\n");
+    else if (has_failed())
+        printf("\nThe target is not ready.\n");
+    else if (cutover.twin)
+        printf("\nThe target is ready. To keep the source current, start \"pgs run%s\".\n",
+               strlen(conn_job(cutover.twin->target)) > strlen(conn_job(cutover.target))
+                   ? " --reverse"
+                   : "");
+    else
+        printf("\nThe target is ready. When the job is no longer needed, run \"pgs cleanup "
+               "--yes\".\n");
     output_flush();
 }
 
-/* After a cutover the job applies nothing more, so anything that the source has gained is lost. */
-static void require_nothing_pending(void)
+/* What has failed once the time was up is only the echo of that. */
+static void conclude_failure(const Settings *settings)
 {
-    job_require_source(cutover.source, cutover.target, &cutover.job);
+    const bool overdue = pause_is_overdue();
 
-    OidMap pending = pending_read(cutover.source, &cutover.job, source_mark_now(cutover.source));
-    if (pending.count > 0)
-        die_hint(PGS_EXIT_CONTINUITY,
-                 "\"pgs verify\" shows how the two sides differ. \"pgs run --reopen\" brings those "
-                 "changes over, unless the target has been written to as well.",
-                 "job \"%s\" has been cut over, and the source has been written to since",
-                 setting_text(cutover.settings, SET_JOB));
-    drained_to = cutover.job.bookmark.position;
-}
+    if (overdue) {
+        Finding *last = &cutover.findings.items[cutover.findings.count - 1];
 
-/* Open transactions are looked for first, so one that ends meanwhile is seen in the stream. */
-static bool drain_quiet_source(void)
-{
-    Findings *findings = &cutover.findings;
-
-    findings_on(findings, TOPIC_WRITES);
-    findings_query(findings, GRADE_FAIL, cutover.source, open_writes_sql, NO_PARAMS);
-    if (has_failed())
-        return false;
-
-    findings_on(findings, TOPIC_DRAIN);
-    if (cutover.job.state == JOB_CUT_OVER)
-        require_nothing_pending();
-    else
-        drained_to = job_reach_now(cutover.source, cutover.target);
-
-    findings_on(findings, TOPIC_WRITES);
-
-    char *committed = cutovers_find_commit_since(cutover.target, cutover.began_at);
-    if (committed)
-        findings_add(findings, GRADE_FAIL,
-                     xsprintf(STILL_WRITTEN "a transaction committed at %s", committed),
-                     xstrdup(HINT_STOP_WRITES));
-    free(committed);
-    return !has_failed();
-}
-
-static bool is_unchanged(const Manifest *before)
-{
-    Manifest after = manifest_read(&cutover, cutover.source);
-    char *changed = manifest_difference(before, &after);
-
-    if (!changed && share_has_changed(&cutover.schemas, cutover.source, cutover.target))
-        changed = xstrdup("its schema");
-
-    const bool unchanged = !changed;
-
-    findings_on(&cutover.findings, TOPIC_WRITES);
-    if (changed)
-        findings_add(&cutover.findings, GRADE_FAIL,
-                     xsprintf(STILL_WRITTEN "%s has changed", changed), xstrdup(HINT_STOP_WRITES));
-    free(changed);
-    manifest_free(&after);
-    return unchanged;
-}
-
-static void check_leftovers(void)
-{
-    Findings *findings = &cutover.findings;
-
-    findings_on(findings, TOPIC_DRAIN);
-
-    char *missing = steps_find_left(cutover.target);
-    char *unsettled = objects_find_unsettled(cutover.target);
-    PGresult *skipped = cutovers_list_skipped(cutover.target);
-
-    if (missing)
-        findings_add(findings, GRADE_FAIL,
-                     xsprintf("%s has yet to be created on the target", missing),
-                     xstrdup("Let \"pgs run\" finish, then run this again."));
-    if (unsettled)
-        findings_add(findings, GRADE_FAIL,
-                     xsprintf("a change to %s has yet to be made on the target", unsettled),
-                     xstrdup("\"pgs run\" says what it needs."));
-    for (int row = 0; row < PQntuples(skipped); row++)
-        findings_add(findings, GRADE_WARN,
-                     xsprintf("the transaction at %s was skipped", PQgetvalue(skipped, row, 0)),
-                     xstrdup("\"pgs verify\" shows whether the target still lacks it."));
-    PQclear(skipped);
-    free(unsettled);
-    free(missing);
+        *last = (Finding){TOPIC_PAUSE, GRADE_FAIL,
+                          xsprintf("the cutover could not be made within the %s of --max-pause",
+                                   duration_text(setting_number(settings, SET_MAX_PAUSE)).text),
+                          xstrdup("Look for long transactions and locks, or allow more time.")};
+    }
+    conclude(settings);
+    if (overdue)
+        exit(PGS_EXIT_PREREQUISITE);
 }
 
 /*
- * A run that is interrupted finds the mark, and ends. It can commit nothing once the job's row is
+ * A run that is interrupted finds the mark, and waits. It can commit nothing once the job's row is
  * locked, so whatever the snapshot does not see is someone else's work.
  */
-static void stop_job(void)
+static void mark(void)
 {
     Conn *target = cutover.target;
 
-    job_migrate(target);
     query_run(target, "BEGIN", NO_PARAMS);
     job_interrupt(target);
     cutovers_mark(target, cutover.began_at);
-    fence_keep(); /* a commit that seems to fail may have happened */
+    standing_set_step(target, CUTOVER_SWITCHING);
+    if (cutover.twin)
+        standing_note_reverse(target);
+    cutover.progress->marking = true; /* a commit that seems to fail may have happened */
     query_run(target, "COMMIT", NO_PARAMS);
+}
 
+/* The target's fence is from an earlier cutover, the other way. It falls only behind the source's.
+ */
+static void open_target(void)
+{
+    if (!fence_is_up(cutover.target))
+        return;
+
+    findings_on(&cutover.findings, TOPIC_FENCE);
+    if (cutover.unfence) {
+        cutover.progress->target_is_open = true;
+        fence_lower(cutover.target);
+    } else {
+        findings_add(&cutover.findings, GRADE_WARN, xstrdup("the target is read-only"),
+                     xstrdup("Reset default_transaction_read_only on its database."));
+    }
+}
+
+static void finish(void)
+{
+    cutover.progress->switched = true;
+    if (cutover.twin)
+        reverse_wake(&cutover);
     findings_on(&cutover.findings, TOPIC_JOB);
-    if (!job_lock(target, setting_number(cutover.settings, SET_TIMEOUT)))
+    standing_set_step(cutover.target, CUTOVER_IDLE);
+    if (!job_lock(cutover.target, setting_number(cutover.settings, SET_TIMEOUT)))
         findings_add(&cutover.findings, GRADE_WARN,
                      xstrdup("its run can apply nothing more, but has not ended"),
                      xstrdup("Stop that run."));
+
+    /* It would retain all that the twin writes, and can never be read again. */
+    if (cutover.twin)
+        twin_release_slot(cutover.source);
 }
 
-static ExitCode move_the_rest(Conn *frozen, const Manifest *manifest, int64_t quiet_until_ms)
+/* A later cutover must know the fence for this one's, if the keeper is killed as well. */
+static void claim_fence(void)
 {
-    clock_sleep_ms(MAX(quiet_until_ms - clock_ms(), 0));
-    if (!drain_quiet_source())
-        return PGS_EXIT_PREREQUISITE;
-
-    carry_all(&cutover, frozen, manifest);
-    refresh_views(&cutover);
-    if (has_failed())
-        return PGS_EXIT_CONFLICT;
-    if (!is_unchanged(manifest) || !drain_quiet_source())
-        return PGS_EXIT_PREREQUISITE;
-
-    check_leftovers();
-    if (has_failed())
-        return PGS_EXIT_CONFLICT;
-    stop_job();
-    return PGS_EXIT_OK;
+    if (setting_is_on(cutover.settings, SET_FENCE) && !fence_is_up(cutover.source)) {
+        cutover.progress->fencing = true;
+        standing_set_step(cutover.target, CUTOVER_FENCING);
+    }
 }
 
-static ExitCode cut_over(void)
+/* Whatever can be known beforehand is checked while the application is still up. */
+static ExitCode check_ahead(void)
 {
-    /* Whatever can be known beforehand is checked while the application is still up. */
     if (cutover.job.state != JOB_CUT_OVER)
         survey(&cutover);
 
     const bool target_is_lacking = has_failed();
     carry_survey(&cutover);
-    if (has_failed())
-        return target_is_lacking ? PGS_EXIT_CONFLICT : PGS_EXIT_PREREQUISITE;
+    if (cutover.twin && cutover.job.state != JOB_CUT_OVER)
+        twin_check(cutover.twin, &cutover.findings, cutover.source, cutover.target,
+                   cutover.scope.published);
+    return target_is_lacking ? PGS_EXIT_CONFLICT
+           : has_failed()    ? PGS_EXIT_PREREQUISITE
+                             : PGS_EXIT_OK;
+}
 
-    fence(&cutover);
-    findings_on(&cutover.findings, TOPIC_WRITES);
-    cutover.began_at = query_text(cutover.source, "SELECT clock_timestamp()", NO_PARAMS);
+static ExitCode cut_over(void)
+{
+    const bool pauses = setting_given(cutover.settings, SET_PAUSE);
+    Manifest done = pauses ? drain_work_ahead(&cutover) : (Manifest){0};
+    ExitCode code = PGS_EXIT_CONFLICT;
 
-    const int64_t quiet_until_ms = clock_ms() + setting_number(cutover.settings, SET_QUIET_TIME);
-    Conn *frozen = conn_open(cutover.settings, CONN_SOURCE);
-    query_run(frozen, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NO_PARAMS);
+    if (!has_failed()) {
+        if (cutover.twin)
+            reverse_prepare(&cutover);
+        drain_renew_fingerprint(&cutover);
+        if (pauses)
+            drain_await_small_lag(&cutover);
+        claim_fence();
+        pause_begin(&cutover);
+        code = drain_behind_fence(&cutover, &done);
+    }
+    manifest_free(&done);
+    if (code != PGS_EXIT_OK)
+        return code;
 
-    Manifest manifest = manifest_read(&cutover, frozen);
-    const ExitCode code = move_the_rest(frozen, &manifest, quiet_until_ms);
-    manifest_free(&manifest);
-    conn_close(frozen);
-    return code;
+    mark();
+    open_target();
+    pause_end(&cutover);
+    finish();
+    return PGS_EXIT_OK;
+}
+
+/* Once the twin is awake, the source changes through that, and nothing is left to bring over. */
+static ExitCode repeat(void)
+{
+    if (cutover.twin && !cutover.twin->standing.dormant) {
+        cutover.drained_to = cutover.job.bookmark.position;
+        fence(&cutover);
+    } else {
+        const ExitCode code = drain_behind_fence(&cutover, &(Manifest){0});
+
+        if (code != PGS_EXIT_OK)
+            return code;
+    }
+
+    cutover.progress->fencing = false;
+    if (cutover.standing.step == CUTOVER_SWITCHING) {
+        pause_begin(&cutover);
+        open_target();
+        pause_end(&cutover);
+    }
+    finish();
+    return PGS_EXIT_OK;
+}
+
+static void find_twin(void)
+{
+    const char *job = conn_job(cutover.target);
+    const bool wanted = setting_is_on(cutover.settings, SET_WITH_REVERSE);
+    const bool is_cut_over = cutover.job.state == JOB_CUT_OVER;
+
+    if (is_cut_over ? cutover.standing.reverse_from != LSN_NONE : wanted)
+        cutover.twin = twin_open(cutover.settings);
+    if (!is_cut_over || (!wanted && !cutover.twin))
+        return;
+
+    findings_on(&cutover.findings, TOPIC_REVERSE);
+    if (!cutover.twin)
+        die_hint(PGS_EXIT_PREREQUISITE,
+                 "Writes to the target since then are on no record. If there were none, use \"pgs "
+                 "run --reopen\", and cut over again.",
+                 "job \"%s\" has been cut over without a way back", job);
+    if (cutover.twin->job.state != JOB_STREAMING && cutover.twin->job.state != JOB_COPYING)
+        die_hint(PGS_EXIT_CONTINUITY,
+                 "To move again, remove the jobs with \"pgs cleanup --yes\", and start afresh.",
+                 "job \"%s\" has been cut over, and its way back has been %s since", job,
+                 cutover.twin->job.exists ? "taken" : "removed");
+}
+
+/* The keeper has this session too, so a cutover that follows a kill waits until that is done. */
+static Conn *take_turn(const Settings *settings)
+{
+    Conn *conn = conn_open(settings, CONN_TARGET);
+
+    if (!cutovers_lock(conn, setting_number(settings, SET_TIMEOUT)))
+        die_hint(PGS_EXIT_PREREQUISITE, "Let it end, then run this again.",
+                 "another cutover of job \"%s\" is under way", conn_job(conn));
+    return conn;
 }
 
 /* So that the schemas can be compared, and the downtime has no backlog to wait for. */
@@ -243,21 +268,39 @@ static int run(Settings *settings, Operands none)
 {
     (void) none;
     cutover.settings = settings;
-    report_catch_failures(settings, &cutover.findings, conclude);
+    pause_check_settings(settings);
+    if (setting_is_on(settings, SET_WITH_REVERSE))
+        settings_require_reversible(settings);
+    report_catch_failures(settings, &cutover.findings, conclude_failure);
 
     findings_on(&cutover.findings, TOPIC_CONNECTION);
     cutover.source = conn_open(settings, CONN_SOURCE);
+    cutover.frozen = conn_open(settings, CONN_SOURCE);
     cutover.target = conn_open(settings, CONN_TARGET);
+
+    Conn *turn = take_turn(settings);
     findings_on(&cutover.findings, TOPIC_CONTINUITY);
     conn_pair(cutover.source, cutover.target);
     cutover.job = job_read_started(cutover.target);
+    cutover.standing = standing_read(cutover.target);
     setting_put_default(settings, SET_PUBLICATION, cutover.job.publication);
     job_require_copied(cutover.source, cutover.target, &cutover.job);
+    job_migrate(cutover.target);
+    find_twin();
+
+    /* Without a fence, each of these would leave two sides to write to. */
+    if (cutover.twin || cutover.standing.is_reverse || setting_given(settings, SET_PAUSE))
+        setting_put(settings, SET_FENCE, "true");
+    keeper_start(&cutover);
+    cutover.progress->fencing = cutover.standing.step == CUTOVER_FENCING;
+
     if (cutover.job.state != JOB_CUT_OVER)
         catch_up();
     cutover.scope = scope_read(cutover.source, cutover.target, &cutover.job);
 
-    const ExitCode code = cut_over();
+    ExitCode code = check_ahead();
+    if (code == PGS_EXIT_OK)
+        code = cutover.job.state == JOB_CUT_OVER ? repeat() : cut_over();
     report_catch_failures(settings, NULL, NULL);
     conclude(settings);
 
@@ -267,6 +310,9 @@ static int run(Settings *settings, Operands none)
     findings_free(&cutover.findings);
     scope_free(&cutover.scope);
     job_free(&cutover.job);
+    twin_close(cutover.twin);
+    conn_close(turn);
+    conn_close(cutover.frozen);
     conn_close(cutover.source);
     conn_close(cutover.target);
     return (int) code;

@@ -9,6 +9,7 @@
 #include "base/mem.h"
 #include "pg/error.h"
 #include "pg/patterns.h"
+#include "store/cutovers.h"
 
 #define LIST_SQL(condition)                                                                        \
     "SELECT c.oid, c.oid::regclass::text, CASE WHEN NOT has_table_privilege(c.oid, 'SELECT')"      \
@@ -117,6 +118,9 @@ static bool carry_added_rows(Cutover *cutover, Conn *frozen, const Item *item)
     char *theirs = digest(cutover->target, item->name);
     const bool same = strcmp(theirs ? theirs : "", item->digest) == 0;
 
+    /* For the way back, which would take those rows for the old server's own. */
+    if (same && theirs && cutover->twin)
+        cutovers_note_carried(cutover->target, extension_tables.noun, item->name, theirs, theirs);
     free(theirs);
     return !same && carry_replace(cutover, frozen, &extension_tables, item, overwrite);
 }

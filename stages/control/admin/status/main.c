@@ -17,8 +17,8 @@ static const Program program = {
     .remark = "What a job file says comes before any option or variable.",
     .operands = "[JOBFILE...]",
     .example = "pgs-status --source dbname=shop --target dbname=copy --watch",
-    .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_JSON, SET_PROMETHEUS, SET_WATCH,
-                         SET_INTERVAL, SET_MAX_LAG, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_REVERSE, SET_JSON, SET_PROMETHEUS,
+                         SET_WATCH, SET_INTERVAL, SET_MAX_LAG, SET_TIMEOUT),
     .drains = true,
 };
 

@@ -37,6 +37,7 @@ static Probe start_probe(const Settings *settings, const char *job_file)
         dup2(ends[1], STDOUT_FILENO);
         log_set_exit_hook(print_failure);
         settings_adopt(&own, job_file);
+        settings_heed_reverse(&own);
         output_json(status_gather(&own, &code));
         exit((int) code);
     }

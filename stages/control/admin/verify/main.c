@@ -19,8 +19,8 @@ static const Program program = {
     .summary = "compare the tables' contents, and name the rows that differ",
     .operands = "[TABLE...]",
     .example = "pgs verify --source dbname=shop --target dbname=copy public.orders",
-    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_FILTER, SET_TEE, SET_JOBS,
-                         SET_MAX_KEYS, SET_JSON, SET_TIMEOUT),
+    .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_REVERSE, SET_FILTER, SET_TEE,
+                         SET_JOBS, SET_MAX_KEYS, SET_JSON, SET_TIMEOUT),
 };
 
 enum {

@@ -32,6 +32,7 @@
 #define WRONG_OBJECT_STATE "55000"
 #define UNCOMMITTED_LABEL "55P04"
 #define UNDEFINED_LIST "42P01 42703 42704 42883 3F000"
+#define TOO_NEW_LIST "0A000 22023 42601 42883"
 #define DUPLICATE_LIST "42710 42P06 42P07 42723"
 #define UNCASTABLE_LIST "42804 42846"
 
@@ -294,6 +295,9 @@ static bool can_do_without(const Editor *editor, const Object *object, Edit edit
     if (editor->mode == DDL_MIRROR && edit == EDIT_DROP && error_is(result, HAS_DEPENDENTS) &&
         !json_object_get(object->applied, "parents"))
         return true;
+    /* The application could not go back to a server that lacks what it has come to use. */
+    if (editor->older && error_is_any(result, TOO_NEW_LIST))
+        return false;
     if (needs_for_rights(object, edit, sql))
         return field_flag(object->wanted, "optional") && is_undefined(result);
     if (optional || (error_is(result, FOREIGN_KEY_VIOLATION) && !object_is(object, "PARENT")))

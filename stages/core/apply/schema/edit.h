@@ -14,6 +14,7 @@ typedef struct {
     DdlMode mode;
     bool whole;        /* the target is meant to have every object */
     bool filtered;     /* a filter may have held back what an object needs */
+    bool older;        /* the target is a way back, and of an earlier version */
     bool puts_off;     /* foreign keys can be validated beside the stream */
     bool caught_up;    /* all its tables have come to where the descriptions were taken */
     bool progress;     /* something has been done since this was last cleared */

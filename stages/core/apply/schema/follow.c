@@ -13,6 +13,7 @@
 #include "pg/query.h"
 #include "store/omissions.h"
 #include "store/readings.h"
+#include "store/standing.h"
 #include "store/steps.h"
 #include "undone.h"
 
@@ -104,6 +105,9 @@ static bool reconcile(Applier *applier, DdlMode mode, const json_t *cause, Lsn p
     Editor editor = {.target = target,
                      .mode = mode,
                      .whole = applier->reading.whole,
+                     .older =
+                         target->version / 10000 < (int) applier->header.server_version / 10000 &&
+                         standing_read(target).is_reverse,
                      .puts_off = mode != DDL_FOLLOW && !cause && has_room_beside(applier->settings),
                      .filtered = applier->header.filter != FILTER_NONE,
                      .caught_up = applier->beside == LSN_NONE && position >= caught_up_at(applier)};
