@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import time
 from collections.abc import Iterator
@@ -42,6 +43,7 @@ def start_pooler(directory: Path, port: int, old: Database, new: Database) -> Pr
         f"listen_port = {port}",
         "unix_socket_dir =",
         "auth_type = any",
+        "admin_users = postgres",
         "pool_mode = transaction",
         *(["user = nobody"] if os.geteuid() == 0 else []),
     ]
@@ -91,6 +93,8 @@ def measure(directory: Path, old: Database, new: Database) -> list[float]:
             if not pgbench.running():
                 raise Failure("pgbench ended before the way back had been taken")
             pgbench.wait()
+        pooler.child.send_signal(signal.SIGINT)  # on SIGTERM it exits with 1
+        pooler.wait()
 
     job.copy()
     (log,) = directory.glob("log.*")

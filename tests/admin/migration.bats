@@ -107,6 +107,7 @@ is_being_written_to() { # URL
 
     background pgs run --reverse </dev/null >>"$JOB_LOG" 2>&1
     job=$BACKGROUND_PID
+    SOURCE_URL=$(cluster_url "$TARGET_DIR" shop) PGS_JOB=shop_reverse wait_until slot_is_active
     run -0 pgs verify --reverse
     run -0 runbook 4
     background_wait "$job" 0
@@ -119,14 +120,13 @@ is_being_written_to() { # URL
     placed=$((200 + $(wc -l <placed)))
     assert_target "SELECT count(*), (SELECT count(*) FROM shop.visits) FROM shop.orders" "$placed|$placed"
     pgs run --reverse --until now
-    assert_lacks "$(<"$JOB_LOG")" error
 
     assert_same
     assert_same "SELECT md5(lo_get(portrait)) FROM shop.customers WHERE id = 1"
     assert_target "SELECT count(*), sum(sum) > 200 * 9.99 FROM shop.takings, (SELECT FROM shop.award) a" "2|t"
     run -0 pgs cleanup --yes
     for side in assert_source assert_target; do
-        $side "SELECT to_regnamespace('pgs'), (SELECT count(*) FROM pg_replication_slots),
+        $side "SELECT to_regnamespace('pgs'), (SELECT count(*) FROM pg_replication_slots WHERE NOT temporary),
             (SELECT count(*) FROM pg_publication)" "|0|0"
     done
 

@@ -35,7 +35,7 @@ assert_calls() { # WORD...
 
 assert_nothing_left() {
     for side in assert_source assert_target; do
-        $side "SELECT to_regnamespace('pgs'), (SELECT count(*) FROM pg_replication_slots),
+        $side "SELECT to_regnamespace('pgs'), (SELECT count(*) FROM pg_replication_slots WHERE NOT temporary),
             (SELECT count(*) FROM pg_publication WHERE pubname <> 'mine')" "|0|0"
     done
 }
@@ -43,7 +43,8 @@ assert_nothing_left() {
 @test "the way back has every write to the new server and none of the job's, and leads there again" {
     create_items
     source_sql "CREATE TABLE log (note text); CREATE UNLOGGED TABLE cart (n int); INSERT INTO cart VALUES (1);
-        SELECT lo_from_bytea(n, 'old') FROM generate_series(71, 72) n"
+        SELECT lo_from_bytea(n, 'old') FROM generate_series(71, 72) n;
+        CREATE MATERIALIZED VIEW total AS SELECT count(*) FROM items"
     run -3 sync_job --reverse --replace
     assert_contains "$output" "there is no reverse job"
     sync_job
@@ -51,10 +52,13 @@ assert_nothing_left() {
 
     # This reaches the target when the reverse job's slot is there already.
     hooks
-    echo "psql -X '$SOURCE_URL' -c \"INSERT INTO log VALUES ('late')\"" >pause
+    cat >pause <<HOOK
+psql -X '$SOURCE_URL' -c "INSERT INTO log VALUES ('late'); SELECT lo_put(71, 3, 'er')"
+psql -XAt '$TARGET_URL' -c "SELECT count(*), (TABLE total) FROM pg_largeobject_metadata" >>calls
+HOOK
     run_json 0 cutover --with-reverse
     assert_graded reverse pass "${PGS_JOB}_reverse"
-    assert_calls pause switch resume
+    assert_calls pause '2|10' switch resume
     assert_equal "$(writable)" target
     assert_no_slot
     rm pause
@@ -66,10 +70,11 @@ assert_nothing_left() {
     pgs cutover --with-reverse
     [[ ! -e calls ]]
     run -4 sync_job --reopen
-    sync_job --reverse
+    jq -n '{source: env.PGS_SOURCE, target: env.PGS_TARGET, job: env.PGS_JOB}' >job.json
+    pgs fleet --reverse --until now job.json
     assert_source "SELECT string_agg(note, ',' ORDER BY note) FROM log" late,new
     assert_source "SELECT xmin FROM items WHERE id = 5" "$first"
-    jq -n '{source: env.PGS_SOURCE, target: env.PGS_TARGET, job: env.PGS_JOB}' >job.json
+    pgs resync --reverse log
     output=$(pgs status --reverse --json job.json) || true
     assert_json .job "${PGS_JOB}_reverse"
 
@@ -79,7 +84,7 @@ assert_nothing_left() {
     assert_equal "$(writable)" source
     assert_same
     assert_source "SELECT nextval('items_id_seq'), (SELECT sum(n) FROM cart), encode(lo_get(oid), 'escape')
-        FROM pg_largeobject_metadata" "91|3|new"
+        FROM pg_largeobject_metadata" "91|3|newer"
 
     source_sql "INSERT INTO log VALUES ('again'); DELETE FROM later"
     sync_job
@@ -100,7 +105,7 @@ assert_nothing_left() {
     run_json 1 cutover --with-reverse
     assert_graded pause fail "--pause exited with status 7"
     assert_calls pause resume
-    assert_target "SELECT count(*) FROM pg_replication_slots" 0
+    assert_target "SELECT count(*) FROM pg_replication_slots WHERE NOT temporary" 0
     assert_source "SELECT to_regnamespace('pgs')" ""
 
     # The drain waits for a row that is locked on the target.
@@ -195,6 +200,61 @@ cutover_lose() {
     assert_nothing_left
 }
 
+# bats test_tags=long
+@test "kills at random moments, under writes to whichever side is open, lose and double nothing" {
+    RANDOM=${PGS_TEST_SEED:-1}
+    source_sql "CREATE TABLE log (n int)"
+    sync_job
+    hooks
+    written=0
+    for ((round = 0; round < ${PGS_TEST_ROUNDS:-4}; round++)); do
+        flags=(--with-reverse "--reverse=$((round % 2))")
+        sides=(target source)
+        for _ in 1 2 3; do
+            background "$PROJECT/run-pipeline.sh" cutover "${flags[@]}" </dev/null >>"$JOB_LOG" 2>&1
+            sleep "$((RANDOM % 1500))e-3"
+            if ((RANDOM % 2)); then cutover_lose; else kill -KILL "$BACKGROUND_PID" || true; fi
+            wait_until session_is_over "$BACKGROUND_PID"
+            open=$(writable)
+            [[ $open != sourcetarget ]] || { ((round == 0)) && open=source; }
+
+            # No application writes to a side that it has not been switched to.
+            if [[ $open == "${sides[1 - round % 2]}" ]] || { [[ -n $open ]] && grep -qs switch calls; }; then
+                "${open}_sql" "INSERT INTO log VALUES ($((++written)))"
+            fi
+        done
+        pgs cutover "${flags[@]}"
+        assert_equal "$(writable)" "${sides[round % 2]}"
+        "${sides[round % 2]}_sql" "INSERT INTO log VALUES ($((++written)))"
+        rm calls
+    done
+    sync_job "--reverse=$((round % 2))"
+    assert_same
+    assert_source "SELECT count(*), count(DISTINCT n) FROM log" "$written|$written"
+}
+
+@test "a job of some tables, that follows DDL or has a partitioned root, comes back as it is" {
+    create_items
+    source_sql "CREATE TABLE \"Parts\" (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE stays (n int);
+        CREATE TABLE low PARTITION OF \"Parts\" FOR VALUES FROM (0) TO (100); INSERT INTO low VALUES (1);
+        CREATE PUBLICATION mine FOR TABLE items, \"Parts\" WITH (publish_via_partition_root)"
+    export PGS_PUBLICATION=mine
+    sync_job --ddl follow
+    target_sql "CREATE TABLE own (id int PRIMARY KEY)"
+    pgs cutover --with-reverse
+    target_sql "INSERT INTO \"Parts\" VALUES (2); ALTER TABLE items RENAME name TO title;
+        UPDATE items SET title = 'new' WHERE id = 1; INSERT INTO own VALUES (1)"
+    pgs cutover --reverse --with-reverse
+    source_sql "INSERT INTO \"Parts\" VALUES (3)"
+    sync_job
+    assert_same "SELECT sum(id) FROM low; SELECT title FROM items ORDER BY id"
+    assert_source "SELECT to_regclass('own')" ""
+    PGS_SOURCE='' pgs cleanup --yes
+    PGS_TARGET='' pgs cleanup --yes
+    assert_nothing_left
+    assert_same "SELECT count(*) FROM pg_event_trigger"
+}
+
 @test "what has no way back is refused beforehand, in the job's own terms" {
     create_items
     echo '{"mask": {"public.items.name": "null"}}' >rules.json
@@ -221,7 +281,7 @@ cutover_lose() {
     assert_graded reverse fail "has the reverse job's name"
     assert_equal "$(writable)" sourcetarget
     pgs cleanup --yes
-    assert_target "SELECT count(*) FROM pg_replication_slots" 1
+    assert_target "SELECT count(*) FROM pg_replication_slots WHERE NOT temporary" 1
 }
 
 @test "the way back leads to an older server, and stops at a change that this cannot take" {

@@ -292,7 +292,12 @@ static int run(Settings *settings, Operands none)
     if (cutover.twin || cutover.standing.is_reverse || setting_given(settings, SET_PAUSE))
         setting_put(settings, SET_FENCE, "true");
     keeper_start(&cutover);
-    cutover.progress->fencing = cutover.standing.step == CUTOVER_FENCING;
+
+    /* If this one fails, it also takes back what one that was killed has left. */
+    if (cutover.standing.step == CUTOVER_FENCING) {
+        cutover.progress->fencing = true;
+        cutover.progress->pausing = setting_given(settings, SET_PAUSE);
+    }
 
     if (cutover.job.state != JOB_CUT_OVER)
         catch_up();
