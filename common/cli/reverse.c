@@ -47,7 +47,8 @@ void settings_require_reversible(const Settings *settings)
                  "What a filter masks or leaves out would be lost on the old server too.",
                  "a job with a filter cannot be reversed");
     if (setting_given(settings, SET_SHARD))
-        die_hint(PGS_EXIT_USAGE, "The target has the other shards' rows too.", "a shard's job cannot be reversed");
+        die_hint(PGS_EXIT_USAGE, "The target has the other shards' rows too.",
+                 "a shard's job cannot be reversed");
     if (!twin)
         die_hint(PGS_EXIT_USAGE, "Give the job a shorter name.",
                  "cannot reverse job \"%s\": with \"" SUFFIX "\", its name is too long for a slot",
