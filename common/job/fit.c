@@ -10,6 +10,7 @@
 #include "source/dumper.h"
 #include "source/publication.h"
 #include "store/copies.h"
+#include "store/shards.h"
 #include "store/tables.h"
 
 /* What keeps the role from changing table $2 of schema $1, which messages call $3. */
@@ -103,6 +104,33 @@ static bool check_columns(Conn *target, const Relation *relation, const char *na
     return takes_binary;
 }
 
+/* A table that lacks the shard's column is refused for that. */
+static bool has_own_rows(Conn *target, const char *name, const char *scan)
+{
+    const Shard shard = shard_of(target);
+
+    if (*shard.column &&
+        query_run(target, "SELECT FROM pg_attribute WHERE attrelid = $1::regclass AND attname = $2",
+                  PARAMS(name, shard.column)) == 0)
+        return false;
+
+    char *rows = shard_rows(target, scan);
+    const bool found = target_has_rows(target, rows);
+
+    free(rows);
+    return found;
+}
+
+static void add_shard_column(const Conn *target, Relation *relation, Findings *findings)
+{
+    findings_on(findings, TOPIC_COLUMNS);
+    if (!shard_widen(target, relation))
+        findings_add(findings, GRADE_FAIL,
+                     xsprintf("table \"%s.%s\" has a column \"%s\" on the source", relation->schema,
+                              relation->name, shard_of(target).column),
+                     xstrdup(HINT_SHARD_NAME));
+}
+
 /* Returns true if the table can take the source's values in binary. */
 static bool check_existing(Conn *target, const Relation *relation, bool ours, Findings *findings)
 {
@@ -122,10 +150,12 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
                                 PARAMS(name));
 
         takes_binary = check_columns(target, relation, name, label, findings);
-        if (!ours && relation->identity != IDENTITY_FULL && relation_has_key(relation))
+        if (!ours && !shard_text(target) && relation->identity != IDENTITY_FULL &&
+            relation_has_key(relation))
             findings_query(findings, GRADE_WARN, target, unindexed_sql, PARAMS(name, label));
         findings_on(findings, TOPIC_EMPTY);
-        if (!ours && !setting_is_on(target->settings, SET_REPLACE) && target_has_rows(target, scan))
+        if (!ours && !setting_is_on(target->settings, SET_REPLACE) &&
+            has_own_rows(target, name, scan))
             findings_add(findings, GRADE_FAIL,
                          xsprintf("table \"%s\" is not empty on the target", label),
                          xstrdup(HINT_NOT_EMPTY));
@@ -209,6 +239,9 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
     bool any_missing = false;
 
     findings_on(findings, TOPIC_COLUMNS);
+    if (shard_text(target) && setting_number(target->settings, SET_DDL) == DDL_FOLLOW)
+        findings_add(findings, GRADE_FAIL, xstrdup("a shard cannot use --ddl follow"),
+                     xstrdup(HINT_SHARD_MODE));
     findings_on(findings, TOPIC_EMPTY);
     for (Work *work = list->items; work < list->items + list->count; work++) {
         const PublishedTable *table = oidmap_get(&tables, work->oid);
@@ -218,6 +251,8 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
             continue;
 
         Relation *relation = rules_landed_relation(rules_of(source->settings), table->relation);
+        add_shard_column(target, relation, findings);
+
         char *filled = job_started ? copies_find_earlier(target, work->oid) : NULL;
         const bool missing = !target_has_table(target, relation->schema, relation->name);
         const bool may_take_binary = missing || check_existing(target, relation, filled, findings);

@@ -17,6 +17,7 @@ void conn_close(Conn *conn)
     free((void *) conn->prepared);
     free(conn->source_path);
     free(conn->enter_sql);
+    free(conn->shard);
     free(conn);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     size_t prepared_count;
     char *source_path; /* these two are for usercode.h */
     char *enter_sql;
+    char *shard;        /* see store/shards.h */
     bool ignored_grant; /* set when a GRANT or a REVOKE has no effect, which is only a warning */
 } Conn;
 

@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "pg/query.h"
 #include "sink/target.h"
+#include "store/shards.h"
 #include "store/state.h"
 
 /* $1 and $2 are the job and the table. */
@@ -20,18 +21,21 @@
 static const char saving_sql[] =
     "SELECT format('LOCK %3$s IN SHARE ROW EXCLUSIVE MODE; INSERT INTO pgs.kept (job, " SQL_BOUND_TO
     ", fields)"
-    "  SELECT %1$L, %2$L, ARRAY[%4$s]::text[] FROM %3$s', $1::text, $2::text, $3::text,"
+    "  SELECT %1$L, %2$L, ARRAY[%4$s]::text[] FROM %3$s WHERE %5$s', $1::text, $2::text, $3::text,"
     "  string_agg(CASE WHEN b.attname IS NULL OR a.attnum = ANY (string_to_array($4, ',')::int[])"
-    "   THEN 'NULL' ELSE format('" AS_TEXT "', a.attname) END, ', ' ORDER BY a.attnum))"
+    "   THEN 'NULL' ELSE format('" AS_TEXT "', a.attname) END, ', ' ORDER BY a.attnum), $5::text)"
     " FROM pg_attribute a LEFT JOIN pg_attribute b ON b.attname = a.attname AND NOT b.attisdropped"
     "  AND b.attrelid = to_regclass(regexp_replace($3, '^ONLY ', ''))"
     " WHERE a.attrelid = to_regclass($2) AND a.attnum > 0";
 
 void kept_save(Conn *target, const char *bound_to, const char *scan, const char *unneeded)
 {
-    char *sql = query_text(target, saving_sql, PARAMS(conn_job(target), bound_to, scan, unneeded));
+    char *own = shard_condition(target);
+    char *sql =
+        query_text(target, saving_sql, PARAMS(conn_job(target), bound_to, scan, unneeded, own));
 
     query_run(target, sql, NO_PARAMS);
+    free(own);
     free(sql);
 }
 

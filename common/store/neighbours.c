@@ -1,6 +1,7 @@
 #include "store/neighbours.h"
 
 #include "pg/query.h"
+#include "store/shards.h"
 
 /* The databases whose changes the job `j` brings, each as "system/database". */
 #define ORIGINS                                                                                    \
@@ -10,10 +11,12 @@
 /* It brings any: it has not been cut over, and does not wait for a cutover. */
 #define IS_LIVE "cutover_at IS NULL AND to_jsonb(j)->>'dormant' IS DISTINCT FROM 'true'"
 
-static const char rivals_sql[] =
-    SQL_KIN "SELECT DISTINCT ON (place) label, job, cutover_at IS NOT NULL FROM kin"
-            " JOIN pgs.relation USING (schema_name, table_name) JOIN pgs.job ON name = job"
-            " WHERE job <> $3 ORDER BY place, cutover_at";
+static const char rivals_sql[] = SQL_KIN
+    "SELECT DISTINCT ON (place) label, job, cutover_at IS NOT NULL FROM kin"
+    " JOIN pgs.relation USING (schema_name, table_name) JOIN pgs.job j ON name = job,"
+    "  concat(to_jsonb(j)->>'shard') AS theirs WHERE job <> $3"
+    "  AND (split_part(theirs, '=', 1) = split_part($4, '=', 1) AND theirs <> $4) IS NOT TRUE"
+    " ORDER BY place, cutover_at";
 
 static const char origins_sql[] = SQL_KIN
     "SELECT min(label), job, split_part(origin, '/', 1), split_part(origin, '/', 2) FROM kin"
@@ -67,7 +70,7 @@ bool neighbours_lock(Conn *target)
 
 PGresult *neighbours_list_rivals(Conn *target, const char *schemas, const char *tables)
 {
-    return query(target, rivals_sql, PARAMS(schemas, tables, conn_job(target)));
+    return query(target, rivals_sql, PARAMS(schemas, tables, conn_job(target), shard_text(target)));
 }
 
 PGresult *neighbours_list_origins(Conn *source, const char *schemas, const char *tables,

@@ -37,7 +37,8 @@ bool neighbours_feed(Conn *target, const char *schema, const char *table);
 /* Keeps them from taking on tables until the transaction ends. False if there are none. */
 bool neighbours_lock(Conn *target);
 
-/* Rows of (table, the other job that feeds it, whether that is cut over). It takes two arrays. */
+/* Rows of (table, the other job that feeds it, whether that is cut over). It takes two arrays.
+ * Another shard of the same column is no rival. */
 PGresult *neighbours_list_rivals(Conn *target, const char *schemas, const char *tables);
 
 /* For the tables at these places in the arrays, rows of (table, job, its origin's system,

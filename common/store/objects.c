@@ -70,6 +70,9 @@ static const char store_sql[] =
 #define AS_COPIED                                                                                  \
     "(o.wanted #- '{" KEY_PROPERTIES ",contents}' #- '{" KEY_PROPERTIES ",tablespace}')"
 
+/* Another shard may have made a table, at an earlier point of a migration. */
+#define IS_SHARD "(SELECT shard IS NOT NULL FROM pgs.job WHERE name = current_setting('pgs.job'))"
+
 #define MIRRORS "(SELECT ddl = 'mirror' FROM " SQL_READINGS " WHERE " OF_THE_JOB ")"
 
 /*
@@ -84,9 +87,10 @@ static const char adopt_sql[] =
     "  FROM (SELECT CASE WHEN NOT current_setting('pgs.check_parts')::bool THEN true"
     "   WHEN o.wanted->>'kind' = 'LABEL' THEN EXISTS (SELECT FROM pg_enum"
     "    WHERE enumtypid = to_regtype(handle) AND enumlabel = o.wanted->>'name')"
-    "   WHEN o.wanted->>'kind' = 'COLUMN' THEN NOT EXISTS (SELECT FROM pg_partitioned_table"
-    "    WHERE partrelid = to_regclass(handle) AND NOT EXISTS (SELECT FROM pg_attribute"
-    "     WHERE attrelid = partrelid AND attname = o.wanted->>'name'))"
+    "   WHEN o.wanted->>'kind' = 'COLUMN' THEN NOT EXISTS (SELECT FROM pg_class c"
+    "    WHERE c.oid = to_regclass(handle) AND (relkind = 'p' OR (relkind = 'r' AND " IS_SHARD "))"
+    "     AND NOT EXISTS (SELECT FROM pg_attribute"
+    "      WHERE attrelid = c.oid AND attname = o.wanted->>'name'))"
     "   WHEN o.wanted->>'kind' = 'PARENT' THEN NOT EXISTS (SELECT FROM pgs.object p"
     "    JOIN pg_partitioned_table ON partrelid = to_regclass(p.wanted->>'handle')"
     "    WHERE p.id = 'pg_class/' || split_part(o.id, '/', 3) AND p.job = o.job"

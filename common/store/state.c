@@ -6,6 +6,7 @@
 #include "pg/error.h"
 #include "pg/query.h"
 #include "pg/usercode.h"
+#include "store/shards.h"
 
 /* Advisory locks: one for creating and dropping the schema, and one for each job. */
 #define SCHEMA_LOCK "hashtextextended('pgs schema', 0)"
@@ -153,6 +154,8 @@ static const char *const migrations[] = {
 
     ("ALTER TABLE pgs.job ADD cutover_step text, ADD reverse_from pg_lsn, ADD reverses text,"
      " ADD dormant boolean NOT NULL DEFAULT false, ADD fanned_out boolean NOT NULL DEFAULT false"),
+
+    "ALTER TABLE pgs.job ADD shard text, ADD awaited jsonb NOT NULL DEFAULT '{}'",
 };
 
 enum {
@@ -216,7 +219,7 @@ Job job_read(Conn *target)
         "  THEN (1e6 * extract(epoch FROM commit_time - '2000-01-01 Z'))::int8 END,"
         " EXISTS (SELECT FROM pgs.relation r WHERE job = name AND copied_at IS NULL"
         "  AND copying_at IS NOT NULL AND to_jsonb(r)->>'beside' IS DISTINCT FROM 'true'),"
-        " to_jsonb(j)->>'search_path'"
+        " to_jsonb(j)->>'search_path', to_jsonb(j)->>'shard'"
         " FROM pgs.job j, LATERAL (SELECT (to_jsonb(j)->>'commit_lsn')::pg_lsn) AS c (commit),"
         "  LATERAL (SELECT max(s.commit_lsn) FROM pgs.skipped s"
         "   WHERE job = name AND commit IS NOT NULL) AS s (skip)"
@@ -242,6 +245,8 @@ Job job_read(Conn *target)
                     : result_bool(result, 0, 12)      ? JOB_COPYING
                                                       : JOB_STREAMING;
         job.hold = result_lsn(result, 0, 8);
+        if (job.state != JOB_NEW)
+            shard_adopt(target, PQgetisnull(result, 0, 14) ? NULL : PQgetvalue(result, 0, 14));
     }
     PQclear(result);
     return job;
@@ -261,14 +266,14 @@ void job_register(Conn *target, const Header *header)
               PARAMS(conn_job(target)));
     query_run(target,
               "INSERT INTO pgs.job (name, source_system, source_database, timeline, publication,"
-              " publication_oid, tables, filter, commit_lsn, upstream)"
-              " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
+              " publication_oid, tables, filter, commit_lsn, upstream, shard)"
+              " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING",
               PARAMS(conn_job(target), number_text(header->system_id).text,
                      number_text(header->database_oid).text, number_text(header->timeline).text,
                      header->publication, number_text(header->publication_oid).text,
                      setting_text(target->settings, SET_TABLES), number_text(header->filter).text,
-                     lsn_text(header_bookmark(header).last_commit).text,
-                     getenv(UPSTREAM_VARIABLE)));
+                     lsn_text(header_bookmark(header).last_commit).text, getenv(UPSTREAM_VARIABLE),
+                     shard_text(target)));
     query_run(target, "COMMIT", NO_PARAMS);
 }
 

@@ -7,6 +7,7 @@
 #include "pg/query.h"
 #include "pg/usercode.h"
 #include "store/omissions.h"
+#include "store/shards.h"
 #include "store/state.h"
 
 enum {
@@ -38,7 +39,7 @@ void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight)
 void steps_take_turn(Conn *target)
 {
     query_run(target, "SELECT pg_advisory_xact_lock(hashtextextended('pgs steps ' || $1, 0))",
-              PARAMS(conn_job(target)));
+              PARAMS(shard_text(target) ? "of all shards" : conn_job(target)));
 }
 
 uint64_t steps_next_base(Conn *target)

@@ -6,6 +6,7 @@
 #include "pg/error.h"
 #include "pg/query.h"
 #include "store/objects.h"
+#include "store/shards.h"
 
 /* A guarded stream's changes to a table that the job lacks will be in that table's copy. */
 static void place_table(const Applier *applier, Table *table)
@@ -66,12 +67,27 @@ static Relation *renamed(Relation *relation, const json_t *renames)
     return relation;
 }
 
+/* From here on, the shard's column is one like any other. */
+static void mark_rows(const Conn *target, Table *table)
+{
+    const Shard shard = shard_of(target);
+
+    if (table->relation->column_count == MAX_COLUMNS || !shard_widen(target, table->relation))
+        die_hint(PGS_EXIT_CONFLICT, HINT_SHARD_NAME,
+                 "cannot add column \"%s\" to table \"%s\": "
+                 "it has one on the source",
+                 shard.column, table->label);
+    table->shard = xstrdup(shard.value);
+}
+
 Table *applier_add_table(Applier *applier, const Frame *relation, Lsn commit_lsn)
 {
     Table *table =
         table_new(renamed(relation_parse(relation),
                           commit_lsn < applier->reading.position ? applier->renames : NULL));
 
+    if (shard_text(applier->target))
+        mark_rows(applier->target, table);
     place_table(applier, table);
     return oidmap_put(&applier->tables, table->relation->oid, table);
 }

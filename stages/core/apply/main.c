@@ -18,8 +18,9 @@ static const Program program = {
     .summary = "write a snapshot or changes to the target, and emit receipts",
     .remark = "Without --job, the job's name is the one in the stream.",
     .example = "pgs-snapshot --source dbname=shop | pgs-apply --target dbname=copy",
-    .settings = SETTINGS(SET_TARGET, SET_JOB, SET_REPLACE, SET_ON_CONFLICT, SET_BATCH_SIZE,
-                         SET_READERS, SET_READ_AHEAD, SET_READING, SET_BESIDE, SET_TIMEOUT),
+    .settings =
+        SETTINGS(SET_TARGET, SET_JOB, SET_REPLACE, SET_ON_CONFLICT, SET_SHARD, SET_BATCH_SIZE,
+                 SET_READERS, SET_READ_AHEAD, SET_READING, SET_BESIDE, SET_TIMEOUT),
     .drains = true,
 };
 

@@ -70,6 +70,8 @@ void table_forget_target(void *table)
     free(target->columns);
     free(target->fingerprint);
     free(target->family);
+    free(target->rows);
+    free(target->own);
     free(target->scan);
     free(target->name);
     free(target);
@@ -85,5 +87,6 @@ void table_free(void *table)
     table_forget_target(doomed);
     relation_free(doomed->relation);
     free(doomed->label);
+    free(doomed->shard);
     free(doomed);
 }

@@ -4,6 +4,7 @@
 
 #include "base/lsn.h"
 #include "format/relation.h"
+#include "format/tuple.h"
 #include "pg/conn.h"
 
 #define OUT_OF_MEMORY "53200" /* the SQLSTATE, also when the table of locks is full */
@@ -87,6 +88,8 @@ typedef struct {
 typedef struct {
     char *name; /* quoted */
     char *scan; /* the name, after ONLY unless the table is partitioned */
+    char *own;  /* the condition that picks the job's rows, which are all unless it is a shard */
+    char *rows; /* `scan` with that */
     char *family;
     char *fingerprint; /* changes whenever anything else here might */
     TargetColumn *columns;
@@ -113,6 +116,7 @@ typedef struct {
 struct Table {
     Relation *relation;
     char *label;       /* schema.name, for messages */
+    char *shard;       /* the value of the relation's last column, which no frame has; or NULL */
     Lsn copied_at;     /* earlier changes are in the copy; LSN_NONE if the job has no such table */
     uint32_t bound_to; /* the OID that the target's table must have; 0 for any */
     TargetTable *target; /* NULL until it is described */
@@ -132,6 +136,22 @@ typedef struct {
 
 /* Takes the relation. */
 Table *table_new(Relation *relation);
+
+/* Reads the tuple at the cursor, as a value for each of the relation's columns. */
+static inline void table_read_row(const Table *table, Cursor *c, Value *values)
+{
+    const size_t sent = table->relation->column_count - (table->shard != NULL);
+
+    tuple_read(c, values, sent);
+    if (table->shard)
+        values[sent] = (Value){(const uint8_t *) table->shard, (int32_t) strlen(table->shard)};
+}
+
+static inline void table_split_row(const Table *table, Bytes tuple, Value *values)
+{
+    Cursor c = cursor_over(tuple);
+    table_read_row(table, &c, values);
+}
 
 /* These take a Table; table_free() takes NULL too. */
 void table_free(void *table);

@@ -19,6 +19,7 @@
 #include "pg/connect.h"
 #include "source/source.h"
 #include "store/cutovers.h"
+#include "store/shards.h"
 
 static const Program program = {
     .name = "pgs-cutover",
@@ -282,6 +283,11 @@ static int run(Settings *settings, Operands none)
     findings_on(&cutover.findings, TOPIC_CONTINUITY);
     conn_pair(cutover.source, cutover.target);
     cutover.job = job_read_started(cutover.target);
+    if (shard_text(cutover.target))
+        die_hint(PGS_EXIT_USAGE,
+                 "Stop the source's writes, then use \"pgs verify\" and \"pgs cleanup\".",
+                 "cannot cut over job \"%s\": it is one shard of its target",
+                 conn_job(cutover.target));
     cutover.standing = standing_read(cutover.target);
     setting_put_default(settings, SET_PUBLICATION, cutover.job.publication);
     job_require_copied(cutover.source, cutover.target, &cutover.job);

@@ -13,6 +13,7 @@
 #include "pg/query.h"
 #include "show.h"
 #include "source/worklist.h"
+#include "store/shards.h"
 
 static const Program program = {
     .name = "pgs-verify",
@@ -139,13 +140,14 @@ static int run(Settings *settings, Operands patterns)
     conn_pair(context.source, context.target);
     context.job = job_read_started(context.target);
     setting_put_default(settings, SET_PUBLICATION, context.job.publication);
+    setting_put_default(settings, SET_SHARD, shard_text(context.target));
     job_require_copied(context.source, context.target, &context.job);
     context.scope = scope_read(context.source, context.target, &context.job);
     setting_put_default(settings, SET_JOBS, number_text((uint64_t) default_jobs).text);
 
     Comparison comparison = choose_subjects(&context, patterns);
     compare_all(&context, &comparison, patterns.count == 0);
-    if (patterns.count == 0 && !comparison.cut_over)
+    if (patterns.count == 0 && !comparison.cut_over && !shard_text(context.target))
         comparison.drift = drift_find(context.source, context.target, &context.job, &context.scope);
 
     const ExitCode code = show_result(context.source, &comparison, context.scope.strays);

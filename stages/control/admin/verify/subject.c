@@ -5,6 +5,7 @@
 #include "pg/query.h"
 #include "rules/rules.h"
 #include "store/copies.h"
+#include "store/shards.h"
 
 /* Lists of columns, as SQL. */
 typedef struct {
@@ -208,10 +209,13 @@ bool subject_describe(Subject *subject, const Pool *pool, const PublishedTable *
         ready = read_columns(subject, pool->lanes[SOURCE].conn, relation, theirs, portable);
 
     if (ready) {
+        char *own = shard_condition(target);
+
         aim(&subject->readings[SOURCE], (Landing){relation->schema, relation->name}, relation->oid,
             table->partitioned, table->row_filter);
         aim(&subject->readings[TARGET], landing, result_oid(theirs, 0, 4),
-            result_bool(theirs, 0, 5), NULL);
+            result_bool(theirs, 0, 5), own);
+        free(own);
     }
     PQclear(theirs);
     return ready;

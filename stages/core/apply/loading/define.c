@@ -8,14 +8,17 @@
 #include "core/apply/rows/inspect.h"
 #include "core/apply/schema/follow.h"
 #include "core/apply/schema/keep.h"
+#include "core/apply/schema/widen.h"
 #include "job/feeders.h"
 #include "pg/error.h"
 #include "pg/query.h"
 #include "sink/target.h"
 #include "store/copies.h"
+#include "store/neighbours.h"
 #include "store/objects.h"
 #include "store/position.h"
 #include "store/sequences.h"
+#include "store/shards.h"
 #include "store/steps.h"
 
 static void begin(Definer *definer, Applier *applier, const Frame *frame)
@@ -55,7 +58,7 @@ static void clear_the_way(Definer *definer, const Applier *applier, Table *table
 
     if (!table_describe(table, target, &problem))
         die_hint(refusal_code(definer), follow_advice(applier, &problem), "%s", problem.message);
-    if (!target_has_rows(target, table->target->scan))
+    if (!target_has_rows(target, table->target->rows))
         return;
     if (!ours && !setting_is_on(applier->settings, SET_REPLACE) &&
         !(table->target->partitioned && tables_have_all_rows_of(target, table->target->scan)))
@@ -168,6 +171,19 @@ static bool attaches_too_soon(const Definer *definer, const Applier *applier, co
            object_is_unrouted(applier->target, step->relation);
 }
 
+/* A view or a foreign key may count on a key that a shard's table does not have. */
+static void add_step(const Definer *definer, Conn *target, Step step, uint64_t weight)
+{
+    char *sql = widen_sql(target, step.relation ? step.kind : "", step.sql);
+
+    step.sql = sql;
+    step.optional |=
+        shard_text(target) && (strstr(step.kind, "VIEW") || strcmp(step.kind, "RULE") == 0 ||
+                               strcmp(step.kind, "FK CONSTRAINT") == 0);
+    steps_add(target, &step, definer->base, weight);
+    free(sql);
+}
+
 static void take_step(Definer *definer, const Applier *applier, const Frame *frame)
 {
     Conn *target = applier->target;
@@ -176,7 +192,7 @@ static void take_step(Definer *definer, const Applier *applier, const Frame *fra
 
     if (!definer->creates || attaches_too_soon(definer, applier, &step))
         return;
-    steps_add(target, &step, definer->base, notice ? notice->size : 0);
+    add_step(definer, target, step, notice ? notice->size : 0);
     definer->last_id = MAX(definer->last_id, step.id);
     if (strcmp(step.kind, "TABLE") != 0) {
         if (oidmap_get(&definer->missing, step.relation))
@@ -194,20 +210,28 @@ static void add_index_steps(Definer *definer, const Applier *applier)
 {
     for (size_t i = 0; i < definer->notices.count; i++) {
         const TableNotice *notice = definer->notices.entries[i].value;
+        const Table *table = relation_lookup(&applier->tables, notice->relation);
+
+        /* Other shards' rows may not be ready for them. */
+        if (table->shard &&
+            neighbours_feed(applier->target, table->relation->schema, table->relation->name))
+            continue;
+
         json_t *unbuilt = objects_read_unbuilt(applier->target, notice->relation);
 
         for (size_t k = 0; k < json_array_size(unbuilt); k++) {
             const json_t *index = json_array_get(unbuilt, k);
 
-            steps_add(applier->target,
-                      &(Step){.id = ++definer->last_id,
-                              .phase = PHASE_INDEX,
-                              .optional = true,
-                              .kind = field_text(index, "kind"),
-                              .schema = "",
-                              .name = field_text(index, "name"),
-                              .sql = field_text(index, "create")},
-                      definer->base, notice->size);
+            add_step(definer, applier->target,
+                     (Step){.id = ++definer->last_id,
+                            .relation = notice->relation,
+                            .phase = PHASE_INDEX,
+                            .optional = true,
+                            .kind = field_text(index, "kind"),
+                            .schema = "",
+                            .name = field_text(index, "name"),
+                            .sql = field_text(index, "create")},
+                     notice->size);
         }
         json_decref(unbuilt);
     }

@@ -55,7 +55,7 @@ static void observe_row(const Item *item)
 
     if (change.kind == FRAME_DELETE)
         return;
-    tuple_split(change.new_row, values, item->table->relation->column_count);
+    table_split_row(item->table, change.new_row, values);
     for (size_t i = 0; i < target->counter_count; i++)
         observe(&target->counters[i], values[target->counters[i].column]);
 }

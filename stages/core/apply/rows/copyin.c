@@ -115,13 +115,14 @@ void copyin_tuples(CopyIn *copy, Bytes tuples)
     static Value values[MAX_COLUMNS];
     const Relation *relation = copy->table->relation;
 
-    if (copy->binary && copy->column_count == relation->column_count && copy->column_count > 0) {
+    if (copy->binary && !copy->table->shard && copy->column_count == relation->column_count &&
+        copy->column_count > 0) {
         flush(copy);
         send_bytes(copy, tuples);
         return;
     }
     for (Cursor c = cursor_over(tuples); c.left > 0;) {
-        tuple_read(&c, values, relation->column_count);
+        table_read_row(copy->table, &c, values);
         copyin_row(copy, values);
     }
 }
@@ -154,11 +155,11 @@ PGresult *copyin_finish(CopyIn *copy)
 
 PGresult *delete_rows(Conn *conn, const Table *table)
 {
-    char *sql = xsprintf("DELETE FROM %s", table->target->scan);
+    char *sql = xsprintf("DELETE FROM %s", table->target->rows);
     PGresult *result = query_try(conn, sql, NO_PARAMS);
 
     if (result_is_ok(result) && table->target->has_triggers &&
-        target_has_rows(conn, table->target->scan))
+        target_has_rows(conn, table->target->rows))
         die_hint(PGS_EXIT_CONFLICT, "Disable it on the target, then run again.",
                  "could not empty table \"%s\": a trigger or a rule has kept old rows",
                  table->label);
@@ -174,8 +175,8 @@ PGresult *empty_tables(Conn *conn, Table *const *tables, size_t count)
     for (size_t i = 0; i < count; i++)
         buf_printf(&sql, "%s%s", i > 0 ? ", " : "", tables[i]->target->scan);
 
-    PGresult *result = usercode_try(conn, buf_str(&sql));
-    if (error_is(result, "0A000") || error_is(result, "42501")) {
+    PGresult *result = tables[0]->shard ? NULL : usercode_try(conn, buf_str(&sql));
+    if (tables[0]->shard || error_is(result, "0A000") || error_is(result, "42501")) {
         for (size_t i = 0; i < count && (i == 0 || result_is_ok(result)); i++) {
             PQclear(result);
             usercode_prime(conn, tables[i]->target->scan);

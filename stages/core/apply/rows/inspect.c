@@ -9,6 +9,7 @@
 #include "pg/usercode.h"
 #include "sink/target.h"
 #include "store/sequences.h"
+#include "store/shards.h"
 
 /* In each of these, $1 is the table's name. */
 static const char table_sql[] =
@@ -203,6 +204,9 @@ bool table_describe(Table *table, Conn *target, Problem *problem)
         exists && (!table->bound_to || table->bound_to == result_oid(results[TABLE], 0, 0));
     if (usable) {
         read_table(found, results[TABLE]);
+        found->own = shard_condition(target);
+        found->rows = shard_rows(target, found->scan);
+        found->freezable &= !table->shard;
         read_columns(table, target, results[COLUMNS]);
         usable = has_all_columns(table, problem);
     } else if (exists) {

@@ -103,8 +103,8 @@ Obstacle obstacle_by_index(Conn *target, Table *table, const Row *row, const PGr
                                      PQresultErrorField(error, PG_DIAG_CONSTRAINT_NAME),
                                      table->target->columns[0].name));
     char *tid = PQntuples(arbiter) == 1 ? offer(target, table, row, arbiter) : NULL;
-    char *sql = xsprintf("SELECT " SQL_SHOWN_ROW " FROM %s t" AT_ADDRESS " FOR UPDATE",
-                         table->target->scan);
+    char *sql = xsprintf("SELECT " SQL_SHOWN_ROW " FROM %s t" AT_ADDRESS " AND %s FOR UPDATE",
+                         table->target->scan, table->target->own);
     const Obstacle obstacle =
         obstacle_in(tid ? query(target, sql, PARAMS(PQgetvalue(arbiter, 0, 2), tid)) : NULL);
 

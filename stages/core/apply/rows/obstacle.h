@@ -14,7 +14,8 @@ typedef struct {
 /* The one row that has the change's key. It is locked. */
 Obstacle obstacle_by_key(Conn *target, Table *table, const Row *row);
 
-/* The row that the change duplicates, in the unique index that `error` names. */
+/* The row that the change duplicates, in the unique index that `error` names. Never another
+ * shard's. */
 Obstacle obstacle_by_index(Conn *target, Table *table, const Row *row, const PGresult *error);
 
 /* False if it is still there. */

@@ -42,7 +42,7 @@ static bool may_pass_over(const Item *item, const Item *successor)
     const Value *witness = deleted ? row.old_row : next_row;
 
     if (!deleted)
-        tuple_split(next.new_row, next_row, table->relation->column_count);
+        table_split_row(table, next.new_row, next_row);
 
     for (size_t i = 0; i < table->relation->column_count; i++) {
         const TargetColumn *column = &table->target->columns[i];
@@ -124,14 +124,15 @@ static bool put_binary_tuples(Buf *tuples, const Operation *set, size_t count, c
 {
     const Table *table = set->statement->table;
     const Relation *relation = table->relation;
+    const size_t sent = relation->column_count - (table->shard != NULL);
 
     for (size_t i = 0; i < count; i++) {
         const Value *row = operation_row(&set[i], items).new_row;
 
-        buf_put_u16(tuples, (uint16_t) relation->column_count);
+        buf_put_u16(tuples, (uint16_t) sent);
         for (size_t k = 0; k < relation->column_count; k++) {
             if (!table->target->columns[k].same_type ||
-                !binary_put(tuples, relation->columns[k].type_oid, row[k]))
+                (k < sent && !binary_put(tuples, relation->columns[k].type_oid, row[k])))
                 return false;
         }
     }

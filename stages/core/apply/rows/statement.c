@@ -9,7 +9,6 @@ Row row_of(const Table *table, const Change *first, const Change *last)
 {
     static Value old_row[MAX_COLUMNS];
     static Value new_row[MAX_COLUMNS];
-    const size_t count = table->relation->column_count;
     Row row = {
         .kind = first->kind == FRAME_INSERT ? FRAME_INSERT : last->kind,
         .old_row = new_row,
@@ -17,9 +16,9 @@ Row row_of(const Table *table, const Change *first, const Change *last)
     };
 
     if (row.kind != FRAME_DELETE)
-        tuple_split(last->new_row, new_row, count);
+        table_split_row(table, last->new_row, new_row);
     if (row.kind != FRAME_INSERT && (first->old_row.len > 0 || last->old_row.len > 0)) {
-        tuple_split(first->old_row.len > 0 ? first->old_row : last->old_row, old_row, count);
+        table_split_row(table, first->old_row.len > 0 ? first->old_row : last->old_row, old_row);
         row.old_row = old_row;
         row.has_old = true;
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "heirs.h"
 #include "moves.h"
 #include "namesake.h"
 #include "needs.h"
@@ -11,6 +12,7 @@
 #include "pg/query.h"
 #include "property.h"
 #include "refusal.h"
+#include "shared.h"
 #include "successor.h"
 
 typedef struct {
@@ -239,6 +241,8 @@ static bool add_column(const Alterer *a, Object *column)
         json_object_set_new(column->applied, "fresh", json_true());
         property_note_wrong_default(column);
     }
+    if (outcome == OUTCOME_MOOT && !column->root->created)
+        shared_check_column(a->editor, column);
     buf_free(&sql);
     return outcome != OUTCOME_OPEN;
 }
@@ -382,6 +386,8 @@ static void make_pinned_schemas(Conn *target, const Objects *objects)
 
 bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
 {
+    heirs_take_over(editor, objects);
+
     Alterer a = {editor, objects, order_begin(objects)};
 
     if (editor->mode != DDL_STOP)
@@ -411,6 +417,7 @@ bool alter_objects(Editor *editor, const Objects *objects, Problem *problem)
     if (!failed)
         failed = run_pass(&a, build);
     order_end(&a.order);
+    shared_finish(editor);
     if (failed) {
         refusal_explain(objects, failed, problem);
         return false;

@@ -10,10 +10,13 @@
 #include "pg/error.h"
 #include "pg/usercode.h"
 #include "remake.h"
+#include "shared.h"
 #include "sink/target.h"
+#include "store/shards.h"
 #include "store/state.h"
 #include "store/steps.h"
 #include "store/tables.h"
+#include "widen.h"
 
 /* SQLSTATE codes. A list has blanks between them. */
 #define NOT_SUPPORTED "0A000"
@@ -163,15 +166,17 @@ void edit_empty_stale(Conn *target, const char *handle, const json_t *above)
     for (int row = 0; row < PQntuples(tables); row++) {
         const char *name = PQgetvalue(tables, row, 0);
         char *truncation = xsprintf("TRUNCATE ONLY %s", name);
-        char *deletion = xsprintf("DELETE FROM ONLY %s", name);
+        char *rows = shard_rows(target, name);
+        char *deletion = xsprintf("DELETE FROM ONLY %s", rows);
 
         keep_part(target, name, PQgetvalue(tables, row, 1));
 
-        PGresult *result = edit_try(target, truncation);
-        if (!result_is_ok(result))
+        PGresult *result = shard_text(target) ? NULL : edit_try(target, truncation);
+        if (!result || !result_is_ok(result))
             query_run(target, deletion, NO_PARAMS);
         PQclear(result);
         free(deletion);
+        free(rows);
         free(truncation);
     }
     PQclear(tables);
@@ -324,7 +329,8 @@ Outcome edit_leave(Editor *editor, Object *object, Edit edit, const char *sql, c
 /* A partitioned table can have no NOT VALID key before PostgreSQL 18. */
 static bool is_validated_later(const Editor *editor, const Object *object, Edit edit)
 {
-    return editor->puts_off && edit == EDIT_CREATE && field_flag(object->wanted, "refers") &&
+    return editor->puts_off && !shard_text(editor->target) && edit == EDIT_CREATE &&
+           field_flag(object->wanted, "refers") &&
            json_object_get(json_object_get(object->wanted, KEY_PROPERTIES), "valid") &&
            !strstr(field_text(object->root->wanted, "tail"), " PARTITION BY ");
 }
@@ -404,18 +410,23 @@ static Outcome attempt(Editor *editor, Object *object, Edit edit, const char *sq
 Outcome edit_run(Editor *editor, Object *object, Edit edit, const char *sql, bool optional)
 {
     const Policy policy = *sql ? policy_for(editor->mode, object, edit) : POLICY_IGNORE;
+    const bool makes = edit == EDIT_CREATE && object_is(object->root, "TABLE");
+    char *widened = widen_sql(editor->target, makes ? field_text(object->wanted, "kind") : "", sql);
     Outcome outcome = OUTCOME_OPEN;
 
-    json_object_del(object->given_up, sql);
+    optional |= field_flag(object->wanted, "optional");
+    json_object_del(object->given_up, widened);
     if (policy == POLICY_IGNORE)
         outcome = OUTCOME_MOOT;
     else if (policy == POLICY_ASK)
-        outcome = ask(editor, object, edit, sql);
-    else if (policy == POLICY_DO || editor->caught_up)
-        outcome =
-            attempt(editor, object, edit, sql, optional || field_flag(object->wanted, "optional"));
-    else
+        outcome = ask(editor, object, edit, widened);
+    else if (policy != POLICY_DO && !editor->caught_up)
         object->waits = true;
+    else if (shard_text(editor->target))
+        outcome = shared_run(editor, object, edit, widened, optional, attempt);
+    else
+        outcome = attempt(editor, object, edit, widened, optional);
     editor->progress |= outcome != OUTCOME_OPEN;
+    free(widened);
     return outcome;
 }

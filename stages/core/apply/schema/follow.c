@@ -13,6 +13,7 @@
 #include "pg/query.h"
 #include "store/omissions.h"
 #include "store/readings.h"
+#include "store/shards.h"
 #include "store/standing.h"
 #include "store/steps.h"
 #include "undone.h"
@@ -202,6 +203,8 @@ void follow_reading(Applier *applier, const Frame *frame, Lsn snapshot, bool sta
     if (!field_flag(reading, "delivered"))
         readings_save(target, reading, snapshot);
     applier_load_reading(applier);
+    if (applier->reading.mode == DDL_FOLLOW && shard_text(target))
+        die_hint(PGS_EXIT_USAGE, HINT_SHARD_MODE, "a shard cannot use --ddl follow");
 
     if (!starts_job) {
         Buf oids = {0};

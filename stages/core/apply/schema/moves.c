@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "base/mem.h"
+#include "store/shards.h"
 
 typedef struct {
     Editor *editor;
@@ -38,10 +39,18 @@ static bool is_in_the_way(const Mover *m, const Object *object)
     return wanted;
 }
 
-/* It needs no quotes. */
-static char *parking_name(const Object *object)
+/* It needs no quotes. Shards have no ids in common, and must all come to the same statement. */
+static char *parking_name(const Mover *m, const Object *object)
 {
-    return xsprintf("pgs_%016" PRIx64, XXH3_64bits(object->id, strlen(object->id)));
+    char *key =
+        shard_text(m->editor->target)
+            ? xsprintf("%s %s %s", field_text(object->root->applied, "handle"),
+                       field_text(object->applied, "kind"), field_text(object->applied, "name"))
+            : xstrdup(object->id);
+    char *name = xsprintf("pgs_%016" PRIx64, XXH3_64bits(key, strlen(key)));
+
+    free(key);
+    return name;
 }
 
 static void put_name(Buf *sql, const Object *object, const char *name)
@@ -66,7 +75,7 @@ static bool park(const Mover *m, Object *object)
         !(object->wanted ? has_moved(object) : is_in_the_way(m, object)))
         return true;
 
-    char *name = parking_name(object);
+    char *name = parking_name(m, object);
     buf_printf(&sql, "%s%s", *start == ' ' ? field_text(object->root->applied, "alter") : "",
                start);
     put_name(&sql, object, name);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
+#include "shared.h"
 
 void property_note_wrong_default(Object *column)
 {
@@ -33,7 +34,14 @@ static bool run(Editor *editor, Object *object, const char *name, const json_t *
                           (leaves_more && (edit == EDIT_RELAX || strcmp(name, "partition") == 0));
     const bool is_moot = field_flag(property, "named") && !leaves_more;
     const char *reason = reason_to_leave(editor, property, unsets);
-    char *sql = description_complete(object->applied, is_moot ? "" : field_text(property, way));
+
+    /* Even one that is left to another shard counts as applied only at its time. */
+    const char *statement =
+        is_moot ? ""
+        : editor->mode != DDL_STOP && shared_leaves_property(editor, object, name, unsets)
+            ? "SELECT"
+            : field_text(property, way);
+    char *sql = description_complete(object->applied, statement);
     const Outcome outcome = *reason ? edit_leave(editor, object, edit, sql, reason)
                                     : edit_run(editor, object, edit, sql, optional);
 
