@@ -213,3 +213,13 @@ PRIMARY KEY (region, id)"
     shards_are_same users "id, mail, n"
     assert_equal "$(columns_of users)" "region! id! mail n"
 }
+
+@test "a table or a view that cannot take the shard's column is refused" {
+    SCHEMA="CREATE TYPE pair AS (id int); CREATE TABLE pairs OF pair (PRIMARY KEY (id))"
+    shards_create a
+    run -3 sync a
+    assert_contains "$output" 'cannot add column "region" to typed table public.pairs'
+    on a "ALTER TABLE pairs NOT OF; ALTER TABLE pairs ADD n int; CREATE VIEW v AS SELECT id, n FROM pairs GROUP BY id"
+    run -5 sync a
+    assert_contains "$output" "public.v" "GROUP BY" "correct that"
+}

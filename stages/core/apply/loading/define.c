@@ -171,15 +171,13 @@ static bool attaches_too_soon(const Definer *definer, const Applier *applier, co
            object_is_unrouted(applier->target, step->relation);
 }
 
-/* A view or a foreign key may count on a key that a shard's table does not have. */
+/* A shard's foreign keys are NOT VALID, which a partitioned table's cannot be before 18. */
 static void add_step(const Definer *definer, Conn *target, Step step, uint64_t weight)
 {
     char *sql = widen_sql(target, step.relation ? step.kind : "", step.sql);
 
     step.sql = sql;
-    step.optional |=
-        shard_text(target) && (strstr(step.kind, "VIEW") || strcmp(step.kind, "RULE") == 0 ||
-                               strcmp(step.kind, "FK CONSTRAINT") == 0);
+    step.optional |= shard_text(target) && strcmp(step.kind, "FK CONSTRAINT") == 0;
     steps_add(target, &step, definer->base, weight);
     free(sql);
 }

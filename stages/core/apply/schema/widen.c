@@ -62,7 +62,8 @@ static char *widen(const char *column, const Opening *openings, const char *sql)
 
         if (due && openings == of_table && starts_with(sql, " OF "))
             die_hint(PGS_EXIT_PREREQUISITE, "Leave it out of the job, or create it yourself.",
-                     "cannot add column \"%s\" to a typed table: %s", column, buf_str(&out));
+                     "cannot add column \"%s\" to typed table %s", column,
+                     strstr(buf_str(&out), due->words) + strlen(due->words));
         if (starts_with(sql, MATCH_FULL)) {
             sql += strlen(MATCH_FULL);
             continue;
