@@ -9,6 +9,7 @@ NAMES = [
     "catchup_distant",
     "catchup_slow_storage",
     "first_copy",
+    "clone",
     "scaling",
     "verify",
     "cutover",

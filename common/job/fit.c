@@ -5,7 +5,7 @@
 #include "base/mem.h"
 #include "format/builtin.h"
 #include "pg/query.h"
-#include "rules/rules.h"
+#include "rules/mask.h"
 #include "sink/target.h"
 #include "source/dumper.h"
 #include "source/publication.h"
@@ -40,10 +40,9 @@ static bool is_portable(const Rules *rules, const Relation *relation)
 {
     for (size_t i = 0; i < relation->column_count; i++) {
         const Column *column = &relation->columns[i];
+        const Rule *rule = rules_for_column(rules, relation->schema, relation->name, column->name);
 
-        /* Masks work on text. */
-        if (!type_is_portable(column->type_oid) ||
-            rules_for_column(rules, relation->schema, relation->name, column->name))
+        if (!type_is_portable(column->type_oid) || (rule && !mask_takes_binary(rule, column)))
             return false;
     }
     return true;
@@ -281,6 +280,26 @@ void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publicat
         worklist_leave_creation(list);
     else if (list->count > 0)
         free(dumper_find(source, findings));
+    oidmap_clear(&tables, published_table_free);
+    free(oids);
+}
+
+void fit_new_tables(WorkList *list, Conn *source, Conn *target, Findings *findings)
+{
+    char *oids = worklist_oids(list, 0, list->count, 0);
+    OidMap tables = publication_describe(source, NO_PUBLICATION, oids);
+
+    for (Work *work = list->items; work < list->items + list->count; work++) {
+        const Relation *relation =
+            ((const PublishedTable *) relation_lookup(&tables, work->oid))->relation;
+
+        check_forced_security(source, target, relation, findings);
+        work->flags |= WORK_SPLIT;
+        if (is_portable(rules_of(source->settings), relation) &&
+            target->version / 10000 >= source->version / 10000 &&
+            table_takes_binary(source, relation->schema, relation->name))
+            work->flags |= WORK_BINARY;
+    }
     oidmap_clear(&tables, published_table_free);
     free(oids);
 }

@@ -9,4 +9,7 @@
 void fit_tables(WorkList *list, Conn *source, Conn *target, const char *publication,
                 bool job_started, Findings *findings);
 
+/* The same for a clone, whose target will have none of them. */
+void fit_new_tables(WorkList *list, Conn *source, Conn *target, Findings *findings);
+
 #endif

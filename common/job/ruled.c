@@ -11,6 +11,7 @@
 #include "source/fingerprints.h"
 #include "source/publication.h"
 #include "source/source.h"
+#include "source/ties.h"
 #include "source/vet.h"
 #include "store/state.h"
 
@@ -141,7 +142,10 @@ static void follow_verdict(const Review *review, const Subject *subject, const c
 {
     const Rule *rule = rules_for_column(rules_of(review->settings), subject->relation->schema,
                                         subject->relation->name, column);
+    const json_int_t was_unique = json_integer_value(json_object_get(review->before, "unique"));
 
+    if (rule && rule->unique & ~was_unique)
+        copy_again(review, subject);
     if (verdict ? rule_has_effect_of(rule, verdict) : !rule || rule->action == RULE_OMIT)
         return;
     if (rule && rule->action == RULE_OMIT)
@@ -202,10 +206,14 @@ static void review_table(const Review *review, const Relation *table, bool publi
             withdraw(review, &subject, NULL);
         return;
     }
-    if (was_omitted && subject.moved &&
+
+    const bool was_emptied = json_object_get(was, "emptied") != NULL;
+    const bool emptied = json_object_get(entry, "emptied") != NULL;
+
+    if ((was_omitted || (was_emptied && published)) && subject.moved &&
         !rules_name_table(rules_of(review->settings), table->schema, table->name))
         roster_refuse_uncovered(table->schema, table->name, NULL);
-    if (was_omitted)
+    if (was_omitted || (subject.was && published && emptied != was_emptied))
         copy_again(review, &subject);
     for (size_t i = 0; i < table->column_count; i++)
         review_column(review, &subject, table->columns[i].name);
@@ -250,8 +258,11 @@ void ruled_review(json_t *reading, const json_t *last, Conn *source, const OidMa
     if (rules_of(source->settings)->count == 0)
         return;
 
-    Review review = review_begin(reading, last, source);
     char *tables = publication_tables(source, publication_name(source->settings));
+
+    ties_keep_unique(source, tables);
+
+    Review review = review_begin(reading, last, source);
     char *bystanders = vet_list_bystanders(source, publication_name(source->settings));
     Buf others = {0};
 

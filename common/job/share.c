@@ -50,10 +50,10 @@ static bool is_left_out(const Rules *rules, const Share *share, const CatalogObj
     if ((rule && rule->action == RULE_OMIT) || is_unlisted(share, object))
         return true;
 
-    /* Masked values would not pass a check, and only hashes stay apart. */
+    /* Masked values would not pass a check, and only some stay apart. */
     for (size_t i = 0; object->restricts && i < object->need_count; i++) {
         rule = rule_of(rules, object->needs[i]);
-        if (rule && (rule->action != RULE_HASH || strcmp(object->restricts, "values") == 0))
+        if (rule && (!rule_keeps_apart(rule) || strcmp(object->restricts, "values") == 0))
             return true;
     }
     return false;

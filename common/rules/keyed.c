@@ -22,7 +22,7 @@ static EVP_MAC_CTX *start_hmac(void)
 
     if (!key || strlen(key) < SHORTEST_KEY)
         die_hint(PGS_EXIT_USAGE, "Make one with \"openssl rand -hex 32\", and keep it secret.",
-                 "a hash mask needs a key of at least %d bytes in " KEY_VARIABLE, SHORTEST_KEY);
+                 "a keyed mask needs a key of at least %d bytes in " KEY_VARIABLE, SHORTEST_KEY);
 
     EVP_MAC *mac = EVP_MAC_fetch(NULL, "HMAC", NULL);
     EVP_MAC_CTX *context = mac ? EVP_MAC_CTX_new(mac) : NULL;
@@ -90,10 +90,56 @@ int64_t keyed_integer(int64_t value)
     return (int64_t) (negative ? ~size : size);
 }
 
+/* SipHash is several times as quick as HMAC. Each purpose has a key that HMAC derives. */
+static KeyedHash quick_hash(DicePurpose purpose, Bytes message)
+{
+    static EVP_MAC_CTX *context;
+    static KeyedHash keys[DICE_PURPOSES];
+    KeyedHash hash;
+    size_t len = 0;
+
+    if (!context) {
+        EVP_MAC *mac = EVP_MAC_fetch(NULL, "SIPHASH", NULL);
+
+        if (!mac || !(context = EVP_MAC_CTX_new(mac)))
+            die(PGS_EXIT_PREREQUISITE, "OpenSSL does not provide SipHash");
+        EVP_MAC_free(mac);
+        for (size_t i = 0; i < DICE_PURPOSES; i++)
+            keys[i] = keyed_hash((Bytes){(const uint8_t[]){0, (uint8_t) i}, 2});
+    }
+    if (!EVP_MAC_init(context, keys[purpose].bytes, KEYED_HASH_SIZE, NULL) ||
+        !EVP_MAC_update(context, message.data, message.len) ||
+        !EVP_MAC_final(context, hash.bytes, &len, sizeof hash.bytes))
+        die(PGS_EXIT_FAILURE, "could not compute a hash");
+    return hash;
+}
+
+Dice keyed_dice(DicePurpose purpose, Bytes message)
+{
+    const KeyedHash seed = quick_hash(purpose, message);
+
+    return (Dice){.seed = seed, .block = seed};
+}
+
+void dice_refill(Dice *dice)
+{
+    if (dice->words > 0 && dice->words % 2 == 0) {
+        uint8_t message[KEYED_HASH_SIZE + sizeof(uint32_t)];
+
+        memcpy(message, dice->seed.bytes, KEYED_HASH_SIZE);
+        store_u32(message + KEYED_HASH_SIZE, dice->words);
+        dice->block = quick_hash(DICE_MORE, (Bytes){message, sizeof message});
+    }
+
+    const uint8_t *word = dice->block.bytes + dice->words++ % 2 * sizeof(uint64_t);
+    dice->pool = (uint64_t) load_u32(word) << 32 | load_u32(word + 4);
+    dice->bits = 64;
+}
+
 uint64_t keyed_filter_mark(const Rules *rules)
 {
     for (size_t i = 0; i < rules->count; i++) {
-        if (rules->items[i].action == RULE_HASH)
+        if (rules->items[i].action == RULE_HASH || rules->items[i].fake)
             return scramble(0, 0, 0) | (FILTER_WITHOUT_KEY + 1);
     }
     return rules->count > 0 ? FILTER_WITHOUT_KEY : FILTER_NONE;

@@ -11,7 +11,10 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "format/builtin.h"
+#include "rules/fake.h"
 #include "rules/keyed.h"
+#include "rules/paths.h"
 
 typedef enum {
     HASH_NONE,
@@ -157,24 +160,56 @@ static bool has_shape(const char *text, const char *shape)
     return matches;
 }
 
+static bool is_textual(const MaskType *type)
+{
+    return type->hash == HASH_TEXT || type->hash == HASH_PADDED || type->hash == HASH_CASELESS;
+}
+
+static const char *find_fake_fault(Mask mask, bool is_key, const char **hint)
+{
+    const Fake fake = mask.rule->fake;
+
+    if (fake == FAKE_PATHS)
+        return mask.type && mask.type->fits == fits_json ? NULL : "only json and jsonb have paths";
+    if (fake == FAKE_DATE_SHIFT)
+        return mask.type && mask.type->fits == fits_calendar ? NULL
+                                                             : "it is not a date or a timestamp";
+    if (!mask.type || !is_textual(mask.type))
+        return "its type cannot hold text";
+
+    *hint = "Mask it with \"scramble\", which keeps its length.";
+    if (mask.width < fake_least_width(fake, is_key))
+        return fake == FAKE_EMAIL ? "it is too short for the 26 characters of an email address"
+                                  : "it is too short for the 14 characters that keep it unique";
+    return NULL;
+}
+
+bool mask_takes_binary(const Rule *rule, const Column *column)
+{
+    return rule->fake && rule->fake != FAKE_DATE_SHIFT && column->type_oid < FIRST_USER_OID;
+}
+
 /* Why the mask will not do, or NULL; and the remedy. */
 static const char *find_fault(Mask mask, const Relation *relation, const Column *column,
                               const char **hint)
 {
     const RuleAction action = mask.rule->action;
     const MaskType *type = mask.type;
+    const bool is_key = column->is_key && relation->identity != IDENTITY_FULL;
 
     *hint = "Mask it with \"hash\", or give the table another replica identity.";
-    if (action != RULE_HASH && column->is_key && relation->identity != IDENTITY_FULL)
+    if (!rule_keeps_apart(mask.rule) && is_key)
         return "updates and deletes find their rows by it";
     if (action == RULE_OMIT || action == RULE_NULL)
         return NULL;
 
     *hint = "Take the snapshot with \"pgs run --filter\", or with pgs-snapshot by itself.";
-    if (relation->binary)
+    if (relation->binary && !mask_takes_binary(mask.rule, column))
         return "its values are in binary form";
 
     *hint = "Choose another mask, or leave the column out.";
+    if (mask.rule->fake)
+        return find_fake_fault(mask, is_key, hint);
     if (!type || (action == RULE_HASH && type->hash == HASH_NONE))
         return action == RULE_HASH ? "its type cannot hold a hash" : "its type takes no constant";
     if (action == RULE_HASH)
@@ -191,7 +226,11 @@ static const char *find_fault(Mask mask, const Relation *relation, const Column 
 
 Mask mask_for(const Rule *rule, const Relation *relation, const Column *column)
 {
-    const Mask mask = {rule, rule ? type_of(column) : NULL};
+    const MaskType *type = rule ? type_of(column) : NULL;
+    const size_t width = column->typmod >= TYPMOD_OFFSET ? (size_t) column->typmod - TYPMOD_OFFSET
+                         : type && type->largest == LONGEST_NAME ? LONGEST_NAME
+                                                                 : SIZE_MAX;
+    const Mask mask = {rule, type, width, relation->binary};
     const char *hint = NULL;
     const char *fault = rule ? find_fault(mask, relation, column, &hint) : NULL;
 
@@ -202,7 +241,15 @@ Mask mask_for(const Rule *rule, const Relation *relation, const Column *column)
     return mask;
 }
 
-/* Values that the type holds equal get one hash. `scratch` is overwritten. */
+/* Values that the type holds equal get one result. */
+static void normalize(Buf *value, HashForm form)
+{
+    while (form == HASH_PADDED && value->len > 0 && value->data[value->len - 1] == ' ')
+        value->len--;
+    for (size_t i = 0; form == HASH_CASELESS && i < value->len; i++)
+        value->data[i] = (uint8_t) tolower(value->data[i]);
+}
+
 static void put_hash(Buf *out, HashForm form, Buf *scratch)
 {
     static const char digits[] = "0123456789abcdef";
@@ -211,10 +258,6 @@ static void put_hash(Buf *out, HashForm form, Buf *scratch)
         buf_printf(out, "%" PRId64, keyed_integer(strtoll(buf_str(scratch), NULL, 10)));
         return;
     }
-    while (form == HASH_PADDED && scratch->len > 0 && scratch->data[scratch->len - 1] == ' ')
-        scratch->len--;
-    for (size_t i = 0; form == HASH_CASELESS && i < scratch->len; i++)
-        scratch->data[i] = (uint8_t) tolower(scratch->data[i]);
 
     const KeyedHash hash = keyed_hash(buf_bytes(scratch));
     buf_puts(out, form == HASH_BYTEA ? "\\x" : "");
@@ -223,6 +266,30 @@ static void put_hash(Buf *out, HashForm form, Buf *scratch)
             buf_put_u8(out, '-');
         buf_put(out, (char[]){digits[hash.bytes[i] >> 4], digits[hash.bytes[i] & 0xf]}, 2);
     }
+}
+
+static void put_in_document(Buf *out, const Rule *rule, const Rule *inner, Bytes text,
+                            bool is_number)
+{
+    static Buf scratch;
+
+    if (inner->fake && !is_number) {
+        fake_put(out, inner, text, SIZE_MAX, rule->unique >> inner->fake & 1);
+        return;
+    }
+    buf_reset(&scratch, BUFSIZ);
+    buf_put(&scratch, text.data, text.len);
+    put_hash(out, is_number ? HASH_INTEGER : HASH_TEXT, &scratch);
+}
+
+static void put_document(Buf *out, Mask mask, Value value)
+{
+    /* In binary, jsonb is its text after a version number. */
+    const size_t head = mask.binary && mask.type->oid == JSONB_OID && value.len > 0;
+
+    buf_put(out, value.data, head);
+    paths_put(out, mask.rule, (Bytes){value.data + head, (size_t) value.len - head},
+              put_in_document);
 }
 
 void mask_put(Buf *out, Mask mask, Value value)
@@ -240,10 +307,16 @@ void mask_put(Buf *out, Mask mask, Value value)
     buf_put_u32(out, 0);
     if (mask.rule->action == RULE_CONSTANT) {
         buf_puts(out, mask.rule->constant);
+    } else if (mask.rule->fake == FAKE_PATHS) {
+        put_document(out, mask, value);
     } else {
         buf_reset(&scratch, BUFSIZ);
         buf_put(&scratch, value.data, (size_t) value.len);
-        put_hash(out, mask.type->hash, &scratch);
+        normalize(&scratch, mask.type->hash);
+        if (mask.rule->fake)
+            fake_put(out, mask.rule, buf_bytes(&scratch), mask.width, mask.rule->unique);
+        else
+            put_hash(out, mask.type->hash, &scratch);
     }
     store_u32(out->data + length_at, (uint32_t) (out->len - length_at - 4));
 }

@@ -1,4 +1,4 @@
-/* What a column's rule does to its values, which are in text form. */
+/* What a column's rule does to its values. */
 #ifndef PGS_RULES_MASK_H
 #define PGS_RULES_MASK_H
 
@@ -10,7 +10,12 @@ typedef struct MaskType MaskType;
 typedef struct {
     const Rule *rule; /* NULL if the values stay as they are */
     const MaskType *type;
+    size_t width; /* the most characters that the column takes */
+    bool binary;
 } Mask;
+
+/* True if the rule can work on the column's values in their binary form. */
+bool mask_takes_binary(const Rule *rule, const Column *column);
 
 /* Exits with PGS_EXIT_USAGE if the column cannot do without its values, or hold the mask's. */
 Mask mask_for(const Rule *rule, const Relation *relation, const Column *column);

@@ -8,6 +8,7 @@
 #include "base/pattern.h"
 #include "rules/digest.h"
 #include "rules/lineage.h"
+#include "rules/spec.h"
 
 enum {
     LONGEST_NAME = 63
@@ -20,8 +21,15 @@ enum {
     "Write it as \"rename\": {\"schema\": \"other\", \"schema.table\": \"other\"}, without "       \
     "wildcards."
 #define HINT_MASK                                                                                  \
-    "Write it as \"mask\": {\"schema.table.column\": MASK}, where MASK is \"null\", \"hash\" or "  \
-    "{\"constant\": \"text\"}."
+    "Write it as \"mask\": {\"schema.table.column\": MASK}, where MASK is \"null\", \"hash\", "    \
+    "{\"constant\": \"text\"}, \"email\", \"name\", \"first_name\", \"last_name\", \"phone\", "    \
+    "\"address\", \"text\", \"scramble\", {\"date_shift\": DAYS} or {\"json\": {\"key.key\": "     \
+    "MASK}}."
+#define HINT_EMPTY "Write it as \"empty\": [\"schema.table\"]."
+#define HINT_SUBSET "Write it as \"subset\": {\"schema.table\": \"SQL condition\"}."
+#define HINT_REFERENCE                                                                             \
+    "Write it as \"references\": {\"schema.child.column\": \"schema.parent.column\", "             \
+    "\"schema.child(a, b)\": \"schema.parent(x, y)\"}."
 
 _Noreturn static void reject(const Rules *rules, const char *text, const char *reason,
                              const char *hint)
@@ -91,7 +99,7 @@ static char *new_name(const Rules *rules, const Rule *rule, char *like)
     return name;
 }
 
-static void read_rename(Rules *rules, const char *text, const json_t *value)
+static void read_rename(Rules *rules, const char *text, json_t *value)
 {
     Rule *rule = add_rule(rules, RULE_RENAME, text, SCOPE_SCHEMA, SCOPE_TABLE, HINT_RENAME);
     char *parts[SCOPE_COLUMN] = {0};
@@ -109,27 +117,37 @@ static void read_rename(Rules *rules, const char *text, const json_t *value)
         reject(rules, text, "only one name can be renamed at a time", HINT_RENAME);
 }
 
-static bool is_word(const json_t *value, const char *word)
-{
-    return json_is_string(value) && strcmp(json_string_value(value), word) == 0;
-}
-
-static void read_mask(Rules *rules, const char *text, const json_t *value)
+static void read_mask(Rules *rules, const char *text, json_t *value)
 {
     Rule *rule = add_rule(rules, RULE_CONSTANT, text, SCOPE_COLUMN, SCOPE_COLUMN, HINT_MASK);
-    const json_t *constant =
-        json_object_size(value) == 1 ? json_object_get(value, "constant") : NULL;
+    const char *fault = spec_read_mask(rule, value);
 
-    if (json_is_null(value) || is_word(value, "null"))
-        rule->action = RULE_NULL;
-    else if (is_word(value, "hash"))
-        rule->action = RULE_HASH;
-    else if (json_is_string(constant))
-        rule->constant = xstrdup(json_string_value(constant));
-    else if (json_is_number(constant) || json_is_boolean(constant))
-        rule->constant = json_dumps(constant, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    else
-        reject(rules, text, "its mask is unknown", HINT_MASK);
+    if (fault)
+        reject(rules, text, fault, HINT_MASK);
+}
+
+static void read_subset(Rules *rules, const char *text, json_t *value)
+{
+    Rule *rule = add_rule(rules, RULE_SUBSET, text, SCOPE_TABLE, SCOPE_TABLE, HINT_SUBSET);
+
+    if (json_string_length(value) == 0)
+        reject(rules, text, "it has no condition", HINT_SUBSET);
+    rule->constant = xstrdup(json_string_value(value));
+    rules->has_subset = true;
+}
+
+/* Its names are checked when a subset is worked out. Until then it is about any table. */
+static void read_reference(Rules *rules, const char *text, json_t *value)
+{
+    Rule *rule = add_rule(rules, RULE_REFERENCE, "*.*", SCOPE_TABLE, SCOPE_TABLE, HINT_REFERENCE);
+    const char *to = json_is_string(value) ? json_string_value(value) : "";
+    const char *fault = spec_read_key(&rule->from, text);
+
+    if (fault || (fault = spec_read_key(&rule->to, to)))
+        reject(rules, text, fault, HINT_REFERENCE);
+    if (rule->from.column_count != rule->to.column_count)
+        reject(rules, text, "its two sides differ in their number of columns", HINT_REFERENCE);
+    rule->constant = xsprintf("%s\": \"%s", text, to);
 }
 
 static void read_list(Rules *rules, const char *section, const json_t *list, RuleAction action,
@@ -142,12 +160,13 @@ static void read_list(Rules *rules, const char *section, const json_t *list, Rul
 
         if (!text)
             reject(rules, section, "it holds something other than names", hint);
-        add_rule(rules, action, text, SCOPE_TABLE, SCOPE_COLUMN, hint);
+        add_rule(rules, action, text, SCOPE_TABLE,
+                 action == RULE_EMPTY ? SCOPE_TABLE : SCOPE_COLUMN, hint);
     }
 }
 
 static void read_pairs(Rules *rules, const char *section, json_t *pairs,
-                       void (*read_rule)(Rules *, const char *, const json_t *), const char *hint)
+                       void (*read_rule)(Rules *, const char *, json_t *), const char *hint)
 {
     const char *text = NULL;
     json_t *value = NULL;
@@ -168,7 +187,8 @@ static void identify(Rule *rule)
     static const char *const actions[] = {
         [RULE_OMIT] = "omit",         [RULE_RENAME] = "rename", [RULE_NULL] = "null",
         [RULE_CONSTANT] = "constant", [RULE_HASH] = "hash",     [RULE_KEEP] = "keep",
-        [RULE_LATER] = "later"};
+        [RULE_LATER] = "later",       [RULE_FAKE] = "fake",     [RULE_BLANK_PATHS] = "paths",
+        [RULE_EMPTY] = "empty",       [RULE_SUBSET] = "subset", [RULE_REFERENCE] = "reference"};
     char *effect = xsprintf("%s\n%s\n%s\n%s", actions[rule->action], or_empty(rule->constant),
                             or_empty(rule->new_schema), or_empty(rule->new_table));
     char *name =
@@ -199,9 +219,16 @@ static void *read_file(const char *path)
             read_pairs(rules, section, value, read_rename, HINT_RENAME);
         else if (strcmp(section, "mask") == 0)
             read_pairs(rules, section, value, read_mask, HINT_MASK);
+        else if (strcmp(section, "empty") == 0)
+            read_list(rules, section, value, RULE_EMPTY, HINT_EMPTY);
+        else if (strcmp(section, "subset") == 0)
+            read_pairs(rules, section, value, read_subset, HINT_SUBSET);
+        else if (strcmp(section, "references") == 0)
+            read_pairs(rules, section, value, read_reference, HINT_REFERENCE);
         else
             reject(rules, section, "there is no such kind of rule",
-                   "The file's keys are \"omit\", \"rename\", \"mask\", \"keep\" and \"later\".");
+                   "The file's keys are \"omit\", \"rename\", \"mask\", \"keep\", \"later\", "
+                   "\"empty\", \"subset\" and \"references\".");
     }
     json_decref(root);
     if (rules->count == 0)
@@ -214,11 +241,20 @@ static void *read_file(const char *path)
     return rules;
 }
 
+void rules_refuse_subset(const Rules *rules)
+{
+    die_hint(PGS_EXIT_USAGE,
+             "Changes cannot be kept to a subset. Give this command a filter without one.",
+             "the subset in \"%s\" is only for \"pgs clone\"", rules->path);
+}
+
 const Rules *rules_of(const Settings *settings)
 {
     static const Rules none;
     const Rules *rules = setting_parsed(settings, SET_FILTER, read_file);
 
+    if (rules && rules->has_subset && !setting_is_on(settings, SET_CLONE))
+        rules_refuse_subset(rules);
     return rules ? rules : &none;
 }
 
@@ -233,7 +269,29 @@ const Rule *rules_find(const Rules *rules, const char *id)
 
 bool rule_hides(const Rule *rule)
 {
-    return rule->action != RULE_RENAME && rule->action != RULE_KEEP && rule->action != RULE_LATER;
+    return rule->action == RULE_OMIT || rule->action == RULE_NULL ||
+           rule->action == RULE_CONSTANT || rule->action == RULE_HASH || rule->fake;
+}
+
+uint32_t rule_repeating_fakes(const Rule *rule)
+{
+    uint32_t fakes = (uint32_t) fake_repeats(rule->fake) << rule->fake;
+
+    for (size_t i = 0; i < rule->step_count; i++) {
+        const Rule *mask = rule->steps[i].mask;
+
+        fakes |= mask ? (uint32_t) fake_repeats(mask->fake) << mask->fake : 0;
+    }
+    return fakes;
+}
+
+uint32_t rules_make_unique(const Rules *rules, uint32_t fakes)
+{
+    uint32_t all = 0;
+
+    for (Rule *rule = rules->items; rule < rules->items + rules->count; rule++)
+        all |= rule->unique |= rule_repeating_fakes(rule) & fakes;
+    return all;
 }
 
 bool rule_has_effect_of(const Rule *rule, const char *id)
@@ -284,6 +342,11 @@ static bool is_keep(const Rule *rule)
     return rule->action == RULE_KEEP;
 }
 
+static bool is_empty(const Rule *rule)
+{
+    return rule->action == RULE_EMPTY;
+}
+
 /* A rule that keeps by a wildcard gives way to one that hides. */
 static bool is_firm(const Rule *rule)
 {
@@ -321,6 +384,11 @@ bool rules_omit_table(const Rules *rules, const char *schema, const char *table)
     return rules_for_table(rules, schema, table) != NULL;
 }
 
+const Rule *rules_emptying(const Rules *rules, const char *schema, const char *table)
+{
+    return find(rules, SCOPE_TABLE, is_empty, schema, table, NULL);
+}
+
 const Rule *rules_for_column(const Rules *rules, const char *schema, const char *table,
                              const char *column)
 {
@@ -330,7 +398,7 @@ const Rule *rules_for_column(const Rules *rules, const char *schema, const char 
 
 bool rules_name_table(const Rules *rules, const char *schema, const char *table)
 {
-    return rules_omit_table(rules, schema, table) ||
+    return rules_omit_table(rules, schema, table) || rules_emptying(rules, schema, table) ||
            find(rules, SCOPE_TABLE, is_firm, schema, table, NULL);
 }
 
@@ -343,7 +411,8 @@ bool rules_name_column(const Rules *rules, const char *schema, const char *table
 bool rules_admit_column(const Rules *rules, const char *schema, const char *table,
                         const char *column, bool table_is_new)
 {
-    return !rules->hide_columns || rules_for_column(rules, schema, table, column) ||
+    return !rules->hide_columns || rules_emptying(rules, schema, table) ||
+           rules_for_column(rules, schema, table, column) ||
            find(rules, SCOPE_COLUMN, is_keep, schema, table, column) ||
            (table_is_new && find(rules, SCOPE_TABLE, is_keep, schema, table, NULL));
 }

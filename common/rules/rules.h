@@ -9,56 +9,37 @@
 
 #include "cli/settings.h"
 #include "format/relation.h"
-
-typedef enum {
-    RULE_OMIT,
-    RULE_RENAME,
-    RULE_NULL,
-    RULE_CONSTANT,
-    RULE_HASH,
-    RULE_KEEP,  /* lets something new pass as it is, unless another rule hides it */
-    RULE_LATER, /* says that the rules for this name need not match anything yet */
-} RuleAction;
-
-/* How many parts a rule's name has. */
-typedef enum {
-    SCOPE_SCHEMA = 1,
-    SCOPE_TABLE,
-    SCOPE_COLUMN,
-} RuleScope;
-
-typedef struct {
-    RuleAction action;
-    RuleScope scope;
-    char *text;       /* the name as it was written */
-    char *id;         /* a digest of what it does, a slash, and one of its name */
-    char *schema;     /* these three are patterns; see pattern.h */
-    char *table;      /* NULL for a schema's rule */
-    char *column;     /* NULL unless it is a column's rule */
-    bool is_exact;    /* it has no wildcard */
-    bool excused;     /* from matching anything; see vet.h */
-    char *new_schema; /* NULL if a renamed table goes wherever its schema does */
-    char *new_table;
-    char *constant;
-} Rule;
+#include "rules/rule.h"
 
 typedef struct {
     char *path;
     Rule *items;
     size_t count;
     bool hide_columns; /* and so nothing new may pass without a rule */
+    bool has_subset;
 } Rules;
 
 /* In the place of an id: a rule that hid something, and is not on record. */
 #define SOME_RULE "?"
 
+/* Exits if they have a subset and the clone setting is off. */
 const Rules *rules_of(const Settings *settings);
+_Noreturn void rules_refuse_subset(const Rules *rules);
 
 /* NULL if no rule has the id. */
 const Rule *rules_find(const Rules *rules, const char *id);
 
 /* True if it masks something or leaves it out. */
 bool rule_hides(const Rule *rule);
+
+/* A bit for each Fake that it uses, and that would give many values one result. */
+uint32_t rule_repeating_fakes(const Rule *rule);
+
+/*
+ * Has all masks of these kinds keep values apart, in every column, so that equal values still get
+ * equal results. Returns the kinds that do by now.
+ */
+uint32_t rules_make_unique(const Rules *rules, uint32_t fakes);
 
 /* True if it does what the rule with that id did. No rule is NULL, and its id is empty. */
 bool rule_has_effect_of(const Rule *rule, const char *id);
@@ -69,6 +50,9 @@ bool rule_reaches(const Rule *rule, const char *schema, const char *table);
 /* The rule that leaves the table out, or NULL. */
 const Rule *rules_for_table(const Rules *rules, const char *schema, const char *table);
 bool rules_omit_table(const Rules *rules, const char *schema, const char *table);
+
+/* The rule that keeps the table and leaves out its rows, or NULL. */
+const Rule *rules_emptying(const Rules *rules, const char *schema, const char *table);
 
 /* The rule that masks the column or leaves it out; NULL if it arrives as it is. */
 const Rule *rules_for_column(const Rules *rules, const char *schema, const char *table,

@@ -22,9 +22,12 @@ static json_t *rule_ids(const Rules *rules)
 json_t *roster_new(const Rules *rules, const json_t *earlier)
 {
     const json_t *tables = json_object_get(earlier, "tables");
+    const uint32_t unique =
+        rules_make_unique(rules, (uint32_t) json_integer_value(json_object_get(earlier, "unique")));
 
-    return json_pack("{so so}", "rules", rule_ids(rules), "tables",
-                     tables ? json_deep_copy(tables) : json_object());
+    return json_pack("{so so so*}", "rules", rule_ids(rules), "tables",
+                     tables ? json_deep_copy(tables) : json_object(), "unique",
+                     unique ? json_integer(unique) : NULL);
 }
 
 json_t *roster_of(const json_t *reading)
@@ -83,6 +86,9 @@ json_t *roster_enter(const Rules *rules, json_t *roster, uint32_t oid, const cha
         json_object_clear(entry);
     if (omitting)
         field_set(entry, "omitted", omitting->id);
+    json_object_del(entry, "emptied");
+    if (rules_emptying(rules, schema, table))
+        field_set(entry, "emptied", rules_emptying(rules, schema, table)->id);
     field_set(entry, "name", name_digest(schema, table).text);
     return entry;
 }
@@ -145,6 +151,17 @@ void roster_enter_above(const Rules *rules, json_t *roster, const Relation *part
             roster_enter_column(rules, entry, &table, partition->columns[k].name, 0);
     }
     free((void *) above.items);
+}
+
+void roster_enter_table(const Rules *rules, json_t *roster, const Relation *table)
+{
+    json_t *entry = roster_enter(rules, roster, table->oid, table->schema, table->name);
+
+    if (json_object_get(entry, "omitted"))
+        return;
+    for (size_t i = 0; i < table->column_count; i++)
+        roster_enter_column(rules, entry, table, table->columns[i].name, 0);
+    roster_enter_above(rules, roster, table);
 }
 
 static const char *verdict_for_digest(const json_t *entry, const char *digest)

@@ -4,9 +4,11 @@
  * name:
  *
  *   rules       the ids of the rules
+ *   unique      see rules_make_unique(); missing if none. It only ever grows
  *   tables      an entry for each OID:
  *     name      of the table and of those above it
  *     omitted   the id of the rule that leaves it out
+ *     emptied   that of the rule that leaves out its rows
  *     columns   for each name that a column has had, a verdict: the id of its rule, or ""
  *     numbers   for each column's number, its latest name; missing if it was learnt from a stream
  *     gone      the position by which the source had dropped it
@@ -18,7 +20,8 @@
 
 #include "rules/rules.h"
 
-/* It has the current rules, and a copy of the tables of `earlier`, which may be NULL. */
+/* It has the current rules, and a copy of the tables of `earlier`, which may be NULL. The rules
+ * take on its `unique`. */
 json_t *roster_new(const Rules *rules, const json_t *earlier);
 
 /* NULL if the reading, which may be NULL too, has none. */
@@ -42,6 +45,9 @@ void roster_enter_column(const Rules *rules, json_t *entry, const Relation *tabl
 
 /* Records all columns as those of the tables above a partition, for the partitions to come. */
 void roster_enter_above(const Rules *rules, json_t *roster, const Relation *partition);
+
+/* Enters a table with all its columns, whose numbers are not known. */
+void roster_enter_table(const Rules *rules, json_t *roster, const Relation *table);
 
 /* Records an earlier verdict on a column, or with `column` NULL on a table that was left out. */
 void roster_enter_former(json_t *roster, uint32_t oid, const char *column, uint32_t number,

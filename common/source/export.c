@@ -107,6 +107,57 @@ Export export_create_inexact(Conn *source)
     return export;
 }
 
+/* Text is converted only where it must be. */
+static const char *choose_encoding(const Conn *source, const Conn *target)
+{
+    const char *own = conn_server_encoding(source);
+    const bool same = !target || strcmp(own, conn_server_encoding(target)) == 0;
+
+    return strcmp(own, "SQL_ASCII") == 0 || (same && !setting_given(source->settings, SET_FILTER))
+               ? own
+               : "UTF8";
+}
+
+Export export_create_plain(const Settings *settings, const Conn *target)
+{
+    Conn *holder = conn_open(settings, CONN_SOURCE);
+
+    conn_set_encoding(holder, choose_encoding(holder, target));
+
+    PGresult *system =
+        query_try(holder, "SELECT system_identifier FROM pg_control_system()", NO_PARAMS);
+    PGresult *result = query(
+        holder,
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+        "SELECT pg_export_snapshot(), CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"
+        "  ELSE pg_current_wal_lsn() END, oid, datname, pg_client_encoding()"
+        " FROM pg_database WHERE datname = current_database()",
+        NO_PARAMS);
+    Export export = {
+        .name = result_copy(result, 0, 0), .lsn = result_lsn(result, 0, 1), .walsender = holder};
+
+    export.header = (Header){.content = CONTENT_SNAPSHOT,
+                             .start = export.lsn,
+                             .system_id = PQntuples(system) > 0 ? result_number(system, 0, 0) : 1,
+                             .timeline = 1,
+                             .server_version = (uint32_t) holder->version,
+                             .database_oid = result_oid(result, 0, 2),
+                             .database = result_copy(result, 0, 3),
+                             .publication = xstrdup(NO_PUBLICATION),
+                             .job = xstrdup(conn_job(holder)),
+                             .encoding = result_copy(result, 0, 4),
+                             .snapshot_time = source_time(holder),
+                             .search_path = source_read_path(holder)};
+    PQclear(result);
+    PQclear(system);
+    return export;
+}
+
+bool export_is_plain(const Export *export)
+{
+    return export->header.publication_oid == 0;
+}
+
 Export export_create(Conn *source, bool keep_slot)
 {
     return export_create_watched(source, keep_slot, (ExportWatch){0});
@@ -202,6 +253,8 @@ void export_end_snapshot(Export *export)
 {
     if (export->slot && export->name)
         PQclear(query_try(export->walsender, "IDENTIFY_SYSTEM", NO_PARAMS));
+    else if (export->name && export->walsender && export_is_plain(export))
+        PQclear(query_try(export->walsender, "COMMIT", NO_PARAMS));
     free(export->name);
     export->name = NULL;
 }

@@ -1,4 +1,4 @@
-/* A snapshot that a replication slot exports, which any number of sessions can then read under. */
+/* An exported snapshot, as a rule a slot's, which any number of sessions can read under. */
 #ifndef PGS_SOURCE_EXPORT_H
 #define PGS_SOURCE_EXPORT_H
 
@@ -27,6 +27,14 @@ Export export_create_watched(Conn *source, bool keep_slot, ExportWatch watch);
 
 /* For a reading that copies no rows: it needs no slot, and `lsn` is only some later position. */
 Export export_create_inexact(Conn *source);
+
+/*
+ * For a clone: an ordinary transaction's snapshot, which needs no rights and works on a standby.
+ * Its header has NO_PUBLICATION, and `lsn` is only some later position. `target` may be NULL.
+ */
+Export export_create_plain(const Settings *settings, const Conn *target);
+
+bool export_is_plain(const Export *export);
 
 /* The export as one word of letters, digits and punctuation, for the exported setting. */
 char *export_token(const Export *export);

@@ -194,7 +194,9 @@ static PGresult *query_columns(Conn *source, const char *name, const char *table
                           " WHERE $1::text IS NULL OR true";
     const char *generated = own_has_generated_columns(source) ? "a.attgenerated = 's'" : "false";
 
-    if (name && source->version < 150000) {
+    if (name && !*name) {
+        generated = "false";
+    } else if (name && source->version < 150000) {
         members =
             "SELECT DISTINCT relid, NULL::int2[], NULL FROM pg_get_publication_tables($1::text)"
             " WHERE relid = ANY (string_to_array($2, ',')::oid[])";
@@ -230,7 +232,7 @@ static PGresult *query_columns(Conn *source, const char *name, const char *table
     return result;
 }
 
-static PublishedTable *read_table(const PGresult *result, int row)
+static PublishedTable *read_table(const Rules *rules, const PGresult *result, int row)
 {
     PublishedTable *table = xcalloc(1, sizeof *table);
 
@@ -241,7 +243,10 @@ static PublishedTable *read_table(const PGresult *result, int row)
     table->relation->identity = (Identity) PQgetvalue(result, row, 3)[0];
     table->partitioned = result_bool(result, row, 4);
     table->has_column_list = result_bool(result, row, 13);
-    table->row_filter = PQgetisnull(result, row, 5) ? NULL : result_copy(result, row, 5);
+    table->emptied = rules_emptying(rules, table->relation->schema, table->relation->name);
+    table->row_filter = table->emptied                ? xstrdup("false")
+                        : PQgetisnull(result, row, 5) ? NULL
+                                                      : result_copy(result, row, 5);
     return table;
 }
 
@@ -255,11 +260,14 @@ OidMap publication_describe(Conn *source, const char *name, const char *tables)
     lineage_read(source);
 
     PGresult *result = query_columns(source, name, tables);
+    const bool is_for_clone = name && !*name;
     PublishedTable *table = NULL;
 
     for (int row = 0; row < PQntuples(result); row++) {
         if (!table || table->relation->oid != result_oid(result, row, 0)) {
-            table = read_table(result, row);
+            table = read_table(rules_of(source->settings), result, row);
+            if (is_for_clone)
+                table->relation->identity = IDENTITY_NOTHING;
             oidmap_put(&described, table->relation->oid, table);
         }
         if (PQgetisnull(result, row, 6))
@@ -269,7 +277,7 @@ OidMap publication_describe(Conn *source, const char *name, const char *tables)
         table->has_generated |= result_bool(result, row, 12);
         *APPEND(relation->columns, relation->column_count) = (Column){
             .name = result_copy(result, row, 6),
-            .is_key = result_bool(result, row, 7),
+            .is_key = !is_for_clone && result_bool(result, row, 7),
             .type_oid = result_oid(result, row, 8),
             .typmod = (int32_t) result_oid(result, row, 9),
             .type_schema = result_copy(result, row, 10),

@@ -15,6 +15,9 @@
 /* How the comment on a job's own publication begins. Sources keep it, so it stays. */
 #define OWNER_COMMENT "Made by pgs for the job of this name; pgs cleanup removes it."
 
+/* In the place of a name, for a clone: all columns but generated ones, and no replica identity. */
+#define NO_PUBLICATION ""
+
 /* The publication setting, or else the job's name. */
 const char *publication_name(const Settings *settings);
 
@@ -61,6 +64,7 @@ typedef struct {
     bool partitioned;
     bool has_column_list;
     bool has_generated; /* among those columns */
+    bool emptied;       /* by the filter, and so its row filter is "false" */
     char *row_filter;   /* or NULL */
 } PublishedTable;
 

@@ -15,6 +15,7 @@
 #include "schema/families.h"
 #include "source/publication.h"
 #include "source/source.h"
+#include "source/ties.h"
 
 static bool names_all_columns(const Rules *rules, const Relation *relation)
 {
@@ -97,9 +98,11 @@ static void excuse_for_message(const Rules *rules, Bytes message)
 /* A job stops at the change that needs a rule, so that is among the first in its slot. */
 void vet_excuse_for_waiting_changes(Conn *source, const char *publication)
 {
-    const Slot slot = slot_read(source, conn_job(source));
+    if (!publication || !*publication)
+        return;
 
-    if (!publication || !slot.ours || slot.lost || slot.confirmed == LSN_NONE)
+    const Slot slot = slot_read(source, conn_job(source));
+    if (!slot.ours || slot.lost || slot.confirmed == LSN_NONE)
         return;
 
     char *copy = xsprintf("pgs_vet_%d", PQbackendPID(source->pg));
@@ -183,7 +186,8 @@ _Noreturn static void refuse_near_miss(const Rule *rule, const Relation *relatio
 void vet_spelling(const Rules *rules, const Relation *relation)
 {
     for (const Rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
-        if (!rule_hides(rule) || !reaches_in_any_case(rule, relation))
+        if (!(rule_hides(rule) || rule->action == RULE_EMPTY) ||
+            !reaches_in_any_case(rule, relation))
             continue;
         if (!rule->column && !rules_name_table(rules, relation->schema, relation->name))
             refuse_near_miss(rule, relation, NULL);
@@ -236,6 +240,8 @@ static void vet_partition(const Rules *rules, const Kin *partition, const OidMap
 
         if (!root || rules_omit_table(rules, root->schema, root->name))
             continue;
+        if (!missed && !rules_emptying(rules, root->schema, root->name))
+            missed = rules_emptying(rules, partition->schema, partition->name);
         for (size_t k = 0; k < root->column_count && !missed; k++) {
             if (!rules_for_column(rules, root->schema, root->name, root->columns[k].name))
                 missed = rules_for_column(rules, partition->schema, partition->name,
@@ -324,7 +330,7 @@ OidMap vet_read_catalog(Conn *source, const char *publication, const char *table
     OidMap catalog = {0};
 
     add_tables(&catalog, source, publication, tables);
-    add_tables(&catalog, source, NULL, bystanders);
+    add_tables(&catalog, source, publication && !*publication ? NO_PUBLICATION : NULL, bystanders);
     free(bystanders);
     return catalog;
 }
@@ -338,5 +344,6 @@ void vet_rules_on_source(Conn *source, const char *publication, const char *tabl
     if (vet_find_idle_rule(rules_of(source->settings), &catalog))
         vet_excuse_for_waiting_changes(source, publication);
     vet_rules(rules_of(source->settings), &catalog);
+    ties_vet(source, tables);
     oidmap_clear(&catalog, relation_free);
 }

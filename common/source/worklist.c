@@ -22,7 +22,7 @@ WorkList worklist_measure(Conn *source, const char *tables)
     for (int row = 0; row < PQntuples(result); row++)
         *APPEND(list.items, list.count) =
             (Work){result_oid(result, row, 0), WORK_CREATE, result_number(result, row, 1),
-                   result_number(result, row, 2)};
+                   result_number(result, row, 2), 0};
     PQclear(result);
     return list;
 }

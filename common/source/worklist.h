@@ -8,10 +8,12 @@
 #include "pg/conn.h"
 
 typedef enum {
-    WORK_CREATE = 1, /* the target may lack the table */
-    WORK_BINARY = 2, /* its columns have the same types there, and safe ones */
-    WORK_SPLIT = 4,  /* it may be copied in pieces */
-    WORK_JOINS = 8,  /* it is missing there, and the table of which it is a partition is not */
+    WORK_CREATE = 1,  /* the target may lack the table */
+    WORK_BINARY = 2,  /* its columns have the same types there, and safe ones */
+    WORK_SPLIT = 4,   /* it may be copied in pieces */
+    WORK_JOINS = 8,   /* it is missing there, and the table of which it is a partition is not */
+    WORK_SUBSET = 16, /* only some of its rows; see subset.h */
+    WORK_NO_ROWS = 32,
 } WorkFlag;
 
 enum {
@@ -24,6 +26,7 @@ typedef struct {
     uint32_t flags;
     uint64_t size;  /* in bytes, out-of-line values included */
     uint64_t pages; /* of the heap; 0 for a partitioned table */
+    uint64_t rows;  /* of a subset; the file does not have it */
 } Work;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cutover/twin.h"
+#include "exposure.h"
 #include "job/advice.h"
 #include "job/checks.h"
 #include "job/control.h"
@@ -16,6 +17,7 @@
 #include "source/publication.h"
 #include "source/source.h"
 #include "subcommand.h"
+#include "suggest.h"
 
 static const Program program = {
     .name = "pgs-check",
@@ -23,10 +25,12 @@ static const Program program = {
     .example = "pgs-check --source dbname=shop --target dbname=copy",
     .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
                          SET_KEYLESS, SET_FILTER, SET_REPLACE, SET_ROLES, SET_FAILOVER, SET_PG_DUMP,
-                         SET_REVERSE, SET_WITH_REVERSE, SET_JSON, SET_TIMEOUT),
+                         SET_REVERSE, SET_WITH_REVERSE, SET_SUGGEST_FILTER, SET_CLONE, SET_JSON,
+                         SET_TIMEOUT),
 };
 
 static Findings findings;
+static json_t *survey; /* of the filter, or NULL */
 
 static void conclude(const Settings *settings)
 {
@@ -36,15 +40,19 @@ static void conclude(const Settings *settings)
         failures += findings.items[i].grade == GRADE_FAIL;
 
     if (setting_is_on(settings, SET_JSON)) {
-        output_json(json_pack("{ss sb so}", "job", setting_text(settings, SET_JOB), "ready",
-                              failures == 0, "checks", report_json(&findings)));
+        output_json(json_pack("{ss sb so so*}", "job", setting_text(settings, SET_JOB), "ready",
+                              failures == 0, "checks", report_json(&findings), "tables", survey));
         return;
     }
     const size_t warnings = findings.count - failures;
     report_print(&findings);
-    printf("\nJob \"%s\" %s: %zu failure%s, %zu warning%s.\n", setting_text(settings, SET_JOB),
-           failures ? "cannot run" : "can run", failures, output_plural(failures), warnings,
-           output_plural(warnings));
+    exposure_print(survey);
+    if (setting_is_on(settings, SET_CLONE))
+        printf("\nThe clone");
+    else
+        printf("\nJob \"%s\"", setting_text(settings, SET_JOB));
+    printf(" %s: %zu failure%s, %zu warning%s.\n", failures ? "cannot run" : "can run", failures,
+           output_plural(failures), warnings, output_plural(warnings));
     output_flush();
 }
 
@@ -178,9 +186,31 @@ static void check_reverse(Conn *source, Conn *target, const Job *job)
     twin_close(twin);
 }
 
+static int check_clone(const Settings *settings, SinkKind sink)
+{
+    Conn *source = reach(settings, CONN_SOURCE, "Check --source, and that the server is up.");
+    Conn *target = sink == SINK_TARGET
+                       ? reach(settings, CONN_TARGET, "Check --target, and that the server is up.")
+                       : NULL;
+
+    if (source && target)
+        conn_pair(source, target);
+    if (source)
+        survey = exposure_check_clone(&findings, source, target);
+    report_catch_failures(settings, NULL, NULL);
+    conclude(settings);
+    conn_close(target);
+    conn_close(source);
+    return findings_have_failure(&findings) ? PGS_EXIT_PREREQUISITE : PGS_EXIT_OK;
+}
+
 static int run(Settings *settings, Operands none)
 {
     (void) none;
+    if (setting_is_on(settings, SET_SUGGEST_FILTER)) {
+        suggest_filter(settings);
+        return PGS_EXIT_OK;
+    }
     report_catch_failures(settings, &findings, conclude);
 
     const SinkKind sink = store_choose_sink(settings);
@@ -188,6 +218,8 @@ static int run(Settings *settings, Operands none)
 
     if (with_reverse)
         settings_require_reversible(settings);
+    if (exposure_is_of_clone(settings))
+        return check_clone(settings, sink);
 
     Conn *source = reach(settings, CONN_SOURCE, "Check --source, and that the server is up.");
     Store *store = NULL;
@@ -215,6 +247,8 @@ static int run(Settings *settings, Operands none)
         check_target_server(&findings, target, NULL);
     if (source && target && with_reverse)
         check_reverse(source, target, &job);
+    if (source)
+        survey = exposure_survey(source);
 
     report_catch_failures(settings, NULL, NULL);
     conclude(settings);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "cli/help.h"
+#include "clone.h"
 #include "sinks.h"
 
 #define COPY_SETTINGS SET_FILTER, SET_JOBS, SET_HOSTS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT
@@ -72,15 +73,23 @@ static const Command commands[] = {
       .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
                            SET_KEYLESS, SET_TEE, SET_REPLACE, SET_SHARD, SET_ROLES, SET_FAILOVER,
                            SET_WARN_RETAINED, SET_REVERSE, COPY_SETTINGS)}},
+    {"clone",
+     RUN_CLONE,
+     clone_set_up,
+     {.name = "pgs clone",
+      .summary = "make a one-off copy, whole or a masked part, with no slot",
+      .example = "pgs clone --source dbname=shop --target dbname=staging --filter rules.json",
+      .settings = SETTINGS(SET_SOURCE, SET_TARGET, SET_ARCHIVE, SET_TABLES, SET_FILTER, SET_REPLACE,
+                           SET_ROLES, SET_JOBS, SET_SPLIT_SIZE, SET_PG_DUMP, SET_TIMEOUT)}},
     {"check",
      RUN_DIRECTLY,
      sinks_for_any,
      {.name = "pgs check",
       .summary = "report every problem that a job would meet, and change nothing",
       .example = "pgs check --config shop.json",
-      .settings = SETTINGS(ANY_JOB_SETTINGS, SET_PUBLICATION, SET_TABLES, SET_DDL, SET_KEYLESS,
-                           SET_FILTER, SET_REPLACE, SET_SHARD, SET_ROLES, SET_FAILOVER, SET_PG_DUMP,
-                           SET_WITH_REVERSE)}},
+      .settings = SETTINGS(ANY_JOB_SETTINGS, SET_SUGGEST_FILTER, SET_CLONE, SET_PUBLICATION,
+                           SET_TABLES, SET_DDL, SET_KEYLESS, SET_FILTER, SET_REPLACE, SET_SHARD,
+                           SET_ROLES, SET_FAILOVER, SET_PG_DUMP, SET_WITH_REVERSE)}},
     {"status",
      RUN_DIRECTLY,
      sinks_for_any,

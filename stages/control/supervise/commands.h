@@ -11,6 +11,7 @@ typedef enum {
     RUN_ONCE,     /* the script does */
     RUN_RETRYING, /* the script is run again after each passing fault */
     RUN_JOB,      /* and so is the life of a job */
+    RUN_CLONE,    /* and so is a clone */
 } RunMode;
 
 typedef struct {

@@ -13,6 +13,7 @@
 #include "base/stop.h"
 #include "base/units.h"
 #include "cli/flags.h"
+#include "clone.h"
 #include "commands.h"
 #include "life.h"
 #include "progress.h"
@@ -66,7 +67,9 @@ static Verdict attempt(const Command *command, Run *run)
     run->established = getenv(ESTABLISHED_VARIABLE) != NULL;
 
     Pipe *pipe = command->mode == RUN_JOB ? pipe_fork("pgs-job", life_live, run)
-                                          : pipe_start(run->settings, command->name, run->operands);
+                 : command->mode == RUN_CLONE
+                     ? pipe_fork("pgs-clone", clone_make, run)
+                     : pipe_start(run->settings, command->name, run->operands);
     while (!pipe_is_over(pipe)) {
         const int64_t progress_ms = progress_tick(run->settings);
         const int64_t watch_ms = watcher_tick(run->settings);
@@ -161,7 +164,10 @@ int main(int argc, char **argv)
     watcher_stop(&settings, verdict.code != PGS_EXIT_OK);
     if (verdict.code != PGS_EXIT_OK && !verdict.logged)
         log_full(LOG_ERROR, NULL, NULL, "%s: %s", verdict.stage, verdict.message);
-    if (progress_is_unfinished())
+    if (command->mode == RUN_CLONE && verdict.code == PGS_EXIT_OK && stop_is_requested())
+        die_hint(PGS_EXIT_FAILURE, "Run it again, which starts over.",
+                 "the clone was stopped before it had finished");
+    if (command->mode != RUN_CLONE && progress_is_unfinished())
         supervision_warn_of_unfinished_copy(setting_text(&settings, SET_JOB));
     return verdict.code;
 }

@@ -98,7 +98,7 @@ void run_publish(Run *run, const char *tables)
     header_free(&header);
 }
 
-static void name_file(Settings *settings, Setting setting)
+void run_name_file(Settings *settings, Setting setting)
 {
     char *path = xsprintf("%s/%s", getenv(RUN_DIR_VARIABLE), setting_info(setting)->name);
 
@@ -110,8 +110,8 @@ void run_brief(const Run *run, const WorkList *list, json_t *extras)
 {
     json_t *brief = json_copy(run->reading);
 
-    name_file(run->settings, SET_WORK);
-    name_file(run->settings, SET_READING);
+    run_name_file(run->settings, SET_WORK);
+    run_name_file(run->settings, SET_READING);
     json_object_update_new(brief, extras ? extras : json_object());
     if (run->sink->kind != SINK_TARGET)
         json_object_set_new(brief, "skipped", store_read_skips(run->store));

@@ -94,6 +94,9 @@ void run_require_slot(Run *run, bool its_own);
 /* Makes the job's own publication unless it has one named, and records the job. */
 void run_publish(Run *run, const char *tables);
 
+/* Has the setting name a file in the run's directory. */
+void run_name_file(Settings *settings, Setting setting);
+
 /* Writes the files for the next pipe. `extras`, which it takes, are added to the reading. */
 void run_brief(const Run *run, const WorkList *list, json_t *extras);
 

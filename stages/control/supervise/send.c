@@ -49,7 +49,7 @@ static void see_through(Run *run, Pipe *pipe, const WorkList *list, Export *expo
     run_leave_source(run);
 
     const Verdict verdict = pipe_finish(pipe);
-    if (verdict.code == PGS_EXIT_PREREQUISITE && run->job.state == JOB_NEW)
+    if (verdict.code == PGS_EXIT_PREREQUISITE && run->store && run->job.state == JOB_NEW)
         undo_start(run);
     run_enforce(run->settings, &verdict);
 }

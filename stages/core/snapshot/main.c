@@ -187,7 +187,7 @@ int main(int argc, char **argv)
         mend_and_tee(out, setting_text(&settings, SET_TEE));
 
     Conn *source = conn_open(&settings, CONN_SOURCE);
-    if (listed && (!part || strcmp(part, "schema") == 0))
+    if (listed && !setting_is_on(&settings, SET_CLONE) && (!part || strcmp(part, "schema") == 0))
         reading = reading_load(&settings);
     if (!listed)
         list = plan_whole_job(&settings, source);

@@ -12,9 +12,11 @@
 #include "pg/error.h"
 #include "pg/query.h"
 #include "pg/usercode.h"
+#include "source/subset.h"
 
 enum {
     ROWS_FRAME_SIZE = 60 * 1024,
+    PLACES_A_COMMAND = 20000,
     PROGRESS_STEP = 1 << 20,
 };
 
@@ -59,8 +61,21 @@ static bool lock_unchanged(Conn *source, const PublishedTable *table, const char
     return unchanged;
 }
 
+/* The next of a subset's places, as a condition. */
+static void put_places(Buf *sql, FILE *places)
+{
+    char line[32];
+
+    buf_puts(sql, " AND ctid = ANY ('{");
+    for (int count = 0; count < PLACES_A_COMMAND && fgets(line, sizeof line, places); count++)
+        buf_printf(sql, "%s\"%.*s\"", count > 0 ? "," : "", (int) strcspn(line, "\n"), line);
+    buf_puts(sql, "}')");
+    if (ferror(places))
+        die_errno("could not read the list of a subset's rows");
+}
+
 static char *copy_command(const Settings *settings, const PublishedTable *table, const char *name,
-                          const Work *work, uint32_t piece)
+                          const Work *work, uint32_t piece, FILE *places)
 {
     const Relation *relation = table->relation;
     const uint32_t pieces = work_pieces(settings, work);
@@ -73,12 +88,14 @@ static char *copy_command(const Settings *settings, const PublishedTable *table,
     }
 
     if (pieces == 1 && columns.len > 0 && !table->partitioned && !table->row_filter &&
-        !table->has_generated) {
+        !table->has_generated && !places) {
         buf_printf(&sql, "COPY %s (%s)", name, buf_str(&columns));
     } else {
         buf_printf(&sql, "COPY (SELECT %s FROM %s%s WHERE (%s)", buf_str(&columns),
                    table->partitioned ? "" : "ONLY ", name,
                    table->row_filter ? table->row_filter : "true");
+        if (places)
+            put_places(&sql, places);
         if (piece > 0)
             buf_printf(&sql, " AND ctid >= '(%" PRIu64 ",0)'", work->pages * piece / pieces);
         if (piece + 1 < pieces)
@@ -153,6 +170,7 @@ static void report(Progress *progress, bool finished)
 /* Returns the number of rows. */
 static uint64_t relay_rows(Writer *out, Conn *source, const Relation *relation, Progress *progress)
 {
+    const uint64_t read_before = progress->read;
     uint64_t rows = 0;
 
     for (int len = 0; len >= 0 && !stop_is_requested();) {
@@ -163,61 +181,106 @@ static uint64_t relay_rows(Writer *out, Conn *source, const Relation *relation, 
         while (frames->len - start < ROWS_FRAME_SIZE &&
                (len = PQgetCopyData(source->pg, &data, false)) > 0) {
             rows += put_row(frames, relation, (Bytes){(const uint8_t *) data, (size_t) len},
-                            progress->read == 0);
+                            progress->read == read_before);
             progress->read += (uint64_t) len;
             PQfreemem(data);
         }
         frame_finish(frames, start);
-        report(progress, len < 0);
+        report(progress, false);
     }
     return rows;
 }
 
-static void write_unit(Writer *out, Conn *source, const Relation *relation, const CopyBegin *begin,
-                       uint64_t size)
+/* False if the table or a column has gone. */
+static bool start_copy(Conn *source, char *command, const char *name)
 {
-    relation_put(writer_buf(out), relation);
-    copy_begin_put(writer_buf(out), begin);
+    PGresult *result = query_try(source, command, NO_PARAMS);
+    const bool started = PQresultStatus(result) == PGRES_COPY_OUT;
 
-    const uint64_t rows = relay_rows(out, source, relation, &(Progress){.expected = size});
-    if (stop_is_requested()) {
-        frame_put_empty(writer_buf(out), FRAME_ABORT);
-        return;
-    }
+    if (!started && !is_missing(result))
+        error_die(source, result, "read table %s", name);
+    PQclear(result);
+    free(command);
+    return started;
+}
 
+static void finish_copy(Conn *source, const Relation *relation)
+{
     PGresult *result = PQgetResult(source->pg);
+
     if (!result_is_ok(result))
         error_die(source, result, "read table \"%s.%s\"", relation->schema, relation->name);
     PQclear(result);
-    copy_end_put(writer_buf(out), rows);
-    writer_flush(out); /* the next table may have to wait for a lock */
+}
+
+static void begin_unit(Writer *out, const Relation *relation, const CopyBegin *begin)
+{
+    relation_put(writer_buf(out), relation);
+    copy_begin_put(writer_buf(out), begin);
+}
+
+/* A subset takes as many commands as it has runs of places. The lock keeps the table for them all.
+ */
+static bool write_unit(Writer *out, Conn *source, const PublishedTable *table, const char *name,
+                       const Work *work, const CopyBegin *begin)
+{
+    FILE *places =
+        work->flags & WORK_SUBSET ? subset_open(source->settings, work->oid, "re") : NULL;
+    Progress progress = {.expected = work->size / work_pieces(source->settings, work)};
+    char *command = copy_command(source->settings, table, name, work, begin->piece, places);
+    uint64_t rows = 0;
+
+    if (strncmp(command, "COPY (", 6) == 0)
+        usercode_prime(source, name);
+
+    const bool readable = start_copy(source, command, name);
+    if (readable)
+        begin_unit(out, table->relation, begin);
+    for (bool more = readable; more;) {
+        rows += relay_rows(out, source, table->relation, &progress);
+        if (stop_is_requested())
+            break;
+        finish_copy(source, table->relation);
+        more = places && !feof(places);
+        if (more &&
+            !start_copy(source, copy_command(source->settings, table, name, work, 0, places), name))
+            die(PGS_EXIT_TRANSIENT, "table %s has gone while it was being read", name);
+    }
+    if (places)
+        (void) fclose(places);
+
+    if (readable && stop_is_requested()) {
+        frame_put_empty(writer_buf(out), FRAME_ABORT);
+    } else if (readable) {
+        report(&progress, true);
+        copy_end_put(writer_buf(out), rows);
+        writer_flush(out); /* the next table may have to wait for a lock */
+    }
+    return readable;
 }
 
 bool rows_write(Writer *out, Conn *source, const Export *export, const PublishedTable *table,
                 const Work *work, uint32_t piece)
 {
-    char *name = sql_table_name(table->relation->schema, table->relation->name);
-    char *command = copy_command(source->settings, table, name, work, piece);
-    PGresult *result = NULL;
+    const CopyBegin begin = {work->oid, export->lsn, piece};
 
-    export_begin(export, source);
-    if (lock_unchanged(source, table, name)) {
-        usercode_adopt_path(source, export->header.search_path);
-        if (strncmp(command, "COPY (", 6) == 0)
-            usercode_prime(source, name);
-        result = query_try(source, command, NO_PARAMS);
-        if (PQresultStatus(result) != PGRES_COPY_OUT && !is_missing(result))
-            error_die(source, result, "read table %s", name);
+    if (work->flags & WORK_NO_ROWS) {
+        begin_unit(out, table->relation, &begin);
+        copy_end_put(writer_buf(out), 0);
+        return true;
     }
 
-    const bool readable = PQresultStatus(result) == PGRES_COPY_OUT;
-    if (readable)
-        write_unit(out, source, table->relation, &(CopyBegin){work->oid, export->lsn, piece},
-                   work->size / work_pieces(source->settings, work));
+    char *name = sql_table_name(table->relation->schema, table->relation->name);
+
+    export_begin(export, source);
+    usercode_adopt_path(source, export->header.search_path);
+    if (work->flags & WORK_SUBSET) /* a scan would try every place on every row */
+        query_run(source, "SET LOCAL enable_seqscan = off", NO_PARAMS);
+
+    const bool readable =
+        lock_unchanged(source, table, name) && write_unit(out, source, table, name, work, &begin);
     if (!stop_is_requested())
         query_run(source, "ROLLBACK", NO_PARAMS);
-    PQclear(result);
-    free(command);
     free(name);
     return readable;
 }

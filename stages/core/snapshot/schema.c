@@ -12,6 +12,7 @@
 #include "rules/rules.h"
 #include "source/keyless.h"
 #include "source/publication.h"
+#include "values.h"
 
 /* Kinds whose owner is given apart from their creation, through ALTER. */
 static const char *const owned_kinds[] = {
@@ -287,7 +288,9 @@ static bool covers_database(Conn *source, const OidMap *tables)
 static bool has_partial_rows(Conn *source, const Export *export, const OidMap *tables)
 {
     for (size_t i = 0; i < tables->count; i++) {
-        if (((const PublishedTable *) tables->entries[i].value)->row_filter)
+        const PublishedTable *table = tables->entries[i].value;
+
+        if (table->row_filter && !table->emptied)
             return true;
     }
     return query_is_true(source,
@@ -373,6 +376,26 @@ static void put_entries(StepWriter *w, Conn *source, bool parents_may_exist)
     oidmap_clear(&w->late_partitions, NULL);
 }
 
+/* A view may read what the target cannot, such as a foreign table, and is then left empty. */
+static void put_values(StepWriter *w, Conn *source)
+{
+    for (size_t i = 0; i < w->dump->count; i++) {
+        const Entry *entry = &w->dump->entries[i];
+        char *sql = w->choices[i].chosen ? values_sql(source, entry) : NULL;
+        const bool is_view = !entry_is(entry, "SEQUENCE");
+
+        if (sql)
+            put_step(w, &(Step){.parent = w->steps[i].id,
+                                .phase = is_view ? PHASE_LAST : PHASE_ATTACH,
+                                .optional = is_view,
+                                .kind = is_view ? "the contents of" : "the value of",
+                                .schema = entry->schema,
+                                .name = entry->tag,
+                                .sql = sql});
+        free(sql);
+    }
+}
+
 static void write_steps(Writer *out, Conn *source, const Export *export, const char *to_create,
                         const OidMap *tables, bool parents_may_exist)
 {
@@ -381,7 +404,8 @@ static void write_steps(Writer *out, Conn *source, const Export *export, const c
     export_begin(export, source);
     add_exclusion_needs(source, &dump);
     restore_identities(source, &dump);
-    char *all = publication_tables(source, export->header.publication);
+    char *all = export_is_plain(export) ? xstrdup(to_create)
+                                        : publication_tables(source, export->header.publication);
     OidMap published = with_relatives(source, all);
     OidMap wanted = with_relatives(source, to_create);
     Choice *choices =
@@ -394,6 +418,8 @@ static void write_steps(Writer *out, Conn *source, const Export *export, const c
                          .steps = xcalloc(dump.count, sizeof(Step))};
 
     put_entries(&writer, source, parents_may_exist);
+    if (export_is_plain(export))
+        put_values(&writer, source);
     query_run(source, "ROLLBACK", NO_PARAMS);
 
     oidmap_clear(&writer.listed, NULL);

@@ -6,22 +6,12 @@
 #include "schema/description.h"
 #include "source/vet.h"
 
-static void enter(const Rules *rules, json_t *roster, const Relation *relation)
-{
-    json_t *entry = roster_enter(rules, roster, relation->oid, relation->schema, relation->name);
-
-    if (json_object_get(entry, "omitted"))
-        return;
-    for (size_t i = 0; i < relation->column_count; i++)
-        roster_enter_column(rules, entry, relation, relation->columns[i].name, 0);
-    roster_enter_above(rules, roster, relation);
-}
-
 void admit_catalog(const Settings *settings, Gate *gate)
 {
+    rules_make_unique(gate->rules, UINT32_MAX); /* a stream does not tell which columns must be */
     gate->roster = roster_new(gate->rules, NULL);
     for (size_t i = 0; i < gate->catalog.count && !setting_is_on(settings, SET_STRICT); i++)
-        enter(gate->rules, gate->roster, gate->catalog.entries[i].value);
+        roster_enter_table(gate->rules, gate->roster, gate->catalog.entries[i].value);
 }
 
 _Noreturn static void refuse(const Settings *settings, const char *schema, const char *table,
@@ -108,8 +98,18 @@ bool admit_table(const Settings *settings, Gate *gate, const Relation *relation,
     for (size_t i = 0; i < relation->column_count; i++)
         of_columns[i] = admit_column(settings, gate, relation, i);
     if (!entry && !setting_is_on(settings, SET_STRICT))
-        enter(gate->rules, gate->roster, relation);
+        roster_enter_table(gate->rules, gate->roster, relation);
     return true;
+}
+
+bool admit_no_rows(const Gate *gate, const Relation *relation)
+{
+    const Relation *first = oidmap_get(&gate->catalog, relation->oid);
+    const json_t *entry = roster_entry(gate->roster, relation->oid);
+
+    return rules_emptying(gate->rules, relation->schema, relation->name) ||
+           rules_emptying(gate->rules, first->schema, first->name) ||
+           rules_find(gate->rules, field_text(entry, "emptied"));
 }
 
 /* A publication sends no generated column unless it is asked to, and none that its list lacks. */

@@ -24,6 +24,9 @@ void admit_catalog(const Settings *settings, Gate *gate);
 bool admit_table(const Settings *settings, Gate *gate, const Relation *relation,
                  const Rule **of_columns);
 
+/* True if its rows are left out. */
+bool admit_no_rows(const Gate *gate, const Relation *relation);
+
 /* Exits likewise if a known table is described with such a column, and so with its old rows' value.
  */
 void admit_family(const Settings *settings, const Gate *gate, const json_t *family);

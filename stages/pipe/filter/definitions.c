@@ -30,8 +30,9 @@ typedef struct {
 } Span;
 
 #define ACTION(action) (1U << (action))
-#define DESTROYING (ACTION(RULE_OMIT) | ACTION(RULE_NULL) | ACTION(RULE_CONSTANT))
-#define ALTERING (DESTROYING | ACTION(RULE_HASH))
+#define DESTROYING                                                                                 \
+    (ACTION(RULE_OMIT) | ACTION(RULE_NULL) | ACTION(RULE_CONSTANT) | ACTION(RULE_BLANK_PATHS))
+#define ALTERING (DESTROYING | ACTION(RULE_HASH) | ACTION(RULE_FAKE))
 
 static bool step_is(const Editor *e, const char *kind)
 {

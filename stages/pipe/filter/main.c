@@ -114,6 +114,9 @@ static void start_stream(Filter *filter, const Frame *frame)
     if (strcmp(header->encoding, "UTF8") != 0 && strcmp(header->encoding, "SQL_ASCII") != 0)
         die_hint(PGS_EXIT_USAGE, "Give pgs-snapshot and pgs-stream --encoding UTF8.",
                  "cannot filter a stream in encoding %s", header->encoding);
+    if (filter->gate.rules->has_subset &&
+        (header->publication_oid != 0 || !setting_given(filter->settings, SET_WORK)))
+        rules_refuse_subset(filter->gate.rules);
     if (header->content == CONTENT_CHANGES)
         open_gate(filter, NULL);
 
@@ -228,8 +231,12 @@ static void take_of_copy(Filter *filter, const Frame *frame)
         filter->copying = copy_begin_parse(frame).relation;
 
     const Sieve *sieve = relation_lookup(&filter->sieves, filter->copying);
-    if (sieve->omitted)
+    if (sieve->omitted || (sieve->emptied && frame->kind == FRAME_ROWS))
         return;
+    if (sieve->emptied && frame->kind == FRAME_COPY_END) {
+        copy_end_put(writer_buf(filter->out), 0);
+        return;
+    }
     if (frame->kind != FRAME_ROWS || sieve->untouched) {
         writer_forward(filter->out, frame);
         return;
@@ -247,7 +254,7 @@ static void take_change(Filter *filter, const Frame *frame)
     const Sieve *sieve = relation_lookup(&filter->sieves, change.relation);
     Buf *rows = &filter->rows;
 
-    if (sieve->omitted)
+    if (sieve->omitted || sieve->emptied)
         return;
     if (sieve->untouched) {
         writer_forward(filter->out, frame);

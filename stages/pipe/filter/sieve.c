@@ -41,6 +41,7 @@ Sieve *sieve_new(const Settings *settings, Relation *relation, Gate *gate)
     if (sieve->omitted)
         return sieve;
 
+    sieve->emptied = admit_no_rows(gate, relation);
     for (size_t i = 0; i < relation->column_count; i++) {
         sieve->masks[i] = mask_for(of_columns[i], relation, &relation->columns[i]);
         sieve->untouched &= !of_columns[i];

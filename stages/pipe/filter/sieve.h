@@ -9,6 +9,7 @@ typedef struct {
     Relation *relation;
     Mask *masks;     /* one for each column */
     bool omitted;    /* the whole table */
+    bool emptied;    /* only its rows */
     bool untouched;  /* its rows pass as they are */
     Buf description; /* its RELATION frame for the target */
 } Sieve;

@@ -50,7 +50,7 @@ static bool is_broken_by(const json_t *object, const Tokens *sql, const Rule *ru
         return rule->action == RULE_NULL;
     if (is_constraint && token_find(sql, 0, "CHECK") < sql->count)
         return true;
-    return (is_constraint || token_is(sql, 1, "UNIQUE")) && rule->action != RULE_HASH;
+    return (is_constraint || token_is(sql, 1, "UNIQUE")) && !rule_keeps_apart(rule);
 }
 
 static bool uses_filtered(const Gate *gate, const json_t *root, const json_t *object,
