@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The whole job on two throwaway servers: copy a database under writes, follow it, compare.
+# The whole job on two throwaway servers: copy a database under writes, follow it through a schema
+# change, compare.
 set -euo pipefail
 
 here=$(dirname "$0")
@@ -39,6 +40,10 @@ is_streaming() {
     [[ $(sql "$PGS_SOURCE" <<<"SELECT state FROM pg_stat_replication") == streaming ]]
 }
 
+has_followed() {
+    [[ $(sql "$PGS_TARGET" <<<"SELECT to_regclass('orders_by_channel') IS NOT NULL") == t ]]
+}
+
 servers=$(cluster_tempdir)
 trap clean_up EXIT
 trap 'exit 0' INT TERM
@@ -59,7 +64,17 @@ until is_streaming; do
     kill -0 "$job" 2>/dev/null || exit 1 # it has said why
     write_for 1
 done
-write_for 2
+write_for 1
+
+echo "Changing the source's schema, which the target follows:"
+sed -n '/^--/!s/^/  /p' "$here/demo/migration.sql"
+sql "$PGS_SOURCE" <"$here/demo/migration.sql"
+until has_followed; do
+    kill -0 "$job" 2>/dev/null || exit 1
+    write_for 1
+done
+echo "The target has the new column and its index."
+write_for 1
 
 echo "Stopping the job, then resuming it to catch up:"
 echo "  pgs run --until now"

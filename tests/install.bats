@@ -94,7 +94,7 @@ completions() { # WORD...: what is offered for the last
     echo '{"source": "host=/nonexistent", "tables": "real.*", "log-tag": "ours"}' >real.json
     export PGS_CONFIG=$PWD/real.json PGS_TARGET=host=/nonexistent PGS_PUBLICATION=real PGSSLMODE=require
     run -0 make --directory "$PROJECT" demo
-    assert_contains "$output" "Both sides are equal." $'ours\tpgs-apply'
+    assert_contains "$output" "The target has the new column" "Both sides are equal." $'ours\tpgs-apply'
     assert_nothing_is_left
 }
 
