@@ -24,9 +24,9 @@ static const Program program = {
     .summary = "report every problem that a job would meet, and change nothing",
     .example = "pgs-check --source dbname=shop --target dbname=copy",
     .settings = SETTINGS(SET_SOURCE, SINK_SETTINGS, SET_JOB, SET_PUBLICATION, SET_TABLES, SET_DDL,
-                         SET_KEYLESS, SET_FILTER, SET_REPLACE, SET_ROLES, SET_FAILOVER, SET_PG_DUMP,
-                         SET_REVERSE, SET_WITH_REVERSE, SET_SUGGEST_FILTER, SET_CLONE, SET_JSON,
-                         SET_TIMEOUT),
+                         SET_KEYLESS, SET_FILTER, SET_REPLACE, SET_SHARD, SET_ROLES, SET_FAILOVER,
+                         SET_PG_DUMP, SET_REVERSE, SET_WITH_REVERSE, SET_SUGGEST_FILTER, SET_CLONE,
+                         SET_JSON, SET_TIMEOUT),
 };
 
 static Findings findings;

@@ -15,12 +15,12 @@
 #include "core/apply/start.h"
 #include "early.h"
 #include "format/receipt.h"
+#include "halt.h"
 #include "handover.h"
 #include "hold.h"
 #include "pg/error.h"
 #include "pg/usercode.h"
 #include "recheck.h"
-#include "store/conflicts.h"
 #include "store/position.h"
 #include "traces.h"
 
@@ -202,28 +202,7 @@ static void send_position(Transactor *t, const Range *range, Lsn position)
 _Noreturn static void give_up(Transactor *t, const Transaction *transaction)
 {
     roll_back_pieces(t);
-    applier_check_job(t->applier); /* the row in the way may be another session's work */
-    if (t->applier->beside != LSN_NONE)
-        die(PGS_EXIT_CONFLICT, "%s", t->problem.message);
-    follow_reconsider(t->applier, &t->problem, transaction->commit_lsn);
-
-    const LsnText lsn = lsn_text(transaction->commit_lsn);
-    const char *one =
-        t->problem.change
-            ? xsprintf(" To do without only this change, run \"pgs skip --change %s\".", lsn.text)
-            : "";
-    const Failure failure = {
-        .code = PGS_EXIT_CONFLICT,
-        .message = t->problem.message,
-        .detail = xsprintf("The transaction committed at %s was rolled back on the target. All "
-                           "before it have been applied.",
-                           lsn.text),
-        .hint = xsprintf("%s To do without the whole transaction, run \"pgs skip %s\".%s",
-                         follow_advice(t->applier, &t->problem), lsn.text, one)};
-
-    conflicts_note_failure(t->applier->target, transaction->commit_lsn, t->problem.change);
-    job_note_failure(t->applier->target, &failure, transaction->commit_lsn);
-    die_of(&failure);
+    halt(t->applier, &t->problem, transaction->commit_lsn);
 }
 
 static bool commit(Transactor *t, const Range *range, Lsn position)
