@@ -119,8 +119,9 @@ HOOK
     rm pause
 
     # Nobody knows where a switch that has failed leaves the application.
-    echo "exit 1" >switch
+    echo "printenv PGS_JOB PGS_SOURCE PGS_TARGET >sides; exit 1" >switch
     run_json 1 cutover --with-reverse
+    assert_equal "$(<sides)" "$(printenv PGS_JOB PGS_SOURCE PGS_TARGET)"
     assert_graded fence warn lifted "the target is read-only"
     assert_calls pause switch resume
     assert_equal "$(writable)" source

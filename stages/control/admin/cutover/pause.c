@@ -51,8 +51,10 @@ int pause_run(const Cutover *cutover, Setting command, int64_t limit_ms)
 
     if (pid < 0)
         die_errno("could not start a process");
-    if (pid == 0)
+    if (pid == 0) {
+        settings_export(cutover->settings); /* the twin's may be there, with the sides exchanged */
         exec_command(setting_text(cutover->settings, command));
+    }
     setpgid(pid, pid);
     cutover->progress->command = pid;
     if (!process_wait_for(pid, limit_ms, &code)) {
