@@ -129,6 +129,8 @@ is_confirmed() {
     source_sql 'CREATE TABLE "Gr..e+2" (id int PRIMARY KEY)'
     run -5 pgs json --until now
     assert_contains "$output" '"public"."Grüße 2"' '"public"."Gr..e+2"' 'would share Kafka topic'
+    run -3 pgs check --kafka "$PGS_KAFKA"
+    assert_contains "$output" 'would share Kafka topic'
 }
 
 @test "bad options are refused before a slot is made, and none shows its value" {
@@ -138,6 +140,12 @@ is_confirmed() {
     assert_lacks "$output" hidden
     run -2 pgs json --kafka-option acks=1
     run -2 pgs json --kafka-option enable.idempotence=false
+    run -3 pgs check --kafka "$PGS_KAFKA" --kafka-option security.protocol=hidden
+    assert_contains "$output" '"security.protocol"' 'cannot deliver with --kafka'
+    assert_lacks "$output" hidden
+    echo '{"dead-letter": "dead"}' >job.json
+    pgs check --kafka "$PGS_KAFKA" --config job.json
+    [[ ! -e dead ]]
     assert_no_slot
 
     json_start --kafka-option sasl.password=hidden

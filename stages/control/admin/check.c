@@ -10,6 +10,7 @@
 #include "job/fit.h"
 #include "job/reading.h"
 #include "job/report.h"
+#include "job/sinkstage.h"
 #include "pg/connect.h"
 #include "rules/keyed.h"
 #include "sink/archive.h"
@@ -186,6 +187,26 @@ static void check_reverse(Conn *source, Conn *target, const Job *job)
     twin_close(twin);
 }
 
+static void check_stage(Settings *settings, Conn *source, const Job *job)
+{
+    findings_on(&findings, TOPIC_CONNECTION);
+    report_catch_failures(settings, &findings, conclude_refusal);
+    setting_put(settings, SET_DEAD_LETTER, NULL); /* the stage would create it */
+    settings_export(settings);
+    if (recipient_try(settings) != PGS_EXIT_OK)
+        findings_add(&findings, GRADE_FAIL,
+                     xsprintf("cannot deliver with --%s",
+                              setting_info(settings_find_recipient(settings))->name),
+                     xstrdup("Mend what the error on stderr names."));
+
+    char *tables = job->state == JOB_NEW ? publication_planned_tables(source)
+                                         : publication_tables(source, publication_name(settings));
+
+    findings_on(&findings, TOPIC_PUBLICATION);
+    recipient_require_topics(source, tables);
+    free(tables);
+}
+
 static int check_clone(const Settings *settings, SinkKind sink)
 {
     Conn *source = reach(settings, CONN_SOURCE, "Check --source, and that the server is up.");
@@ -249,6 +270,8 @@ static int run(Settings *settings, Operands none)
         check_reverse(source, target, &job);
     if (source)
         survey = exposure_survey(source);
+    if (source && sink == SINK_COMMAND && recipient_has_stage(settings))
+        check_stage(settings, source, &job);
 
     report_catch_failures(settings, NULL, NULL);
     conclude(settings);

@@ -14,6 +14,7 @@
 #include "job/gap.h"
 #include "job/reading.h"
 #include "job/request.h"
+#include "job/sinkstage.h"
 #include "recipient.h"
 #include "rules/keyed.h"
 #include "sink/outfile.h"
@@ -101,7 +102,7 @@ static void publish(Run *run)
     char *tables = check_new_feed(&findings, run->source);
 
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
-    recipient_require_topics(run, tables);
+    recipient_require_topics(run_source(run), tables);
     run_publish(run, tables);
     free(tables);
 }
@@ -110,8 +111,10 @@ static void publish(Run *run)
 static void begin(Run *run)
 {
     const Slot slot = slot_read(run_source(run), setting_text(run->settings, SET_JOB));
+    const ExitCode tried = recipient_try(run->settings);
 
-    recipient_try(run->settings);
+    if (tried != PGS_EXIT_OK)
+        exit((int) tried);
     suit_source(run);
     run_require_slot(run, run_has_begun(run) || setting_is_on(run->settings, SET_TAKE_OVER));
     if (slot.exists || setting_given(run->settings, SET_START))
@@ -155,7 +158,7 @@ static Timing plan(Run *run)
     const bool ends_early = setting_given(run->settings, SET_UNTIL) && !run->until_now &&
                             setting_lsn(run->settings, SET_UNTIL) <= source_mark_now(run->source);
 
-    recipient_require_topics(run, published);
+    recipient_require_topics(run_source(run), published);
     if (run->job.state == JOB_NEW)
         list_due(run, setting_is_on(run->settings, SET_WITH_SNAPSHOT) ? published : "");
     else
