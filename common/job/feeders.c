@@ -57,11 +57,14 @@ static void find_rivals(Findings *findings, Conn *target, Names *landed)
                      "Its rows are the application's now. Check --job and --target.",
                      "table \"%s\" on the target belongs to job \"%s\", which has been cut over",
                      table, job);
-        findings_add(findings, GRADE_FAIL,
-                     xsprintf("table \"%s\" on the target is fed by job \"%s\"", table, job),
-                     xsprintf("Give this job a table of its own, with a filter that renames it. If "
-                              "the other is no longer needed, run \"pgs cleanup --job %s --yes\".",
-                              job));
+        findings_add(
+            findings, GRADE_FAIL,
+            xsprintf("table \"%s\" on the target is fed by job \"%s\"", table, job),
+            xsprintf(
+                "Give this job a table of its own, with a filter that renames it, or give each "
+                "job a --shard. If the other is no longer needed, run \"pgs cleanup --job %s "
+                "--yes\".",
+                job));
     }
     PQclear(rivals);
 }
