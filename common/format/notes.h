@@ -38,9 +38,10 @@ typedef struct {
     uint32_t relation;
     ColumnNote *columns;
     size_t count;
-    uint8_t key_size; /* the primary key's columns, whether or not the stream has them all */
-    uint32_t root;    /* for a partition; or 0 */
-    uint32_t leaves;  /* the root's partitions that can hold rows */
+    uint8_t
+        key_size;    /* the primary key's columns, even if the stream lacks some; 0 if deferrable */
+    uint32_t root;   /* for a partition; or 0 */
+    uint32_t leaves; /* the root's partitions that can hold rows */
     const char *root_schema;
     const char *root_name;
 } Notes;

@@ -112,3 +112,11 @@ assert_types() { # SET [OPTION...]
     assert_jq stdout '.topic[12:] + .value.source.table' '"partedparted"' '"partedparted"' '"lowlow"' '"partedparted"'
     run -2 pgs json -o partitions=root -o include-xids
 }
+
+@test "a deferrable key is no key, since a tombstone for it could follow another row's arrival" {
+    source_sql "CREATE TABLE t (id int PRIMARY KEY DEFERRABLE); INSERT INTO t VALUES (1), (2)"
+    slot_create
+    source_sql "UPDATE t SET id = id + 1"
+    feed --format debezium --keyed
+    assert_jq stdout '[.key, .value.op, .value.after.id]' '[null,"u",2]' '[null,"u",3]'
+}

@@ -46,8 +46,10 @@ static const char notes_sql[] =
     "   ORDER BY depth DESC LIMIT 1) v ON true"
     " ORDER BY c.place";
 
+/* Two rows may have the same deferrable key for a while, so that does not tell them apart. */
 static const char table_sql[] =
-    "SELECT (SELECT cardinality(conkey) FROM pg_constraint WHERE conrelid = $1 AND contype = 'p'),"
+    "SELECT (SELECT cardinality(conkey) FROM pg_constraint WHERE conrelid = $1 AND contype = 'p'"
+    "   AND NOT condeferrable),"
     "  r.oid, (SELECT count(*) FROM pg_partition_tree(r.oid) WHERE isleaf), nspname, relname"
     " FROM (SELECT) one LEFT JOIN pg_class r ON r.oid = nullif(pg_partition_root($1::oid), $1)"
     "  LEFT JOIN pg_namespace n ON n.oid = relnamespace";

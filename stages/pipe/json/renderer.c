@@ -334,7 +334,8 @@ static void take_copy_begin(Renderer *renderer, const Frame *frame)
 
     renderer->copying = relation_lookup(&renderer->tables.by_oid, begin.relation);
     renderer->skipping = renderer->outdated || begin.snapshot <= renderer->resumed_from;
-    start_transaction(renderer, &(Begin){.commit_lsn = begin.snapshot});
+    if (begin.piece == 0 || renderer->transaction.commit_lsn != begin.snapshot)
+        start_transaction(renderer, &(Begin){.commit_lsn = begin.snapshot});
     if (begin.piece == 0 && oidmap_get(&renderer->replaced, begin.relation) &&
         renderer->feed.style->has_truncates && is_wanted(renderer, renderer->copying, "truncate"))
         put_enclosed(renderer, NULL);
