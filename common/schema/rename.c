@@ -142,25 +142,39 @@ static Landing landing_of(const Rules *rules, const Catalog *catalog, const Cata
                      object->name};
 }
 
+static void note_name(json_t *names, Conn *conn, Landing own, Landing landing)
+{
+    if (strcmp(landing.schema, own.schema) == 0 &&
+        (!own.table || strcmp(landing.table, own.table) == 0))
+        return;
+
+    char *from = spell(conn, own);
+    char *to = spell(conn, landing);
+
+    field_set(names, from, to);
+    free(to);
+    free(from);
+}
+
+/* A constraint is in no schema, but its index, which has its name, is in its table's. */
+static bool has_named_index(const CatalogObject *object)
+{
+    return !object->schema && object->rank == RANK_INDEX && object->restricts &&
+           strcmp(object->restricts, "keys") == 0 && object->parent &&
+           object->parent->rank == RANK_TABLE;
+}
+
 void rename_as_landed(Catalog *catalog, Conn *conn)
 {
+    const Rules *rules = rules_of(conn->settings);
     json_t *names = json_object();
 
     for (const CatalogObject *o = catalog->objects; o < catalog->objects + catalog->count; o++) {
-        if (!o->schema || o->rank == RANK_COLUMN)
-            continue;
-
-        const Landing landing = landing_of(rules_of(conn->settings), catalog, o);
-        if (strcmp(landing.schema, o->schema) == 0 &&
-            (!o->name || strcmp(landing.table, o->name) == 0))
-            continue;
-
-        char *from = spell(conn, (Landing){o->schema, o->name});
-        char *to = spell(conn, landing);
-
-        field_set(names, from, to);
-        free(to);
-        free(from);
+        if (has_named_index(o))
+            note_name(names, conn, (Landing){o->parent->schema, o->name},
+                      (Landing){landing_of(rules, catalog, o->parent).schema, o->name});
+        else if (o->schema && o->rank != RANK_COLUMN)
+            note_name(names, conn, (Landing){o->schema, o->name}, landing_of(rules, catalog, o));
     }
     if (json_object_size(names) > 0)
         catalog_rewrite(catalog, edit, names);
