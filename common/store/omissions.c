@@ -43,13 +43,16 @@ static const char pass_sql[] =
     " WHERE o.id = m.id AND job = $1";
 
 /* A missing role fails the same way for every object, and is worth saying once. */
-static void warn_once(json_t **said, const char *object, const char *reason)
+static void warn_once(const Conn *target, json_t **said, const char *object, const char *reason)
 {
     *said = *said ? *said : json_object();
     if (json_object_get(*said, reason))
         return;
     json_object_set_new_nocheck(*said, reason, json_true());
-    log_full(LOG_WARNING, NULL, "\"pgs status\" lists them, with their SQL.",
+    log_full(LOG_WARNING, NULL,
+             setting_is_on(target->settings, SET_CLONE)
+                 ? NULL
+                 : "\"pgs status\" lists them, with their SQL.",
              "left out %s, and any others for the same reason: %s on the target", object, reason);
 }
 
@@ -110,7 +113,7 @@ void omissions_save(Conn *target, const Objects *objects)
               PARAMS(conn_job(target), id_text, row_text));
 
     for (int row = 0; row < PQntuples(news); row++)
-        warn_once(&said, PQgetvalue(news, row, 0), PQgetvalue(news, row, 1));
+        warn_once(target, &said, PQgetvalue(news, row, 0), PQgetvalue(news, row, 1));
     PQclear(news);
     free(row_text);
     free(id_text);
@@ -122,7 +125,7 @@ void omissions_add_step(Conn *target, const char *object, const char *sql, const
 {
     static json_t *said;
 
-    warn_once(&said, object, reason);
+    warn_once(target, &said, object, reason);
     query_run(target,
               "INSERT INTO pgs.omission VALUES ($1, NULL, NULL, $2, btrim($3, E' \\n'), $4)",
               PARAMS(conn_job(target), object, sql, reason));
