@@ -19,8 +19,14 @@ example() { # LANGUAGE: print that block of the page
     awk -v fence='```'"$1" '/^```/ { inside = $0 == fence; next } inside' "$PROJECT/docs/clone.md"
 }
 
+# Less the lines with pg_dump's random key, which could hold anything.
+target_rows() {
+    pg_dump "$TARGET_URL" --data-only 2>/dev/null | sed '/^\\\(un\)\?restrict /d'
+}
+
 assert_no_secret() {
-    assert_lacks "$(pg_dump "$TARGET_URL" --data-only 2>/dev/null)$(target_sql "TABLE mailing")" Zq
+    assert_contains "$(target_rows)" @example.com
+    assert_lacks "$(target_rows)$(target_sql "TABLE mailing")" Zq
 }
 
 @test "a role that may only read clones everything, and leaves nothing on the source" {
@@ -78,7 +84,7 @@ assert_no_secret() {
         ALTER TABLE audit.log ALTER entry TYPE secret"
     pgs check --suggest-filter | jq '.keep -= ["audit.log.entry"] | .mask["audit.log.entry"] = "text"' >rules.json
     run -5 pgs clone --replace --filter rules.json
-    assert_lacks "$output$(pg_dump "$TARGET_URL" --data-only 2>/dev/null)" Zq
+    assert_lacks "$output$(target_rows)" Zq
 
     source_sql "ALTER DOMAIN secret DROP CONSTRAINT secret_check"
     pgs clone --filter rules.json
