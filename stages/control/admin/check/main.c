@@ -2,7 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cutover/twin.h"
+#include "control/admin/cutover/twin.h"
+#include "control/admin/subcommand.h"
 #include "exposure.h"
 #include "job/advice.h"
 #include "job/checks.h"
@@ -17,7 +18,6 @@
 #include "source/continuity.h"
 #include "source/publication.h"
 #include "source/source.h"
-#include "subcommand.h"
 #include "suggest.h"
 
 static const Program program = {
