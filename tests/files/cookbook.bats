@@ -106,11 +106,11 @@ assert_confirmed() {
 
 @test "from a feed to Parquet" {
     command -v duckdb >/dev/null || skip "DuckDB is not installed"
-    follow_recipe 'From a feed to Parquet'
+    follow_recipe "From a feed to Parquet"
     source_sql "TRUNCATE users; INSERT INTO users SELECT n, 'old' FROM generate_series(2, 5) n;
         UPDATE users SET id = 9, email = 'moved' WHERE id = 3; UPDATE users SET email = NULL WHERE id = 4;
         DELETE FROM users WHERE id = 5"
-    follow_recipe 'From a feed to Parquet'
+    follow_recipe "From a feed to Parquet"
     assert_equal "$(duckdb -list -noheader -nullvalue '' -c "FROM 'users.parquet' ORDER BY id")" \
         "$(source_sql 'TABLE users ORDER BY id')"
 }

@@ -149,7 +149,7 @@ static void two_directions(void)
 
     CHECK(strcmp(setting_text(&forward, SET_SOURCE), "dbname=old") == 0);
     CHECK(strcmp(setting_text(&reverse, SET_SOURCE), "dbname=new") == 0);
-    CHECK(wal2json_of(&forward)->version == 2 && wal2json_of(&reverse)->version == 0);
+    CHECK(wal2json_of(&forward)->version == 2 && wal2json_of(&reverse)->version == 1);
     CHECK(rules_omit_table(rules_of(&reverse), "s", "b"));
     CHECK(!rules_omit_table(rules_of(&reverse), "s", "a"));
     CHECK(!rules_omit_table(rules_of(&forward), "s", "b"));
