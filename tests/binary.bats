@@ -10,7 +10,7 @@ apply_as_one_batch() {
     target_sql "ALTER DATABASE $PGS_JOB SET log_statement = 'all'"
     pgs-stream --until now | pgs-decode >changes
     pgs-batch --batch-size 64MB <changes >batched
-    run -0 pgs-apply <batched
+    run -0 pgs-apply --readers 0 <batched # or it may go in slices
     assert_contains "$output" " 0 in order"
     tail -n +"$((before + 1))" "$TARGET_DIR/server.log" >log
 }

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # A first copy that is interrupted, or whose tables change under it.
 
+# bats file_tags=long
+
 load lib/harness
 load lib/gate
 

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The schema that a first copy brings with it.
 
+# bats file_tags=long
+
 load lib/harness
 
 setup() {

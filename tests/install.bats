@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # What make install installs, the demo, and the step that finds missing packages.
 
+# bats file_tags=long
+
 load lib/harness
 
 setup_file() {

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # A job that cannot work is refused with its remedy and leaves nothing; cleanup removes one that did.
 
+# bats file_tags=long
+
 load lib/harness
 
 setup() {

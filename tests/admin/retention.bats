@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The warning of retained WAL, and the stages that look at the slot so that no task need.
 
+# bats file_tags=long
+
 load ../lib/harness
 load ../lib/gate
 load admin
@@ -36,7 +38,6 @@ add_ballast() { # TABLE
     wait_until job_logged "$WARNING"
 }
 
-# bats test_tags=long
 @test "a copy goes on, and warns, when the session that looks at its slot is ended" {
     create_gated_table gated 1000
     gate_close

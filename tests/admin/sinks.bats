@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # check, status, skip and cleanup, for an archive, a file and a command.
 
+# bats file_tags=long
+
 load ../lib/harness
 load admin
 

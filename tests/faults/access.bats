@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Passwords, TLS and privileges. The job's roles get in only through TLS and SCRAM.
 
+# bats file_tags=long
+
 load faults
 
 certificate() { # NAME

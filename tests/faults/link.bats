@@ -4,6 +4,8 @@
 # The servers and the job run in a network namespace of their own, where nftables drops what
 # crosses its loopback device. The test itself talks to the servers through Unix sockets.
 
+# bats file_tags=long
+
 load faults
 
 cluster_url() { # DIR [DATABASE]

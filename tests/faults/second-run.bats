@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # One job, run twice at once.
 
+# bats file_tags=long
+
 load faults
 
 @test "a second run is refused, from this host or one that shares no files with it" {

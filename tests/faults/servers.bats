@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Servers that restart, crash, or end the job's sessions.
 
+# bats file_tags=long
+
 load faults
 
 restart_under_load() { # DIR MODE

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # A target that is there, but does not get on: locks, deadlocks and frozen processes.
 
+# bats file_tags=long
+
 load faults
 
 @test "a lock on the target is waited for, and nothing is acknowledged meanwhile" {

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Standbys: as the source, and promoted in its place.
 
+# bats file_tags=long
+
 load faults
 
 # These tests use up their source, so each has servers of its own.

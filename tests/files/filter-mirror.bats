@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Mirrored schema changes under a filter. All that the filter withholds has "secret" in it.
 
+# bats file_tags=long
+
 load files
 
 setup() {

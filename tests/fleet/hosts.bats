@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Jobs and the pieces of a copy on other hosts, through real ssh servers.
 
+# bats file_tags=long
+
 load fleet
 load ../lib/sshd
 

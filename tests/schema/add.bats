@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # --ddl add and --ddl stop: what readings of the source's catalog bring about.
 
+# bats file_tags=long
+
 load ../lib/harness
 load schema
 
@@ -141,7 +143,6 @@ copied_at() {
     assert_same
 }
 
-# bats test_tags=long
 @test "stop: each difference stops the job until the target has been altered" {
     unset PGS_DDL
     sync_job --ddl stop
@@ -188,7 +189,6 @@ copied_at() {
     assert_same
 }
 
-# bats test_tags=long
 @test "an enum is replaced by another of its name" {
     source_sql "CREATE TYPE s AS ENUM ('a'); ALTER TABLE t ADD c s DEFAULT 'a'"
     sync_job
@@ -202,7 +202,6 @@ copied_at() {
     done
 }
 
-# bats test_tags=long
 @test "partitions keep their own old values, and rows as they come and go under a root" {
     source_sql "CREATE TABLE p (id int PRIMARY KEY) PARTITION BY LIST (id);
         CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1, 11); INSERT INTO p VALUES (1);
@@ -245,7 +244,6 @@ copied_at() {
     assert_same "$COLUMNS_SQL"
 }
 
-# bats test_tags=long
 @test "names that are not UTF-8 follow" {
     for encoding in LATIN1 SQL_ASCII; do
         databases_create "t${encoding,,}" "$encoding" "$encoding"

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # --ddl follow: the event trigger, and what the property test does not reach.
 
+# bats file_tags=long
+
 load ../lib/harness
 load schema
 

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The rarer kinds of object and attribute, and what becomes of those that the target refuses.
 
+# bats file_tags=long
+
 load ../lib/harness
 load schema
 
@@ -167,14 +169,12 @@ live_whole_lives() {
     live_whole_lives
 }
 
-# bats test_tags=long
 @test "those of the first copy are too" {
     allow_servers
     make_kinds
     live_whole_lives
 }
 
-# bats test_tags=long
 @test "the event trigger describes them as well" {
     allow_servers
     source_sql "ALTER ROLE $APP SUPERUSER"

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Partitions that come, go and take over each other's rows, published by themselves or through a root.
 
+# bats file_tags=long
+
 load ../lib/harness
 load parted
 
@@ -65,7 +67,6 @@ stops_until_detached() {
     assert_target 'SELECT id FROM part_0' $'1\n5\n9'
 }
 
-# bats test_tags=long
 @test "add: under a root, no new row goes with a dropped partition that was in the way" {
     source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
     sync_job --publication pub --ddl add
@@ -170,13 +171,11 @@ rename_beside_new_partition() {
     assert_same "$PLACES"
 }
 
-# bats test_tags=long
 @test "add: a new partition waits for a rename, whose SQL names only the parent" {
     sync_job --ddl add
     rename_beside_new_partition
 }
 
-# bats test_tags=long
 @test "add: under a root, a new partition waits for a rename" {
     source_sql "CREATE PUBLICATION pub FOR TABLE parted $VIA_ROOT"
     sync_job --publication pub --ddl add

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Schema changes in archives, through filters, and as JSON.
 
+# bats file_tags=long
+
 load ../lib/harness
 load schema
 
