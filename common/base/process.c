@@ -15,10 +15,6 @@
 #include "base/log.h"
 #include "base/mem.h"
 
-enum {
-    NOT_FOUND = 127
-};
-
 void process_exec(char *const *argv)
 {
     sigset_t none;
@@ -28,7 +24,7 @@ void process_exec(char *const *argv)
     (void) signal(SIGPIPE, SIG_DFL);
     execvp(argv[0], argv);
     log_full(LOG_ERROR, NULL, NULL, "could not run \"%s\": %s", argv[0], strerror(errno));
-    _exit(NOT_FOUND);
+    _exit(PROGRAM_NOT_FOUND);
 }
 
 pid_t process_fork(void)

@@ -7,6 +7,7 @@
 #include "base/buf.h"
 
 enum {
+    PROGRAM_NOT_FOUND = 127,
     KILLED_BY_SIGNAL = 128, /* plus the signal's number, as in the shell */
 };
 

@@ -12,10 +12,6 @@
 #include "base/process.h"
 #include "base/stop.h"
 
-enum {
-    PROGRAM_NOT_FOUND = 127
-};
-
 static const struct {
     const char *magic;
     const char *program;

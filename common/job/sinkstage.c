@@ -9,10 +9,6 @@
 #include "rules/rules.h"
 #include "sink/event.h"
 
-enum {
-    PROGRAM_NOT_FOUND = 127
-};
-
 static const char names_sql[] =
     "SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
     " WHERE c.oid IN (SELECT coalesce(CASE WHEN $2 THEN pg_partition_root(t) END, t)"

@@ -13,10 +13,6 @@
 #include "cli/stage.h"
 #include "job/protocol.h"
 
-enum {
-    COMMAND_NOT_FOUND = 127
-};
-
 typedef struct {
     const Host *host;
     pid_t pid;
@@ -130,7 +126,7 @@ static const char *trouble_of(const Visit *session, bool ended, int code)
         return "it does not answer";
     if (session->outcome.started)
         return "the work was cut short";
-    if (code != COMMAND_NOT_FOUND)
+    if (code != PROGRAM_NOT_FOUND)
         return "the session ended before it began work";
     return session->host->command ? "the command before its name, or pgs there, is not on PATH"
                                   : "ssh, or pgs there, is not on PATH";

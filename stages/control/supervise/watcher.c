@@ -146,11 +146,16 @@ static int64_t next_start(const Task *task)
     return task->pid == 0 ? task->due_ms : NEVER;
 }
 
+static bool has_uncounted(void)
+{
+    return heard.delivered + heard.retries + heard.dead_letters > 0;
+}
+
 static void tend_tally(const Settings *settings, bool at_once)
 {
     if (tally.pid == 0) {
         counting = heard;
-        if (heard.delivered + heard.retries + heard.dead_letters > 0)
+        if (has_uncounted())
             tally.due_ms = at_once ? 0 : counted_ms + TALLY_MS;
     }
 
@@ -160,7 +165,7 @@ static void tend_tally(const Settings *settings, bool at_once)
     if (code == PGS_EXIT_OK)
         heard = (Deliveries){heard.delivered - counting.delivered, heard.retries - counting.retries,
                              heard.dead_letters - counting.dead_letters};
-    if (code != STILL_RUNNING && heard.delivered + heard.retries + heard.dead_letters > 0)
+    if (code != STILL_RUNNING && has_uncounted())
         tally.due_ms = at_once && code == PGS_EXIT_OK ? 0 : counted_ms + TALLY_MS;
 }
 

@@ -23,7 +23,6 @@ enum {
     FAILURES_BEFORE_DOUBT = 5,
     LARGEST_WITNESS = 1024 * 1024,
     NOT_EXECUTABLE = 126,
-    NOT_FOUND = 127,
 };
 
 typedef struct {
@@ -204,7 +203,8 @@ static bool is_in_doubt(ShellCommand *command, Bytes text, int status)
 {
     const bool searching = !is_whole_batch(command, text) && halve(command, text) > 0;
 
-    if (status == 0 || status == EX_TEMPFAIL || status == NOT_EXECUTABLE || status == NOT_FOUND)
+    if (status == 0 || status == EX_TEMPFAIL || status == NOT_EXECUTABLE ||
+        status == PROGRAM_NOT_FOUND)
         return false;
     return ++command->failures >= FAILURES_BEFORE_DOUBT || searching;
 }

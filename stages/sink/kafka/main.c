@@ -47,12 +47,6 @@ static void on_delivery(rd_kafka_t *kafka, const rd_kafka_message_t *message, vo
     note_failure(flight, message->_private, message->err);
 }
 
-/* The library takes no const, and changes nothing. */
-static void *lent(const uint8_t *data)
-{
-    return (void *) (uintptr_t) data; /* NOLINT(performance-no-int-to-ptr) */
-}
-
 static rd_kafka_resp_err_t produce(Producer *producer, Bytes line)
 {
     Event event;
@@ -73,8 +67,8 @@ static rd_kafka_resp_err_t produce(Producer *producer, Bytes line)
     const rd_kafka_resp_err_t error = rd_kafka_producev(
         producer->kafka, RD_KAFKA_V_RKT(producer_topic(producer, event.topic)),
         RD_KAFKA_V_KEY(event.key.data, event.key.len),
-        RD_KAFKA_V_VALUE(lent(event.value.data), event.value.len), RD_KAFKA_V_HEADERS(headers),
-        RD_KAFKA_V_OPAQUE(lent(line.data)), RD_KAFKA_V_END);
+        RD_KAFKA_V_VALUE(UNCONST(event.value.data), event.value.len), RD_KAFKA_V_HEADERS(headers),
+        RD_KAFKA_V_OPAQUE(UNCONST(line.data)), RD_KAFKA_V_END);
     if (error)
         rd_kafka_headers_destroy(headers);
     return error;
