@@ -10,6 +10,11 @@
     "  SELECT typbasetype, typtypmod, depth + 1 FROM pg_type t JOIN chain ON t.oid = chain.oid"    \
     "   WHERE typtype = 'd') SELECT * FROM chain ORDER BY depth DESC LIMIT 1)"
 
+/* Runs a query on table `rel` for each name in $1. Its rows end with that name's place, from 1. */
+#define SQL_FOR_EACH_TABLE(query)                                                                  \
+    "SELECT answer.*, place FROM unnest($1::text[]) WITH ORDINALITY AS asked (name, place),"       \
+    " CAST(to_regclass(asked.name) AS oid) rel, LATERAL (" query " OFFSET 0) answer"
+
 #define HINT_NOT_EMPTY "Empty it, or let the job do so with --replace."
 
 bool target_has_table(Conn *target, const char *schema, const char *name);

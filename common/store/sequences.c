@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "pg/error.h"
+#include "sink/target.h"
 #include "store/state.h"
 
 /*
@@ -26,25 +27,29 @@
 
 /* A partition's column may be fed through any table above it. */
 #define FED_COLUMNS(table)                                                                         \
-    " FROM (SELECT DISTINCT attname, id FROM to_regclass(" table ") t JOIN pg_attribute"           \
+    " FROM (SELECT DISTINCT attname, id FROM CAST(" table " AS regclass) t JOIN pg_attribute"      \
     "   ON attrelid = ANY (t::oid || ARRAY(SELECT pg_partition_ancestors(t)::oid))"                \
-    "   AND (atthasdef OR attidentity <> '') AND atttypid IN (20, 21, 23, 1700), LATERAL ("        \
+    "   AND " SQL_COLUMN_MAY_BE_FED ", LATERAL ("                                                  \
     "  SELECT objid FROM pg_depend WHERE (refclassid, refobjid, refobjsubid, deptype)"             \
     "   = (classid, attrelid, attnum, 'i') AND refclassid = 'pg_class'::regclass"                  \
     "  UNION ALL SELECT refobjid FROM pg_attrdef d JOIN pg_depend"                                 \
     "   ON (classid, objid) = (d.tableoid, d.oid) WHERE (adrelid, adnum) = (attrelid, attnum)"     \
     "   AND pg_get_expr(adbin, adrelid) ~ "                                                        \
     "'^[(]?nextval[(]''([^'']|'''')*''::regclass[)]+(::[a-z]+)?$'"                                 \
-    "  ) AS feeds (id)) AS fed JOIN pg_sequence ON seqrelid = id WHERE " MAY_SET " ORDER BY id"
+    "  ) AS feeds (id)) AS fed,"                                                                   \
+    " LATERAL (SELECT * FROM pg_sequence WHERE seqrelid = id OFFSET 0) s WHERE " MAY_SET           \
+    " ORDER BY id"
 
-const char *const sequences_of_table_sql =
-    "SELECT attname, seqincrement > 0, " ADVANCING("'$1::int8'") FED_COLUMNS("$1");
+const char *const sequences_of_tables_sql = SQL_FOR_EACH_TABLE(
+    "SELECT attname, seqincrement > 0, " ADVANCING("'$1::int8'") FED_COLUMNS("rel"));
+
+#define COPIED_TABLE "to_regclass(current_setting('pgs.table'))"
 
 static const char catch_up_sql[] =
     "DO $do$ DECLARE statement text; BEGIN FOR statement IN SELECT " ADVANCING(
         "format('%s(%I) FROM %s', CASE WHEN seqincrement > 0 THEN 'max' ELSE 'min' END, attname,"
         " current_setting('pgs.table'))")
-        FED_COLUMNS("current_setting('pgs.table')") " LOOP EXECUTE statement; END LOOP; END $do$";
+        FED_COLUMNS(COPIED_TABLE) " LOOP EXECUTE statement; END LOOP; END $do$";
 
 char *sequences_catch_up_sql(const Settings *settings, const char *table)
 {

@@ -7,11 +7,15 @@
 
 #include "pg/query.h"
 
+/* Of a row of pg_attribute. A partition's column may also be fed through a table above it. */
+#define SQL_COLUMN_MAY_BE_FED "(atthasdef OR attidentity <> '') AND atttypid IN (20, 21, 23, 1700)"
+
 /*
- * For table $1, a row for each integer column that takes its default from a sequence: its name,
- * whether the sequence ascends, and a statement that takes that at least as far as its own $1.
+ * As SQL_FOR_EACH_TABLE, a row for each integer column that takes its default from a sequence: its
+ * name, whether the sequence ascends, and a statement that takes that at least as far as its own
+ * $1.
  */
-extern const char *const sequences_of_table_sql;
+extern const char *const sequences_of_tables_sql;
 
 /* SQL that takes the table's sequences past its rows, newly allocated. */
 char *sequences_catch_up_sql(const Settings *settings, const char *table);

@@ -100,6 +100,7 @@ typedef struct {
     size_t counter_count;
     bool partitioned;
     bool freezable;
+    bool may_be_fed;            /* by a sequence */
     bool may_run_usercode;      /* see pg/usercode.h */
     bool takes_binary;          /* see table_takes_binary() */
     bool known_large;           /* to the planner */

@@ -8,7 +8,8 @@
 #include "core/apply/rows/ordered.h"
 
 static char fingerprint_sql[] =
-    "SELECT FROM (VALUES ($2::oid[])) f (family) WHERE " FINGERPRINT_SQL " = $3";
+    "SELECT FROM (SELECT to_regclass($1)::oid, $2::oid[] OFFSET 0) AS f (rel, family)"
+    " WHERE " FINGERPRINT_SQL " = $3";
 
 Rechecks rechecks_new(void)
 {

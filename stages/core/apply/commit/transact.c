@@ -9,6 +9,7 @@
 #include "core/apply/rows/advance.h"
 #include "core/apply/rows/breadth.h"
 #include "core/apply/rows/explain.h"
+#include "core/apply/rows/inspect.h"
 #include "core/apply/rows/resolve.h"
 #include "core/apply/schema/follow.h"
 #include "core/apply/schema/undone.h"
@@ -153,6 +154,7 @@ void transactor_reconnect(Transactor *t)
 static bool list_tables(Transactor *t, Range *range)
 {
     t->attempt_serial++;
+    range_describe(range, &t->pipeline);
     for (const Item *item = range->items; item < range->items + range->item_count; item++) {
         if (!item_is_applicable(item, &t->pipeline, &t->problem))
             return false;

@@ -12,19 +12,16 @@ enum {
     NUMBER_SIZE = 24
 };
 
-void advance_read(Table *table, const PGresult *result)
+void advance_read(Table *table, const PGresult *result, int row)
 {
     TargetTable *target = table->target;
+    const int32_t at = relation_column(table->relation, PQgetvalue(result, row, 0));
 
-    for (int row = 0; row < PQntuples(result); row++) {
-        const int32_t at = relation_column(table->relation, PQgetvalue(result, row, 0));
-
-        if (at >= 0)
-            *APPEND(target->counters, target->counter_count) =
-                (Counter){.column = (size_t) at,
-                          .ascends = result_bool(result, row, 1),
-                          .form.sql = result_copy(result, row, 2)};
-    }
+    if (at >= 0)
+        *APPEND(target->counters, target->counter_count) =
+            (Counter){.column = (size_t) at,
+                      .ascends = result_bool(result, row, 1),
+                      .form.sql = result_copy(result, row, 2)};
 }
 
 static void observe(Counter *counter, Value value)

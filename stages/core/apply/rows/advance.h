@@ -5,8 +5,8 @@
 #include "batch.h"
 #include "pipeline.h"
 
-/* Fills in the table's counters from the result of sequences_of_table_sql. */
-void advance_read(Table *table, const PGresult *result);
+/* Gives the table a counter, from a row of the result of sequences_of_tables_sql. */
+void advance_read(Table *table, const PGresult *result, int row);
 
 /* For the transaction that writes the range, so that no crash can keep only the rows. */
 void advance_send(Pipeline *pipeline, const Range *range);

@@ -22,7 +22,7 @@ enum {
  * A row for each element. What a partition has from its parent is checked through that. OFFSET
  * keeps the planner from reading a whole catalog for each table.
  */
-const char lax_sql[] =
+static const char lax_sql[] =
     "SELECT k.oid, conname, conexclop IS NOT NULL, to_jsonb(i)->>'indnullsnotdistinct' = 'true',"
     "  CASE c.relkind WHEN 'p' THEN '' ELSE 'ONLY ' END || c.oid::regclass,"
     "  coalesce(pg_get_expr(indpred, indrelid), 'true'),"
@@ -40,10 +40,11 @@ const char lax_sql[] =
     "  CROSS JOIN generate_series(0, indnkeyatts - 1) n"
     "  LEFT JOIN pg_attribute ON attrelid = id AND attnum = indkey[n]"
     "  LEFT JOIN LATERAL " SQL_BASE_TYPE " base ON true"
-    "  JOIN pg_operator op ON op.oid = coalesce(conexclop[n + 1], (SELECT amopopr"
+    "  CROSS JOIN LATERAL (SELECT * FROM pg_operator WHERE oid = coalesce(conexclop[n + 1],"
+    "   (SELECT amopopr"
     "   FROM pg_opclass class JOIN pg_amop ON amopfamily = opcfamily AND amopstrategy = 3"
     "    AND amoplefttype = opcintype AND amoprighttype = opcintype"
-    "   WHERE class.oid = indclass[n] LIMIT 1))"
+    "   WHERE class.oid = indclass[n] LIMIT 1)) OFFSET 0) op"
     " WHERE conparentid = 0 OR id = to_regclass($1)"
     " ORDER BY k.oid, n";
 
@@ -110,14 +111,17 @@ static void add_constraint(Table *table, const PGresult *rows, int first, int en
     buf_free(&covered);
 }
 
-void lax_read(Table *table, const PGresult *rows)
+void lax_describe(Table *table, Conn *target)
 {
+    PGresult *rows = query_often(target, lax_sql, PARAMS(table->target->name));
+
     for (int first = 0, end = 0; first < PQntuples(rows); first = end) {
         while (end < PQntuples(rows) &&
                result_oid(rows, end, FIELD_OID) == result_oid(rows, first, FIELD_OID))
             end++;
         add_constraint(table, rows, first, end);
     }
+    PQclear(rows);
 }
 
 char *lax_find_any(const LaxConstraint *lax)

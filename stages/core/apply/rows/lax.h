@@ -7,11 +7,8 @@
 
 #include "core/apply/table.h"
 
-/* Finds those of table $1 and of its partitions. */
-extern const char lax_sql[];
-
-/* Takes in the result, once the table's columns and indexes are known. */
-void lax_read(Table *table, const PGresult *rows);
+/* Finds those of the table and its partitions, once its columns and indexes are known. */
+void lax_describe(Table *table, Conn *target);
 
 /* A query that returns a row if any rows at all break the constraint; newly allocated. */
 char *lax_find_any(const LaxConstraint *lax);
