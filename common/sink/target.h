@@ -7,8 +7,10 @@
 /* A subquery for the `oid` and `typmod` of what lies under the domains of `atttypid`. */
 #define SQL_BASE_TYPE                                                                              \
     "(WITH RECURSIVE chain (oid, typmod, depth) AS (SELECT atttypid, atttypmod, 0 UNION ALL"       \
-    "  SELECT typbasetype, typtypmod, depth + 1 FROM pg_type t JOIN chain ON t.oid = chain.oid"    \
-    "   WHERE typtype = 'd') SELECT * FROM chain ORDER BY depth DESC LIMIT 1)"
+    "  SELECT typbasetype, typtypmod, depth + 1 FROM chain, LATERAL (SELECT typbasetype, "         \
+    "typtypmod"                                                                                    \
+    "   FROM pg_type t WHERE t.oid = chain.oid AND typtype = 'd' OFFSET 0) t)"                     \
+    " SELECT * FROM chain ORDER BY depth DESC LIMIT 1)"
 
 /* Runs a query on table `rel` for each name in $1. Its rows end with that name's place, from 1. */
 #define SQL_FOR_EACH_TABLE(query)                                                                  \
