@@ -124,6 +124,18 @@ static inline void buf_put_u64(Buf *buf, uint64_t value)
     buf_put_u32(buf, (uint32_t) value);
 }
 
+/* Two lowercase digits for each byte. */
+static inline void buf_put_hex(Buf *buf, Bytes bytes)
+{
+    static const uint8_t digits[] = "0123456789abcdef";
+    uint8_t *at = buf_extend(buf, 2 * bytes.len);
+
+    for (size_t i = 0; i < bytes.len; i++) {
+        *at++ = digits[bytes.data[i] >> 4];
+        *at++ = digits[bytes.data[i] & 0xf];
+    }
+}
+
 /* Writes the bytes after their length as a u32. */
 static inline void buf_put_sized(Buf *buf, Bytes bytes)
 {

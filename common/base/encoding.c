@@ -114,3 +114,13 @@ char *encoding_for_display(const char *encoding, const char *text)
     iconv_close(converter);
     return buf_str(&out);
 }
+
+size_t utf8_marks_length(const char *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    size_t len = 0;
+
+    while (strncmp(text + len, mark, strlen(mark)) == 0)
+        len += strlen(mark);
+    return len;
+}

@@ -12,6 +12,9 @@ size_t utf8_width(const uint8_t *bytes, size_t left);
 
 bool utf8_is_valid(Bytes text);
 
+/* The length of the byte order marks that editors have put before the text. */
+size_t utf8_marks_length(const char *text);
+
 /* Opens a converter from the encoding of this PostgreSQL name; false if iconv has none. */
 bool encoding_open(const char *encoding, iconv_t *converter);
 

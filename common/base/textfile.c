@@ -6,7 +6,6 @@
 #include "base/encoding.h"
 #include "base/log.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define HINT_UTF8 "Save the file as UTF-8."
 
 static Buf read_bytes(const char *path, const char *what)
@@ -56,8 +55,7 @@ Buf textfile_read(const char *path, const char *what)
     Buf text = read_bytes(path, what);
 
     convert_utf16(&text);
-    while (strncmp(buf_str(&text), BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        buf_consume(&text, strlen(BYTE_ORDER_MARK));
+    buf_consume(&text, utf8_marks_length(buf_str(&text)));
 
     for (size_t at = 0, line = 1; at < text.len;) {
         const size_t width = utf8_width(text.data + at, text.len - at);

@@ -63,6 +63,21 @@ enum {
     JSONB_ARRAY_OID = 3807,
 };
 
+enum {
+    TYPMOD_OFFSET = 4 /* which the character types and numeric add to their modifiers */
+};
+
+static inline int32_t numeric_precision(int32_t typmod)
+{
+    return (typmod - TYPMOD_OFFSET) >> 16;
+}
+
+/* It is eleven bits with a sign. */
+static inline int32_t numeric_scale(int32_t typmod)
+{
+    return ((typmod - TYPMOD_OFFSET) & 0x3ff) - ((typmod - TYPMOD_OFFSET) & 0x400);
+}
+
 /* Whether it is a built-in type whose binary form depends on no setting and no OID. */
 bool type_is_portable(uint32_t oid);
 

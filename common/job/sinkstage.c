@@ -14,14 +14,14 @@ static const char names_sql[] =
     " WHERE c.oid IN (SELECT coalesce(CASE WHEN $2 THEN pg_partition_root(t) END, t)"
     "  FROM unnest(string_to_array($1, ',')::oid[]) t) ORDER BY 1, 2";
 
-bool recipient_has_stage(const Settings *settings)
+bool sinkstage_is_used(const Settings *settings)
 {
     return setting_given(settings, SET_KAFKA) || setting_given(settings, SET_WEBHOOK);
 }
 
-ExitCode recipient_try(const Settings *settings)
+ExitCode sinkstage_try(const Settings *settings)
 {
-    if (!recipient_has_stage(settings))
+    if (!sinkstage_is_used(settings))
         return PGS_EXIT_OK;
 
     char *program = xsprintf("pgs-%s", setting_info(settings_find_recipient(settings))->name);
@@ -37,7 +37,7 @@ ExitCode recipient_try(const Settings *settings)
 }
 
 /* A broker refuses two topics that differ only in a period and an underscore. */
-void recipient_require_topics(Conn *source, const char *tables)
+void sinkstage_require_topics(Conn *source, const char *tables)
 {
     const Settings *settings = source->settings;
 

@@ -5,16 +5,16 @@
 #include "base/log.h"
 #include "pg/connect.h"
 
-/* Kafka and a webhook have. */
-bool recipient_has_stage(const Settings *settings);
+/* Kafka and a webhook have a stage of their own. */
+bool sinkstage_is_used(const Settings *settings);
 
 /*
  * Has that stage deliver nothing, so that bad settings are found before a slot is made. If it
  * fails, it has logged why.
  */
-ExitCode recipient_try(const Settings *settings);
+ExitCode sinkstage_try(const Settings *settings);
 
 /* Exits if two of these tables would have topics that Kafka cannot tell apart. */
-void recipient_require_topics(Conn *source, const char *tables);
+void sinkstage_require_topics(Conn *source, const char *tables);
 
 #endif

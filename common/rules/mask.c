@@ -36,7 +36,6 @@ struct MaskType {
 };
 
 enum {
-    TYPMOD_OFFSET = 4,
     LONGEST_NAME = 63,
     HASH_DIGITS = 2 * KEYED_HASH_SIZE,
 };
@@ -70,9 +69,8 @@ static bool fits_numeric(const char *text, const MaskType *type, int32_t typmod)
     if (typmod < 0)
         return true;
 
-    const int64_t precision = (typmod - TYPMOD_OFFSET) >> 16;
-    const int64_t scale = (((typmod - TYPMOD_OFFSET) & 0x7ff) ^ 0x400) - 0x400;
-    return (int64_t) strcspn(digits, ".") <= precision - scale &&
+    const int64_t scale = numeric_scale(typmod);
+    return (int64_t) strcspn(digits, ".") <= numeric_precision(typmod) - scale &&
            (point ? (int64_t) strlen(point + 1) : 0) <= scale;
 }
 
@@ -252,8 +250,6 @@ static void normalize(Buf *value, HashForm form)
 
 static void put_hash(Buf *out, HashForm form, Buf *scratch)
 {
-    static const char digits[] = "0123456789abcdef";
-
     if (form == HASH_INTEGER) {
         buf_printf(out, "%" PRId64, keyed_integer(strtoll(buf_str(scratch), NULL, 10)));
         return;
@@ -264,7 +260,7 @@ static void put_hash(Buf *out, HashForm form, Buf *scratch)
     for (size_t i = 0; i < KEYED_HASH_SIZE; i++) {
         if (form == HASH_UUID && i >= 4 && i <= 10 && i % 2 == 0)
             buf_put_u8(out, '-');
-        buf_put(out, (char[]){digits[hash.bytes[i] >> 4], digits[hash.bytes[i] & 0xf]}, 2);
+        buf_put_hex(out, (Bytes){hash.bytes + i, 1});
     }
 }
 

@@ -12,6 +12,7 @@ enum {
     SHORT_ROUNDS = 10, /* small halves need more */
     SHORT_TEXT = 20,
     BLOCK = 128,
+    STRAY = 0x200000, /* past all that UTF-8 can hold */
     SECONDS_A_DAY = 86400,
     FIRST_DAY = -2440588, /* 24 November 4714 BC, counted from 1970 */
 };
@@ -23,6 +24,13 @@ typedef struct {
     uint32_t lower;
 } Alphabet;
 
+/* Letters and numerals that have no run of their like beside them. They are counted from STRAY. */
+static const uint16_t strays[] = {
+    0xaa,  0xb5,  0xba,  0xdf, 0xff,       /* ª µ º ß ÿ */
+    0xb2,  0xb3,  0xb9,  0xbc, 0xbd, 0xbe, /* ² ³ ¹ ¼ ½ ¾ */
+    0x390, 0x3b0, 0x3c2,                   /* ΐ ΰ ς */
+};
+
 static const Alphabet alphabets[] = {
     {'0', 10, '0'},          {'a', 26, 'a'},          {'A', 26, 'a'},
     {0xc0, 23, 0xe0},        {0xd8, 7, 0xf8},         {0xe0, 23, 0xe0},     /* accented Latin */
@@ -31,6 +39,7 @@ static const Alphabet alphabets[] = {
     {0x430, 32, 0x430},      {0x5d0, 27, 0x5d0},      {0x621, 26, 0x621},   /* Hebrew, Arabic */
     {0x641, 10, 0x641},      {0x3041, 86, 0x3041},    {0x30a1, 90, 0x30a1}, /* kana */
     {0x4e00, 20992, 0x4e00}, {0xac00, 11172, 0xac00},                       /* Han, Hangul */
+    {STRAY, 5, 0xaa},        {STRAY + 5, 6, 0xb2},    {STRAY + 11, 3, 0x390},
 };
 
 /* A character that is to be replaced. */
@@ -41,7 +50,7 @@ typedef struct {
     uint8_t width; /* in bytes */
 } Place;
 
-/* Any other character from U+0100 on goes by its block, less the alphabets in that. */
+/* Any other character from U+0100 on goes by its block, less the alphabets and strays in that. */
 static Alphabet alphabet_of(uint32_t code)
 {
     uint32_t first = code / BLOCK * BLOCK;
@@ -56,6 +65,12 @@ static Alphabet alphabet_of(uint32_t code)
             end = MIN(end, a->first);
         else
             first = MAX(first, a->first + a->count);
+    }
+    for (size_t i = 0; i < LENGTH(strays) && code >= 0x100; i++) {
+        if (strays[i] > code)
+            end = MIN(end, strays[i]);
+        else
+            first = MAX(first, strays[i] + 1U);
     }
     return code < 0x100 ? (Alphabet){code, 1, code} : (Alphabet){first, end - first, first};
 }
@@ -77,11 +92,14 @@ static uint8_t read_character(Bytes text, size_t at, uint32_t *code)
     if (width == 1 || value < least[width])
         return 1;
     *code = value;
+    for (uint32_t i = 0; i < LENGTH(strays) && width == 2; i++)
+        *code = value == strays[i] ? STRAY + i : *code;
     return width;
 }
 
 static void write_character(uint8_t *at, uint8_t width, uint32_t code)
 {
+    code = code >= STRAY ? strays[code - STRAY] : code;
     for (size_t i = width - 1U; i > 0; i--, code >>= 6)
         at[i] = (uint8_t) (0x80 | (code & 0x3f));
     at[0] = (uint8_t) (width > 1 ? 0xff00U >> width | code : code);

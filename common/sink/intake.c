@@ -8,13 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/io.h"
 #include "base/lines.h"
 #include "base/log.h"
 #include "format/receipt.h"
 #include "sink/deadletter.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct {
     const Courier *courier;
@@ -59,8 +58,8 @@ static bool is_event(const Intake *intake, Bytes line)
 
 static void take_line(Intake *intake, const char *text)
 {
-    if (intake->line_number++ == 0 && strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
+    if (intake->line_number++ == 0)
+        text += utf8_marks_length(text);
 
     const Bytes line = {(const uint8_t *) text, strlen(text)};
     const ReceiptKind receipt = receipt_parse(text, &intake->due);

@@ -204,8 +204,7 @@ char *export_token(const Export *export)
 
     header_put(&header, &export->header);
     buf_printf(&token, "%s,%s,", export->name, lsn_text(export->lsn).text);
-    for (size_t i = PREAMBLE_SIZE; i < header.len; i++)
-        buf_printf(&token, "%02x", header.data[i]);
+    buf_put_hex(&token, (Bytes){header.data + PREAMBLE_SIZE, header.len - PREAMBLE_SIZE});
     buf_free(&header);
     return buf_str(&token);
 }

@@ -102,7 +102,7 @@ static void publish(Run *run)
     char *tables = check_new_feed(&findings, run->source);
 
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
-    recipient_require_topics(run_source(run), tables);
+    sinkstage_require_topics(run_source(run), tables);
     run_publish(run, tables);
     free(tables);
 }
@@ -111,7 +111,7 @@ static void publish(Run *run)
 static void begin(Run *run)
 {
     const Slot slot = slot_read(run_source(run), setting_text(run->settings, SET_JOB));
-    const ExitCode tried = recipient_try(run->settings);
+    const ExitCode tried = sinkstage_try(run->settings);
 
     if (tried != PGS_EXIT_OK)
         exit((int) tried);
@@ -158,7 +158,7 @@ static Timing plan(Run *run)
     const bool ends_early = setting_given(run->settings, SET_UNTIL) && !run->until_now &&
                             setting_lsn(run->settings, SET_UNTIL) <= source_mark_now(run->source);
 
-    recipient_require_topics(run_source(run), published);
+    sinkstage_require_topics(run_source(run), published);
     if (run->job.state == JOB_NEW)
         list_due(run, setting_is_on(run->settings, SET_WITH_SNAPSHOT) ? published : "");
     else
@@ -205,7 +205,7 @@ static void tell(Run *run, Timing timing)
 
 static bool resumes_by_table(Run *run)
 {
-    return recipient_has_stage(run->settings) && store_lasts(run->store);
+    return sinkstage_is_used(run->settings) && store_lasts(run->store);
 }
 
 /* The first of the tables that are due from here on, and as many more as fit a batch. */

@@ -61,8 +61,7 @@ static void put_bytes(Printer *p, Bytes bytes, bool binary)
 {
     if (binary || memchr(bytes.data, '\0', bytes.len)) {
         buf_puts(&p->line, "0x");
-        for (size_t i = 0; i < bytes.len; i++)
-            buf_printf(&p->line, "%02x", bytes.data[i]);
+        buf_put_hex(&p->line, bytes);
         return;
     }
 

@@ -182,7 +182,7 @@ static void put_message(Buf *out, Transaction *transaction, const Message *messa
         json_put_string(out, (const char *) content.data, content.len);
     } else {
         buf_puts(out, ",\"content\":null,\"content_hex\":\"");
-        put_hex(out, content);
+        buf_put_hex(out, content);
         buf_put_u8(out, '"');
     }
     finish_line(out, transaction);

@@ -205,14 +205,20 @@ static void put_event(Renderer *renderer, const RowEvent *event)
 /* A partition that is emptied by itself keeps its name, or its root would seem to be empty. */
 static void put_truncate(Renderer *renderer, Table *table, Lsn lsn, bool of_root)
 {
-    Feed feed = renderer->feed;
+    const bool renames = renderer->feed.dialect.by_root && table->notes.root != 0 && !of_root;
 
-    feed.dialect.by_root &= of_root;
-    table_forget_phrases(table);
-    prepare(&feed, table);
+    if (renames) {
+        Feed feed = renderer->feed;
+
+        feed.dialect.by_root = false;
+        table_forget_phrases(table);
+        prepare(&feed, table);
+    }
     put_event(renderer, &(RowEvent){FRAME_TRUNCATE, "truncate", table, lsn, NULL, NULL});
-    table_forget_phrases(table);
-    prepare(&renderer->feed, table);
+    if (renames) {
+        table_forget_phrases(table);
+        prepare(&renderer->feed, table);
+    }
 }
 
 static const Value *read_row(Renderer *renderer, Row *row, const Table *table, Bytes tuple)
@@ -239,30 +245,46 @@ static Table *take_table(const Renderer *renderer, Cursor *oids)
     return relation_lookup(&renderer->tables.by_oid, cursor_u32(oids, "a table's OID"));
 }
 
-static uint32_t count_leaves(const Renderer *renderer, Cursor oids, uint32_t root)
-{
-    uint32_t count = 0;
+/* What a truncate has of one root's partitions. */
+typedef struct {
+    uint32_t count;
+    const Table *last;
+} Leaves;
 
-    while (oids.left > 0)
-        count += take_table(renderer, &oids)->notes.root == root;
-    return count;
+static OidMap gather_leaves(const Renderer *renderer, Cursor oids)
+{
+    OidMap roots = {0};
+
+    while (oids.left > 0 && renderer->feed.dialect.by_root) {
+        const Table *table = take_table(renderer, &oids);
+
+        if (table->notes.root == 0)
+            continue;
+        if (!oidmap_get(&roots, table->notes.root))
+            oidmap_put(&roots, table->notes.root, xcalloc(1, sizeof(Leaves)));
+
+        Leaves *leaves = oidmap_get(&roots, table->notes.root);
+        *leaves = (Leaves){leaves->count + 1, table};
+    }
+    return roots;
 }
 
 /* The source lists the partitions of a root that is truncated. The last one stands for them all. */
 static void take_truncate(Renderer *renderer, const Frame *frame)
 {
     const Truncate truncate = truncate_parse(frame);
+    OidMap roots = gather_leaves(renderer, cursor_over(truncate.relations));
 
     for (Cursor oids = cursor_over(truncate.relations); oids.left > 0;) {
         Table *table = take_table(renderer, &oids);
-        const uint32_t root = renderer->feed.dialect.by_root ? table->notes.root : 0;
-        const bool of_root = root != 0 && count_leaves(renderer, cursor_over(truncate.relations),
-                                                       root) >= table->notes.leaves;
+        const Leaves *leaves = oidmap_get(&roots, table->notes.root);
+        const bool of_root = leaves && leaves->count >= table->notes.leaves;
 
         if (renderer->feed.style->has_truncates && is_wanted(renderer, table, "truncate") &&
-            !(of_root && count_leaves(renderer, oids, root) > 0))
+            (!of_root || table == leaves->last))
             put_truncate(renderer, table, truncate.lsn, of_root);
     }
+    oidmap_clear(&roots, free);
 }
 
 /* Outside a transaction a message is a unit of its own, and its position is where it ends. */

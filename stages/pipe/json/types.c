@@ -6,7 +6,6 @@
 #include "format/builtin.h"
 
 enum {
-    TYPMOD_OFFSET = 4, /* which the character types and numeric add to theirs */
     ANY_PRECISION = 0xffff,
 };
 
@@ -203,12 +202,6 @@ static void put_interval(Buf *out, int32_t typmod)
         buf_printf(out, "(%d)", typmod & ANY_PRECISION);
 }
 
-/* The scale is eleven bits with a sign. */
-static void put_numeric(Buf *out, int32_t typmod)
-{
-    buf_printf(out, "numeric(%d,%d)", typmod >> 16, (typmod & 0x3ff) - (typmod & 0x400));
-}
-
 static void put_builtin(Buf *out, const Builtin *type, int32_t typmod)
 {
     const char *name = type->sql_name ? type->sql_name : type->name;
@@ -220,7 +213,7 @@ static void put_builtin(Buf *out, const Builtin *type, int32_t typmod)
     else if (type->oid == INTERVAL_OID)
         put_interval(out, typmod);
     else if (type->oid == NUMERIC_OID)
-        put_numeric(out, typmod - TYPMOD_OFFSET);
+        buf_printf(out, "numeric(%d,%d)", numeric_precision(typmod), numeric_scale(typmod));
     else if (zone)
         buf_printf(out, "%.*s(%d)%s", (int) (zone - name), name, typmod, zone);
     else

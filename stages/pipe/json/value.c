@@ -68,16 +68,6 @@ bool is_json_null(Value value)
     return false;
 }
 
-void put_hex(Buf *out, Bytes bytes)
-{
-    static const uint8_t digits[] = "0123456789abcdef";
-
-    for (size_t i = 0; i < bytes.len; i++) {
-        buf_put_u8(out, digits[bytes.data[i] >> 4]);
-        buf_put_u8(out, digits[bytes.data[i] & 0xf]);
-    }
-}
-
 void put_count(Buf *out, uint64_t count)
 {
     char digits[20];

@@ -32,7 +32,6 @@ void put_as_json(Buf *out, Value value);
 
 bool is_json_null(Value value);
 
-void put_hex(Buf *out, Bytes bytes);
 void put_count(Buf *out, uint64_t count);
 void put_lsn(Buf *out, Lsn lsn);
 

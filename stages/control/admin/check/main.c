@@ -193,7 +193,7 @@ static void check_stage(Settings *settings, Conn *source, const Job *job)
     report_catch_failures(settings, &findings, conclude_refusal);
     setting_put(settings, SET_DEAD_LETTER, NULL); /* the stage would create it */
     settings_export(settings);
-    if (recipient_try(settings) != PGS_EXIT_OK)
+    if (sinkstage_try(settings) != PGS_EXIT_OK)
         findings_add(&findings, GRADE_FAIL,
                      xsprintf("cannot deliver with --%s",
                               setting_info(settings_find_recipient(settings))->name),
@@ -203,7 +203,7 @@ static void check_stage(Settings *settings, Conn *source, const Job *job)
                                          : publication_tables(source, publication_name(settings));
 
     findings_on(&findings, TOPIC_PUBLICATION);
-    recipient_require_topics(source, tables);
+    sinkstage_require_topics(source, tables);
     free(tables);
 }
 
@@ -270,7 +270,7 @@ static int run(Settings *settings, Operands none)
         check_reverse(source, target, &job);
     if (source)
         survey = exposure_survey(source);
-    if (source && sink == SINK_COMMAND && recipient_has_stage(settings))
+    if (source && sink == SINK_COMMAND && sinkstage_is_used(settings))
         check_stage(settings, source, &job);
 
     report_catch_failures(settings, NULL, NULL);

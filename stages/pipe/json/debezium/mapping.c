@@ -19,7 +19,7 @@ void mapping_put_binary(Buf *out, const Dialect *dialect, Bytes bytes)
 
     if (dialect->binary == BINARY_HEX) {
         buf_put_u8(out, '"');
-        put_hex(out, bytes);
+        buf_put_hex(out, bytes);
         buf_put_u8(out, '"');
         return;
     }
@@ -143,7 +143,7 @@ static void put_name_uuid(Buf *out, Bytes name)
     digest[8] = (digest[8] & 0x3f) | 0x80;
     for (size_t i = 0, at = 0; i < LENGTH(groups); at += groups[i++]) {
         buf_put_u8(out, i == 0 ? '"' : '-');
-        put_hex(out, (Bytes){digest + at, groups[i]});
+        buf_put_hex(out, (Bytes){digest + at, groups[i]});
     }
     buf_put_u8(out, '"');
 }

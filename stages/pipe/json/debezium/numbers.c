@@ -11,7 +11,6 @@
 #define DIGITS "0123456789"
 
 enum {
-    TYPMOD_OFFSET = 4,
     MONEY_SCALE = 2,
 };
 
@@ -48,12 +47,9 @@ static bool convert_boolean(Buf *out, const Mapping *mapping, const char *text)
     return true;
 }
 
-/* The scale is eleven bits with a sign. */
 static int32_t scale_of(const Mapping *mapping)
 {
-    const int32_t typmod = mapping->column.typmod - TYPMOD_OFFSET;
-
-    return mapping->column.oid == MONEY_OID ? MONEY_SCALE : (typmod & 0x3ff) - (typmod & 0x400);
+    return mapping->column.oid == MONEY_OID ? MONEY_SCALE : numeric_scale(mapping->column.typmod);
 }
 
 /* As BigInteger.toByteArray(): two's complement, big-endian, in the fewest bytes. */
@@ -282,5 +278,5 @@ void numbers_put_parameters(Buf *out, const Mapping *mapping)
         buf_printf(out,
                    ",\"parameters\":{\"scale\":\"%" PRId32
                    "\",\"connect.decimal.precision\":\"%" PRId32 "\"}",
-                   scale_of(mapping), (typmod - TYPMOD_OFFSET) >> 16);
+                   scale_of(mapping), numeric_precision(typmod));
 }
