@@ -51,7 +51,11 @@ teardown() {
 @test "a flag that a command would not use exits 2" {
     for words in 'status --publication=p' 'status --interval=1s' 'cleanup --publication=p' \
         'skip --publication=p' 'replay --filter=f' 'fleet --filter=f' \
-        'status --filter=f' 'json --tee=f' 'capture --target=dbname=t' 'run --filter=a --filter=b'; do
+        'status --filter=f' 'json --tee=f' 'capture --target=dbname=t' 'run --filter=a --filter=b' \
+        'cutover --max-pause=1s' 'json --dead-letter=f --output=o' 'json --kafka-option=a=b' \
+        'json --webhook-ca=f' 'json --topic-prefix=p' 'cleanup --target=dbname=t --archive=d' \
+        'clone --target=dbname=t --archive=d' 'clone --jobs=2 --archive=d' 'check --with-reverse --output=o' \
+        'check --shard=a=b --clone' 'check --filter=f --suggest-filter'; do
         read -ra arguments <<<"$words"
         run -2 pgs "${arguments[@]}"
         assert_contains "$output" "${arguments[1]%%=*}"

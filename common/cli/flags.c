@@ -106,21 +106,83 @@ static Operands read_arguments(Settings *settings, const Program *program, int a
     return operands;
 }
 
+/* Flags that mean nothing without one of some settings, however that is given. */
+static const struct {
+    Setting flag;
+    const Setting *needs;
+} dependents[] = {
+    {SET_INTERVAL, SETTINGS(SET_WATCH)},
+    {SET_MAX_PAUSE, SETTINGS(SET_PAUSE)},
+    {SET_KAFKA_OPTION, SETTINGS(SET_KAFKA)},
+    {SET_WEBHOOK_CA, SETTINGS(SET_WEBHOOK)},
+    {SET_DEAD_LETTER, SETTINGS(RECIPIENT_SETTINGS)},
+    {SET_TOPIC_PREFIX, SETTINGS(SET_KAFKA, SET_WEBHOOK, SET_KEYED, SET_RECEIPTS, SET_FORMAT)},
+};
+
+/* Beside a flag of the first list, one of the second means nothing. */
+static const struct {
+    const Setting *flags;
+    const Setting *idle;
+} clashes[] = {
+    {SETTINGS(SET_ARCHIVE, SET_OUTPUT, RECIPIENT_SETTINGS),
+     SETTINGS(SINK_SETTINGS, SET_REVERSE, SET_WITH_REVERSE, SET_SHARD, SET_ROLES, SET_JOBS,
+              SET_HOSTS)},
+    {SETTINGS(SET_CLONE), SETTINGS(SET_OUTPUT, RECIPIENT_SETTINGS, SET_REVERSE, SET_WITH_REVERSE,
+                                   SET_SHARD, SET_DDL, SET_KEYLESS, SET_FAILOVER)},
+    {SETTINGS(SET_SUGGEST_FILTER), SETTINGS(SET_FILTER)},
+};
+
+static bool is_in_force(const Settings *settings, Setting setting)
+{
+    return setting_info(setting)->type == TYPE_SWITCH ? setting_is_on(settings, setting)
+                                                      : setting_given(settings, setting);
+}
+
+/* The first of the list that is, other than `except`; or SET_END. */
+static Setting find_in_force(const Settings *settings, const Setting *list, Setting except)
+{
+    while (*list != SET_END && (*list == except || !is_in_force(settings, *list)))
+        list++;
+    return *list;
+}
+
+/* Variables and job files serve several commands, so only flags must all be of use. */
+static void refuse_idle_flags(const Settings *flags, const Settings *settings)
+{
+    for (size_t i = 0; i < LENGTH(dependents); i++) {
+        const char *needed = setting_info(dependents[i].needs[0])->name;
+        const char *others = dependents[i].needs[1] != SET_END ? " or the like" : "";
+
+        if (is_in_force(flags, dependents[i].flag) &&
+            find_in_force(settings, dependents[i].needs, SET_END) == SET_END)
+            die_hint(PGS_EXIT_USAGE, xsprintf("Add --%s, or leave it out.", needed),
+                     "cannot use --%s without --%s%s", setting_info(dependents[i].flag)->name,
+                     needed, others);
+    }
+    for (size_t i = 0; i < LENGTH(clashes); i++) {
+        const Setting flag = find_in_force(flags, clashes[i].flags, SET_END);
+        const Setting idle = find_in_force(flags, clashes[i].idle, flag);
+
+        if (flag != SET_END && idle != SET_END)
+            die_hint(PGS_EXIT_USAGE, "Leave out one of them.", "cannot use --%s together with --%s",
+                     setting_info(flag)->name, setting_info(idle)->name);
+    }
+}
+
 Operands flags_parse(Settings *settings, const Program *program, int argc, char **argv)
 {
     self_set_name(program->name);
 
     const Operands operands = read_arguments(settings, program, argc, argv);
-    const bool has_interval_flag = setting_given(settings, SET_INTERVAL);
+    Settings flags = settings_copy(settings);
 
     settings_read_environment(settings);
     program_configure_log(settings);
     settings_read_config(settings);
     program_configure_log(settings);
 
-    if (has_interval_flag && !setting_is_on(settings, SET_WATCH))
-        die_hint(PGS_EXIT_USAGE, "Add --watch, or leave it out.",
-                 "cannot use --interval without --watch");
+    refuse_idle_flags(&flags, settings);
+    settings_free(&flags);
     if (listed(program->settings, SET_UNTIL) && !program->reads_files &&
         setting_time(settings, SET_UNTIL, &(Timestamp){0}))
         die_hint(PGS_EXIT_USAGE, "Give \"now\" or a position. Only files can be cut at a time.",

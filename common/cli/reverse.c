@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hint.h"
 #include "base/log.h"
 #include "base/mem.h"
 
@@ -32,6 +33,7 @@ bool settings_turn_round(Settings *settings)
     settings->given[SET_SOURCE] = settings->given[SET_TARGET];
     settings->given[SET_TARGET] = source;
     setting_put(settings, SET_JOB, twin);
+    setting_put(settings, SET_REVERSED, setting_is_on(settings, SET_REVERSED) ? NULL : "true");
     for (size_t i = 0; i < LENGTH(one_way); i++)
         setting_put(settings, one_way[i], NULL);
     free(twin);
@@ -58,9 +60,10 @@ void settings_require_reversible(const Settings *settings)
 
 void settings_heed_reverse(Settings *settings)
 {
-    if (!setting_is_on(settings, SET_REVERSE))
-        return;
-    settings_require_reversible(settings);
-    settings->reversed = settings_turn_round(settings);
-    setting_put(settings, SET_REVERSE, NULL);
+    if (setting_is_on(settings, SET_REVERSE)) {
+        settings_require_reversible(settings);
+        settings_turn_round(settings);
+        setting_put(settings, SET_REVERSE, NULL);
+    }
+    hint_set_reverse(setting_is_on(settings, SET_REVERSED));
 }

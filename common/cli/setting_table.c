@@ -102,6 +102,8 @@ static const SettingInfo table[SETTING_COUNT] = {
                           "provide for a job in the other direction, which needs no copy"},
     [SET_REVERSE] = {"reverse", TYPE_SWITCH, NULL, NULL,
                      "work on the job that \"cutover --with-reverse\" has set up"},
+    [SET_REVERSED] = {"reversed", TYPE_SWITCH, NULL, NULL,
+                      "--reverse has been heeded, so the other settings are that job's own"},
     [SET_PAUSE] = {"pause", TYPE_TEXT, "COMMAND", NULL,
                    "a shell command that holds back the application's transactions"},
     [SET_SWITCH] = {"switch", TYPE_TEXT, "COMMAND", NULL,

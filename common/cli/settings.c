@@ -185,7 +185,7 @@ static void forget(Settings *settings, Setting setting)
 
 Settings settings_copy(const Settings *settings)
 {
-    Settings copy = {.reversed = settings->reversed};
+    Settings copy = {.of_twin = settings->of_twin};
 
     for (Setting s = SET_END + 1; s < SETTING_COUNT; s++) {
         if (!settings->given[s])

@@ -71,6 +71,7 @@ typedef enum {
     SET_QUIET_TIME,
     SET_WITH_REVERSE,
     SET_REVERSE,
+    SET_REVERSED,
     SET_PAUSE,
     SET_SWITCH,
     SET_MAX_PAUSE,
@@ -149,7 +150,7 @@ typedef struct SettingValue SettingValue;
 /* Zeroed, it has only the defaults. */
 typedef struct {
     SettingValue *given[SETTING_COUNT];
-    bool reversed; /* by settings_heed_reverse() */
+    bool of_twin; /* turned round within a command, whose user calls their source the target */
 } Settings;
 
 Settings settings_copy(const Settings *settings);

@@ -40,7 +40,7 @@ typedef enum {
     REPORT_NEWCOMERS,    /* the source has tables that are not in the reading; the stream goes on */
     REPORT_TABLES_MOVED, /* some wait, or have been taken over; a: a copy has been called off */
     REPORT_DELIVERED,    /* a: events that a sink has taken; b: dead letters; since the last */
-    REPORT_RETRY,        /* a batch is to be sent again; text: why */
+    REPORT_RETRY, /* a batch has not been taken; a: retries; b: whether for long; text: why */
 } ReportKind;
 
 /* Smaller than PIPE_BUF, so that reports from several stages never mix. */

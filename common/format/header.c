@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/cursor.h"
+#include "base/hint.h"
 #include "base/mem.h"
 
 void header_put(Buf *out, const Header *header)
@@ -100,7 +101,7 @@ Bookmark header_bookmark(const Header *header)
 
 void bookmark_die_of_restore(const Bookmark *bookmark)
 {
-    die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+    die_hint(PGS_EXIT_CONTINUITY, hint_start_again(),
              "the source has gone back to before the job's timeline or position %s, as after a "
              "restore",
              lsn_text(bookmark->position).text);
@@ -147,12 +148,12 @@ static void check_timeline(const Header *header, const Bookmark *bookmark)
             continue;
         if (fork->ended_at < bookmark->position)
             die_hint(
-                PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+                PGS_EXIT_CONTINUITY, hint_start_again(),
                 "the source's timeline %" PRIu32 " forked at %s, before the stored position %s",
                 header->timeline, lsn_text(fork->ended_at).text, lsn_text(bookmark->position).text);
         return;
     }
-    die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+    die_hint(PGS_EXIT_CONTINUITY, hint_start_again(),
              "the source's timeline %" PRIu32 " does not descend from the job's timeline %" PRIu32,
              header->timeline, bookmark->timeline);
 }
@@ -169,7 +170,7 @@ bool header_check_continues(const Header *header, const Bookmark *bookmark)
                  "job \"%s\" belongs to another source", header->job);
 
     if (header->publication_oid != bookmark->publication_oid)
-        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+        die_hint(PGS_EXIT_CONTINUITY, hint_start_again(),
                  "publication \"%s\" is not the one that the job began with: it is another, or was "
                  "dropped and made again",
                  header->publication);
@@ -181,7 +182,7 @@ bool header_check_continues(const Header *header, const Bookmark *bookmark)
         die_full(PGS_EXIT_CONTINUITY,
                  "Either the slot was advanced or made again, the target was restored from an "
                  "older backup, or a file was left out.",
-                 HINT_START_AGAIN,
+                 hint_start_again(),
                  "there is a gap: the stored position is %s, but the stream from slot \"%s\" "
                  "starts at %s",
                  lsn_text(bookmark->position).text, header->job, lsn_text(header->start).text);

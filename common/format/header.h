@@ -90,8 +90,4 @@ void header_require_filtered(const Header *header, const char *rule_file);
  */
 bool header_check_continues(const Header *header, const Bookmark *bookmark);
 
-#define HINT_START_AGAIN                                                                           \
-    "Changes may be missing, so the job cannot go on. Remove it with \"pgs cleanup --yes\", then " \
-    "make it again with \"pgs run --replace\", or into a new archive or file."
-
 #endif

@@ -8,30 +8,32 @@
 #include "source/publication.h"
 #include "source/trigger.h"
 
-#define RESTART ", then restart the source."
+#define RESTART ", then restart the %s."
 
+/* Here and for the target, $1 is what the user calls the server. */
 static const Check source_server_checks[] = {
     {TOPIC_WAL_LEVEL, GRADE_FAIL,
-     "SELECT format('wal_level is \"%s\" on the source, and must be \"logical\"', setting),"
-     "  'Run ALTER SYSTEM SET wal_level = logical" RESTART "'"
+     "SELECT format('wal_level is \"%s\" on the %s, and must be \"logical\"', setting, $1::text),"
+     "  format('Run ALTER SYSTEM SET wal_level = logical" RESTART "', $1)"
      " FROM pg_settings WHERE name = 'wal_level' AND setting <> 'logical'"},
 
     {TOPIC_SENDERS, GRADE_FAIL,
-     "SELECT 'the source has no free WAL sender',"
-     "  format('Run ALTER SYSTEM SET max_wal_senders = %s" RESTART "', allowed + 4)"
+     "SELECT format('the %s has no free WAL sender', $1::text),"
+     "  format('Run ALTER SYSTEM SET max_wal_senders = %s" RESTART "', allowed + 4, $1)"
      " FROM CAST(current_setting('max_wal_senders') AS int) allowed"
      " WHERE allowed <= (SELECT count(*) FROM pg_stat_replication)"},
 
     {TOPIC_VERSION, GRADE_FAIL,
-     "SELECT 'the source is a standby, which can be decoded only from PostgreSQL 16',"
-     "  'Use its primary as the source.'"
+     "SELECT format('the %s is a standby, which can be decoded only from PostgreSQL 16', $1::text),"
+     "  format('Use its primary as the %s.', $1)"
      " WHERE pg_is_in_recovery() AND current_setting('server_version_num')::int < 160000"},
 };
 
 /*
  * $1 is the publication, or NULL for the job's own, and $2 lists the tables. `member` has them, and
  * `leaf` those that hold their rows; `key` is the columns of a replica identity, empty for FULL. $3
- * says whether the job may set FULL, and $4 lists the tables on which some job has.
+ * says whether the job may set FULL, and $4 lists the tables on which some job has. $5 is
+ * what the user calls the server.
  */
 #define TABLES                                                                                     \
     "WITH class AS NOT MATERIALIZED (SELECT c.*, c.oid::regclass AS name,"                         \
@@ -45,8 +47,8 @@ static const Check source_server_checks[] = {
     " leaf AS (SELECT oid AS root, * FROM member WHERE relkind = 'r' UNION ALL"                    \
     "   SELECT m.oid, c.* FROM member m, pg_partition_tree(m.oid) t"                               \
     "    JOIN class c ON c.oid = t.relid WHERE m.relkind = 'p' AND c.relkind = 'r'),"              \
-    " needs AS (SELECT $1::text IS NULL AS own, $3::bool AS lends, $4::text AS lent, "             \
-    "coalesce((SELECT pubupdate OR pubdelete"                                                      \
+    " needs AS (SELECT $1::text IS NULL AS own, $3::bool AS lends, $4::text AS lent,"              \
+    "  $5::text AS side, coalesce((SELECT pubupdate OR pubdelete"                                  \
     "   FROM pg_publication WHERE pubname = $1), true) AS identity) "
 
 #define GETS_FULL                                                                                  \
@@ -63,7 +65,7 @@ static const Check source_table_checks[] = {
 
     {TOPIC_IDENTITY, GRADE_FAIL,
      TABLES "SELECT format('table \"%s\" has no replica identity, so its updates and deletes would "
-            "fail on the source', label),"
+            "fail on the %s', label, side),"
             "  format('Give it a primary key that is not deferrable, run ALTER TABLE %s REPLICA "
             "IDENTITY FULL, or leave it out.', name)"
             " FROM leaf, needs WHERE identity AND key IS NULL AND NOT " GETS_FULL
@@ -79,7 +81,7 @@ static const Check source_table_checks[] = {
     {TOPIC_IDENTITY, GRADE_FAIL,
      TABLES
      "SELECT format('the replica identity of table \"%s\" includes generated column \"%s\", "
-     "which this source cannot publish', label, attname),"
+     "which this server cannot publish', label, attname),"
      "  format('Run ALTER TABLE %s REPLICA IDENTITY USING INDEX with a unique index on other "
      "columns, or leave the table out.', name)"
      " FROM leaf JOIN pg_attribute ON attrelid = oid AND NOT attisdropped, needs"
@@ -90,13 +92,13 @@ static const Check source_table_checks[] = {
     {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
      TABLES "SELECT format('role \"%s\" may not read table \"%s\"', current_user, label),"
             "  format('Run GRANT USAGE ON SCHEMA %s TO %I; GRANT SELECT ON %s TO %2$I on the "
-            "source.', relnamespace::regnamespace, current_user, name)"
+            "%4$s.', relnamespace::regnamespace, current_user, name, $5)"
             " FROM member WHERE NOT (has_table_privilege(oid, 'SELECT')"
             "  AND has_schema_privilege(relnamespace, 'USAGE')) ORDER BY label"},
 
     {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
      TABLES "SELECT format('row security would hide rows of table \"%s\" from the copy', label),"
-            "  format('Run ALTER ROLE %I BYPASSRLS on the source.', current_user)"
+            "  format('Run ALTER ROLE %I BYPASSRLS on the %s.', current_user, $5)"
             " FROM member WHERE row_security_active(oid) ORDER BY label"},
 
     {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
@@ -108,8 +110,8 @@ static const Check source_table_checks[] = {
 
     {TOPIC_SOURCE_PRIVILEGES, GRADE_FAIL,
      TABLES "SELECT format('role \"%s\" may not create a publication', current_user),"
-            "  format('Run GRANT CREATE ON DATABASE %I TO %I on the source, or use --publication.',"
-            "   current_database(), current_user)"
+            "  format('Run GRANT CREATE ON DATABASE %I TO %I on the %s, or use --publication.',"
+            "   current_database(), current_user, side)"
             " FROM needs WHERE own AND NOT has_database_privilege(current_database(), 'CREATE')"},
 
     {TOPIC_PUBLICATION, GRADE_WARN,
@@ -125,7 +127,7 @@ static const Check source_table_checks[] = {
             " FROM needs WHERE own AND pg_is_in_recovery()"},
 
     {TOPIC_PUBLICATION, GRADE_FAIL,
-     TABLES "SELECT format('publication \"%s\" does not exist on the source', $1),"
+     TABLES "SELECT format('publication \"%s\" does not exist on the %s', $1, side),"
             "  format('Run CREATE PUBLICATION %I FOR TABLE ..., or leave out --publication.', $1)"
             " FROM needs WHERE NOT own"
             "  AND NOT EXISTS (SELECT FROM pg_publication WHERE pubname = $1)"},
@@ -133,14 +135,14 @@ static const Check source_table_checks[] = {
 
 static const Check target_server_checks[] = {
     {TOPIC_TARGET, GRADE_FAIL,
-     "SELECT 'the target is a standby, and cannot be written to', 'Use its primary, or promote it.'"
-     " WHERE pg_is_in_recovery()"},
+     "SELECT format('the %s is a standby, and cannot be written to', $1::text),"
+     "  'Use its primary, or promote it.' WHERE pg_is_in_recovery()"},
 
     {TOPIC_TARGET_PRIVILEGES, GRADE_FAIL,
      "SELECT format('role \"%s\" may not create schema \"pgs\" for the job''s state', "
      "current_user),"
-     "  format('Run GRANT CREATE ON DATABASE %I TO %I on the target.', current_database(),"
-     "   current_user)"
+     "  format('Run GRANT CREATE ON DATABASE %I TO %I on the %s.', current_database(),"
+     "   current_user, $1::text)"
      " WHERE to_regnamespace('pgs') IS NULL"
      "  AND NOT has_database_privilege(current_database(), 'CREATE')"},
 };
@@ -166,25 +168,28 @@ static void check_may_replicate(Findings *findings, Conn *source)
     if (error_is(result, "42501"))
         findings_query(
             findings, GRADE_FAIL, source,
-            "SELECT format('role \"%s\" may not replicate from the source', current_user),"
-            "  format('Run ALTER ROLE %I REPLICATION on the source.', current_user)",
-            NO_PARAMS);
+            "SELECT format('role \"%s\" may not replicate from the %s', current_user, $1::text),"
+            "  format('Run ALTER ROLE %I REPLICATION on the %s.', current_user, $1)",
+            PARAMS(conn_side(source)));
     PQclear(result);
 }
 
 void check_source_server(Findings *findings, Conn *source)
 {
-    checks_run(findings, source, source_server_checks, LENGTH(source_server_checks), NO_PARAMS);
+    checks_run(findings, source, source_server_checks, LENGTH(source_server_checks),
+               PARAMS(conn_side(source)));
     check_may_replicate(findings, source);
     trigger_check(findings, source);
 
     findings_on(findings, TOPIC_SLOTS);
-    findings_query(findings, GRADE_FAIL, source,
-                   "SELECT 'the source has no free replication slot', format('Drop an unused slot, "
-                   "or run ALTER SYSTEM SET max_replication_slots = %s" RESTART "', allowed + 4)"
-                   " FROM CAST(current_setting('max_replication_slots') AS int) allowed WHERE"
-                   "  allowed <= (SELECT count(*) FROM pg_replication_slots WHERE slot_name <> $1)",
-                   PARAMS(conn_job(source)));
+    findings_query(
+        findings, GRADE_FAIL, source,
+        "SELECT format('the %s has no free replication slot', $2::text),"
+        "  format('Drop an unused slot, or run ALTER SYSTEM SET max_replication_slots = %s" RESTART
+        "', allowed + 4, $2)"
+        " FROM CAST(current_setting('max_replication_slots') AS int) allowed WHERE"
+        "  allowed <= (SELECT count(*) FROM pg_replication_slots WHERE slot_name <> $1)",
+        PARAMS(conn_job(source), conn_side(source)));
 
     if (setting_is_on(source->settings, SET_FAILOVER) && source->version < 170000)
         findings_add(findings, GRADE_FAIL, xstrdup("failover slots need PostgreSQL 17 or later"),
@@ -210,7 +215,7 @@ void check_source_tables(Findings *findings, Conn *source, const char *publicati
     for (size_t i = 0; i < lent.count; i++)
         sql_list_oid(&oids, lent.entries[i].oid);
     checks_run(findings, source, source_table_checks, LENGTH(source_table_checks),
-               PARAMS(publication, tables, lends ? "t" : "f", buf_str(&oids)));
+               PARAMS(publication, tables, lends ? "t" : "f", buf_str(&oids), conn_side(source)));
     buf_free(&oids);
     oidmap_clear(&lent, free);
 }
@@ -231,15 +236,17 @@ static bool is_same_database(Conn *target, Conn *source)
 
 bool check_target_server(Findings *findings, Conn *target, Conn *source)
 {
-    checks_run(findings, target, target_server_checks, LENGTH(target_server_checks), NO_PARAMS);
+    checks_run(findings, target, target_server_checks, LENGTH(target_server_checks),
+               PARAMS(conn_side(target)));
 
     findings_on(findings, TOPIC_TARGET_PRIVILEGES);
     PGresult *result = query_rehearse(target, "SET session_replication_role = replica");
     if (error_is(result, "42501"))
         findings_query(findings, GRADE_FAIL, target,
                        "SELECT format('role \"%s\" may not set session_replication_role on the "
-                       "target', current_user), format($1, current_user)",
-                       PARAMS(target->version >= 150000
+                       "%s', current_user, $1::text), format($2, current_user)",
+                       PARAMS(conn_side(target),
+                              target->version >= 150000
                                   ? "Run GRANT SET ON PARAMETER session_replication_role TO %I."
                                   : "Before PostgreSQL 15 this takes ALTER ROLE %I SUPERUSER."));
     PQclear(result);

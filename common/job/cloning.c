@@ -4,9 +4,13 @@
 
 #include "job/advice.h"
 #include "job/checks.h"
+#include "job/feeders.h"
 #include "job/fit.h"
 #include "pg/patterns.h"
+#include "rules/digest.h"
+#include "rules/lineage.h"
 #include "schema/families.h"
+#include "schema/roster.h"
 #include "source/dumper.h"
 #include "source/publication.h"
 #include "source/ties.h"
@@ -51,8 +55,8 @@ static const char unreadable_sql[] =
 
 void cloning_settle(Settings *settings)
 {
-    static const Setting unused[] = {SET_UNTIL,  SET_TEE,  SET_HOSTS,
-                                     SET_STRICT, SET_WORK, SET_TAKE_OVER};
+    static const Setting unused[] = {SET_UNTIL, SET_TEE,       SET_HOSTS, SET_STRICT,
+                                     SET_WORK,  SET_TAKE_OVER, SET_SHARD, SET_ON_CONFLICT};
 
     if (setting_given(settings, SET_PUBLICATION))
         die_hint(PGS_EXIT_USAGE,
@@ -160,11 +164,71 @@ void cloning_check(Findings *findings, Conn *source, Conn *target, WorkList *lis
     if (target && check_target_server(findings, target, source)) {
         advise_on_connection(findings, target);
         advise_on_pair(findings, source, target, tables);
-        if (check_vacant(findings, target))
+        if (feeders_check(findings, source, target, tables) && check_vacant(findings, target))
             fit_new_tables(list, source, target, findings);
     }
     buf_free(&read);
     free(tables);
+}
+
+/* What the last clone knew of, and this one does: digests of names, which may be secret too. */
+typedef struct {
+    json_t *earlier; /* a set; NULL if the clone takes what it finds */
+    Buf now;         /* a list, with blanks between */
+} Known;
+
+/* Notes a table, or its column. A partition goes by its root, so a later one needs no rule. */
+static bool is_new(Known *known, const Relation *table, const char *column)
+{
+    const Ancestors above = lineage_above_partition(table->schema, table->name);
+    const Kin *root = above.count > 0 ? above.items[above.count - 1] : NULL;
+    Buf name = {0};
+
+    sql_put_name(&name, root ? root->schema : table->schema);
+    buf_put_u8(&name, '.');
+    sql_put_name(&name, root ? root->name : table->name);
+    buf_printf(&name, ".%s", column);
+
+    const Digest digest = digest_of(buf_str(&name));
+    buf_printf(&known->now, "%s ", digest.text);
+    buf_free(&name);
+    free((void *) above.items);
+    return known->earlier && !json_object_get(known->earlier, digest.text);
+}
+
+static void admit_table(const Rules *rules, Known *known, const Relation *table)
+{
+    const bool table_is_new = is_new(known, table, "");
+
+    for (size_t i = 0; i < table->column_count; i++) {
+        const char *column = table->columns[i].name;
+
+        if (is_new(known, table, column) &&
+            !rules_admit_column(rules, table->schema, table->name, column, table_is_new))
+            roster_refuse_new(table->schema, table->name, table_is_new ? NULL : column);
+    }
+}
+
+char *cloning_admit(Conn *source, Conn *target, const WorkList *list)
+{
+    if (!setting_given(source->settings, SET_FILTER))
+        return NULL;
+
+    char *earlier = clone_read_known(target);
+    char *oids = worklist_oids(list, 0, list->count, 0);
+    OidMap tables = publication_describe(source, NO_PUBLICATION, oids);
+    Known known = {.earlier = earlier ? json_object() : NULL};
+
+    for (char *rest = earlier; rest;)
+        json_object_set_new(known.earlier, strsep(&rest, " "), json_true());
+    for (size_t i = 0; i < tables.count; i++)
+        admit_table(rules_of(source->settings), &known,
+                    ((const PublishedTable *) tables.entries[i].value)->relation);
+    json_decref(known.earlier);
+    oidmap_clear(&tables, published_table_free);
+    free(oids);
+    free(earlier);
+    return buf_str(&known.now);
 }
 
 /* Tables go first, so that a failure leaves the fewest rows. Partitions go before their roots. */

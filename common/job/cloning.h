@@ -17,6 +17,12 @@ WorkList cloning_measure(Conn *source);
 /* Exits if the rules do not fit. `target` may be NULL. */
 void cloning_check(Findings *findings, Conn *source, Conn *target, WorkList *list);
 
+/*
+ * Exits as a job would if the earlier clone did not know of a table or column, and no rule covers
+ * it. Returns what this one knows of, for clone_mark(); NULL without a filter.
+ */
+char *cloning_admit(Conn *source, Conn *target, const WorkList *list);
+
 /* Drops all that an earlier clone has left, but for extensions and the schemas that they are in. */
 void cloning_clear(Conn *target);
 

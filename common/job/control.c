@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/hint.h"
 #include "base/mem.h"
 #include "base/process.h"
 #include "base/units.h"
@@ -28,10 +29,20 @@ enum {
     FEEDER_PAUSE_MS = 5000, /* a fanout has no pgs-apply while it reads the schema */
 };
 
+void job_require_made(const Settings *settings, const Job *job)
+{
+    if (job->state == JOB_NEW && setting_is_on(settings, SET_REVERSED))
+        die_hint(PGS_EXIT_PREREQUISITE,
+                 "\"pgs cutover --with-reverse\" sets it up, and \"pgs check --with-reverse\" "
+                 "shows whether it can.",
+                 "there is no reverse job \"%s\"", setting_text(settings, SET_JOB));
+}
+
 Job job_read_started(Conn *target)
 {
     const Job job = job_read(target);
 
+    job_require_made(target->settings, &job);
     if (job.bookmark.position == LSN_NONE)
         die_hint(PGS_EXIT_PREREQUISITE, "Check --job and --target, or start it with \"pgs run\".",
                  "the target has no job \"%s\"", conn_job(target));
@@ -72,16 +83,18 @@ Job job_read_begun(Store *store)
 void job_require_open(const Settings *settings, const Job *job)
 {
     if (job->state == JOB_CUT_OVER)
-        die_hint(PGS_EXIT_CONTINUITY,
-                 "Its tables are the application's now; \"pgs cleanup --yes\" removes the job. To "
-                 "back out of the cutover, use \"pgs run --reopen\".",
-                 "job \"%s\" has been cut over", setting_text(settings, SET_JOB));
+        die_hint(
+            PGS_EXIT_CONTINUITY,
+            for_job(
+                "Its tables are the application's now; \"pgs cleanup --yes\" removes the job. To "
+                "back out of the cutover, use \"pgs run --reopen\"."),
+            "job \"%s\" has been cut over", setting_text(settings, SET_JOB));
 }
 
 void job_require_awake(Conn *target)
 {
     if (standing_read(target).dormant)
-        die_hint(PGS_EXIT_PREREQUISITE, "Run the same \"pgs cutover --with-reverse\" again.",
+        die_hint(PGS_EXIT_PREREQUISITE, "Run that cutover again, with the same flags.",
                  "job \"%s\" is waiting for a cutover that has not finished", conn_job(target));
 }
 
@@ -132,7 +145,7 @@ void job_require_copied(Conn *source, Conn *target, const Job *job)
     job_require_awake(target);
     if (waiting)
         die_hint(PGS_EXIT_PREREQUISITE,
-                 "Let \"pgs run\" finish it; \"pgs status\" shows how far it is.",
+                 for_job("Let \"pgs run\" finish it; \"pgs status\" shows how far it is."),
                  "the copy of table \"%s\" is not finished", waiting);
 
     if (job->state != JOB_CUT_OVER) {

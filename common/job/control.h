@@ -11,6 +11,9 @@
 #include "store/state.h"
 #include "store/store.h"
 
+/* Exits if the settings are for a reverse job, which only a cutover can make, and there is none. */
+void job_require_made(const Settings *settings, const Job *job);
+
 /* Exits with PGS_EXIT_PREREQUISITE unless the target has the job, and that has a position. */
 Job job_read_started(Conn *target);
 

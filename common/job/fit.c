@@ -13,19 +13,19 @@
 #include "store/shards.h"
 #include "store/tables.h"
 
-/* What keeps the role from changing table $2 of schema $1, which messages call $3. */
+/* What keeps the role from changing table $2 of schema $1, which messages call $3, on side $4. */
 static const char access_sql[] =
     "SELECT problem, remedy FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,"
     " format('%I.%I', nspname, relname) name, LATERAL (VALUES"
     "  (relkind NOT IN ('r', 'p'),"
-    "   format('\"%s\" is not a table on the target', $3::text), 'Drop or rename it.'),"
+    "   format('\"%s\" is not a table on the %s', $3::text, $4::text), 'Drop or rename it.'),"
     "  (NOT has_schema_privilege(n.oid, 'USAGE') OR NOT (SELECT bool_and(has_table_privilege("
     "    c.oid, p)) FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p),"
-    "   format('role \"%s\" may not change table \"%s\" on the target', current_user, $3),"
+    "   format('role \"%s\" may not change table \"%s\" on the %s', current_user, $3, $4),"
     "   format('Run GRANT USAGE ON SCHEMA %I TO %I; GRANT SELECT, INSERT, UPDATE, DELETE, "
     "TRUNCATE ON %s TO %2$I.', nspname, current_user, name)),"
     "  (row_security_active(c.oid),"
-    "   format('row security guards table \"%s\" on the target', $3),"
+    "   format('row security guards table \"%s\" on the %s', $3, $4),"
     "   format('Run ALTER ROLE %I BYPASSRLS.', current_user))) v (applies, problem, remedy)"
     " WHERE nspname = $1 AND relname = $2 AND applies";
 
@@ -140,7 +140,7 @@ static bool check_existing(Conn *target, const Relation *relation, bool ours, Fi
 
     findings_on(findings, TOPIC_TARGET_PRIVILEGES);
     findings_query(findings, GRADE_FAIL, target, access_sql,
-                   PARAMS(relation->schema, relation->name, label));
+                   PARAMS(relation->schema, relation->name, label, conn_side(target)));
 
     if (findings->count == earlier) {
         char *scan = query_text(target,

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/hint.h"
 #include "base/mem.h"
 #include "job/advice.h"
 #include "job/control.h"
@@ -115,7 +116,7 @@ void check_begun_feed(Conn *source, const Job *job)
     else
         slot_require_usable(&slot, conn_job(source));
     if (job->publication && !job_has_begun(source, job))
-        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+        die_hint(PGS_EXIT_CONTINUITY, hint_start_again(),
                  "publication \"%s\" is not the one that the job began with",
                  publication_name(source->settings));
 }

@@ -49,15 +49,16 @@ void scope_free(Scope *scope)
 
 char *scope_repair(Conn *source, uint32_t oid, const char *strays)
 {
+    const bool reversed = setting_is_on(source->settings, SET_REVERSED);
     char *adding = publication_adding_sql(source, conn_job(source), number_text(oid).text);
-    char *repair =
-        query_text(source,
-                   "SELECT CASE WHEN $1 = ANY (string_to_array($2, ',')::oid[])"
-                   "  THEN $3 || ' on the source, then '"
-                   "  ELSE '' END || 'pgs resync ' || CASE WHEN name ~ '^[a-z0-9_.]+$' THEN name"
-                   "  ELSE $$'$$ || replace(name, $$'$$, $$'\\''$$) || $$'$$ END"
-                   " FROM CAST($1::oid::regclass AS text) name",
-                   PARAMS(number_text(oid).text, strays, adding));
+    char *repair = query_text(source,
+                              "SELECT CASE WHEN $1 = ANY (string_to_array($2, ',')::oid[])"
+                              "  THEN $3 || ' on the source, then '"
+                              "  ELSE '' END || $4 || CASE WHEN name ~ '^[a-z0-9_.]+$' THEN name"
+                              "  ELSE $$'$$ || replace(name, $$'$$, $$'\\''$$) || $$'$$ END"
+                              " FROM CAST($1::oid::regclass AS text) name",
+                              PARAMS(number_text(oid).text, strays, adding,
+                                     reversed ? "pgs resync --reverse " : "pgs resync "));
 
     free(adding);
     return repair;

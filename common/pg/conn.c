@@ -28,7 +28,7 @@ const char *conn_job(const Conn *conn)
 
 const char *conn_side(const Conn *conn)
 {
-    return setting_info(conn_setting(conn->kind))->name;
+    return (conn->kind == CONN_TARGET) != conn->settings->of_twin ? "target" : "source";
 }
 
 const char *conn_server_encoding(const Conn *conn)

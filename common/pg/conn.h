@@ -44,7 +44,7 @@ Setting conn_setting(ConnKind kind);
 /* The name of the job that it works for. */
 const char *conn_job(const Conn *conn);
 
-/* "source" or "target". */
+/* "source" or "target", as the user calls it. */
 const char *conn_side(const Conn *conn);
 
 const char *conn_server_encoding(const Conn *conn);

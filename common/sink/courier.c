@@ -15,6 +15,7 @@ enum {
     SHORTEST_PAUSE_MS = 100,
     LONGEST_PAUSE_MS = 10000,
     STOP_PATIENCE_MS = 3000,
+    STALL_MS = 3000, /* as for a target that waits for a lock */
 };
 
 void attempt_fail(Attempt *attempt, Answer answer, const char *format, ...)
@@ -47,13 +48,13 @@ void courier_heed_stop(void)
         give_up();
 }
 
-static void pause_after(const Attempt *attempt, int64_t pause_ms)
+static void pause_after(const Attempt *attempt, int64_t pause_ms, int64_t since_ms)
 {
     const int64_t end_ms = clock_ms() + pause_ms;
 
     if (!stop_is_requested()) {
         log_warning("%s; retrying in %s", attempt->reason, duration_text(pause_ms).text);
-        supervision_report(REPORT_RETRY, 0, 0, attempt->reason);
+        supervision_report(REPORT_RETRY, 1, end_ms - since_ms >= STALL_MS, attempt->reason);
     }
     while (!stop_is_requested() && clock_ms() < end_ms)
         clock_sleep_ms(end_ms - clock_ms());
@@ -94,14 +95,18 @@ static Bytes after(Bytes bytes, size_t len)
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as a batch can be halved */
 void courier_deliver(const Courier *courier, Bytes events)
 {
+    int64_t since_ms = clock_ms(); /* that nothing has been taken */
+
     for (int64_t pause_ms = SHORTEST_PAUSE_MS; events.len > 0;) {
         const Attempt attempt = courier->send(courier->context, events);
 
-        if (attempt.count > 0)
+        if (attempt.count > 0) {
             supervision_report(REPORT_DELIVERED, (int64_t) attempt.count, 0, NULL);
+            since_ms = clock_ms();
+        }
         events = after(events, attempt.taken);
         if (attempt.answer == ANSWER_LATER) {
-            pause_after(&attempt, MAX(pause_ms, attempt.pause_ms));
+            pause_after(&attempt, MAX(pause_ms, attempt.pause_ms), since_ms);
             pause_ms = MIN(pause_ms * 2, LONGEST_PAUSE_MS);
         }
 
@@ -123,4 +128,9 @@ void courier_deliver(const Courier *courier, Bytes events)
 void courier_note_position(Lsn position)
 {
     supervision_report(REPORT_PIN, SET_START, 0, lsn_text(position).text);
+}
+
+void courier_note_stall(const char *reason)
+{
+    supervision_report(REPORT_RETRY, 0, true, reason);
 }

@@ -48,4 +48,7 @@ void courier_heed_stop(void);
  */
 void courier_note_position(Lsn position);
 
+/* For a sink that has not answered within the timeout, though no attempt has ended. */
+void courier_note_stall(const char *reason);
+
 #endif

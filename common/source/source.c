@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/hint.h"
 #include "base/mem.h"
 #include "format/changes.h"
 #include "pg/connect.h"
@@ -109,7 +110,7 @@ void source_require_same(Conn *walsender, const Header *header)
 void source_require_publication(const Header *header)
 {
     if (!header->publication_oid)
-        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+        die_hint(PGS_EXIT_CONTINUITY, hint_start_again(),
                  "publication \"%s\" does not exist on the source", header->publication);
 }
 
@@ -180,13 +181,13 @@ Slot slot_read(Conn *source, const char *name)
 void slot_require_usable(const Slot *slot, const char *name)
 {
     if (!slot->exists)
-        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+        die_hint(PGS_EXIT_CONTINUITY, hint_start_again(),
                  "replication slot \"%s\" does not exist on the source", name);
     if (!slot->ours)
         die_hint(PGS_EXIT_CONTINUITY, "Check --source and --job.",
                  "replication slot \"%s\" belongs to another source database or plug-in", name);
     if (slot->lost)
-        die_full(PGS_EXIT_CONTINUITY, slot->why_lost, HINT_START_AGAIN,
+        die_full(PGS_EXIT_CONTINUITY, slot->why_lost, hint_start_again(),
                  "replication slot \"%s\" has been invalidated", name);
     if (slot->syncing)
         die(PGS_EXIT_TRANSIENT,

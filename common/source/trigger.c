@@ -77,8 +77,9 @@ static void try_installing(Findings *findings, Conn *source)
                      xsprintf("role \"%s\" may not install the event trigger that --ddl follow "
                               "needs: %s",
                               PQuser(source->pg), error_text(result)),
-                     xstrdup("Connect to the source as a superuser, or as a managed server's "
-                             "administrator; or use --ddl add."));
+                     xsprintf("Connect to the %s as a superuser, or as a managed server's "
+                              "administrator; or use --ddl add.",
+                              conn_side(source)));
     PQclear(result);
     free(sql);
 }
@@ -92,12 +93,12 @@ static void check(Findings *findings, Conn *source)
     findings_query(findings, GRADE_FAIL, source,
                    "SELECT 'a standby cannot have the event trigger that --ddl follow needs',"
                    "  'Start the job on the primary, or use --ddl add.' WHERE pg_is_in_recovery()"
-                   " UNION ALL SELECT 'schema \"" TRIGGER_SCHEMA
-                   "\" on the source is not a superuser''s',"
+                   " UNION ALL SELECT format('schema \"" TRIGGER_SCHEMA
+                   "\" on the %s is not a superuser''s', $1::text),"
                    "  'Drop or rename it.' FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner"
                    " WHERE nspname = '" TRIGGER_SCHEMA "' AND NOT rolsuper"
                    "  AND NOT pg_has_role(nspowner, current_user, 'MEMBER')",
-                   NO_PARAMS);
+                   PARAMS(conn_side(source)));
     if (findings->count == earlier)
         try_installing(findings, source);
 }

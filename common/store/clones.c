@@ -9,6 +9,8 @@
 #define MARK                                                                                       \
     "format('Made by pgs clone, %s, in database %s, %s. pgs clone --replace empties it.',"         \
     " $1::text, datname, d.oid)"
+#define LINE(number)                                                                               \
+    "split_part(obj_description(to_regnamespace('pgs'), 'pg_namespace'), E'\\n', " #number ")"
 #define THIS_DATABASE " FROM pg_database d WHERE datname = current_database()"
 
 static const char *const states[] = {
@@ -17,13 +19,18 @@ static const char *const states[] = {
 CloneState clone_read_state(Conn *target)
 {
     for (CloneState state = CLONE_UNFINISHED; state <= CLONE_FINISHED; state++) {
-        if (query_is_true(target,
-                          "SELECT obj_description(to_regnamespace('pgs'), 'pg_namespace') = " MARK
-                              THIS_DATABASE,
+        if (query_is_true(target, "SELECT " LINE(1) " = " MARK THIS_DATABASE,
                           PARAMS(states[state])))
             return state;
     }
     return CLONE_NONE;
+}
+
+char *clone_read_known(Conn *target)
+{
+    return clone_read_state(target) != CLONE_NONE
+               ? query_text(target, "SELECT nullif(" LINE(2) ", '')", NO_PARAMS)
+               : NULL;
 }
 
 static bool has_jobs_table(Conn *target)
@@ -31,13 +38,13 @@ static bool has_jobs_table(Conn *target)
     return query_is_true(target, "SELECT to_regclass('pgs.job') IS NOT NULL", NO_PARAMS);
 }
 
-void clone_mark(Conn *target, CloneState state)
+void clone_mark(Conn *target, CloneState state, const char *known)
 {
     char *sql = query_text(
         target,
         "SELECT format('SET LOCAL client_min_messages = error; CREATE SCHEMA IF NOT EXISTS pgs;"
-        " COMMENT ON SCHEMA pgs IS %L', " MARK ")" THIS_DATABASE,
-        PARAMS(states[state]));
+        " COMMENT ON SCHEMA pgs IS %L', concat_ws(E'\\n', " MARK ", $2::text))" THIS_DATABASE,
+        PARAMS(states[state], known));
 
     if (has_jobs_table(target))
         job_forget(target);

@@ -15,8 +15,11 @@ typedef enum {
 
 CloneState clone_read_state(Conn *target);
 
-/* Forgets the state of the clone's job, and leaves the mark. */
-void clone_mark(Conn *target, CloneState state);
+/* Forgets the state of the clone's job, and leaves the mark. `known` is a line, or NULL. */
+void clone_mark(Conn *target, CloneState state, const char *known);
+
+/* That line, newly allocated; or NULL. See cloning_admit(). */
+char *clone_read_known(Conn *target);
 
 /* The name of any other job that writes to the database, newly allocated; or NULL. */
 char *clone_find_other_job(Conn *target);

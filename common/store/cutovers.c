@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "pg/error.h"
 #include "pg/query.h"
+#include "store/state.h"
 #include "store/tables.h"
 
 char *cutovers_find_commit_since(Conn *target, const char *time)
@@ -22,11 +23,10 @@ PGresult *cutovers_list_skipped(Conn *target)
 
 bool cutovers_lock(Conn *target, int64_t wait_ms)
 {
-    PGresult *result =
-        query_try(target,
-                  "SELECT pg_advisory_lock(hashtextextended('pgs cutover ' || $1, 0))"
-                  " FROM set_config('lock_timeout', $2, true)",
-                  PARAMS(conn_job(target), number_text((uint64_t) wait_ms).text));
+    PGresult *result = query_try(target,
+                                 "SELECT pg_advisory_lock(" CUTOVER_LOCK ")"
+                                 " FROM set_config('lock_timeout', $2, true)",
+                                 PARAMS(conn_job(target), number_text((uint64_t) wait_ms).text));
     const bool locked = result_is_ok(result);
 
     if (!locked && !error_is(result, "55P03"))

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hint.h"
 #include "base/mem.h"
 #include "pg/query.h"
 #include "schema/sql.h"
@@ -52,7 +53,7 @@ static void warn_once(const Conn *target, json_t **said, const char *object, con
     log_full(LOG_WARNING, NULL,
              setting_is_on(target->settings, SET_CLONE)
                  ? NULL
-                 : "\"pgs status\" lists them, with their SQL.",
+                 : for_job("\"pgs status\" lists them, with their SQL."),
              "left out %s, and any others for the same reason: %s on the target", object, reason);
 }
 

@@ -1,6 +1,7 @@
 /* The backend of a job whose sink is a database: the schema "pgs" there. */
 #include <stdlib.h>
 
+#include "base/hint.h"
 #include "base/mem.h"
 #include "pg/query.h"
 #include "store/backend.h"
@@ -157,7 +158,7 @@ static void require_stopped_by(Store *store, Lsn lsn)
         PARAMS(job));
 
     if (failed == LSN_NONE)
-        die_hint(PGS_EXIT_USAGE, "\"pgs status\" shows the job's state.",
+        die_hint(PGS_EXIT_USAGE, for_job("\"pgs status\" shows the job's state."),
                  "cannot skip %s: no transaction has stopped job \"%s\"", lsn_text(lsn).text, job);
     if (failed != lsn)
         die_hint(PGS_EXIT_USAGE, "Give the position that the error names.",

@@ -50,6 +50,7 @@ void record_describe(const json_t *record, Job *job)
     if (!json_object_get(record, "publication"))
         return;
     job->publication = xstrdup(field_text(record, "publication"));
+    job->address = strtoull(field_text(record, "address"), NULL, 10);
     job->bookmark.publication_oid =
         (uint32_t) json_integer_value(json_object_get(record, "publication_oid"));
 }
@@ -75,10 +76,18 @@ static json_t *counts_with(const json_t *record, Deliveries more)
 
 void record_count(Store *store, Deliveries more)
 {
-    json_t *record = edit(store);
+    Job job = store->backend->read(store);
 
-    json_object_update_new(record, counts_with(record, more));
-    save(store, record);
+    if (job.exists) {
+        json_t *record = edit(store);
+
+        json_object_update_new(record, counts_with(record, more));
+        json_object_del(record, "stalled_at");
+        if (more.stalled)
+            field_set(record, "stalled_at", lsn_text(job.bookmark.position).text);
+        save(store, record);
+    }
+    job_free(&job);
 }
 
 void record_begin(Store *store, const Header *header)
@@ -93,9 +102,11 @@ void record_begin(Store *store, const Header *header)
     }
     field_set(record, "job", setting_text(store->settings, SET_JOB));
     field_set(record, "publication", header->publication);
-    if (settings_find_recipient(store->settings) != SET_END)
+    if (settings_find_recipient(store->settings) != SET_END) {
         field_set(record, "recipient",
                   setting_info(settings_find_recipient(store->settings))->name);
+        field_set(record, "address", number_text(recipient_address(store->settings)).text);
+    }
     json_object_set_new(record, "publication_oid", json_integer(header->publication_oid));
     save(store, record);
 }
@@ -267,6 +278,8 @@ json_t *record_report(Store *store, const Job *job)
         json_object_update_new(report, counts_with(record, (Deliveries){0}));
     if (json_object_get(record, "failure"))
         report_failure(report, json_object_get(record, "failure"), job);
+    if (field_is(record, "stalled_at", lsn_text(job->bookmark.position).text))
+        json_object_set_new(report, "stalled", json_true());
     if (json_object_get(record, "waits_for"))
         json_object_set_new(report, "waits_for", output_text(field_text(record, "waits_for")));
     json_decref(record);

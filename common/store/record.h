@@ -7,6 +7,8 @@
  *   publication_oid   which tells the job from a later one of its name
  *   start             the first position that the sink has reached
  *   recipient         "kafka" or "webhook"; a command has none
+ *   address           see recipient_address()
+ *   stalled_at        the position, while the recipient takes nothing
  *   delivered, retries, dead_letters
  *                     a recipient's counts
  *   tables            by OID, those that are not current, with the fields of StoredTable

@@ -26,10 +26,12 @@
 
 /* Every pgs-apply of job $1 shares this lock, by which the query finds their process ids. */
 #define APPLY_LOCK "hashtextextended('pgs apply ' || $1, 0)"
-#define SQL_APPLIERS                                                                               \
+#define CUTOVER_LOCK "hashtextextended('pgs cutover ' || $1, 0)"
+#define SQL_HOLDERS(lock)                                                                          \
     "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1"                        \
     " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"             \
-    " AND (classid::int8 << 32 | objid::int8) = " APPLY_LOCK
+    " AND (classid::int8 << 32 | objid::int8) = " lock
+#define SQL_APPLIERS SQL_HOLDERS(APPLY_LOCK)
 
 /* The first version has no states: a table waits if it has no position, or the highest. */
 #define SQL_FIRST_STATE                                                                            \

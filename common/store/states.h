@@ -42,6 +42,7 @@ typedef struct {
     char *publication; /* NULL if that is not known */
     uint64_t filter;   /* as in Header */
     Setting recipient; /* which of RECIPIENT_SETTINGS it feeds; SET_END if that is not known */
+    uint64_t address;  /* see recipient_address(); 0 likewise */
     uint64_t generation;
     Lsn hold; /* LSN_NEVER if there is none */
 } Job;
@@ -61,10 +62,23 @@ typedef struct {
     int64_t delivered;
     int64_t retries;
     int64_t dead_letters;
+    bool stalled; /* it has been taking nothing for a while */
 } Deliveries;
 
-/* True if the settings name another kind of recipient than the job has. */
+/*
+ * A hash of Kafka's brokers, or of a webhook's URL without its login and query. It is 0 for a
+ * command, whose text may be mended at any time.
+ */
+uint64_t recipient_address(const Settings *settings);
+
+/* True if the settings name another recipient than the job has. */
 bool job_feeds_other(const Settings *settings, const Job *job);
+
+/* What to say then, newly allocated. */
+char *job_name_other_sink(const Settings *settings, const Job *job);
+#define HINT_OTHER_SINK                                                                            \
+    "Choose another --job. To have this sink go on where that one is, run it once with "           \
+    "--take-over."
 
 void job_free(Job *job);
 void stored_table_free(void *table);

@@ -107,6 +107,8 @@ void store_count_deliveries(Store *store, Deliveries more);
  *   delivered, retries, dead_letters, conflicts, skipped_changes
  *               as `status` has them; any may be missing
  *   stopped_by  the exit code of the failure that ended the last run, if nothing has happened since
+ *   stalled     a recipient has been taking nothing for a while
+ *   cut_short   a cutover has neither finished nor been taken back, and is not under way
  *   tables      as `status` has them, with `oid` and without `percent`
  */
 json_t *store_report(Store *store, const Job *job);

@@ -29,7 +29,7 @@ teardown() {
     before=$(contents "$TARGET_URL")
 
     for command in run 'run --until now --replace' copy 'resync items' 'skip 0/1' 'replay stream' \
-        cutover 'run --job other --replace' 'replay --job other --replace stream'; do
+        cutover 'run --job other --replace' 'replay --job other --replace stream' 'clone --replace'; do
         # shellcheck disable=SC2086 # a command and its flags
         PGS_TEST_TIMEOUT=20 run -4 pgs $command
         assert_contains "$output" "has been cut over"
@@ -164,6 +164,16 @@ teardown() {
     assert_contains "$output" "would make a loop"
     assert_source "SELECT count(*) FROM items" 11
     assert_same
+}
+
+@test "a clone is not refreshed from a database that it feeds" {
+    create_items
+    third=$(another_database third)
+    pgs clone --target "$third"
+    sync_job --source "$third"
+    run -3 pgs clone --replace --source "$TARGET_URL" --target "$third"
+    assert_contains "$output" "would make a loop"
+    assert_equal "$(sql "$third" "SELECT count(*) FROM items")" 10
 }
 
 @test "a table that one job feeds is neither emptied nor filled by another" {

@@ -48,6 +48,9 @@ assert_nothing_left() {
     run -3 sync_job --reverse --replace
     assert_contains "$output" "there is no reverse job"
     sync_job
+    run -3 pgs check --reverse
+    assert_contains "$output" "there is no reverse job"
+    assert_lacks "$output" loop
     first=$(source_sql "SELECT xmin FROM items WHERE id = 5")
 
     # This reaches the target when the reverse job's slot is there already.
@@ -189,7 +192,10 @@ cutover_lose() {
         assert_equal "$(writable)" source
         source_sql "INSERT INTO items (name) VALUES ('$step')"
     done
+    wait_until eval '! pgs status --reverse >report'
+    assert_contains "$(<report)" cut_over "a cutover was cut short"
     pgs cutover "${back[@]}"
+    pgs status --reverse
     sync_job
     assert_same
     assert_target "SELECT count(*) FROM items" 14
@@ -254,6 +260,26 @@ cutover_lose() {
     PGS_TARGET='' pgs cleanup --yes
     assert_nothing_left
     assert_same "SELECT count(*) FROM pg_event_trigger"
+}
+
+@test "a reverse job's hints lead to that job" {
+    create_items
+    sync_job
+    pgs cutover --with-reverse
+    PGOPTIONS='-c default_transaction_read_only=off' source_sql "DELETE FROM items WHERE id = 1"
+    target_sql "UPDATE items SET name = 'new' WHERE id = 1"
+    run -5 sync_job --reverse
+    assert_contains "$output" '"pgs resync --reverse" and' '"pgs skip --reverse 0/' '"pgs skip --reverse --change 0/'
+    run -5 pgs status --reverse
+    assert_contains "$output" '"pgs skip --reverse 0/'
+    run_json 5 verify --reverse
+    assert_json '.tables[0].repair' 'pgs resync --reverse public.items'
+    run -4 pgs run
+    assert_contains "$output" '"pgs run --reopen"'
+
+    target_sql "SELECT pg_drop_replication_slot('${PGS_JOB}_reverse')"
+    run -4 sync_job --reverse
+    assert_contains "$output" '--source and --target exchanged'
 }
 
 @test "what has no way back is refused beforehand, in the job's own terms" {

@@ -97,6 +97,26 @@ assert_no_secret() {
     assert_contains "$output" "did not make it"
 }
 
+@test "a refresh lets nothing new pass without a rule" {
+    source_sql "CREATE TABLE days (day int) PARTITION BY LIST (day); CREATE TABLE one PARTITION OF days FOR VALUES IN (1)"
+    echo '{"mask": {"audit.log.entry": "text"}}' >rules.json
+    export PGS_FILTER=rules.json
+    pgs clone
+    source_sql "ALTER TABLE products ADD cost text DEFAULT 'Zq'; CREATE TABLE cards AS SELECT 'Zq' AS pin;
+        CREATE TABLE two PARTITION OF days FOR VALUES IN (2)"
+    run -3 pgs check --clone --replace
+    run -5 pgs clone --replace
+    assert_contains "$output" 'column "cost" is new in table "public.products"'
+    echo '{"mask": {"audit.log.entry": "text", "*.*.cost": "null"}}' >rules.json
+    run -5 pgs clone --replace
+    assert_contains "$output" 'table "public.cards" is new'
+    assert_target "TABLE a_count" 10
+
+    echo '{"mask": {"audit.log.entry": "text", "*.*.cost": "null"}, "keep": ["public.cards"]}' >rules.json
+    pgs clone --replace
+    assert_target "SELECT count(cost) FROM products; TABLE cards; TABLE two" $'0\nZq'
+}
+
 @test "a standby is cloned to an archive, which replays under other names" {
     cluster_as_owner "$SOURCE_BIN/pg_basebackup" --dbname "$SOURCE_URL" --pgdata "$SERVERS/standby" \
         --checkpoint fast --no-sync --write-recovery-conf

@@ -55,7 +55,7 @@ setup() {
     sync_job
     for side in source target; do
         before=$(lent_session "$side")
-        for command in check status verify cutover "run --until now" "resync notes" "cleanup --yes"; do
+        for command in check status verify cutover "run --until now" "resync notes" "cleanup --yes" clone; do
             # shellcheck disable=SC2086 # a command and its arguments
             assert_pooler_refused "$side" $command
         done

@@ -5,7 +5,7 @@ load ../lib/harness
 load lib
 
 feed() { # [FLAG...]: what has been committed since slot_create
-    pgs json --until now --topic-prefix shop "$@" >stdout
+    PGS_TOPIC_PREFIX=shop pgs json --until now "$@" >stdout
 }
 
 # Each value is in a table of its own, whose line must hold the very text.

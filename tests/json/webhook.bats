@@ -125,7 +125,7 @@ add_poison() {
     assert_jq dead '[.lsn == .value.lsn, .seq, .value.new.id]' '[true,2,5]'
 }
 
-@test "a job belongs to one kind of sink, until another takes it over" {
+@test "a job belongs to one sink, until another takes it over" {
     receiver_start
     slot_create
     items_add 1
@@ -134,6 +134,30 @@ add_poison() {
     pgs json --webhook "$URL" --until now --take-over
     assert_taken 3
     run -2 pgs json --exec true --until now
+
+    items_add 1
+    run -2 pgs json --webhook "$URL/other" --until now
+    assert_contains "$output" 'given with another --webhook'
+    run -3 pgs check --webhook "$URL/other"
+    assert_contains "$(pgs cleanup --webhook "$URL/other" --yes)" 'kept' 'belongs to another sink'
+    pgs json --webhook "${URL/\/\//\/\/me:new@}?token=new" --until now
+    assert_taken 3 4
+}
+
+status_is() { # EXIT_CODE PROBLEM
+    pgs status --json --webhook "$URL" >report
+    [[ $? == "$1" && $(jq -r .problem report) == "$2" ]]
+}
+
+@test "status is not healthy while the sink takes nothing" {
+    receiver_start
+    pgs json --webhook "$URL" --until now
+    items_add 1
+    printf '503 Retry-After 3\n%.0s' {1..100} >answers
+    json_start --webhook "$URL"
+    wait_until status_is 1 'the sink is not taking its batch'
+    wait_until eval ': >answers; status_is 0 null'
+    assert_taken 3
 }
 
 @test "a snapshot resumes by table, and what had been sent of a table stays right" {

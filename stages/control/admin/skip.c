@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/hint.h"
 #include "cli/output.h"
 #include "job/checks.h"
 #include "job/control.h"
@@ -78,7 +79,7 @@ static int run(Settings *settings, Operands operands)
 
     if (!lsn_parse(operands.items[0], &lsn))
         die_hint(PGS_EXIT_USAGE,
-                 "Give the one that the error names, as in \"pgs skip 16/B374D848\".",
+                 for_job("Give the one that the error names, as in \"pgs skip 16/B374D848\"."),
                  "invalid argument: it is not a position");
 
     Store *store = store_open(settings, store_choose_sink(settings));
@@ -98,16 +99,17 @@ static int run(Settings *settings, Operands operands)
         output_json(json_pack("{ss so sb}", "job", setting_text(settings, SET_JOB), "skipped",
                               output_lsn(lsn), "repeated", repeated));
     else if (setting_is_on(settings, SET_CHANGE) && !whole)
-        printf("The change that stopped the transaction at %s will be skipped, and recorded "
-               "in " CONFLICT_TABLE " on the target.\nCarry on with \"pgs run\".\n",
-               lsn_text(lsn).text);
+        printf(
+            for_job("The change that stopped the transaction at %s will be skipped, and recorded "
+                    "in " CONFLICT_TABLE " on the target.\nCarry on with \"pgs run\".\n"),
+            lsn_text(lsn).text);
     else if (store_sink(store) != SINK_TARGET)
         printf("The transaction at %s %s skipped. Start the job again to carry on.\n",
                lsn_text(lsn).text, repeated ? "was already" : "is");
     else
-        printf("The transaction at %s %s skipped, and is recorded in " SKIPPED_TABLE
-               " on the target.\n"
-               "Carry on with \"pgs run\"; \"pgs verify\" shows what the target lacks.\n",
+        printf(for_job("The transaction at %s %s skipped, and is recorded in " SKIPPED_TABLE
+                       " on the target.\n"
+                       "Carry on with \"pgs run\"; \"pgs verify\" shows what the target lacks.\n"),
                lsn_text(lsn).text, repeated ? "was already" : "is");
     output_flush();
     job_free(&job);

@@ -76,7 +76,7 @@ static void save_reading(const json_t *reading, const char *directory)
 }
 
 /* All that can be refused is, before anything on the target is dropped. */
-static WorkList plan(Run *run, const Export *export, Conn *target)
+static WorkList plan(Run *run, const Export *export, Conn *target, char **known)
 {
     Conn *source = conn_open(run->settings, CONN_SOURCE);
     Findings findings = {0};
@@ -91,6 +91,7 @@ static WorkList plan(Run *run, const Export *export, Conn *target)
         conn_pair(source, target);
     cloning_check(&findings, source, target, &list);
     findings_enforce(&findings, PGS_EXIT_PREREQUISITE);
+    *known = target ? cloning_admit(source, target, &list) : NULL;
 
     run_name_file(run->settings, SET_WORK);
     if (rules_of(run->settings)->has_subset)
@@ -110,15 +111,16 @@ static WorkList plan(Run *run, const Export *export, Conn *target)
     return list;
 }
 
-static void clone_to_target(Run *run, const WorkList *list, Export *export, Conn *target)
+static void clone_to_target(Run *run, const WorkList *list, Export *export, Conn *target,
+                            const char *known)
 {
     const bool refreshes = clone_read_state(target) != CLONE_NONE;
 
-    clone_mark(target, CLONE_UNFINISHED);
+    clone_mark(target, CLONE_UNFINISHED, known);
     if (refreshes)
         cloning_clear(target);
     send_to_target(run, list, export);
-    clone_mark(target, CLONE_FINISHED);
+    clone_mark(target, CLONE_FINISHED, known);
 }
 
 void clone_make(void *argument)
@@ -133,10 +135,11 @@ void clone_make(void *argument)
 
     Conn *target = directory ? NULL : claim_target(run);
     Export export = export_create_plain(run->settings, target);
-    const WorkList list = plan(run, &export, target);
+    char *known = NULL;
+    const WorkList list = plan(run, &export, target, &known);
 
     if (target) {
-        clone_to_target(run, &list, &export, target);
+        clone_to_target(run, &list, &export, target, known);
     } else {
         send_to_archive(run, &list, &export);
         if (run->reading)
@@ -146,5 +149,6 @@ void clone_make(void *argument)
     log_info("the clone is finished");
     export_close(&export);
     conn_close(target);
+    free(known);
     free(list.items);
 }

@@ -37,7 +37,7 @@ static void hear_retry(const Report *report)
 
     memcpy(verdict.message, report->text, sizeof verdict.message);
     watcher_tell(&verdict);
-    watcher_count((Deliveries){.retries = 1});
+    watcher_count((Deliveries){.retries = report->a, .stalled = report->b != 0});
 }
 
 static void hear(void *argument, const Report *report)

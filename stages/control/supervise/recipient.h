@@ -4,7 +4,7 @@
 
 #include "run.h"
 
-/* Exits if the job has fed another kind of sink, unless it is being taken over; then true. */
+/* Exits if the job has fed another sink, unless it is being taken over; then true. */
 bool recipient_is_new(const Run *run);
 
 #endif

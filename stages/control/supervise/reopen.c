@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/hint.h"
 #include "base/mem.h"
 #include "job/control.h"
 #include "job/feeders.h"
@@ -137,7 +138,9 @@ void reopen(Conn *target, const Job *job)
     const Standing standing = standing_read(target);
 
     if (standing.reverse_from != LSN_NONE && standing.step == CUTOVER_IDLE)
-        die_hint(PGS_EXIT_CONTINUITY, "To go back, cut that one over: \"pgs cutover --reverse\".",
+        die_hint(PGS_EXIT_CONTINUITY,
+                 xsprintf("To go back, cut that one over: \"pgs cutover%s\".",
+                          setting_is_on(target->settings, SET_REVERSED) ? "" : " --reverse"),
                  "cannot reopen job \"%s\": a job in the other direction has taken its place",
                  conn_job(target));
 
@@ -154,11 +157,13 @@ void reopen(Conn *target, const Job *job)
 
     char *written = find_written_tables(source, target, job, oids, &names);
     if (*written && !setting_is_on(target->settings, SET_REPLACE))
-        die_hint(PGS_EXIT_CONFLICT,
-                 "\"pgs verify\" shows how the two sides differ. To give up those writes, and copy "
-                 "these tables again, add --replace.",
-                 "cannot reopen job \"%s\" over writes to the target since its cutover: %s",
-                 conn_job(target), buf_str(&names));
+        die_hint(
+            PGS_EXIT_CONFLICT,
+            for_job(
+                "\"pgs verify\" shows how the two sides differ. To give up those writes, and copy "
+                "these tables again, add --replace."),
+            "cannot reopen job \"%s\" over writes to the target since its cutover: %s",
+            conn_job(target), buf_str(&names));
 
     cutovers_undo(target, written);
     log_warning("job \"%s\" was cut over, and now follows its source again", conn_job(target));

@@ -73,9 +73,7 @@ static void begin(Run *run)
     Findings findings = {0};
 
     job_require_awake(store_conn(run->store));
-    if (run->settings->reversed)
-        die_hint(PGS_EXIT_PREREQUISITE, "\"pgs cutover --with-reverse\" sets it up.",
-                 "there is no reverse job \"%s\"", setting_text(run->settings, SET_JOB));
+    job_require_made(run->settings, &run->job);
     suit_servers(run);
     run_require_slot(run, run->job.exists);
     run->due = check_new_job(&findings, run->source, store_conn(run->store), &run->job);

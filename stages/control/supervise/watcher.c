@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/encoding.h"
+#include "base/hint.h"
 #include "base/mem.h"
 #include "base/process.h"
 #include "base/self.h"
@@ -24,6 +25,7 @@ enum {
     RETRY_MS = 10000,
     UPKEEP_RETRY_MS = 1000,
     REMINDER_MS = 600000,
+    STALL_NEWS_MS = 1000,
     TALLY_MS = 10000, /* each is a write to the source */
     LAST_WORD_MS = 2000,
     POLL_MS = 5,
@@ -42,6 +44,7 @@ static SinkKind sink;
 static Verdict failure; /* the latest */
 static Deliveries heard;
 static Deliveries counting; /* what the task has, of those */
+static bool stall_is_noted;
 static int64_t counted_ms = -TALLY_MS;
 
 /* Fails if it has warned. */
@@ -58,7 +61,7 @@ static ExitCode check_retained(const Settings *settings)
                                            size_text(slot.room).text)
                                 : xstrdup("Nothing limits it but the source's disk.");
     log_full(LOG_WARNING, detail,
-             "See \"pgs status\", and look for long transactions on the source.",
+             for_job("See \"pgs status\", and look for long transactions on the source."),
              "slot \"%s\" retains %s of WAL on the source, which is over --warn-retained",
              setting_text(settings, SET_JOB), size_text(slot.bytes).text);
     free(detail);
@@ -146,27 +149,32 @@ static int64_t next_start(const Task *task)
     return task->pid == 0 ? task->due_ms : NEVER;
 }
 
-static bool has_uncounted(void)
+/* Has the tally come due if there is anything to tell. */
+static void plan_tally(bool at_once)
 {
-    return heard.delivered + heard.retries + heard.dead_letters > 0;
+    if (heard.stalled != stall_is_noted)
+        tally.due_ms = at_once ? 0 : counted_ms + STALL_NEWS_MS;
+    else if (heard.delivered + heard.retries + heard.dead_letters > 0)
+        tally.due_ms = at_once ? 0 : counted_ms + TALLY_MS;
 }
 
 static void tend_tally(const Settings *settings, bool at_once)
 {
     if (tally.pid == 0) {
         counting = heard;
-        if (has_uncounted())
-            tally.due_ms = at_once ? 0 : counted_ms + TALLY_MS;
+        plan_tally(at_once);
     }
 
     const int code = tend(settings, &tally);
-    if (code != STILL_RUNNING)
-        counted_ms = clock_ms();
-    if (code == PGS_EXIT_OK)
+    if (code == STILL_RUNNING)
+        return;
+    counted_ms = clock_ms();
+    if (code == PGS_EXIT_OK) {
         heard = (Deliveries){heard.delivered - counting.delivered, heard.retries - counting.retries,
-                             heard.dead_letters - counting.dead_letters};
-    if (code != STILL_RUNNING && has_uncounted())
-        tally.due_ms = at_once && code == PGS_EXIT_OK ? 0 : counted_ms + TALLY_MS;
+                             heard.dead_letters - counting.dead_letters, heard.stalled};
+        stall_is_noted = counting.stalled;
+    }
+    plan_tally(at_once && code == PGS_EXIT_OK);
 }
 
 /* A job with a folder has its name from there, which takes it a moment. */
@@ -214,7 +222,7 @@ void watcher_count(Deliveries more)
 {
     if (started && sink == SINK_COMMAND)
         heard = (Deliveries){heard.delivered + more.delivered, heard.retries + more.retries,
-                             heard.dead_letters + more.dead_letters};
+                             heard.dead_letters + more.dead_letters, more.stalled};
 }
 
 /* A run that never got the job, such as a second one, has nothing to say about it. */

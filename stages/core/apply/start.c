@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hint.h"
 #include "core/apply/schema/follow.h"
 #include "format/receipt.h"
 #include "job/control.h"
@@ -75,7 +76,8 @@ static void limit_lock_waits(Applier *applier)
 static void start_changes(Applier *applier)
 {
     if (applier->job.state == JOB_COPYING)
-        die_hint(PGS_EXIT_TRANSIENT, "Finish it with \"pgs run\" or \"pgs-snapshot | pgs-apply\".",
+        die_hint(PGS_EXIT_TRANSIENT,
+                 for_job("Finish it with \"pgs run\" or \"pgs-snapshot | pgs-apply\"."),
                  "could not apply changes: table \"%s\" is waiting for its copy",
                  tables_find_unfinished(applier->target));
     applier_read_copies(applier);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/cursor.h"
+#include "base/hint.h"
 #include "base/io.h"
 #include "base/mem.h"
 #include "base/prefix.h"
@@ -23,7 +24,7 @@ static void on_notice(void *context, const PGresult *notice)
 
     (void) context;
     if (routine && strcmp(routine, "LoadPublications") == 0)
-        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN,
+        die_hint(PGS_EXIT_CONTINUITY, hint_start_again(),
                  "the publication was dropped, and the source is discarding changes: %s",
                  error_text(notice));
     log_warning("the source says: %s", error_text(notice));
@@ -55,14 +56,17 @@ _Noreturn static void die_of_decoding(const Conn *conn, const PGresult *result)
 {
     /* The slot or the publication is missing, the slot is invalid, or its log is gone. */
     if (error_is(result, "42704") || error_is(result, "55000") || error_is(result, "58P01"))
-        die_hint(PGS_EXIT_CONTINUITY, HINT_START_AGAIN, "cannot go on with slot \"%s\": %s",
+        die_hint(PGS_EXIT_CONTINUITY, hint_start_again(), "cannot go on with slot \"%s\": %s",
                  conn_job(conn), error_text(result));
     if (is_of_size(result))
-        die_hint(PGS_EXIT_CONTINUITY,
-                 "A row may take up to 1 GB as text, where bytea counts twice. Shrink it or leave "
-                 "its column out of the publication. " HINT_START_AGAIN,
-                 "cannot go on with slot \"%s\": a row is too large for the source to send",
-                 conn_job(conn));
+        die_hint(
+            PGS_EXIT_CONTINUITY,
+            xsprintf(
+                "A row may take up to 1 GB as text, where bytea counts twice. Shrink it or leave "
+                "its column out of the publication. %s",
+                hint_start_again()),
+            "cannot go on with slot \"%s\": a row is too large for the source to send",
+            conn_job(conn));
     error_die(conn, result, "stream changes");
 }
 

@@ -102,16 +102,22 @@ void command_end_unit(ShellCommand *command, uint64_t size, Lsn position)
 static int wait_for_shell(const ShellCommand *command)
 {
     char *argv[] = {(char[]){"sh"}, (char[]){"-c"}, command->text, NULL};
+    const int64_t timeout_ms = setting_number(command->settings, SET_TIMEOUT);
     const int64_t start = clock_ms();
     const pid_t pid = process_start(argv, STDERR_FILENO, -1);
     int status = 0;
 
-    for (int64_t patience_ms =
-             MIN(FIRST_COMPLAINT_MS, setting_number(command->settings, SET_TIMEOUT));
-         !process_wait_for(pid, patience_ms, &status); patience_ms = NEXT_COMPLAINT_MS)
-        log_full(LOG_WARNING, NULL, "End it if it hangs; the batch is then given again.",
-                 "still waiting for the command, process %d, after %s", (int) pid,
-                 duration_text(clock_ms() - start).text);
+    for (int64_t patience_ms = MIN(FIRST_COMPLAINT_MS, timeout_ms);
+         !process_wait_for(pid, patience_ms, &status); patience_ms = NEXT_COMPLAINT_MS) {
+        char *complaint = xsprintf("still waiting for the command, process %d, after %s", (int) pid,
+                                   duration_text(clock_ms() - start).text);
+
+        log_full(LOG_WARNING, NULL, "End it if it hangs; the batch is then given again.", "%s",
+                 complaint);
+        if (patience_ms == NEXT_COMPLAINT_MS || patience_ms == timeout_ms)
+            courier_note_stall(complaint);
+        free(complaint);
+    }
     return status;
 }
 

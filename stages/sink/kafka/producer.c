@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "sink/courier.h"
 
 enum {
     ERROR_SIZE = 512,
@@ -94,9 +95,13 @@ static void require_broker(rd_kafka_t *kafka, int timeout_ms)
     const rd_kafka_resp_err_t error = rd_kafka_metadata(kafka, false, NULL, &metadata, timeout_ms);
 
     rd_kafka_poll(kafka, 0);
-    if (error)
+    if (error) {
+        const char *reason = xsprintf("could not reach Kafka: %s", rd_kafka_err2str(error));
+
+        courier_note_stall(reason);
         die_hint(PGS_EXIT_TRANSIENT, "Check --kafka and its options, and that a broker is up.",
-                 "could not reach Kafka: %s", rd_kafka_err2str(error));
+                 "%s", reason);
+    }
     rd_kafka_metadata_destroy(metadata);
 }
 

@@ -98,6 +98,8 @@ json_t *exposure_check_clone(Findings *findings, Conn *source, Conn *target)
         readable &= f->grade != GRADE_FAIL || f->topic != TOPIC_SOURCE_PRIVILEGES;
 
     findings_on(findings, TOPIC_COLUMNS);
+    if (readable && target)
+        free(cloning_admit(source, target, &list));
     if (readable && rules_of(source->settings)->has_subset)
         subset_choose(source, &list);
     if (readable && setting_given(source->settings, SET_FILTER))

@@ -104,6 +104,19 @@ static void check_new(Conn *source, SinkKind sink, Conn *target, const Job *job)
             reach(source->settings, CONN_WALSENDER, "Let the role make replication connections."));
 }
 
+static void check_job_is_meant(const Settings *settings, const Job *job)
+{
+    if (setting_is_on(settings, SET_REVERSED)) {
+        findings_on(&findings, TOPIC_REVERSE);
+        job_require_made(settings, job);
+    }
+    if (job_feeds_other(settings, job)) {
+        findings_on(&findings, TOPIC_SLOTS);
+        findings_add(&findings, GRADE_FAIL, job_name_other_sink(settings, job),
+                     xstrdup(HINT_OTHER_SINK));
+    }
+}
+
 static void check_filter(Settings *settings, Conn *source, Store *store)
 {
     json_t *last = store_load_reading(store);
@@ -216,6 +229,7 @@ static int check_clone(const Settings *settings, SinkKind sink)
 
     if (source && target)
         conn_pair(source, target);
+    report_catch_failures(settings, &findings, conclude_refusal);
     if (source)
         survey = exposure_check_clone(&findings, source, target);
     report_catch_failures(settings, NULL, NULL);
@@ -256,8 +270,10 @@ static int run(Settings *settings, Operands none)
     Job job = store ? store_read(store) : (Job){0};
 
     setting_put_default(settings, SET_JOB, job.name);
-    if (store)
+    if (store) {
         job_require_sink(settings, &job);
+        check_job_is_meant(settings, &job);
+    }
     if (source && target)
         conn_pair(source, target);
     if (source && job.state != JOB_NEW)

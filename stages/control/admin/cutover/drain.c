@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/hint.h"
 #include "base/units.h"
 #include "job/control.h"
 #include "job/pending.h"
@@ -41,11 +42,13 @@ static void require_nothing_pending(Cutover *cutover)
 
     OidMap pending = pending_read(cutover->source, &cutover->job, source_mark_now(cutover->source));
     if (pending.count > 0)
-        die_hint(PGS_EXIT_CONTINUITY,
-                 "\"pgs verify\" shows how the two sides differ. \"pgs run --reopen\" brings those "
-                 "changes over, unless the target has been written to as well.",
-                 "job \"%s\" has been cut over, and the source has been written to since",
-                 setting_text(cutover->settings, SET_JOB));
+        die_hint(
+            PGS_EXIT_CONTINUITY,
+            for_job(
+                "\"pgs verify\" shows how the two sides differ. \"pgs run --reopen\" brings those "
+                "changes over, unless the target has been written to as well."),
+            "job \"%s\" has been cut over, and the source has been written to since",
+            setting_text(cutover->settings, SET_JOB));
     cutover->drained_to = cutover->job.bookmark.position;
 }
 
@@ -109,15 +112,15 @@ static void check_leftovers(Cutover *cutover)
     if (missing)
         findings_add(findings, GRADE_FAIL,
                      xsprintf("%s has yet to be created on the target", missing),
-                     xstrdup("Let \"pgs run\" finish, then run this again."));
+                     xstrdup(for_job("Let \"pgs run\" finish, then run this again.")));
     if (unsettled)
         findings_add(findings, GRADE_FAIL,
                      xsprintf("a change to %s has yet to be made on the target", unsettled),
-                     xstrdup("\"pgs run\" says what it needs."));
+                     xstrdup(for_job("\"pgs run\" says what it needs.")));
     for (int row = 0; row < PQntuples(skipped); row++)
         findings_add(findings, GRADE_WARN,
                      xsprintf("the transaction at %s was skipped", PQgetvalue(skipped, row, 0)),
-                     xstrdup("\"pgs verify\" shows whether the target still lacks it."));
+                     xstrdup(for_job("\"pgs verify\" shows whether the target still lacks it.")));
     PQclear(skipped);
     free(unsettled);
     free(missing);

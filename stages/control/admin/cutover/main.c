@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/hint.h"
 #include "base/units.h"
 #include "control/admin/subcommand.h"
 #include "drain.h"
@@ -62,9 +63,7 @@ static void conclude(const Settings *settings)
         printf("\nThe target is not ready.\n");
     else if (cutover.twin)
         printf("\nThe target is ready. To keep the source current, start \"pgs run%s\".\n",
-               strlen(conn_job(cutover.twin->target)) > strlen(conn_job(cutover.target))
-                   ? " --reverse"
-                   : "");
+               setting_is_on(&cutover.twin->settings, SET_REVERSED) ? " --reverse" : "");
     else
         printf("\nThe target is ready. When the job is no longer needed, run \"pgs cleanup "
                "--yes\".\n");
@@ -229,10 +228,11 @@ static void find_twin(void)
 
     findings_on(&cutover.findings, TOPIC_REVERSE);
     if (!cutover.twin)
-        die_hint(PGS_EXIT_PREREQUISITE,
-                 "Writes to the target since then are on no record. If there were none, use \"pgs "
-                 "run --reopen\", and cut over again.",
-                 "job \"%s\" has been cut over without a way back", job);
+        die_hint(
+            PGS_EXIT_PREREQUISITE,
+            for_job("Writes to the target since then are on no record. If there were none, use "
+                    "\"pgs run --reopen\", and cut over again."),
+            "job \"%s\" has been cut over without a way back", job);
     if (cutover.twin->job.state != JOB_STREAMING && cutover.twin->job.state != JOB_COPYING)
         die_hint(PGS_EXIT_CONTINUITY,
                  "To move again, remove the jobs with \"pgs cleanup --yes\", and start afresh.",
@@ -258,7 +258,7 @@ static void catch_up(void)
 
     if (!job_try_reach(cutover.target, now)) {
         findings_on(&cutover.findings, TOPIC_DRAIN);
-        die_hint(PGS_EXIT_CONFLICT, "\"pgs run\" says what it needs.",
+        die_hint(PGS_EXIT_CONFLICT, for_job("\"pgs run\" says what it needs."),
                  "the job is stuck before a change that it cannot apply");
     }
     if (!job_has_schema(cutover.source, cutover.target, now))

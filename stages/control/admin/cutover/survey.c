@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/hint.h"
 #include "base/mem.h"
 #include "job/fit.h"
 #include "pg/patterns.h"
@@ -64,13 +65,14 @@ static void warn_of_left_out(Cutover *cutover)
         &cutover->findings, GRADE_WARN, cutover->source,
         "SELECT 'the job leaves out these tables: '"
         "  || string_agg(c.oid::regclass::text, ', ' ORDER BY nspname, relname),"
-        "  'If the application needs them, publish them and run \"pgs resync\".'"
-        " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, string_to_array($1, ',') job"
+        "  $3::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, "
+        "string_to_array($1, ',') job"
         " WHERE relkind = 'r' AND " SQL_IS_USER_TABLE
         "  AND c.oid::text <> ALL (job || string_to_array($2, ','))"
         "  AND NOT EXISTS (SELECT FROM pg_partition_ancestors(c.oid) a"
         "   WHERE a::oid::text = ANY (job)) HAVING count(*) > 0",
-        PARAMS(cutover->scope.published, cutover->scope.strays));
+        PARAMS(cutover->scope.published, cutover->scope.strays,
+               for_job("If the application needs them, publish them and run \"pgs resync\".")));
 }
 
 void survey(Cutover *cutover)

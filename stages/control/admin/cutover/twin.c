@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "base/prefix.h"
 #include "job/checks.h"
 #include "job/control.h"
 #include "job/fit.h"
@@ -27,6 +26,7 @@ Twin *twin_open(const Settings *settings)
     settings_require_reversible(settings);
     twin->settings = settings_copy(settings);
     settings_turn_round(&twin->settings);
+    twin->settings.of_twin = true;
     twin->source = conn_open(&twin->settings, CONN_SOURCE);
     twin->target = conn_open(&twin->settings, CONN_TARGET);
     conn_pair(twin->source, twin->target);
@@ -56,34 +56,12 @@ void twin_release_slot(Conn *source)
         trigger_release(source, conn_job(source));
 }
 
-/* The twin's source is the user's target. Names are in double quotes, and stay as they are. */
-static char *exchange_sides(const char *lead, const char *text)
-{
-    static const char *const sides[] = {"the source", "the target"};
-    Buf out = {0};
-    bool quoted = false;
-
-    buf_puts(&out, lead);
-    while (*text) {
-        const bool is_target = starts_with(text, sides[1]);
-
-        quoted ^= *text == '"';
-        if (!quoted && (is_target || starts_with(text, sides[0]))) {
-            buf_puts(&out, sides[!is_target]);
-            text += strlen(sides[is_target]);
-        } else {
-            buf_put_u8(&out, (uint8_t) *text++);
-        }
-    }
-    return buf_str(&out);
-}
-
 static void report(Findings *findings, Findings *found, const char *lead)
 {
     for (const Finding *f = found->items; f < found->items + found->count; f++) {
         if (f->grade >= GRADE_WARN)
-            findings_add(findings, f->grade, exchange_sides(lead, f->problem),
-                         exchange_sides("", f->remedy));
+            findings_add(findings, f->grade, xsprintf("%s%s", lead, f->problem),
+                         xstrdup(f->remedy));
     }
     findings_free(found);
     *found = (Findings){0};

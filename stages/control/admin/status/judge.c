@@ -1,7 +1,10 @@
 #include "judge.h"
 
+#include "job/feeders.h"
 #include "pg/query.h"
 #include "schema/description.h"
+
+#define CUT_SHORT "a cutover was cut short, and may hold the application back until it is run again"
 
 const char *const state_names[STATE_COUNT] = {
     [STATE_COPYING] = "copying",         [STATE_INDEXING] = "indexing",
@@ -69,13 +72,20 @@ static void tell_of_left_out(Buf *text, const json_t *tables)
 }
 
 /* What is wrong with a job that runs, or NULL. */
-static const char *find_trouble(const Settings *settings, const json_t *status, State state)
+static const char *find_trouble(Conn *source, const Sample *sample, const json_t *status,
+                                State state)
 {
     static Buf text;
+    const Settings *settings = source->settings;
     const double lag_ms = 1000 * json_number_value(json_object_get(status, "lag_seconds"));
 
     text.len = 0;
-    if (json_is_object(json_object_get(status, "blocked")))
+    if (field_flag(sample->report, "cut_short") &&
+        query_is_true(source, "SELECT " SQL_IS_FENCED, NO_PARAMS))
+        buf_puts(&text, CUT_SHORT);
+    else if (field_flag(sample->report, "stalled"))
+        buf_puts(&text, "the sink is not taking its batch");
+    else if (json_is_object(json_object_get(status, "blocked")))
         tell_of_lock(&text, json_object_get(status, "blocked"));
     else if (json_array_size(json_object_get(status, "left_out")) > 0)
         tell_of_left_out(&text, json_object_get(status, "left_out"));
@@ -95,6 +105,8 @@ Judgement judge(const json_t *status, Conn *source, const Sample *sample)
                            store_find_sink(source->settings) == SINK_TARGET
                                ? "the target has no such job"
                                : "there is no such job with this sink"};
+    if (sample->job.state == JOB_CUT_OVER && field_flag(sample->report, "cut_short"))
+        return (Judgement){STATE_CUT_OVER, PGS_EXIT_FAILURE, CUT_SHORT};
     if (sample->job.state == JOB_CUT_OVER)
         return (Judgement){STATE_CUT_OVER, PGS_EXIT_OK, NULL};
 
@@ -110,6 +122,6 @@ Judgement judge(const json_t *status, Conn *source, const Sample *sample)
                         : json_integer_value(json_object_get(status, "steps_left")) > 0
                             ? STATE_INDEXING
                             : STATE_STREAMING;
-    const char *trouble = find_trouble(source->settings, status, state);
+    const char *trouble = find_trouble(source, sample, status, state);
     return (Judgement){state, trouble ? PGS_EXIT_FAILURE : PGS_EXIT_OK, trouble};
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hint.h"
 #include "base/units.h"
 #include "store/conflicts.h"
 
@@ -107,7 +108,7 @@ static void add_trouble(Grid *grid, const json_t *status)
         grid_row(grid, "", output_field(error, "hint"));
     } else if (output_field(error, "commit_lsn")) {
         grid_cell(grid, "%s", "");
-        grid_cell(grid, "Mend that and run again, or pass over it with \"pgs skip %s\".",
+        grid_cell(grid, for_job("Mend that and run again, or pass over it with \"pgs skip %s\"."),
                   output_field(error, "commit_lsn"));
         grid_end_row(grid);
     }

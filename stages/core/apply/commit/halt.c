@@ -1,5 +1,6 @@
 #include "halt.h"
 
+#include "base/hint.h"
 #include "base/mem.h"
 #include "core/apply/schema/follow.h"
 #include "store/conflicts.h"
@@ -14,7 +15,8 @@ void halt(Applier *applier, const Problem *problem, Lsn commit_lsn)
     const LsnText lsn = lsn_text(commit_lsn);
     const char *one =
         problem->change
-            ? xsprintf(" To do without only this change, run \"pgs skip --change %s\".", lsn.text)
+            ? xsprintf(for_job(" To do without only this change, run \"pgs skip --change %s\"."),
+                       lsn.text)
             : "";
     const Failure failure = {
         .code = PGS_EXIT_CONFLICT,
@@ -22,7 +24,7 @@ void halt(Applier *applier, const Problem *problem, Lsn commit_lsn)
         .detail = xsprintf("The transaction committed at %s was rolled back on the target. All "
                            "before it have been applied.",
                            lsn.text),
-        .hint = xsprintf("%s To do without the whole transaction, run \"pgs skip %s\".%s",
+        .hint = xsprintf(for_job("%s To do without the whole transaction, run \"pgs skip %s\".%s"),
                          follow_advice(applier, problem), lsn.text, one)};
 
     conflicts_note_failure(applier->target, commit_lsn, problem->change);

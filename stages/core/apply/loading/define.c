@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hint.h"
 #include "base/mem.h"
 #include "cli/supervision.h"
 #include "core/apply/rows/copyin.h"
@@ -107,7 +108,7 @@ static void take_table(Definer *definer, Applier *applier, const Frame *frame)
         return; /* the target has this copy or a later one, or is in the middle of it */
 
     if (definer->snapshot < definer->position || applier->outdated_timeline)
-        die_hint(PGS_EXIT_CONTINUITY, "Take a new copy with \"pgs resync\".",
+        die_hint(PGS_EXIT_CONTINUITY, for_job("Take a new copy with \"pgs resync\"."),
                  "there is a gap: the copy of table \"%s\" is from %s, and the job is at %s",
                  table->label, lsn_text(definer->snapshot).text, lsn_text(definer->position).text);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "base/hint.h"
 #include "base/mem.h"
 #include "inspect.h"
 #include "pg/error.h"
@@ -24,19 +25,20 @@ static bool has_its_values(const Item *item, Problem *problem)
         problem_set(
             problem,
             xsprintf("the source sent no key for a change to table \"%s\"", item->table->label),
-            "Give the table a replica identity, then copy it again with \"pgs resync\".");
+            for_job("Give the table a replica identity, then copy it again with \"pgs resync\"."));
         return false;
     }
 
     for (size_t i = 0; i < relation->column_count; i++) {
         if (row.old_row[i].len == VALUE_UNCHANGED &&
             (change.kind == FRAME_INSERT || relation->columns[i].is_key)) {
-            problem_set(problem,
-                        xsprintf("the source left out the large value in column \"%s\" of table "
-                                 "\"%s\", as it does when an update brings a row into a row filter",
-                                 relation->columns[i].name, item->table->label),
-                        "Set REPLICA IDENTITY FULL on the source's table, then copy it again with "
-                        "\"pgs resync\".");
+            problem_set(
+                problem,
+                xsprintf("the source left out the large value in column \"%s\" of table "
+                         "\"%s\", as it does when an update brings a row into a row filter",
+                         relation->columns[i].name, item->table->label),
+                for_job("Set REPLICA IDENTITY FULL on the source's table, then copy it again with "
+                        "\"pgs resync\"."));
             return false;
         }
     }
@@ -49,8 +51,9 @@ bool item_is_applicable(const Item *item, Pipeline *pipeline, Problem *problem)
         Table *table = item_table(item, i);
 
         if (table->copied_at == LSN_NONE) {
-            problem_set(problem, xsprintf("table \"%s\" is new to the job", table->label),
-                        "Create and copy it with \"pgs resync\" and its name, then run again.");
+            problem_set(
+                problem, xsprintf("table \"%s\" is new to the job", table->label),
+                for_job("Create and copy it with \"pgs resync\" and its name, then run again."));
             return false;
         }
         if (!table->target)
@@ -140,7 +143,7 @@ static void explain_row(const Pipeline *pipeline, const Item *item, Problem *pro
     problem_set(
         problem,
         xsprintf("could not %s table \"%s\"%s: %s", verbs[action], item->table->label, key, reason),
-        hint);
+        for_job(hint));
     if (action != ACTION_FIND_CONFLICT)
         problem->change = item_digest(item);
     free(key);

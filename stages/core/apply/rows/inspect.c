@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "advance.h"
+#include "base/hint.h"
 #include "base/mem.h"
 #include "lax.h"
 #include "pg/query.h"
@@ -233,9 +234,10 @@ static bool read_answers(Table *table, Conn *target, const Answer *answers, Prob
     const int row = answers[TABLE].first;
 
     if (row == answers[TABLE].end) {
-        problem_set(problem, xsprintf("table \"%s\" does not exist on the target", table->label),
-                    "If it was renamed on the source, rename it on the target and run again. "
-                    "Otherwise \"pgs resync\" with its name creates and copies it.");
+        problem_set(
+            problem, xsprintf("table \"%s\" does not exist on the target", table->label),
+            for_job("If it was renamed on the source, rename it on the target and run again. "
+                    "Otherwise \"pgs resync\" with its name creates and copies it."));
         return false;
     }
     if (table->bound_to && table->bound_to != result_oid(result, row, 0)) {
