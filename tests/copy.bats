@@ -4,6 +4,9 @@
 load lib/harness
 load lib/gate
 
+KEYS="SELECT conname, pg_get_constraintdef(oid), pg_get_indexdef(conindid), obj_description(oid)
+      FROM pg_constraint WHERE connamespace = 'public'::regnamespace AND conindid <> 0 ORDER BY 1"
+
 @test "a copy under pgbench's writes ends equal, and never shows a torn transaction" {
     pgbench --initialize --quiet "$SOURCE_URL"
     source_sql "ALTER TABLE pgbench_history REPLICA IDENTITY FULL"
@@ -41,6 +44,52 @@ load lib/gate
     assert_same
     assert_target "SELECT count(*) FROM pg_indexes WHERE schemaname = 'public'" 3
     assert_target "SELECT count(DISTINCT tablename) FROM pg_stats WHERE schemaname = 'public'" 3
+}
+
+@test "a finished table gets its index while another is copied, unless that may read the other" {
+    create_table early 10000
+    create_gated_table late 10000
+    gate_close
+    job_start --jobs 2 --split-size 4MB
+    wait_until target_returns "SELECT to_regclass('early_pkey'), to_regclass('late_pkey')" "early_pkey|"
+    job_kill
+    gate_open
+    sync_job --jobs 2
+    assert_same
+    assert_same "$KEYS"
+
+    source_sql "CREATE FUNCTION lookup(int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+                    AS 'BEGIN RETURN (SELECT id FROM public.late LIMIT 1) * 0; END';
+                CREATE INDEX ON early (lookup(id))"
+    pgs cleanup --yes
+    target_sql "DROP TABLE early, late"
+    gate_close
+    job_start --jobs 2 --split-size 4MB --until now
+    wait_until waiting_at_gate 1
+    wait_until target_returns "SELECT count(*) FROM pgs.relation WHERE state = 'current'" 1
+    timeout 20 pgs-build
+    assert_target "SELECT count(*) FROM pg_indexes WHERE tablename = 'early'" 0
+    gate_open
+    job_wait
+}
+
+@test "a large table's keys are built side by side with its other indexes" {
+    create_table notes 10000
+    source_sql 'ALTER TABLE notes ADD CONSTRAINT "a ""b"" (c);" UNIQUE (n, id);
+                ALTER TABLE notes ADD CONSTRAINT z UNIQUE (id) INCLUDE (n) DEFERRABLE'
+    source_sql "COMMENT ON CONSTRAINT notes_pkey ON notes IS 'the key'; CREATE INDEX ON notes (n)"
+    target_sql "CREATE FUNCTION gate() RETURNS event_trigger LANGUAGE plpgsql
+                    AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); END';
+                CREATE EVENT TRIGGER gate ON ddl_command_end WHEN TAG IN ('CREATE INDEX')
+                    EXECUTE FUNCTION gate();
+                ALTER EVENT TRIGGER gate ENABLE REPLICA"
+    gate_close
+    job_start --jobs 2
+    wait_until waiting_at_gate 2
+    job_kill
+    gate_open
+    sync_job --jobs 2
+    assert_same "$KEYS"
 }
 
 @test "a big table is copied in ranges at once, all under one snapshot" {

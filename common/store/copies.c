@@ -11,11 +11,11 @@
 CopyRecord copies_lock(Conn *target, uint32_t oid)
 {
     PGresult *result =
-        query(target,
-              "SELECT schema_name, table_name, ours, filled, beside AND state = 'copying',"
-              "  CASE state WHEN 'current' THEN copied_at END, copying_at"
-              " FROM pgs.relation WHERE job = $1 AND source_oid = $2 FOR UPDATE",
-              PARAMS(conn_job(target), number_text(oid).text));
+        query_often(target,
+                    "SELECT schema_name, table_name, ours, filled, beside AND state = 'copying',"
+                    "  CASE state WHEN 'current' THEN copied_at END, copying_at"
+                    " FROM pgs.relation WHERE job = $1 AND source_oid = $2 FOR UPDATE",
+                    PARAMS(conn_job(target), number_text(oid).text));
     CopyRecord record = {0};
 
     if (PQntuples(result) > 0)
@@ -39,23 +39,23 @@ void copy_record_free(CopyRecord *record)
 void copies_begin(Conn *target, const Relation *relation, const TableNotice *notice, Lsn snapshot,
                   bool filled, bool beside)
 {
-    query_run(target,
-              "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, filled,"
-              "  copying_at, pieces, source_bytes, state)"
-              " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'copying')"
-              " ON CONFLICT (job, source_oid) DO UPDATE SET schema_name = $3, table_name = $4,"
-              "  filled = $5, copying_at = $6, pieces = $7, source_bytes = $8,"
-              "  state = 'copying', beside = $9, ours = true, copied_at = NULL, pieces_done = '{}',"
-              "  copied_rows = 0",
-              PARAMS(conn_job(target), number_text(relation->oid).text, relation->schema,
-                     relation->name, filled ? "t" : "f", lsn_text(snapshot).text,
-                     number_text(notice->pieces).text, number_text(notice->size).text,
-                     beside ? "t" : "f"));
+    PQclear(query_often(
+        target,
+        "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, filled,"
+        "  copying_at, pieces, source_bytes, state)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'copying')"
+        " ON CONFLICT (job, source_oid) DO UPDATE SET schema_name = $3, table_name = $4,"
+        "  filled = $5, copying_at = $6, pieces = $7, source_bytes = $8,"
+        "  state = 'copying', beside = $9, ours = true, copied_at = NULL, pieces_done = '{}',"
+        "  copied_rows = 0",
+        PARAMS(conn_job(target), number_text(relation->oid).text, relation->schema, relation->name,
+               filled ? "t" : "f", lsn_text(snapshot).text, number_text(notice->pieces).text,
+               number_text(notice->size).text, beside ? "t" : "f")));
 }
 
 PieceOrder copies_find_piece(Conn *target, const CopyBegin *piece)
 {
-    PGresult *result = query(
+    PGresult *result = query_often(
         target, "SELECT pieces, filled, source_bytes FROM pgs.relation WHERE " PIECE_IS_WANTED,
         PARAMS(conn_job(target), number_text(piece->relation).text, lsn_text(piece->snapshot).text,
                number_text(piece->piece).text));
@@ -70,7 +70,7 @@ PieceOrder copies_find_piece(Conn *target, const CopyBegin *piece)
 
 PieceResult copies_finish_piece(Conn *target, const CopyBegin *piece, uint64_t rows)
 {
-    PGresult *result = query(
+    PGresult *result = query_often(
         target,
         "UPDATE pgs.relation SET (pieces_done, copied_rows, filled, copied_at, state) ="
         " (SELECT pieces_done || $4::int, copied_rows + $5,"

@@ -156,6 +156,8 @@ static const char *const migrations[] = {
      " ADD dormant boolean NOT NULL DEFAULT false, ADD fanned_out boolean NOT NULL DEFAULT false"),
 
     "ALTER TABLE pgs.job ADD shard text, ADD awaited jsonb NOT NULL DEFAULT '{}'",
+
+    "ALTER TABLE pgs.step ADD source_oid oid",
 };
 
 enum {

@@ -38,6 +38,12 @@ uint64_t steps_count_missing(Conn *target);
 /* Runs all but the foreign keys in the caller's transaction, before DDL outdates their names. */
 void steps_hasten(Conn *target);
 
+/*
+ * While a copy's rows are still arriving, builds the indexes of the large tables that have theirs.
+ * Returns true if by then all tables have.
+ */
+bool steps_run_ahead(Conn *target);
+
 /* Runs all steps that are due, outside any transaction. Returns the position at which more will be,
  * or LSN_NEVER. */
 Lsn steps_run_due(Conn *target);

@@ -19,17 +19,19 @@ int main(int argc, char **argv)
 
     stage_init(&settings, &program, argc, argv);
 
-    /* The rows are all in, even if a host that was lost never reported some of them. */
-    supervision_report(REPORT_COPY_TOTAL, 0, 0, NULL);
-
     Conn *target = conn_open(&settings, CONN_TARGET);
     Job job = job_read(target);
 
     if (!job.exists)
         die_hint(PGS_EXIT_PREREQUISITE, "Check --job and --target.", "the target has no job \"%s\"",
                  setting_text(&settings, SET_JOB));
+    job_migrate(target);
     query_run(target, "SET session_replication_role = replica", NO_PARAMS);
-    steps_run_due(target);
+    if (steps_run_ahead(target)) {
+        /* The rows are all in, even if a host that was lost never reported some of them. */
+        supervision_report(REPORT_COPY_DONE, INT32_MAX, 0, NULL);
+        steps_run_due(target);
+    }
 
     job_free(&job);
     conn_close(target);

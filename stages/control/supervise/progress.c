@@ -49,11 +49,13 @@ void progress_start(const Settings *settings, int64_t tables, int64_t bytes)
 
 void progress_add(const Settings *settings, int64_t tables, int64_t bytes)
 {
+    if (!progress_is_unfinished())
+        return;
     if (copy.rows_since_ms == 0)
         copy.rows_since_ms = clock_ms();
     copy.tables_done += tables;
     copy.bytes_done += bytes;
-    if (tables > 0 && copy.tables_done == copy.tables)
+    if (!progress_is_unfinished())
         log_info("copied %" PRId64 " table%s in %s%s", copy.tables,
                  output_plural((uint64_t) copy.tables),
                  duration_text(clock_ms() - copy.started_ms).text,

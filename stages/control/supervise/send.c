@@ -86,14 +86,9 @@ void send_to_target(Run *run, const WorkList *list, Export *export)
 
     setting_put(&own, SET_EXPORTED, token);
     setting_put(&own, SET_JOBS, jobs_text.text);
-    setting_put(&own, SET_PART, jobs > 1 ? "schema" : NULL);
+    setting_put(&own, SET_PART, NULL);
     announce(list);
-    see_through(run, pipe_start(&own, "copy", NULL), list, export);
-    if (jobs > 1) {
-        see_through(run, pipe_start(&own, "copy-parts", NULL), list, export);
-        export_end_snapshot(export);
-        see_through(run, pipe_start(&own, "build", NULL), list, export);
-    }
+    see_through(run, pipe_start(&own, jobs > 1 ? "copy-parts" : "copy", NULL), list, export);
     export_end_snapshot(export);
     free(token);
     settings_free(&own);
