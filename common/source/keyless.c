@@ -178,8 +178,8 @@ static KeylessOutcome lend(Conn *source, Task task)
         outcome = attempt_as_planned(source, task);
 
     if (outcome == KEYLESS_DONE)
-        log_info("table %s has no key, so it has REPLICA IDENTITY FULL on the source until cleanup",
-                 name);
+        log_info("table %s has no key, so it has REPLICA IDENTITY FULL on the %s until cleanup",
+                 name, conn_side(source));
     else if (withdrawal && attempt(source, task, "?", withdrawal) == KEYLESS_DONE)
         log_warning("table %s has lost its key and is in use, so it leaves the job until it can be "
                     "given REPLICA IDENTITY FULL",

@@ -159,7 +159,8 @@ bool trigger_install(Conn *source)
         error_die(source, result, "install the event trigger");
     PQclear(result);
     finish_change(source, "array_append", conn_job(source));
-    log_info("installed the event trigger in schema \"" TRIGGER_SCHEMA "\" on the source");
+    log_info("installed the event trigger in schema \"" TRIGGER_SCHEMA "\" on the %s",
+             conn_side(source));
     return true;
 }
 

@@ -42,4 +42,10 @@ json_t *record_report(Store *store, const Job *job);
 json_t *record_read_skips(Store *store);
 void record_skip(Store *store, Lsn commit_lsn);
 
+#define RECORD_MEMBERS                                                                             \
+    .read_tables = record_read_tables, .request_copies = record_request_copies,                    \
+    .move_tables = record_move_tables, .note_failure = record_note_failure,                        \
+    .note_wait = record_note_wait, .report = record_report, .read_skips = record_read_skips,       \
+    .skip = record_skip
+
 #endif

@@ -32,6 +32,7 @@
     " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"             \
     " AND (classid::int8 << 32 | objid::int8) = " lock
 #define SQL_APPLIERS SQL_HOLDERS(APPLY_LOCK)
+#define SQL_CUTOVERS SQL_HOLDERS(CUTOVER_LOCK)
 
 /* The first version has no states: a table waits if it has no position, or the highest. */
 #define SQL_FIRST_STATE                                                                            \

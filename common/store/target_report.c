@@ -14,16 +14,13 @@ static const char job_sql[] =
     "   greatest(round(extract(epoch FROM now() - coalesce(current_at, created_at)), 3), 0),"
     "  'steps_left', (SELECT count(*) FROM pgs.step WHERE job = name),"
     "  'waits_for', j->'waits_for',"
-    "  'cut_short', j->>'cutover_step' IS NOT NULL AND NOT EXISTS (" SQL_HOLDERS(
-        CUTOVER_LOCK) "),"
-                      "  'last_error', CASE WHEN error IS NOT NULL THEN json_build_object("
-                      "    'at', to_char(error_at, " ISO_TIME
-                      "), 'exit_code', error_code, 'message', error,"
-                      "    'commit_lsn', CASE WHEN position <= failed_lsn THEN failed_lsn END,"
-                      "    'hint', j->'error_hint') END,"
-                      "  'stopped_by', CASE WHEN error_at >= updated_at AND error_code <> 75 THEN "
-                      "error_code END)"
-                      " FROM pgs.job r, to_jsonb(r) j WHERE name = $1";
+    "  'cut_short', j->>'cutover_step' IS NOT NULL AND NOT EXISTS (" SQL_CUTOVERS "),"
+    "  'last_error', CASE WHEN error IS NOT NULL THEN json_build_object("
+    "    'at', to_char(error_at, " ISO_TIME "), 'exit_code', error_code, 'message', error,"
+    "    'commit_lsn', CASE WHEN position <= failed_lsn THEN failed_lsn END,"
+    "    'hint', j->'error_hint') END,"
+    "  'stopped_by', CASE WHEN error_at >= updated_at AND error_code <> 75 THEN error_code END)"
+    " FROM pgs.job r, to_jsonb(r) j WHERE name = $1";
 
 /* Rows on their way in show only to the role that copies them, and to pg_read_all_stats. */
 static const char tables_sql[] =

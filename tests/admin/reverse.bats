@@ -270,14 +270,13 @@ cutover_lose() {
     target_sql "UPDATE items SET name = 'new' WHERE id = 1"
     run -5 sync_job --reverse
     assert_contains "$output" '"pgs resync --reverse" and' '"pgs skip --reverse 0/' '"pgs skip --reverse --change 0/'
-    run -5 pgs status --reverse
-    assert_contains "$output" '"pgs skip --reverse 0/'
+    assert_contains "$(pgs status --reverse)" '"pgs skip --reverse 0/'
     run_json 5 verify --reverse
     assert_json '.tables[0].repair' 'pgs resync --reverse public.items'
     run -4 pgs run
     assert_contains "$output" '"pgs run --reopen"'
 
-    target_sql "SELECT pg_drop_replication_slot('${PGS_JOB}_reverse')"
+    wait_until target_sql "SELECT pg_drop_replication_slot('${PGS_JOB}_reverse')"
     run -4 sync_job --reverse
     assert_contains "$output" '--source and --target exchanged'
 }

@@ -115,6 +115,8 @@ is_confirmed() {
     assert_contains "$output" 'event 2 at ' 'of shop.public.items' 'too large' --dead-letter
     assert_equal "$(consume shop.public.items %k)" '{"id":1}'
 
+    run -2 pgs json --until now --kafka "$PGS_KAFKA,$PGS_KAFKA"
+    assert_contains "$output" 'given with another --kafka'
     pgs json --until now --dead-letter dead
     assert_jq dead .key '{"id":2}'
     pgs-kafka --kafka-option message.max.bytes=2000000 dead
