@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from lib.backlog import Backlog
-from lib.contenders import PUBLISH, Job
-from lib.process import execute, output, wait_until
+from lib.contenders import BUILT_IN, PUBLISH, Job
+from lib.process import execute, output, scratch, wait_until
 from lib.results import Row, alternate, times_better
 from lib.server import Database, Server, servers
 from lib.settings import PROGRAMS, REPEAT, scaled
@@ -54,19 +54,23 @@ def processor_seconds(server: Server, work: Callable[[], object]) -> float:
     return (ticks() - before) / os.sysconf("SC_CLK_TCK")
 
 
-def applying(tables: int, updates: int) -> list[float]:
-    with servers(UNSYNCED) as (source, targets):
+def applying(tables: int, updates: int, with_peer: bool = True) -> list[list[float]]:
+    """The samples of pgs-apply, and then those of a subscription's worker."""
+    with servers(UNSYNCED) as (source, targets), scratch() as directory:
         pending = Backlog(spread(tables, updates), source, targets)
-        with pending.captured() as (_, decoded):
-            batched = decoded.with_name("batched")
+        batched = pending.capture(directory)[-1]
 
-            def measure() -> float:
-                with pending.replay() as target:
-                    env = Job(source, target.url).env
-                    apply = partial(execute, PROGRAMS / "pgs-apply", env=env, stdin=batched)
-                    return processor_seconds(targets, apply)
+        def pgs(target: Database) -> None:
+            execute(PROGRAMS / "pgs-apply", env=Job(source, target.url).env, stdin=batched)
 
-            return [measure() for _ in range(REPEAT)]
+        def measure(contender: Callable[[Database], object]) -> float:
+            with pending.replay() as target:
+                return processor_seconds(targets, partial(contender, target))
+
+        contenders: list[Callable[[Database], object]] = [pgs]
+        if with_peer:
+            contenders.append(pending.time_built_in)
+        return alternate(*(partial(measure, contender) for contender in contenders))
 
 
 def partitions(source: Database, count: int) -> None:
@@ -95,11 +99,15 @@ def tenfold(samples: list[float]) -> list[float]:
 
 def run() -> Iterator[Row]:
     few, updates = scaled(300), scaled(12_000, least=10)
-    label = f"Target's processor time, {updates:,} updates in {10 * few:,} tables"
-    many = applying(10 * few, updates)
+    label = f"Target's processor time, {updates:,} updates in {{:,}} tables".format
+    many, their_many = applying(10 * few, updates)
+    some, their_some = applying(few, updates)
+    (tenth,) = applying(few, updates // 10, with_peer=False)
     peer = f"ten times {updates // 10:,} in {few:,}"
-    yield Row(label, "s", many, peer, tenfold(applying(few, updates // 10)), LINEAR)
-    yield Row(label, "s", many, f"as many in {few:,}", applying(few, updates), listed=True)
+    yield Row(label(10 * few), "s", many, peer, tenfold(tenth), LINEAR)
+    yield Row(label(10 * few), "s", many, f"as many in {few:,}", some, LINEAR)
+    yield Row(label(10 * few), "s", many, BUILT_IN, their_many, listed=True)
+    yield Row(label(few), "s", some, BUILT_IN, their_some, listed=True)
 
     for fill, count in (partitions, scaled(100)), (sequences, scaled(500)):
         with servers(UNSYNCED) as (admin, targets):

@@ -94,14 +94,19 @@ class Backlog:
             command = PROGRAMS / "pgs-stream", "--until", self.end
             return execute(*command, env=Job(self.source).env, stdout=into)
 
+    def capture(self, directory: Path) -> tuple[Path, Path, Path]:
+        """Files of pgs-stream's, pgs-decode's and pgs-batch's output."""
+        raw, decoded, batched = (directory / name for name in ("raw", "decoded", "batched"))
+        self.stream(into=raw)
+        execute(PROGRAMS / "pgs-decode", stdin=raw, stdout=decoded)
+        execute(PROGRAMS / "pgs-batch", stdin=decoded, stdout=batched)
+        return raw, decoded, batched
+
     @contextmanager
     def captured(self) -> Iterator[tuple[Path, Path]]:
-        """Files of pgs-stream's and pgs-decode's output, shown to bring a target up to date."""
+        """The first two of those, shown to bring a target up to date."""
         with scratch() as directory:
-            raw, decoded, batched = (directory / name for name in ("raw", "decoded", "batched"))
-            self.stream(into=raw)
-            execute(PROGRAMS / "pgs-decode", stdin=raw, stdout=decoded)
-            execute(PROGRAMS / "pgs-batch", stdin=decoded, stdout=batched)
+            raw, decoded, batched = self.capture(directory)
             with self.replay() as target:
                 execute(PROGRAMS / "pgs-apply", env=Job(self.source, target.url).env, stdin=batched)
             yield raw, decoded
