@@ -202,3 +202,18 @@ finish() {
     transaction_end
     finish
 }
+
+@test "rows of many megabytes pass in pieces, also one that ends with a piece" {
+    source_sql 'CREATE TABLE files (id int PRIMARY KEY, data bytea); ALTER TABLE files ALTER data SET STORAGE EXTERNAL'
+    sync_job
+    follow
+    source_sql "BEGIN; SAVEPOINT a; SELECT fill(1); ROLLBACK TO a;
+        INSERT INTO files VALUES (1, repeat('piece', 1700000)::bytea); SELECT fill(1); COMMIT"
+    wait_until target_returns 'SELECT count(*) FROM files' 1
+    assert_equal "$(grep -oE -m1 "reconnecting|$SPOOLED" "$JOB_LOG")" reconnecting
+    logged_times "$GAVE_UP" 0
+
+    # With the other 52 bytes of its message, this is two pieces exactly.
+    source_sql "INSERT INTO files VALUES (200, repeat('w', (2097152 - 52) / 2)::bytea); SELECT fill(5001)"
+    finish
+}

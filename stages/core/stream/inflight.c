@@ -115,6 +115,7 @@ static void start_block(Inflight *inflight, Cursor *body)
 
 static void take_of_block(Inflight *inflight, uint8_t kind, Lsn lsn, Cursor *body)
 {
+    Walsender *walsender = &inflight->session->walsender;
     Flight *flight = inflight->block;
 
     if (kind == 'E') {
@@ -135,11 +136,18 @@ static void take_of_block(Inflight *inflight, uint8_t kind, Lsn lsn, Cursor *bod
         if (kind == 'R')
             note_shape(inflight, flight, rest);
 
+        size_t size = rest.len;
+        for (Bytes piece; walsender_next_piece(walsender, &piece); size += piece.len)
+            spool_extend(&flight->spool, piece);
+        if (walsender->lost_track)
+            inflight->doubt = "the end of a large row cannot be told";
+        walsender->swollen |= size >= SWOLLEN_SIZE;
+
         /*
          * A truncate's lock would keep the target's readers out until the commit. A huge row would
          * be in both connections' buffers at once.
          */
-        if (kind == 'T' || rest.len >= SWOLLEN_SIZE)
+        if (kind == 'T' || size >= SWOLLEN_SIZE)
             withdraw(inflight, flight);
     }
     if (flight->spool.failed)
@@ -251,6 +259,8 @@ static void deliver(Inflight *inflight, Flight *flight, Lsn lsn, Cursor *body)
 
     if (inflight->early != flight || !commit_early(inflight, &begin, &commit, end)) {
         withdraw(inflight, flight);
+        if (inflight->count == 1)
+            session_shrink_before(session, end);
         log_debug("sending the transaction committed at %s from its spool",
                   lsn_text(begin.commit_lsn).text);
         if (!session_should_end(session))
@@ -275,7 +285,7 @@ static void take_commit(Inflight *inflight, Lsn lsn, Cursor *body)
     }
 }
 
-/* Nothing may follow a transaction that a stop has cut short. */
+/* A stop may cut a spooled transaction short, and its commit may replace the connection. */
 static bool take(void *context, const Pgoutput *pgoutput)
 {
     Inflight *inflight = context;
@@ -296,8 +306,8 @@ static bool take(void *context, const Pgoutput *pgoutput)
             note_shape(inflight, NULL, cursor_rest(&body));
         relay_message(relay_of(inflight), pgoutput);
     }
-    inflight->session->walsender.may_fail = inflight->block != NULL;
-    return !inflight->doubt;
+    inflight->session->walsender.in_block = inflight->block != NULL;
+    return !inflight->doubt && kind != 'c';
 }
 
 size_t inflight_receive(Inflight *inflight)
@@ -310,7 +320,7 @@ size_t inflight_receive(Inflight *inflight)
     if (inflight->doubt) {
         log_info("taking no more transactions in progress: %s", inflight->doubt);
         inflight_clear(inflight);
-        session->walsender.in_progress = session->walsender.may_fail = false;
+        session->walsender.in_progress = session->walsender.in_block = false;
         session_restart_walsender(session);
     } else if (received == 0 && inflight->count == 0) {
         session_shrink(session);

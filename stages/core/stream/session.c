@@ -143,16 +143,26 @@ void session_restart_walsender(Session *session)
  * A new walsender decodes again what the slot still holds, so this is not done often. A copy of the
  * slot could not be made again, and is not kept for long.
  */
-void session_shrink(Session *session)
+static bool take_turn_to_shrink(Session *session)
 {
     if (!session->walsender.swollen || session->relay.in_transaction ||
-        session->relay.reached < session->walsender.received ||
         clock_ms() < session->shrink_due_ms || setting_given(session->settings, SET_SLOT_COPY))
-        return;
-
+        return false;
     log_debug("reconnecting, to give back the memory of a large row");
-    session_restart_walsender(session);
     session->shrink_due_ms = clock_ms() + SHRINK_INTERVAL_MS;
+    return true;
+}
+
+void session_shrink(Session *session)
+{
+    if (session->relay.reached >= session->walsender.received && take_turn_to_shrink(session))
+        session_restart_walsender(session);
+}
+
+void session_shrink_before(Session *session, Lsn end_lsn)
+{
+    if (take_turn_to_shrink(session))
+        retake_slot(session, end_lsn);
 }
 
 static void read_feedback(Session *session)

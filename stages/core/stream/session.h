@@ -59,6 +59,9 @@ void session_restart_walsender(Session *session);
 /* When nothing has arrived, and no transaction is in progress: sheds a swollen connection. */
 void session_shrink(Session *session);
 
+/* The same when the only transaction in progress has committed, and is yet to leave its spool. */
+void session_shrink_before(Session *session, Lsn end_lsn);
+
 /* Waits, for `timeout_ms` at most, until `awaited` is ready. */
 bool session_wait(Session *session, struct pollfd awaited, int64_t timeout_ms);
 

@@ -37,7 +37,7 @@ static int open_nameless(void)
 {
     const char *directory = getenv("TMPDIR");
     char *path = xsprintf("%s/pgs-spool.XXXXXX", directory && *directory ? directory : "/tmp");
-    const int fd = mkostemp(path, O_APPEND | O_CLOEXEC);
+    const int fd = mkostemp(path, O_CLOEXEC);
 
     if (fd >= 0)
         unlink(path);
@@ -85,6 +85,7 @@ void spool_add(Spool *spool, uint32_t xid, Lsn lsn, uint8_t kind, Bytes body)
         buf_put(out, &mark, sizeof mark);
         spool->last = (SpoolRun){spool->size + out->len, xid};
     }
+    spool->latest = spool->size + out->len;
     buf_put(out, &(Head){.position = lsn, .len = (uint32_t) body.len + 1}, sizeof(Head));
     buf_put_u8(out, kind);
     if (out->len + body.len < BUFFER_SIZE) {
@@ -94,6 +95,17 @@ void spool_add(Spool *spool, uint32_t xid, Lsn lsn, uint8_t kind, Bytes body)
         append(spool, body);
         out->len = 0;
     }
+}
+
+void spool_extend(Spool *spool, Bytes piece)
+{
+    spool_flush(spool);
+    append(spool, piece);
+
+    const uint32_t len = (uint32_t) (spool->size - spool->latest - sizeof(Head));
+    const off_t at = (off_t) (spool->latest + offsetof(Head, len));
+
+    spool->failed = spool->failed || pwrite(spool->fd, &len, sizeof len, at) != sizeof len;
 }
 
 static void read_at(const Spool *spool, uint64_t offset, void *into, size_t len)
@@ -128,7 +140,8 @@ void spool_roll_back(Spool *spool, uint32_t xid)
         spool->size = spool->last.offset - sizeof(Head);
         spool->last = spool_run_before(spool, spool->last);
     }
-    if (spool->size < before && ftruncate(spool->fd, (off_t) spool->size) != 0)
+    if (spool->size < before &&
+        (ftruncate(spool->fd, (off_t) spool->size) != 0 || lseek(spool->fd, 0, SEEK_END) < 0))
         die_errno("could not shorten a transaction in TMPDIR");
 }
 

@@ -14,9 +14,10 @@ typedef struct {
 } SpoolRun;
 
 typedef struct {
-    int fd;        /* -1 until something is written */
-    bool failed;   /* something could not be written, so the spool is of no use */
-    uint64_t size; /* of the file */
+    int fd;          /* -1 until something is written */
+    bool failed;     /* something could not be written, so the spool is of no use */
+    uint64_t size;   /* of the file */
+    uint64_t latest; /* the offset of the message that was added last */
     Buf unwritten;
     SpoolRun last; /* at offset 0 is the top transaction's, which may be empty */
 } Spool;
@@ -33,6 +34,9 @@ void spool_free(Spool *spool);
 
 /* The message is its kind and then its body. */
 void spool_add(Spool *spool, uint32_t xid, Lsn lsn, uint8_t kind, Bytes body);
+
+/* Adds to the body of that message. */
+void spool_extend(Spool *spool, Bytes piece);
 
 /* The functions below see only what has been flushed. */
 void spool_flush(Spool *spool);

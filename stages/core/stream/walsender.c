@@ -16,7 +16,11 @@ enum {
     STATUSES_PER_TIMEOUT = 4,
     FAREWELL_MS = 2000,
     BLOCK_KB = 4096, /* the most that the server gathers of transactions in progress */
+    PIECE_SIZE = 1 << 20,
+    SHORTEST_MESSAGE = 18, /* a keepalive */
 };
+
+static char last_piece[PIECE_SIZE];
 
 static void on_notice(void *context, const PGresult *notice)
 {
@@ -104,6 +108,7 @@ void walsender_start(Walsender *walsender, const Header *header, Lsn start)
     PQclear(result);
     buf_free(&command);
     buf_free(&publication);
+    walsender->cut = walsender->lost_track = false;
     walsender->last_heard_ms = walsender->last_status_ms = clock_ms();
 }
 
@@ -114,7 +119,7 @@ static void take_ending(Walsender *walsender)
 
     if (result_is_ok(result))
         die(PGS_EXIT_TRANSIENT, "the source is shutting down");
-    if (!walsender->may_fail || error_is_transient(walsender->conn, result))
+    if (!walsender->in_block || error_is_transient(walsender->conn, result))
         die_of_decoding(walsender->conn, result);
     PQclear(result);
     PQclear(PQgetResult(walsender->conn->pg)); /* the slot is free once this has come */
@@ -164,6 +169,32 @@ static Pgoutput read_data(Walsender *walsender, Cursor *message)
     return pgoutput;
 }
 
+/* As PQgetCopyData(), which would make a second copy of a message however large. */
+static int get_piece(Walsender *walsender, char **data)
+{
+    const int len = PQgetlineAsync(walsender->conn->pg, *data = last_piece, PIECE_SIZE);
+
+    walsender->cut = len == PIECE_SIZE;
+    return len;
+}
+
+/*
+ * libpq does not say whether a full piece was the last, so this may be the next message. That would
+ * have its kind and then some zeros, in the position or the time. A row's text has none.
+ */
+bool walsender_next_piece(Walsender *walsender, Bytes *piece)
+{
+    char *data = NULL;
+    const int len = walsender->cut ? get_piece(walsender, &data) : 0;
+
+    if (len <= 0)
+        return false;
+    *piece = (Bytes){(const uint8_t *) data, (size_t) len};
+    walsender->lost_track = (data[0] == 'w' || data[0] == 'k') && len >= SHORTEST_MESSAGE &&
+                            memchr(data, '\0', SHORTEST_MESSAGE);
+    return !walsender->lost_track;
+}
+
 size_t walsender_receive(Walsender *walsender, Relay *relay, MessageTaker *take, void *context)
 {
     PGconn *pg = walsender->conn->pg;
@@ -173,7 +204,8 @@ size_t walsender_receive(Walsender *walsender, Relay *relay, MessageTaker *take,
 
     for (bool wanted = true; wanted && !relay->done;) {
         char *data = NULL;
-        const int len = PQgetCopyData(pg, &data, true);
+        const bool in_pieces = walsender->in_block;
+        const int len = in_pieces ? get_piece(walsender, &data) : PQgetCopyData(pg, &data, true);
 
         if (len == 0 && connected)
             break;
@@ -190,7 +222,10 @@ size_t walsender_receive(Walsender *walsender, Relay *relay, MessageTaker *take,
             const Pgoutput pgoutput = read_data(walsender, &message);
             wanted = take(context, &pgoutput);
         }
-        PQfreemem(data);
+        if (!in_pieces)
+            PQfreemem(data);
+        else if (!walsender->in_block)
+            bytes_discard((Bytes){(const uint8_t *) last_piece, PIECE_SIZE});
         total += (size_t) len;
         walsender->swollen |= len >= SWOLLEN_SIZE;
     }

@@ -13,8 +13,10 @@ typedef struct {
     Lsn confirmed;    /* what the slot may be moved to */
     Lsn reported;     /* the last `confirmed` that the server was told */
     bool in_progress; /* it is to send transactions before they commit */
-    bool may_fail;    /* an error only ends it, as if it had not been started */
-    bool swollen;     /* see SWOLLEN_SIZE */
+    bool in_block; /* of one of those; an error then only ends it, as if it had not been started */
+    bool cut;      /* more of the last message may be waiting */
+    bool lost_track; /* of where messages begin, so that the connection is of no more use */
+    bool swollen;    /* see SWOLLEN_SIZE */
     int64_t last_heard_ms;
     int64_t last_status_ms;
 } Walsender;
@@ -30,6 +32,12 @@ typedef bool MessageTaker(void *context, const Pgoutput *pgoutput);
  * Returns how many bytes that was.
  */
 size_t walsender_receive(Walsender *walsender, Relay *relay, MessageTaker *take, void *context);
+
+/*
+ * In a block, `take` gets only the first piece of a large message, and calls this for the others.
+ * Each replaces the one before.
+ */
+bool walsender_next_piece(Walsender *walsender, Bytes *piece);
 
 /* Sends a status message if one is due. Returns the milliseconds until the next will be. */
 int64_t walsender_report(Walsender *walsender);

@@ -10,6 +10,7 @@
 #include "core/apply/rows/breadth.h"
 #include "core/apply/rows/explain.h"
 #include "core/apply/rows/inspect.h"
+#include "core/apply/rows/packed.h"
 #include "core/apply/rows/resolve.h"
 #include "core/apply/schema/follow.h"
 #include "core/apply/schema/undone.h"
@@ -254,6 +255,7 @@ static void roll_back(Transactor *t, const Range *range)
     Conn *target = t->applier->target;
     const bool ended = PQtransactionStatus(target->pg) == PQTRANS_IDLE; /* by a failed COMMIT */
 
+    packed_undo(range);
     explain_failure(&t->pipeline, range->items, range->item_count, &t->problem);
     log_debug("%s", t->problem.message);
     if (pipeline_was_too_large(&t->pipeline))

@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "copyin.h"
+#include "packed.h"
 #include "pg/usercode.h"
 
 static int64_t expected_rows(const Statement *statement)
@@ -23,14 +24,17 @@ void ordered_send_row(Pipeline *pipeline, Statement *statement, const Row *row,
                       const uint8_t *frame)
 {
     static const char *values[2 * MAX_COLUMNS];
+    static int lengths[2 * MAX_COLUMNS];
     static uint8_t displaced[2 * MAX_COLUMNS];
     Form *form = &statement->one;
     size_t size = 0;
 
     for (size_t i = 0; i < form->argument_count; i++) {
         const Value value = argument_value(&form->arguments[i], row);
+        const Bytes packed = packed_bytes(value);
 
-        values[i] = value.len < 0 ? NULL : (const char *) value.data;
+        lengths[i] = (int) packed.len;
+        values[i] = value.len < 0 ? NULL : (const char *) (packed.data ? packed.data : value.data);
         if (values[i]) {
             displaced[i] = value.data[value.len];
             UNCONST(value.data)[value.len] = '\0';
@@ -39,7 +43,7 @@ void ordered_send_row(Pipeline *pipeline, Statement *statement, const Row *row,
     }
 
     pipeline_send_form(
-        pipeline, form, (Params){values, (int) form->argument_count}, NULL,
+        pipeline, form, (Params){values, (int) form->argument_count}, lengths,
         (Expectation){.rows = expected_rows(statement), .statement = statement, .frame = frame});
     pipeline->queued_bytes += size;
 

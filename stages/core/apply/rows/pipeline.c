@@ -56,7 +56,7 @@ void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int
                         Expectation expectation)
 {
     static uint64_t serial;
-    static int all_binary[MAX_COLUMNS];
+    static int is_binary[2 * MAX_COLUMNS];
     PGconn *pg = pipeline->conn->pg;
 
     if (!make_room(pipeline))
@@ -73,12 +73,12 @@ void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int
     }
 
     for (int i = 0; lengths && i < params.count; i++) {
-        all_binary[i] = 1;
+        is_binary[i] = lengths[i] > 0;
         pipeline->queued_bytes += (size_t) lengths[i];
     }
     expect(pipeline,
            PQsendQueryPrepared(pg, form->name, params.count, params.values, lengths,
-                               lengths ? all_binary : NULL, 0),
+                               lengths ? is_binary : NULL, 0),
            expectation);
 }
 

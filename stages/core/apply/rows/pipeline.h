@@ -44,7 +44,7 @@ void pipeline_send(Pipeline *pipeline, const char *sql, Params params, int64_t r
 /* As pipeline_send(), without parameters, for a statement that needs more said of it. */
 void pipeline_send_query(Pipeline *pipeline, const char *sql, Expectation expectation);
 
-/* Prepares the form at its first use. `lengths` is NULL for text, or else the values are binary. */
+/* Prepares the form at its first use. Any `lengths` are those of binary values, and 0 for text. */
 void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int *lengths,
                         Expectation expectation);
 

@@ -7,6 +7,7 @@
 #include "binary.h"
 #include "copyin.h"
 #include "ordered.h"
+#include "packed.h"
 
 enum {
     FEWEST_FOR_COPY = 256,
@@ -206,6 +207,8 @@ static void send_set(Pipeline *pipeline, const Operation *set, size_t count, con
     } else if (goes_row_by_row(pipeline, set, count)) {
         for (size_t i = 0; i < count; i++) {
             const Row row = operation_row(&set[i], items);
+
+            packed_make(set->statement, &row);
             ordered_send_row(pipeline, set->statement, &row, NULL);
         }
     } else if (set->statement->action == ACTION_INSERT && copy_pays(pipeline, count)) {
