@@ -113,6 +113,17 @@ KEYS="SELECT conname, pg_get_constraintdef(oid), pg_get_indexdef(conindid), obj_
     assert_same
 }
 
+@test "a partition is described no more often than another table" {
+    source_sql "CREATE TABLE root (id int PRIMARY KEY) PARTITION BY LIST (id);
+                SELECT format('CREATE TABLE p%s PARTITION OF root FOR VALUES IN (%1\$s)', n)
+                FROM generate_series(1, 52) n \gexec
+                CREATE TABLE plain (id int PRIMARY KEY);
+                COMMENT ON TABLE p52 IS 'mark of a part'; COMMENT ON TABLE plain IS 'mark of a whole'"
+    pgs-snapshot >snapshot
+    assert_equal "$(grep -ao 'mark of a part' snapshot | wc -l)" "$(grep -ao 'mark of a whole' snapshot | wc -l)"
+    (($(grep -ao 'mark of a whole' snapshot | wc -l) > 1)) # once is in pg_dump's SQL
+}
+
 @test "no name from the database reaches a shell" {
     source_sql <<SQL
 SELECT format('CREATE TABLE %I (id int PRIMARY KEY); INSERT INTO %1\$I SELECT generate_series(1, 3000)', name)

@@ -45,8 +45,14 @@ const char *const sequences_of_tables_sql = SQL_FOR_EACH_TABLE(
 
 #define COPIED_TABLE "to_regclass(current_setting('pgs.table'))"
 
+/* FED_COLUMNS takes longer to plan than a small table does to copy. */
+#define RETURN_IF_UNFED                                                                            \
+    "IF NOT EXISTS (SELECT FROM " COPIED_TABLE " t JOIN pg_attribute"                              \
+    " ON attrelid = ANY (t::oid || ARRAY(SELECT pg_partition_ancestors(t)::oid))"                  \
+    " AND " SQL_COLUMN_MAY_BE_FED ") THEN RETURN; END IF;"
+
 static const char catch_up_sql[] =
-    "DO $do$ DECLARE statement text; BEGIN FOR statement IN SELECT " ADVANCING(
+    "DO $do$ DECLARE statement text; BEGIN " RETURN_IF_UNFED " FOR statement IN SELECT " ADVANCING(
         "format('%s(%I) FROM %s', CASE WHEN seqincrement > 0 THEN 'max' ELSE 'min' END, attname,"
         " current_setting('pgs.table'))")
         FED_COLUMNS(COPIED_TABLE) " LOOP EXECUTE statement; END LOOP; END $do$";

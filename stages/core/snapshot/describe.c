@@ -18,15 +18,16 @@ typedef struct {
     bool deep;
     bool sparing;   /* the mode is only after tables, columns and labels */
     bool tentative; /* the trigger's descriptions are better: these may have names from later on */
-    json_t *seen;   /* a set of ids */
+    json_t *seen;   /* by id: whether it has been described */
     json_t *queue;  /* the same ids, in order */
+    size_t taken;   /* of those */
 } Describer;
 
 static void enqueue(Describer *d, const char *id)
 {
     if (!id || json_object_get(d->seen, id))
         return;
-    json_object_set_new(d->seen, id, json_true());
+    json_object_set_new(d->seen, id, json_false());
     json_array_append_new(d->queue, json_string(id));
 }
 
@@ -72,21 +73,42 @@ static void enqueue_needs(Describer *d, const json_t *root)
     enqueue_all(d, json_object_get(root, "parents"));
 }
 
-static void describe_some(Describer *d, size_t first, size_t count, bool with_users)
+/* The next ids of the queue, up to place `end`. Without `again`, none that has come along already.
+ */
+static json_t *take_some(Describer *d, size_t end, bool again)
 {
-    json_t *frame = json_pack("{s[] s[] sb sb}", "ids", "families", "tentative", d->tentative,
+    json_t *ids = json_array();
+
+    while (d->taken < end && json_array_size(ids) < FAMILIES_A_FRAME) {
+        json_t *id = json_array_get(d->queue, d->taken++);
+
+        if (again || !field_flag(d->seen, json_string_value(id)))
+            json_array_append(ids, id);
+    }
+    return ids;
+}
+
+static void describe_some(Describer *d, size_t end, bool with_users)
+{
+    json_t *asked = take_some(d, end, with_users);
+
+    if (json_array_size(asked) == 0) {
+        json_decref(asked);
+        return;
+    }
+
+    char *ids = ids_as_array(asked, 0, json_array_size(asked));
+    json_t *frame = json_pack("{so s[] sb sb}", "ids", asked, "families", "tentative", d->tentative,
                               "sparing", d->sparing);
-    char *ids = ids_as_array(d->queue, first, count);
     PGresult *result = describing_query(d->source, d->sql,
                                         PARAMS(ids, d->deep ? "t" : "f", with_users ? "t" : "f"));
 
-    for (size_t i = first; i < first + count; i++)
-        json_array_append(json_object_get(frame, "ids"), json_array_get(d->queue, i));
     for (int row = 0; row < PQntuples(result); row++) {
         if (PQgetisnull(result, row, 1))
             continue;
 
         json_t *family = description_from_text(PQgetvalue(result, row, 1));
+        json_object_set_new(d->seen, PQgetvalue(result, row, 0), json_true());
         enqueue_needs(d, json_array_get(family, 0));
         json_array_append_new(json_object_get(frame, "families"), family);
 
@@ -99,6 +121,22 @@ static void describe_some(Describer *d, size_t first, size_t count, bool with_us
     PQclear(result);
     free(ids);
     json_decref(frame);
+}
+
+/* A table brings its partitions along, so they would be described twice if they came first. */
+static void enqueue_listed(Describer *d, const WorkList *list)
+{
+    char *oids = worklist_oids(list, 0, list->count, 0);
+    char *roots = xsprintf("SELECT DISTINCT tableoid, pg_partition_root(oid)::oid FROM pg_class"
+                           " WHERE oid = ANY ('{%s}') AND relispartition",
+                           oids);
+
+    if (d->deep && list->count > 0)
+        enqueue_query(d, roots);
+    for (size_t i = 0; i < list->count; i++)
+        enqueue_table(d, list->items[i].oid);
+    free(roots);
+    free(oids);
 }
 
 static void enqueue_everything(Describer *d, const json_t *reading)
@@ -181,9 +219,9 @@ void describe_reading(Writer *out, Conn *source, const Export *export, json_t *r
 
     /* An object's name is part of the descriptions of those that use it. */
     const size_t altered = mode == DDL_MIRROR ? json_array_size(d.queue) : 0;
+    if (mode != DDL_MIRROR || !field_flag(reading, "delivered"))
+        enqueue_listed(&d, list);
     for (size_t i = 0; i < list->count; i++) {
-        if (mode != DDL_MIRROR || !field_flag(reading, "delivered"))
-            enqueue_table(&d, list->items[i].oid);
         json_array_append_new(copied, table_id(list->items[i].oid));
         has_steps |= (list->items[i].flags & WORK_CREATE) != 0;
     }
@@ -192,10 +230,10 @@ void describe_reading(Writer *out, Conn *source, const Export *export, json_t *r
     if (field_flag(reading, "thorough") || field_flag(reading, "enums"))
         enqueue_query(&d, "SELECT tableoid, oid FROM pg_type WHERE typtype = 'e'");
 
-    for (size_t done = 0, count = 0; done < json_array_size(d.queue); done += count) {
-        count = MIN((done < altered ? altered : json_array_size(d.queue)) - done, FAMILIES_A_FRAME);
-        describe_some(&d, done, count, done < altered);
-    }
+    while (d.taken < altered)
+        describe_some(&d, altered, true);
+    while (d.taken < json_array_size(d.queue))
+        describe_some(&d, json_array_size(d.queue), false);
     if (json_array_size(d.queue) > 0)
         void_outdated_versions(reading, source);
     query_run(source, "ROLLBACK", NO_PARAMS);

@@ -21,17 +21,20 @@ enum {
 };
 
 /* pg_class shows the table as the snapshot saw it, and the functions show it as it is now. */
+#define HAS_SAME_FILE "relfilenode = coalesce(pg_relation_filenode(oid), 0)"
+
 static const char unchanged_sql[] =
+    "SELECT to_regclass($2) = oid AND " HAS_SAME_FILE " AND NOT EXISTS (SELECT FROM pg_attribute"
+    "  WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped AND attname::text IS DISTINCT FROM"
+    "   (pg_identify_object_as_address('pg_class'::regclass, attrelid, attnum)).object_names[3])"
+    " FROM pg_class WHERE oid = $1";
+
+static const char same_partitions_sql[] =
     "WITH RECURSIVE tree (oid) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits"
-    "  JOIN tree ON inhparent = tree.oid WHERE $3)"
-    "SELECT to_regclass($2) = $1::oid AND NOT EXISTS (SELECT FROM pg_attribute,"
-    "   pg_identify_object_as_address('pg_class'::regclass, attrelid, attnum) AS now"
-    "   WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped"
-    "    AND now.object_names[3] IS DISTINCT FROM attname::text)"
-    "  AND bool_and(relfilenode = coalesce(pg_relation_filenode(oid), 0))"
-    "  AND (NOT $3 OR count(*) = (SELECT count(*) FROM pg_partition_tree($1::oid)"
-    "                             WHERE relid IN (TABLE tree))"
-    "             AND count(*) = (SELECT count(*) FROM pg_partition_tree($1::oid)))"
+    "  JOIN tree ON inhparent = tree.oid)"
+    "SELECT bool_and(" HAS_SAME_FILE ")"
+    "  AND count(*) = (SELECT count(*) FROM pg_partition_tree($1::oid) WHERE relid IN (TABLE tree))"
+    "  AND count(*) = (SELECT count(*) FROM pg_partition_tree($1::oid))"
     " FROM tree JOIN pg_class USING (oid)";
 
 static bool is_missing(const PGresult *result)
@@ -52,13 +55,13 @@ static bool lock_unchanged(Conn *source, const PublishedTable *table, const char
     if (!locked)
         return false;
 
-    result = query_often(
-        source, unchanged_sql,
-        PARAMS(number_text(table->relation->oid).text, name, table->partitioned ? "t" : "f"));
+    const NumberText oid = number_text(table->relation->oid);
+    result = query_often(source, unchanged_sql, PARAMS(oid.text, name));
 
-    const bool unchanged = result_bool(result, 0, 0);
+    const bool unchanged = PQntuples(result) > 0 && result_bool(result, 0, 0);
     PQclear(result);
-    return unchanged;
+    return unchanged &&
+           (!table->partitioned || query_is_true(source, same_partitions_sql, PARAMS(oid.text)));
 }
 
 /* The next of a subset's places, as a condition. */
