@@ -113,15 +113,14 @@ KEYS="SELECT conname, pg_get_constraintdef(oid), pg_get_indexdef(conindid), obj_
     assert_same
 }
 
-@test "a partition is described no more often than another table" {
+@test "each partition is described once, however many frames they take" {
     source_sql "CREATE TABLE root (id int PRIMARY KEY) PARTITION BY LIST (id);
-                SELECT format('CREATE TABLE p%s PARTITION OF root FOR VALUES IN (%1\$s)', n)
-                FROM generate_series(1, 52) n \gexec
-                CREATE TABLE plain (id int PRIMARY KEY);
-                COMMENT ON TABLE p52 IS 'mark of a part'; COMMENT ON TABLE plain IS 'mark of a whole'"
+                SELECT format('CREATE TABLE p%s PARTITION OF root FOR VALUES IN (%1\$s);
+                               COMMENT ON TABLE p%1\$s IS ''remark %1\$s.''', n)
+                FROM generate_series(1, 52) n \gexec"
     pgs-snapshot >snapshot
-    assert_equal "$(grep -ao 'mark of a part' snapshot | wc -l)" "$(grep -ao 'mark of a whole' snapshot | wc -l)"
-    (($(grep -ao 'mark of a whole' snapshot | wc -l) > 1)) # once is in pg_dump's SQL
+    # Once more for pg_dump's SQL.
+    assert_equal "$(grep -ao 'remark [0-9]*' snapshot | sort | uniq -c | grep -c '^ *2 ')" 52
 }
 
 @test "no name from the database reaches a shell" {
