@@ -77,7 +77,9 @@ KEYS="SELECT conname, pg_get_constraintdef(oid), pg_get_indexdef(conindid), obj_
     create_table notes 10000
     source_sql 'ALTER TABLE notes ADD CONSTRAINT "a ""b"" (c);" UNIQUE (n, id);
                 ALTER TABLE notes ADD CONSTRAINT z UNIQUE (id) INCLUDE (n) DEFERRABLE'
-    source_sql "COMMENT ON CONSTRAINT notes_pkey ON notes IS 'the key'; CREATE INDEX ON notes (n)"
+    source_sql "COMMENT ON CONSTRAINT notes_pkey ON notes IS 'the key'; CREATE INDEX ON notes (n);
+                CREATE TABLE root (LIKE notes, PRIMARY KEY (id)) PARTITION BY RANGE (id);
+                CREATE TABLE leaf PARTITION OF root DEFAULT; INSERT INTO root TABLE notes LIMIT 6000"
     target_sql "CREATE FUNCTION gate() RETURNS event_trigger LANGUAGE plpgsql
                     AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); END';
                 CREATE EVENT TRIGGER gate ON ddl_command_end WHEN TAG IN ('CREATE INDEX')
@@ -90,6 +92,16 @@ KEYS="SELECT conname, pg_get_constraintdef(oid), pg_get_indexdef(conindid), obj_
     gate_open
     sync_job --jobs 2
     assert_same "$KEYS"
+    assert_target "SELECT indisvalid FROM pg_index WHERE indrelid = 'root'::regclass" t
+}
+
+@test "no part starts once the schema has been refused, and nothing is left behind" {
+    create_table notes 10
+    target_sql "CREATE TABLE notes_pkey ()"
+    run -3 sync_job --jobs 2
+    assert_contains "$output" 'needs the name "public.notes_pkey"'
+    assert_equal "$(grep -c error: <<<"$output")" 1
+    assert_no_slot
 }
 
 @test "a big table is copied in ranges at once, all under one snapshot" {
