@@ -92,6 +92,10 @@ bool frame_payload_is_intact(const Frame *frame);
 static inline Frame frame_at(const uint8_t *head)
 {
     const size_t len = load_u32(head);
+
+    /* A batch outgrows the cache, and each head's place is known only from the one before. */
+    __builtin_prefetch(head + 1024);
+    __builtin_prefetch(head + 1024 + 64);
     return (Frame){head[4], {head + FRAME_HEAD_SIZE, len}, {head, FRAME_HEAD_SIZE + len}};
 }
 
