@@ -36,19 +36,38 @@ Bytes batcher_peek(const Batcher *batcher)
     return (Bytes){batcher->frames.data, as_piece ? batcher->frames.len : batcher->whole};
 }
 
+static void note_taken(Batcher *batcher)
+{
+    batcher->piece_taken = batcher->whole == 0;
+    batcher->ends_in_ddl &= !batcher->piece_taken;
+    batcher->early &= batcher->in_transaction;
+    batcher->whole = 0;
+}
+
 void batcher_drop(Batcher *batcher)
 {
     const size_t len = batcher_peek(batcher).len;
 
     if (len == 0)
         return;
-    batcher->piece_taken = batcher->whole == 0;
-    batcher->ends_in_ddl &= !batcher->piece_taken;
-    batcher->early &= batcher->in_transaction;
-    batcher->whole = 0;
+    note_taken(batcher);
     buf_consume(&batcher->frames, len);
     if (batcher->frames.len == 0)
         buf_reset(&batcher->frames, batcher->limit + SPARE_CAPACITY);
+}
+
+void batcher_take(Batcher *batcher, Buf *into)
+{
+    const Buf all = batcher->frames;
+    const size_t len = batcher_peek(batcher).len;
+
+    into->len = 0;
+    if (len == 0)
+        return;
+    note_taken(batcher);
+    batcher->frames = *into;
+    buf_move_in(&batcher->frames, (Bytes){all.data + len, all.len - len});
+    *into = (Buf){all.data, len, all.cap};
 }
 
 void batcher_abort(Batcher *batcher)

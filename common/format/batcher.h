@@ -31,6 +31,9 @@ bool batcher_is_full(const Batcher *batcher);
 Bytes batcher_peek(const Batcher *batcher);
 void batcher_drop(Batcher *batcher);
 
+/* Both at once, for a batch that must outlast the next frames. It exchanges buffers with `into`. */
+void batcher_take(Batcher *batcher, Buf *into);
+
 /* Forgets the open transaction, once all before it has been taken. */
 void batcher_abort(Batcher *batcher);
 

@@ -7,15 +7,6 @@ enum {
     ENTRY_SIZE = 8
 };
 
-uint64_t plan_digest(Bytes frames)
-{
-    uint64_t digest = 0;
-
-    for (Frame frame; frame_next(&frames, &frame);)
-        digest = digest * UINT64_C(0x100000001b3) + frame_checksum(&frame);
-    return digest;
-}
-
 void plan_put(Buf *out, const Plan *plan)
 {
     const size_t start = frame_start(out, FRAME_PLAN);

@@ -35,7 +35,11 @@ static inline bool plan_covers(FrameKind kind)
     return frame_is_row_change(kind) || kind == FRAME_TRUNCATE;
 }
 
-uint64_t plan_digest(Bytes frames);
+/* The digest of a batch, from that of its frames before this one. It starts at 0. */
+static inline uint64_t plan_digest(uint64_t so_far, const Frame *frame)
+{
+    return so_far * UINT64_C(0x100000001b3) + frame_checksum(frame);
+}
 
 void plan_put(Buf *out, const Plan *plan);
 

@@ -192,6 +192,18 @@ ReadStatus reader_poll(Reader *reader, Frame *frame)
     }
 }
 
+ReadStatus reader_peek(Reader *reader, FrameKind *kind)
+{
+    while (unread(reader).len < FRAME_HEAD_SIZE) {
+        if (!reader->is_file && !io_ready(reader->fd, POLLIN))
+            return READ_QUIET;
+        if (read_more(reader) == 0)
+            return READ_TRUNCATED;
+    }
+    *kind = frame_at(unread(reader).data).kind;
+    return READ_FRAME;
+}
+
 bool reader_next(Reader *reader, Frame *frame, Writer *out)
 {
     for (;;) {

@@ -30,6 +30,9 @@ void reader_take_early(Reader *reader);
 /* Never waits. After READ_TRUNCATED the input may be tried again, in case it has grown. */
 ReadStatus reader_poll(Reader *reader, Frame *frame);
 
+/* The same, but it tells only the kind that the next frame claims, and leaves that frame. */
+ReadStatus reader_peek(Reader *reader, FrameKind *kind);
+
 /*
  * Waits for a frame; false after the last END. Flushes `out`, if there is one, before it waits or
  * dies, so a lone commit is not held up and whatever came before some damage is passed on.

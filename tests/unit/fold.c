@@ -98,7 +98,12 @@ static const Plan *plan_for(Fold *fold, const Edit *edits, size_t count)
         put_edit(&frames, &edits[i]);
 
     const Plan *plan = fold_batch(fold, buf_bytes(&frames));
-    CHECK(plan->batch_size == frames.len && plan->digest == plan_digest(buf_bytes(&frames)));
+    Bytes run = buf_bytes(&frames);
+    uint64_t digest = 0;
+
+    for (Frame frame; frame_next(&run, &frame);)
+        digest = plan_digest(digest, &frame);
+    CHECK(plan->batch_size == frames.len && plan->digest == digest);
     buf_free(&frames);
     return plan;
 }

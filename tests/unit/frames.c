@@ -167,10 +167,16 @@ static void plan_points_only_forward(void)
 
 static uint64_t digest_of(Lsn first, Lsn second)
 {
+    uint64_t digest = 0;
+
     out.len = 0;
     position_put(&out, first);
     position_put(&out, second);
-    return plan_digest(buf_bytes(&out));
+
+    Bytes run = buf_bytes(&out);
+    for (Frame frame; frame_next(&run, &frame);)
+        digest = plan_digest(digest, &frame);
+    return digest;
 }
 
 static void plan_digest_sees_content_and_order(void)

@@ -37,7 +37,7 @@ static void take(Stage *stage, const Frame *frame, FrameKind unit)
     if (frame->kind == FRAME_HEADER) {
         start_stream(&stage->applier, frame);
         if (stage->applier.header.content == CONTENT_CHANGES) {
-            stage->gatherer = gatherer_new(&stage->applier);
+            stage->gatherer = gatherer_new(&stage->applier, stage->in);
             stage->saw_changes = true;
         }
     } else if (stage->applier.header.content == CONTENT_SNAPSHOT) {

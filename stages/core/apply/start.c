@@ -17,7 +17,7 @@
  */
 static const char session_settings[] = "SET session_replication_role = replica;"
                                        "SET plan_cache_mode = force_generic_plan;"
-                                       "SET enable_seqscan = off;"
+                                       "SET enable_seqscan = off; SET enable_memoize = off;"
                                        "SET max_parallel_workers_per_gather = 0";
 
 static void connect_to_target(Applier *applier)

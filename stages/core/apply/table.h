@@ -112,6 +112,7 @@ typedef struct {
     bool casts_from_text; /* a cast from text does the same as each type's input function */
     Statement **statements;
     size_t statement_count;
+    Statement *plain[ACTION_INSERT + 1]; /* among those, once known; see Item */
 } TargetTable;
 
 struct Table {

@@ -193,12 +193,13 @@ static void fold_change(Fold *fold, const Frame *frame)
 const Plan *fold_batch(Fold *fold, Bytes frames)
 {
     fold->plan.batch_size = frames.len;
-    fold->plan.digest = plan_digest(frames);
+    fold->plan.digest = 0;
     fold->plan.count = 0;
     fold->round_count = 0;
 
     fence(fold);
     for (Frame frame; frame_next(&frames, &frame);) {
+        fold->plan.digest = plan_digest(fold->plan.digest, &frame);
         if (frame_is_row_change(frame.kind)) {
             fold_change(fold, &frame);
         } else if (frame.kind == FRAME_TRUNCATE) {

@@ -292,11 +292,11 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
         resolve_send(t->applier, pipeline, range);
     else
         readahead_write(&t->ahead, pipeline, range, plan);
-    rechecks_send(&t->rechecks, pipeline, range);
     if (early_is_open(&t->early))
         early_advance(&t->early, t->applier, pipeline, range);
     else
         advance_send(pipeline, range);
+    rechecks_send(&t->rechecks, pipeline, range);
     if (whole)
         send_position(t, range, position);
     else if (t->may_run_usercode)
@@ -456,21 +456,8 @@ static void apply_early(Transactor *t, Bytes frames, const Plan *plan)
     }
 }
 
-void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
+static void apply_committed(Transactor *t, Bytes frames, const Plan *plan)
 {
-    const Frame first = frame_at(frames.data);
-
-    transactor_heed_others(t);
-    if (first.kind == FRAME_EARLY_BEGIN) {
-        transactor_settle(t);
-        t->batch.open = begin_parse(&first);
-        t->early =
-            (Early){.assumed = t->batch.open.commit_lsn, .first_attempt = t->attempt_serial + 1};
-    }
-    if (early_is_open(&t->early)) {
-        apply_early(t, frames, plan);
-        return;
-    }
     plan = read_batch(t, frames, plan);
 
     const size_t count = batch_transaction_count(&t->batch);
@@ -488,4 +475,23 @@ void transactor_apply(Transactor *t, Bytes frames, const Plan *plan)
     if (t->batch.ddl)
         apply_ddl(t, &batch_transactions(&t->batch)[count - 1]);
     batch_clear(&t->batch);
+}
+
+void transactor_apply(Transactor *t, Bytes frames, const Plan *plan, Meanwhile meanwhile)
+{
+    const Frame first = frame_at(frames.data);
+
+    transactor_heed_others(t);
+    if (first.kind == FRAME_EARLY_BEGIN) {
+        transactor_settle(t);
+        t->batch.open = begin_parse(&first);
+        t->early =
+            (Early){.assumed = t->batch.open.commit_lsn, .first_attempt = t->attempt_serial + 1};
+    }
+    t->pipeline.meanwhile = meanwhile;
+    if (early_is_open(&t->early))
+        apply_early(t, frames, plan);
+    else
+        apply_committed(t, frames, plan);
+    t->pipeline.meanwhile = (Meanwhile){0};
 }

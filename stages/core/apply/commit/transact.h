@@ -8,6 +8,7 @@
 #define PGS_APPLY_TRANSACT_H
 
 #include "core/apply/applier.h"
+#include "core/apply/rows/pipeline.h"
 #include "format/plan.h"
 
 typedef struct Transactor Transactor;
@@ -16,7 +17,7 @@ Transactor *transactor_new(Applier *applier);
 void transactor_free(Transactor *transactor);
 
 /* `frames` is what a Batcher gave. `plan` is NULL, or was made for exactly these frames. */
-void transactor_apply(Transactor *transactor, Bytes frames, const Plan *plan);
+void transactor_apply(Transactor *transactor, Bytes frames, const Plan *plan, Meanwhile meanwhile);
 
 /* Waits for the last commit and writes its receipt, which leaves the connection free. */
 void transactor_settle(Transactor *transactor);

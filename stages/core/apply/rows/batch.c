@@ -6,6 +6,10 @@
 #include "base/mem.h"
 #include "format/plan.h"
 
+enum {
+    LARGE_ROW = 1 << 20
+};
+
 /* NULL if the change is in the target already, through the stream or through the table's copy. */
 static Table *table_to_change(const Batch *batch, const Applier *applier, uint32_t oid)
 {
@@ -26,9 +30,23 @@ static void note_partition(Batch *batch, const Applier *applier, PartitionNotice
         oidmap_put(&batch->partitions, notice.partition, root);
 }
 
+static bool is_plain(const Table *table, const Change *change)
+{
+    static Value values[MAX_COLUMNS];
+    bool plain = change->kind != FRAME_UPDATE || change->old_row.len == 0;
+
+    table_split_row(table, change->kind == FRAME_DELETE ? change->old_row : change->new_row,
+                    values);
+    for (size_t i = 0; i < table->relation->column_count; i++)
+        plain &= values[i].len != VALUE_UNCHANGED;
+    return plain;
+}
+
 static void read_change(Batch *batch, const Applier *applier, const Frame *frame)
 {
-    Item item = {.frame = frame->whole.data};
+    Item item = {.frame = frame->whole.data,
+                 .kind = (uint8_t) frame->kind,
+                 .large = frame->whole.len > LARGE_ROW};
 
     if (frame->kind == FRAME_TRUNCATE) {
         Cursor oids = cursor_over(truncate_parse(frame).relations);
@@ -40,8 +58,11 @@ static void read_change(Batch *batch, const Applier *applier, const Frame *frame
                 item.tables[item.table_count++] = table;
         }
     } else {
-        item.table = table_to_change(batch, applier, change_parse(frame).relation);
+        const Change change = change_parse(frame);
+
+        item.table = table_to_change(batch, applier, change.relation);
         item.table_count = item.table != NULL;
+        item.plain = item.table && is_plain(item.table, &change);
     }
     if (item.table && !item.table->has_changed) {
         item.table->has_changed = true;

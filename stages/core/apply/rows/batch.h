@@ -8,9 +8,12 @@
 /* A change. Items line up with the entries of the batch's plan. */
 typedef struct {
     const uint8_t *frame;
-    Table **tables;     /* of a truncate; NULL for a row */
-    Table *table;       /* of a row */
-    size_t table_count; /* 0 if the target has this change already */
+    Table **tables;       /* of a truncate; NULL for a row */
+    Table *table;         /* of a row */
+    uint32_t table_count; /* 0 if the target has this change already */
+    uint8_t kind;
+    bool large; /* so that it joins no set, and is copied about less */
+    bool plain; /* it omits no value and, if it is an update, has no old row */
 } Item;
 
 /* A transaction, a piece of one, or a bare position, which has no items. */

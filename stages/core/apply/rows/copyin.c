@@ -137,7 +137,7 @@ static PGresult *insert_defaults(const CopyIn *copy)
     return result;
 }
 
-PGresult *copyin_finish(CopyIn *copy)
+PGresult *copyin_end(CopyIn *copy)
 {
     PGresult *result = copy->column_count == 0 ? insert_defaults(copy) : copy->refusal;
 
@@ -146,10 +146,19 @@ PGresult *copyin_finish(CopyIn *copy)
             buf_put_u16(&copy->data, COPY_BINARY_TRAILER);
         flush(copy);
         PQputCopyEnd(copy->conn->pg, NULL);
+    }
+    buf_free(&copy->data);
+    return result;
+}
+
+PGresult *copyin_finish(CopyIn *copy)
+{
+    PGresult *result = copyin_end(copy);
+
+    if (!result) {
         result = PQgetResult(copy->conn->pg);
         PQclear(PQgetResult(copy->conn->pg));
     }
-    buf_free(&copy->data);
     return result;
 }
 

@@ -31,6 +31,9 @@ void copyin_row(CopyIn *copy, const Value *values);
 /* Takes tuples that lie end to end. */
 void copyin_tuples(CopyIn *copy, Bytes tuples);
 
+/* Returns the result if that is known already, and else NULL: it is then the connection's next. */
+PGresult *copyin_end(CopyIn *copy);
+
 /* Returns the server's result, with its count of rows. */
 PGresult *copyin_finish(CopyIn *copy);
 

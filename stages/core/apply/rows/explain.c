@@ -18,17 +18,19 @@ enum {
 static bool has_its_values(const Item *item, Problem *problem)
 {
     const Relation *relation = item->table->relation;
-    const Change change = item_change(item);
-    const Row row = row_of(item->table, &change, &change);
 
-    if (change.kind != FRAME_INSERT && !relation_has_key(relation)) {
+    if (item->kind != FRAME_INSERT && !relation_has_key(relation)) {
         problem_set(
             problem,
             xsprintf("the source sent no key for a change to table \"%s\"", item->table->label),
             for_job("Give the table a replica identity, then copy it again with \"pgs resync\"."));
         return false;
     }
+    if (item->plain)
+        return true;
 
+    const Change change = item_change(item);
+    const Row row = row_of(item->table, &change, &change);
     for (size_t i = 0; i < relation->column_count; i++) {
         if (row.old_row[i].len == VALUE_UNCHANGED &&
             (change.kind == FRAME_INSERT || relation->columns[i].is_key)) {

@@ -21,7 +21,8 @@ static void require_sent(const Pipeline *pipeline, int status)
 
 static bool make_room(Pipeline *pipeline)
 {
-    if (pipeline->queued >= MOST_QUEUED || pipeline->queued_bytes >= MOST_QUEUED_BYTES)
+    if (pipeline->copying || pipeline->queued >= MOST_QUEUED ||
+        pipeline->queued_bytes >= MOST_QUEUED_BYTES)
         pipeline_finish(pipeline);
     if (!pipeline->failed && pipeline->queued == 0)
         require_sent(pipeline, PQenterPipelineMode(pipeline->conn->pg));
@@ -91,6 +92,12 @@ void pipeline_send_commit(Pipeline *pipeline, Lsn position)
     pipeline_flush(pipeline);
 }
 
+void pipeline_expect_copy(Pipeline *pipeline, Expectation expectation)
+{
+    expect(pipeline, 1, expectation);
+    pipeline->copying = true;
+}
+
 void pipeline_flush(Pipeline *pipeline)
 {
     require_sent(pipeline, PQflush(pipeline->conn->pg) == 0);
@@ -127,6 +134,18 @@ void pipeline_check(Pipeline *pipeline, PGresult *result, Expectation expectatio
         pipeline->error = result;
 }
 
+static PGresult *await_result(Pipeline *pipeline)
+{
+    PGconn *pg = pipeline->conn->pg;
+    Meanwhile *meanwhile = &pipeline->meanwhile;
+
+    while (meanwhile->work && PQisBusy(pg)) {
+        if (!meanwhile->work(meanwhile->context, PQsocket(pg)) || !PQconsumeInput(pg))
+            meanwhile->work = NULL;
+    }
+    return PQgetResult(pg);
+}
+
 bool pipeline_finish(Pipeline *pipeline)
 {
     PGconn *pg = pipeline->conn->pg;
@@ -134,18 +153,22 @@ bool pipeline_finish(Pipeline *pipeline)
     if (pipeline->queued == 0)
         return !pipeline->failed;
 
-    require_sent(pipeline, PQpipelineSync(pg));
+    if (!pipeline->copying)
+        require_sent(pipeline, PQpipelineSync(pg));
     for (size_t i = 0; i < pipeline->queued; i++) {
-        pipeline_check(pipeline, PQgetResult(pg), pipeline->queue[i]);
+        pipeline_check(pipeline, await_result(pipeline), pipeline->queue[i]);
         PQclear(PQgetResult(pg)); /* the NULL after each statement's result */
     }
-    pipeline->queued = pipeline->queued_bytes = 0;
+    if (!pipeline->copying) {
+        PGresult *sync = PQgetResult(pg);
 
-    PGresult *sync = PQgetResult(pg);
-    if (PQresultStatus(sync) != PGRES_PIPELINE_SYNC)
-        error_die(pipeline->conn, NULL, "apply changes");
-    PQclear(sync);
-    require_sent(pipeline, PQexitPipelineMode(pg));
+        if (PQresultStatus(sync) != PGRES_PIPELINE_SYNC)
+            error_die(pipeline->conn, NULL, "apply changes");
+        PQclear(sync);
+        require_sent(pipeline, PQexitPipelineMode(pg));
+    }
+    pipeline->queued = pipeline->queued_bytes = 0;
+    pipeline->copying = false;
     return !pipeline->failed;
 }
 

@@ -24,10 +24,19 @@ typedef struct {
     Lsn receipt;    /* to write once this succeeds, or LSN_NONE */
 } Expectation;
 
+/* Work for the time that an answer takes. It returns when the socket is readable, or false if done.
+ */
+typedef struct {
+    bool (*work)(void *context, int socket); /* may be NULL */
+    void *context;
+} Meanwhile;
+
 /* Zero but for `conn` at first. */
 typedef struct {
     Conn *conn;
     bool divisible; /* so that it is no passing fault to run out of room; see below */
+    Meanwhile meanwhile;
+    bool copying; /* all that is queued is the end of a COPY, which no pipeline may hold */
     Expectation *queue;
     size_t queued;
     size_t queued_bytes;
@@ -51,6 +60,9 @@ void pipeline_send_form(Pipeline *pipeline, Form *form, Params params, const int
 /* Commits while the caller goes on to the next batch. A receipt for `position`, unless that is
  * LSN_NONE, follows with the answer. */
 void pipeline_send_commit(Pipeline *pipeline, Lsn position);
+
+/* For a COPY whose end has been sent, after pipeline_finish(). Its answer is read when need be. */
+void pipeline_expect_copy(Pipeline *pipeline, Expectation expectation);
 
 /* Has the target start on all that is queued, some of which libpq would hold back. */
 void pipeline_flush(Pipeline *pipeline);

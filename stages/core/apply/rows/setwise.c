@@ -11,9 +11,10 @@
 
 enum {
     FEWEST_FOR_COPY = 256,
+    FEWEST_TO_SORT = 256,
     MANY_STATEMENTS = 256,
-    ROWS_TO_PLAN = 16,          /* as many rows, sent alone, cost about as much as planning a set */
-    LARGEST_IN_A_SET = 1 << 20, /* a larger row goes alone, and is copied about less */
+    ROWS_TO_PLAN = 16,       /* as many rows, sent alone, cost about as much as planning a set */
+    ROWS_A_STATEMENT = 2048, /* so that the target starts on a set while the rest is packed */
 };
 
 Row operation_row(const Operation *operation, const Item *items)
@@ -33,7 +34,7 @@ static bool may_pass_over(const Item *item, const Item *successor)
     static Value next_row[MAX_COLUMNS];
     const Table *table = item->table;
 
-    if (table != successor->table || frame_at(item->frame).kind == FRAME_DELETE)
+    if (table != successor->table || item->kind == FRAME_DELETE)
         return false;
 
     const Change change = item_change(item);
@@ -83,6 +84,22 @@ static void sort_operations(Operation *operations, size_t count)
     free(unsorted);
 }
 
+/* Plain changes of one kind all have the same, which is found without another look at the row. */
+static Statement *statement_of(const Operation *operation, const Item *items)
+{
+    const Item *first = &items[operation->first];
+    const Item *last = &items[operation->last];
+    const Action action = action_of(first->kind == FRAME_INSERT ? FRAME_INSERT : last->kind);
+    Statement *other = NULL;
+    Statement **known = first->plain && last->plain ? &first->table->target->plain[action] : &other;
+
+    if (!*known) {
+        const Row row = operation_row(operation, items);
+        *known = statement_for(first->table, action, &row);
+    }
+    return *known;
+}
+
 Operation *setwise_list(const Item *items, const Plan *plan, size_t *listed)
 {
     Operation *operations = xcalloc(plan->count, sizeof *operations);
@@ -101,8 +118,7 @@ Operation *setwise_list(const Item *items, const Plan *plan, size_t *listed)
                 operation.last = next;
             }
 
-            const Row row = operation_row(&operation, items);
-            operation.statement = statement_for(items[i].table, action_of(row.kind), &row);
+            operation.statement = statement_of(&operation, items);
             operation.order |= (uint64_t) operation.statement->action << 30 |
                                (operation.statement->serial & ((1U << 30) - 1));
         }
@@ -157,8 +173,14 @@ static void send_copy(Pipeline *pipeline, const Operation *set, size_t count, co
             copyin_tuples(&copy, buf_bytes(&tuples));
         for (size_t i = 0; i < count && !binary; i++)
             copyin_row(&copy, operation_row(&set[i], items).new_row);
-        pipeline_check(pipeline, copyin_finish(&copy),
-                       (Expectation){.rows = (int64_t) count, .statement = set->statement});
+
+        const Expectation expectation = {.rows = (int64_t) count, .statement = set->statement};
+        PGresult *result = copyin_end(&copy);
+
+        if (result)
+            pipeline_check(pipeline, result, expectation);
+        else
+            pipeline_expect_copy(pipeline, expectation);
     }
     buf_free(&tuples);
 }
@@ -181,8 +203,7 @@ static void send_arrays(Pipeline *pipeline, const Operation *set, size_t count, 
 static bool can_join_a_set(const Operation *operation, const Item *items)
 {
     return operation->statement && operation->statement->many.sql &&
-           frame_at(items[operation->first].frame).whole.len <= LARGEST_IN_A_SET &&
-           frame_at(items[operation->last].frame).whole.len <= LARGEST_IN_A_SET;
+           !items[operation->first].large && !items[operation->last].large;
 }
 
 /* Each statement of such a set reads the whole table. */
@@ -200,7 +221,49 @@ static bool goes_row_by_row(const Pipeline *pipeline, const Operation *set, size
                           set->statement->rows < ROWS_TO_PLAN && !scans_table(set));
 }
 
-static void send_set(Pipeline *pipeline, const Operation *set, size_t count, const Item *items)
+/* Near enough to an index's order: a whole number by its size, and anything else by its start. */
+static uint64_t rank_of(Value value)
+{
+    uint64_t number = 0;
+    uint64_t start = 0;
+    bool numeric = true;
+
+    for (int32_t i = 0; i < value.len && numeric; i++) {
+        numeric = value.data[i] >= '0' && value.data[i] <= '9';
+        number = number * 10 + (value.data[i] - (uint64_t) '0');
+    }
+    for (int32_t i = 0; i < (int32_t) sizeof start && !numeric; i++)
+        start = start << 8 | (i < value.len ? value.data[i] : 0);
+    return numeric ? number : start;
+}
+
+/*
+ * Rows that are found in the order of their keys share pages of the index that are still in the
+ * processor's cache. But updates that could meet in a unique index succeed best in source order.
+ */
+static void sort_by_key(Operation *set, size_t count, const Item *items)
+{
+    const Table *table = set->statement->table;
+    const bool updates = set->statement->action == ACTION_UPDATE;
+    size_t key = 0;
+    bool ascending = true;
+
+    for (size_t i = table->relation->column_count; i-- > 0;) {
+        const TargetColumn *column = &table->target->columns[i];
+
+        if (updates && column->guarded && (!column->equals || set->statement->has_old))
+            return;
+        key = column->equals ? i : key;
+    }
+    for (size_t i = 0; i < count; i++) {
+        set[i].order = rank_of(operation_row(&set[i], items).old_row[key]);
+        ascending &= i == 0 || set[i - 1].order <= set[i].order;
+    }
+    if (!ascending)
+        sort_operations(set, count);
+}
+
+static void send_set(Pipeline *pipeline, Operation *set, size_t count, const Item *items)
 {
     if (!set->statement) {
         ordered_send(pipeline, &items[set->first], 1);
@@ -213,18 +276,23 @@ static void send_set(Pipeline *pipeline, const Operation *set, size_t count, con
         }
     } else if (set->statement->action == ACTION_INSERT && copy_pays(pipeline, count)) {
         send_copy(pipeline, set, count, items);
-    } else {
+    } else if (scans_table(set)) {
         send_arrays(pipeline, set, count, items);
+    } else {
+        if (set->statement->action != ACTION_INSERT && count >= FEWEST_TO_SORT)
+            sort_by_key(set, count, items);
+        for (size_t i = 0; i < count; i += ROWS_A_STATEMENT)
+            send_arrays(pipeline, &set[i], MIN(count - i, ROWS_A_STATEMENT), items);
     }
 }
 
-size_t setwise_send(Pipeline *pipeline, const Item *items, const Operation *operations,
-                    size_t count, size_t wanted)
+size_t setwise_send(Pipeline *pipeline, const Item *items, Operation *operations, size_t count,
+                    size_t wanted)
 {
     size_t end = 0;
 
     for (size_t start = 0; start < wanted && !pipeline->failed; start = end) {
-        const Operation *set = &operations[start];
+        Operation *set = &operations[start];
         const size_t limit = scans_table(set) ? count : wanted;
 
         end = start + 1;

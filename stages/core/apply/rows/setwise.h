@@ -11,7 +11,7 @@
 
 /* A chain of changes to one row, to be applied as one. */
 typedef struct {
-    uint64_t order;       /* by round, then action, then statement */
+    uint64_t order;       /* by round, then action, then statement; until it is sent */
     Statement *statement; /* NULL for a truncate */
     uint32_t first;
     uint32_t last;
@@ -23,9 +23,10 @@ typedef struct {
  */
 Operation *setwise_list(const Item *items, const Plan *plan, size_t *listed);
 
-/* Sends the first `wanted` of them, or more if a set must stay whole. Returns how many. */
-size_t setwise_send(Pipeline *pipeline, const Item *items, const Operation *operations,
-                    size_t count, size_t wanted);
+/* Sends the first `wanted` of them, or more if a set must stay whole. Returns how many, which it
+ * may have shuffled. */
+size_t setwise_send(Pipeline *pipeline, const Item *items, Operation *operations, size_t count,
+                    size_t wanted);
 
 /* Valid as long as row_of()'s result. */
 Row operation_row(const Operation *operation, const Item *items);
