@@ -8,7 +8,7 @@
 #include "core/apply/rows/statement.h"
 
 enum {
-    LOOKUP_ROWS = 16,
+    LOOKUP_ROWS = 32,
     LARGEST_LOOKUP = 64 * 1024,
 };
 

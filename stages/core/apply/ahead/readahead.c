@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/mem.h"
 #include "core/apply/rows/ordered.h"
 #include "core/apply/rows/setwise.h"
@@ -13,10 +14,12 @@
 enum {
     LEASE_MS = 5000,
     SLICES_AHEAD = 2,
+    PATIENCE_FACTOR = 2,   /* times the usual slice's duration */
     BUFFERS_A_CHANGE = 32, /* of a slice; with fewer, pages would be evicted before their turn */
 
-    SHORTEST_TRIAL = 32, /* changes */
-    LONGEST_TRIAL = 32,  /* times the shortest */
+    SHORTEST_BATCH = 64, /* changes; a shorter one is never on trial */
+    SHORTEST_TRIAL = 8,
+    LONGEST_TRIAL = 128, /* times the shortest */
     TRUST_FACTOR = 50,   /* a quick batch answers for this many times its own duration */
     LONGEST_TRUST_MS = 10000,
 
@@ -37,6 +40,8 @@ typedef struct {
     size_t count;
     size_t sent;
     size_t posted;
+    size_t at;          /* the start of the slice that the writer is working on */
+    int64_t late_at_us; /* for that slice */
 } Walk;
 
 /* A change to a row, on its way into a lookup. */
@@ -118,13 +123,13 @@ static Stop *list_stops(const Walk *walk, size_t from, size_t to, size_t *count)
     return stops;
 }
 
-/* A slice has a lookup for each reader. */
+/* The slice that the writer is at is shared among all the readers. Fuller lookups cost less. */
 static void post_slice(Walk *walk)
 {
     const size_t length = walk->ahead->slice;
-    const size_t most = MAX(length / walk->ahead->readers, LOOKUP_ROWS / 2);
+    const size_t most = walk->posted == walk->at ? LOOKUP_ROWS / 4 : LOOKUP_ROWS;
     /* A reader that must learn a table for each lookup would only add to the load. */
-    const size_t fewest = walk->range->table_count > MOST_PROBES / 2 ? LOOKUP_ROWS / 2 : 1;
+    const size_t fewest = walk->range->table_count > MOST_PROBES / 2 ? LOOKUP_ROWS / 4 : 1;
     const size_t to = MIN(walk->posted + length, walk->count);
     size_t count = 0;
     Stop *stops = list_stops(walk, walk->posted, to, &count);
@@ -168,7 +173,7 @@ static void grant_lease(ReadAhead *ahead, Conn *writer)
 
     ahead->readers = MIN(ahead->most_readers, (size_t) MAX(room, 0));
     ahead->slice =
-        MIN(ahead->readers * LOOKUP_ROWS, (size_t) gauge_buffers(writer) / BUFFERS_A_CHANGE);
+        MIN(ahead->readers * LOOKUP_ROWS / 2, (size_t) gauge_buffers(writer) / BUFFERS_A_CHANGE);
     ahead->slice = MAX(ahead->slice, LOOKUP_ROWS);
     ahead->lease_until_ms = clock_ms() + LEASE_MS;
     if (ahead->readers == 0)
@@ -178,18 +183,53 @@ static void grant_lease(ReadAhead *ahead, Conn *writer)
     crew_resize(ahead->crew, writer, ahead->readers);
 }
 
+static void post_window(Walk *walk)
+{
+    const size_t end = MIN(walk->at + (1 + SLICES_AHEAD) * walk->ahead->slice, walk->count);
+
+    while (is_leased(walk->ahead) && walk->posted < end)
+        post_slice(walk);
+}
+
+/*
+ * Pages that have only been read ahead are the least used of all, so now and then the server's
+ * clock sweep evicts just those. A slice that is late is the sign, and they are then read again.
+ */
+static bool post_again_if_late(void *context, int socket)
+{
+    Walk *walk = context;
+    struct pollfd answer = {.fd = socket, .events = POLLIN};
+    const int64_t left_us = walk->late_at_us - clock_us();
+
+    if (left_us > 0 && io_poll(&answer, 1, left_us / 1000 + 1))
+        return true;
+    walk->posted = walk->at;
+    post_window(walk);
+    return false;
+}
+
 static void write_behind_readers(Walk *walk)
 {
     ReadAhead *ahead = walk->ahead;
-    const size_t length = ahead->slice;
+    Pipeline *pipeline = walk->pipeline;
+    const Meanwhile usual = pipeline->meanwhile;
+    const int64_t start_us = clock_us();
+    const bool was_ahead = walk->posted > walk->sent;
 
+    walk->at = walk->sent;
     walk->posted = MAX(walk->posted, walk->sent);
-    while (is_leased(ahead) &&
-           walk->posted < MIN(walk->sent + (1 + SLICES_AHEAD) * length, walk->count))
-        post_slice(walk);
-    send_slice(walk, length);
-    pipeline_finish(walk->pipeline);
+    post_window(walk);
+    send_slice(walk, ahead->slice);
+
+    walk->late_at_us = start_us + PATIENCE_FACTOR * ahead->slice_us;
+    if (was_ahead && ahead->slice_us > 0)
+        pipeline->meanwhile = (Meanwhile){post_again_if_late, walk};
+    pipeline_finish(pipeline);
+    pipeline->meanwhile = usual;
+
     crew_pass(ahead->crew, ahead->place + walk->sent);
+    if (was_ahead)
+        ahead->slice_us += (clock_us() - start_us - ahead->slice_us) / (ahead->slice_us ? 8 : 1);
 }
 
 /* Returns how many there are, and lists their OIDs on the target with their partitions'. */
@@ -236,7 +276,7 @@ static void write_on_trial(Walk *walk, size_t length)
     if (counts_reads && ahead->was_slow && took_us >= LEAST_EVIDENCE_US && !pipeline->failed) {
         const int64_t reads = gauge_reads(writer, buf_str(&oids)) - reads_before;
 
-        if (reads * CHANGES_A_READ >= MAX(changes, SHORTEST_TRIAL) &&
+        if (reads * CHANGES_A_READ >= MAX(changes, SHORTEST_BATCH / 2) &&
             took_us >= reads * SLOW_READ_US)
             grant_lease(ahead, writer);
     }
@@ -267,11 +307,8 @@ static void write_in_slices(Walk *walk)
             send_slice(walk, walk->count);
             return;
         } else {
-            const bool suspected = ahead->was_slow;
-
             write_on_trial(walk, length);
-            length = ahead->was_slow && !suspected ? shortest
-                                                   : MIN(length * 2, LONGEST_TRIAL * shortest);
+            length = MIN(length * 2, LONGEST_TRIAL * shortest);
         }
     }
     if (!led && !is_leased(ahead))
@@ -289,7 +326,7 @@ void readahead_write(ReadAhead *ahead, Pipeline *pipeline, const Range *range, c
     /* Readers that were left idle have gone, and the lease with them. */
     if (is_leased(ahead) && crew_size(ahead->crew) == 0)
         ahead->readers = 0;
-    if (ahead->most_readers > 0 && (ahead->always || walk.count >= 2 * (size_t) SHORTEST_TRIAL))
+    if (ahead->most_readers > 0 && (ahead->always || walk.count >= SHORTEST_BATCH))
         write_in_slices(&walk);
     else
         send_slice(&walk, walk.count);

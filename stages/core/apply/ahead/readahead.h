@@ -16,9 +16,10 @@
 typedef struct {
     size_t most_readers;
     bool always;
-    Crew *crew;     /* NULL until it is first needed */
-    size_t readers; /* under the present lease */
-    size_t slice;   /* changes to send at a time, likewise */
+    Crew *crew;       /* NULL until it is first needed */
+    size_t readers;   /* under the present lease */
+    size_t slice;     /* changes to send at a time, likewise */
+    int64_t slice_us; /* what one has taken of late, behind the readers */
     int64_t lease_until_ms;
     int64_t whole_until_ms; /* batches go whole, since the last that was timed was quick */
     bool was_slow;          /* the last slice */
