@@ -17,7 +17,7 @@ enum {
     FIRST_CHUNK_DIVISOR = 32,
     LEAST_BACKLOG_DIVISOR = 256,
     WAL_GROWTH = 4,
-    FIRST_MESSAGES = 24000,
+    FIRST_MESSAGES = 32000,
     MESSAGE_GROWTH = 3,       /* as decoding is about that much faster than applying */
     LEAST_YIELD_DIVISOR = 16, /* less is a long transaction, or mostly unpublished work */
     LONGEST_REREAD = 1 << 30,
