@@ -19,7 +19,9 @@ from lib.workloads import Ledger, Orders, Workload
 Copier = Callable[[Database, Database], float]
 INDEXES = "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1"
 # Cheap enough to poll, as the subscription's state is, without taking the cores from the copy.
-INDEX_COUNT = "SELECT count(*) FROM pg_class WHERE relkind = 'i' AND relnamespace = 2200"
+COUNTING = """SET enable_seqscan = off; SET enable_bitmapscan = off; PREPARE counts AS SELECT
+    (SELECT count(*) FROM pg_class WHERE oid >= 16384 AND relkind = 'i' AND relnamespace = 2200),
+    (SELECT count(*) FROM pg_constraint WHERE oid >= 16384 AND connamespace = 2200)"""
 BY_HAND = """set -e -o pipefail
     psql=$0 source=$1 target=$2
     for table in items ledger; do
@@ -34,12 +36,15 @@ BY_HAND = """set -e -o pipefail
 
 def pgs_to_indexes(source: Database, target: Database) -> float:
     """Without the ANALYZE that follows, which a subscription leaves to autovacuum."""
-    count = source.sql(INDEX_COUNT)
+    counts = source.sql(f"DEALLOCATE ALL; {COUNTING}; EXECUTE counts")
+    source.sql("RESET enable_seqscan; RESET enable_bitmapscan")
+    target.sql(COUNTING)
     start = time.monotonic()
     with Job(source, target.url).start("--until", "now") as job:
-        wait_until(lambda: not job.running() or target.sql(INDEX_COUNT) == count, "the indexes")
+        wait_until(lambda: not job.running() or target.sql("EXECUTE counts") == counts, "the keys")
         seconds = time.monotonic() - start
         job.wait()
+    target.sql("RESET enable_seqscan")
     source.drop_slot("bench")
     return seconds
 
