@@ -57,3 +57,21 @@ capture() { # BATCH_SIZE
     run -0 pgs-apply --batch-size 64kB <batched
     assert_same
 }
+
+@test "a trigger that is made on the target under a running job sees every change" {
+    job_start --log-level debug
+    for n in {1..7}; do
+        source_sql "UPDATE numbered SET n = $n WHERE id = 1"
+        wait_until target_returns "SELECT n FROM numbered WHERE id = 1" "$n"
+    done
+    job_logged "'now'::timestamptz"
+
+    target_sql "CREATE TABLE seen (n int); CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO public.seen VALUES (NEW.n); RETURN NEW; END';
+        CREATE TRIGGER note AFTER UPDATE ON numbered FOR EACH ROW EXECUTE FUNCTION note();
+        ALTER TABLE numbered ENABLE ALWAYS TRIGGER note"
+    source_sql "BEGIN; UPDATE numbered SET n = 8 WHERE id = 1; UPDATE numbered SET n = 9 WHERE id = 1; COMMIT"
+    wait_until target_returns "SELECT n FROM numbered WHERE id = 1" 9
+    assert_target "SELECT array_agg(n ORDER BY n) FROM seen" "{8,9}"
+    job_stop
+}

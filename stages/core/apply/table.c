@@ -69,6 +69,7 @@ void table_forget_target(void *table)
     free(target->lax);
     free(target->columns);
     free(target->fingerprint);
+    free(target->witness.sql);
     free(target->family);
     free(target->rows);
     free(target->own);

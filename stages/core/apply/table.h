@@ -92,6 +92,9 @@ typedef struct {
     char *rows; /* `scan` with that */
     char *family;
     char *fingerprint; /* changes whenever anything else here might */
+    Form witness;      /* see recheck.c */
+    uint64_t rechecks; /* of the fingerprint, so far */
+    bool in_doubt;     /* the witness could not answer for it */
     TargetColumn *columns;
     Buf other_columns; /* the target's own, each after a comma */
     LaxConstraint *lax;

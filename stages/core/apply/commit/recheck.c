@@ -7,6 +7,10 @@
 #include "core/apply/rows/lax.h"
 #include "core/apply/rows/ordered.h"
 
+enum {
+    RECHECKS_BEFORE_A_WITNESS = 4,
+};
+
 static char fingerprint_sql[] =
     "SELECT FROM (SELECT to_regclass($1)::oid, $2::oid[] OFFSET 0) AS f (rel, family)"
     " WHERE " FINGERPRINT_SQL " = $3";
@@ -86,6 +90,19 @@ static void send_fingerprint(Rechecks *rechecks, Pipeline *pipeline, const Targe
                        (Expectation){.rows = 1});
 }
 
+/*
+ * A fingerprint takes longer than a small transaction does. But the server parses a statement again
+ * after any change to a table that it names, and 'now' is the transaction in which it last did.
+ */
+static void send_witness(Pipeline *pipeline, TargetTable *target)
+{
+    if (!target->witness.sql)
+        target->witness.sql = xsprintf("SELECT '%.*s'::regclass WHERE 'now'::timestamptz <> now()",
+                                       (int) strlen(target->family) - 2, target->family + 1);
+    pipeline_send_form(pipeline, &target->witness, NO_PARAMS, NULL,
+                       (Expectation){.rows = ANY_COUNT, .finds_none = &target->in_doubt});
+}
+
 void rechecks_send_early(Rechecks *rechecks, Pipeline *pipeline, const Range *range)
 {
     for (size_t i = 0; i < range->table_count; i++) {
@@ -109,14 +126,31 @@ void rechecks_send(Rechecks *rechecks, Pipeline *pipeline, const Range *range)
         send_conflict_checks(pipeline, range);
 
     for (size_t i = 0; i < range->table_count; i++) {
-        const TargetTable *target = range->tables[i]->target;
+        TargetTable *target = range->tables[i]->target;
 
         /* These hold only between transactions, and by then a piece's rows are not at hand. */
         for (size_t k = 0; k < target->lax_count && !whole; k++)
             keep_for_the_end(rechecks, range->tables[i], &target->lax[k]);
-        if (!range->tables[i]->truncated)
+        if (range->tables[i]->truncated)
+            continue;
+        if (target->partitioned || target->rechecks++ < RECHECKS_BEFORE_A_WITNESS)
             send_fingerprint(rechecks, pipeline, target);
+        else
+            send_witness(pipeline, target);
     }
+}
+
+bool rechecks_finish(Rechecks *rechecks, Pipeline *pipeline, const Range *range)
+{
+    pipeline_finish(pipeline);
+    for (size_t i = 0; i < range->table_count; i++) {
+        TargetTable *target = range->tables[i]->target;
+
+        if (target->in_doubt)
+            send_fingerprint(rechecks, pipeline, target);
+        target->in_doubt = false;
+    }
+    return pipeline_finish(pipeline);
 }
 
 bool rechecks_pass(const Rechecks *rechecks, Conn *target, Problem *problem)

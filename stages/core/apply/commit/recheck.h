@@ -28,6 +28,9 @@ void rechecks_send_early(Rechecks *rechecks, Pipeline *pipeline, const Range *ra
 /* Follows the range's changes into the pipeline. What a piece cannot settle is kept for the end. */
 void rechecks_send(Rechecks *rechecks, Pipeline *pipeline, const Range *range);
 
+/* Waits for the pipeline, and looks closer at any table that may have changed. False on failure. */
+bool rechecks_finish(Rechecks *rechecks, Pipeline *pipeline, const Range *range);
+
 /* Runs what was kept for the end, outside the pipeline. False if something does not hold. */
 bool rechecks_pass(const Rechecks *rechecks, Conn *target, Problem *problem);
 

@@ -303,7 +303,7 @@ static bool write_range(Transactor *t, const Range *range, const Plan *plan, Lsn
         pipeline_send(pipeline, USERCODE_LEAVE, NO_PARAMS, ANY_COUNT);
 
     /* A wrong count is no error to the server, so nothing final may be queued behind it. */
-    if (!pipeline_finish(pipeline) || (whole && !commit(t, range, position))) {
+    if (!rechecks_finish(&t->rechecks, pipeline, range) || (whole && !commit(t, range, position))) {
         roll_back(t, range);
         return false;
     }

@@ -111,6 +111,8 @@ void pipeline_check(Pipeline *pipeline, PGresult *result, Expectation expectatio
     /* The next statement may have to be prepared first. */
     if (expectation.rows != ANY_COUNT)
         pipeline->found = expectation.rows == COUNT_FOR_NEXT ? rows : 0;
+    if (expectation.finds_none)
+        *expectation.finds_none = rows == 0;
     if (expectation.prepares && !ok)
         expectation.prepares->name[0] = '\0';
     if (expectation.is_commit && (!ok || pipeline->failed))

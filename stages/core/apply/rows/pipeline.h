@@ -19,9 +19,10 @@ typedef struct {
     const Statement *statement; /* these three are for the message, and may be NULL */
     const uint8_t *frame;
     const LaxConstraint *lax;
-    Form *prepares; /* which has no name after all, if this fails */
-    bool is_commit; /* which the caller has taken for granted, so that its failure is fatal */
-    Lsn receipt;    /* to write once this succeeds, or LSN_NONE */
+    Form *prepares;   /* which has no name after all, if this fails */
+    bool *finds_none; /* takes the answer, unless it is NULL */
+    bool is_commit;   /* which the caller has taken for granted, so that its failure is fatal */
+    Lsn receipt;      /* to write once this succeeds, or LSN_NONE */
 } Expectation;
 
 /* Work for the time that an answer takes. It returns when the socket is readable, or false if done.
