@@ -73,16 +73,29 @@ void io_sync_directory_of(const char *path)
     free(real);
 }
 
-int io_open_temporary(void)
+static const char *temporary_directory(void)
 {
     const char *directory = getenv("TMPDIR");
-    char *path = xsprintf("%s/pgs.XXXXXX", directory && *directory ? directory : "/tmp");
+    return directory && *directory ? directory : "/tmp";
+}
+
+int io_try_temporary(void)
+{
+    char *path = xsprintf("%s/pgs.XXXXXX", temporary_directory());
     const int fd = mkostemp(path, O_CLOEXEC);
 
-    if (fd < 0)
-        die_errno("could not create temporary file \"%s\"", path);
-    unlink(path);
+    if (fd >= 0)
+        unlink(path);
     free(path);
+    return fd;
+}
+
+int io_open_temporary(void)
+{
+    const int fd = io_try_temporary();
+
+    if (fd < 0)
+        die_errno("could not create a temporary file in \"%s\"", temporary_directory());
     return fd;
 }
 

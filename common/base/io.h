@@ -24,6 +24,7 @@ bool io_lock(int fd, int64_t wait_ms);
 
 /* A file with no name, in TMPDIR. */
 int io_open_temporary(void);
+int io_try_temporary(void); /* -1 and errno, in place of an exit */
 
 /* Goes back to the start of such a file, and with `empty` cuts it there. */
 void io_rewind(int fd, bool empty);

@@ -18,6 +18,7 @@ enum {
     MAGIC_SIZE = 8,
     PREAMBLE_SIZE = MAGIC_SIZE + 4,
     FRAME_HEAD_SIZE = 12,
+    PREFETCH_DISTANCE = 1024,
     FRAME_SIZE_LIMIT = 0x7fffffff, /* PostgreSQL cannot send a row of more than half this */
 };
 
@@ -92,10 +93,6 @@ bool frame_payload_is_intact(const Frame *frame);
 static inline Frame frame_at(const uint8_t *head)
 {
     const size_t len = load_u32(head);
-
-    /* A batch outgrows the cache, and each head's place is known only from the one before. */
-    __builtin_prefetch(head + 1024);
-    __builtin_prefetch(head + 1024 + 64);
     return (Frame){head[4], {head + FRAME_HEAD_SIZE, len}, {head, FRAME_HEAD_SIZE + len}};
 }
 
@@ -114,6 +111,9 @@ static inline bool frame_next(Bytes *run, Frame *frame)
 {
     if (run->len == 0)
         return false;
+
+    /* A batch outgrows the cache, and each head's place is known only from the one before. */
+    __builtin_prefetch(run->data + MIN(run->len, PREFETCH_DISTANCE));
     *frame = frame_at(run->data);
     *run = (Bytes){run->data + frame->whole.len, run->len - frame->whole.len};
     return true;

@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/io.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/write.h"
@@ -33,18 +34,6 @@ void spool_free(Spool *spool)
     buf_free(&spool->unwritten);
 }
 
-static int open_nameless(void)
-{
-    const char *directory = getenv("TMPDIR");
-    char *path = xsprintf("%s/pgs-spool.XXXXXX", directory && *directory ? directory : "/tmp");
-    const int fd = mkostemp(path, O_CLOEXEC);
-
-    if (fd >= 0)
-        unlink(path);
-    free(path);
-    return fd;
-}
-
 /* A spool leaves as much room as it takes, since others need that disk, or that memory, too. */
 static bool has_room(const Spool *spool, size_t more)
 {
@@ -60,7 +49,7 @@ static void append(Spool *spool, Bytes bytes)
     if (spool->failed || bytes.len == 0)
         return;
     if (spool->fd < 0)
-        spool->fd = open_nameless();
+        spool->fd = io_try_temporary();
     spool->failed = spool->fd < 0 || !has_room(spool, bytes.len) ||
                     !write_all(spool->fd, bytes.data, bytes.len);
     if (spool->failed)
