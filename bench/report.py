@@ -28,7 +28,7 @@ def main() -> None:
         parser.error(f"{args.page} lacks the lines {BEGIN.strip()} and {END.strip()}")
 
     rows = [row for result in results for row in result.rows]
-    listed = [row for row in rows if row.goal or row.charted or row.listed]
+    listed = [row for row in rows if row.is_shown()]
     sections = [render.figures(listed), render.conditions(results)]
     if charted := [row for row in rows if row.charted]:
         chart = args.page.with_suffix(".svg")

@@ -41,4 +41,4 @@ def run() -> Iterator[Row]:
         cutover = functools.partial(measure, source.server, targets)
         running, stopped = alternate(lambda: cutover(True), lambda: cutover(False))
     yield Row("Cutover, job running", "s", running, goal=at_most(2))
-    yield Row("Cutover, job stopped", "s", stopped, goal=at_most(2))
+    yield Row("Cutover, job stopped", "s", stopped, goal=at_most(2), minor=True)

@@ -41,7 +41,8 @@ def run() -> Iterator[Row]:
 
             runs = peaks(source, targets)
             label = f"First copy memory, {megabytes:,} MB"
-            yield Row(label, "MB", [run["pgs"] for run in runs], goal=at_most(16))
+            minor = megabytes < scaled(10_000)
+            yield Row(label, "MB", [run["pgs"] for run in runs], goal=at_most(16), minor=minor)
             yield Row(f"{label}: of that, private", "MB", [run["private"] for run in runs])
             yield Row(f"{label}: GNU parallel", "MB", [run["parallel"] for run in runs])
             yield Row(f"{label}: pg_dump, pg_restore", "MB", [run["dump"] for run in runs])

@@ -57,4 +57,5 @@ def run() -> Iterator[Row]:
             (runs,) = alternate(lambda: measure(source.server, targets, kind))
             label = f"Memory for {MEGABYTES} MB of {kind}"
             yield Row(label, "MB", [peak for peak, _ in runs], goal=at_most(3 * MEGABYTES))
-            yield Row(f"{label}, afterwards", "MB", [kept for _, kept in runs], goal=at_most(2))
+            afterwards = [kept for _, kept in runs]
+            yield Row(f"{label}, afterwards", "MB", afterwards, goal=at_most(2), minor=True)

@@ -1,4 +1,4 @@
-"""Memory for each job with 5, 10 and 20 jobs running, each on a database under writes."""
+"""Memory for each job with 5 and with 20 jobs running, each on a database under writes."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -45,7 +45,7 @@ def megabytes_a_job(tenants: list[Tenant]) -> float:
 def run() -> Iterator[Row]:
     with servers() as (source, targets):
         tenants: list[Tenant] = []
-        for count in 5, 10, 20:
+        for count in 5, 20:
             tenants += [Tenant(f"t{i}", source.server, targets) for i in range(len(tenants), count)]
             (samples,) = alternate(lambda: megabytes_a_job(tenants))
             yield Row(f"Memory for each of {count} jobs", "MB", samples, goal=at_most(6))

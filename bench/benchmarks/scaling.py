@@ -99,12 +99,12 @@ def tenfold(samples: list[float]) -> list[float]:
 
 def run() -> Iterator[Row]:
     few, updates = scaled(300), scaled(12_000, least=10)
-    wide, narrow = (f"Target's processor time, {updates:,} updates in {n:,} tables" for n in (10 * few, few))
+    wide, narrow = (f"Target's CPU, {updates:,} updates in {n:,} tables" for n in (10 * few, few))
     many, their_many = applying(10 * few, updates)
     some, their_some = applying(few, updates)
     (tenth,) = applying(few, updates // 10, with_peer=False)
     peer = f"ten times {updates // 10:,} in {few:,}"
-    yield Row(wide, "s", many, peer, tenfold(tenth), LINEAR)
+    yield Row(wide, "s", many, peer, tenfold(tenth), LINEAR, minor=True)
     yield Row(wide, "s", many, f"as many in {few:,}", some, LINEAR)
     yield Row(wide, "s", many, BUILT_IN, their_many, listed=True)
     yield Row(narrow, "s", some, BUILT_IN, their_some, listed=True)

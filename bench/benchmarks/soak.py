@@ -55,5 +55,5 @@ def run() -> Iterator[Row]:
     label = f"Soak of {SOAK_SECONDS / 60:.3g} min"
     yield growth(f"{label}: memory", "MB", memory, allowed=1)
     yield growth(f"{label}: descriptors", "", files, allowed=0)
-    yield Row(f"{label}: drained after", "s", [drained], goal=at_most(1))
+    yield Row(f"{label}: drained after", "s", [drained], goal=at_most(1), minor=True)
     yield Row(f"{label}: slot at the WAL head after", "s", [confirmed])

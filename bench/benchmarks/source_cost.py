@@ -115,4 +115,4 @@ def run() -> Iterator[Row]:
         for peer, theirs in zip(peers, others):
             samples, peer_samples = [run[i] for run in ours], [run[i] for run in theirs]
             goal = times_better(1) if peer.endswith("trigger") else None
-            yield Row(f"Source {label}", unit, samples, peer, peer_samples, goal)
+            yield Row(f"Source {label}", unit, samples, peer, peer_samples, goal, minor=i > 0)

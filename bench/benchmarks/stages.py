@@ -17,4 +17,5 @@ def run() -> Iterator[Row]:
         )
     for stage, samples in zip(["pgs-decode", "pgs-batch"], times):
         rates = [Ledger().changes() / seconds / 1e6 for seconds in samples]
-        yield Row(f"{stage} alone", "million changes/s", rates, goal=Goal("value", "≥", 1))
+        goal = Goal("value", "≥", 1)
+        yield Row(f"{stage} alone", "million changes/s", rates, goal=goal, minor=True)

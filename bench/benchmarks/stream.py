@@ -44,7 +44,7 @@ def run() -> Iterator[Row]:
             # Runs of a few milliseconds are noisy, and cheap to repeat.
             ours, theirs = race(pending, REPEAT * (5 if rows < 100_000 else 1))
         label = f"Stream, one insert of {rows:,} rows"
-        yield Row(label, "s", ours, "pg_recvlogical", theirs, times_better(1))
+        yield Row(label, "s", ours, "pg_recvlogical", theirs, times_better(1), minor=True)
 
     ours, theirs = race(ledger_backlog(), REPEAT)
     yield Row("Stream, ledger", "s", ours, "pg_recvlogical", theirs, times_better(2), charted=True)

@@ -40,10 +40,12 @@ def figures(rows: list[Row]) -> str:
 
 
 def conditions(results: list[Result]) -> str:
-    groups = defaultdict(list)
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for r in results:
         groups[r.machine, r.server, r.commit, r.date, f"{r.scale:g}"].append(f"`{r.benchmark}`")
     head = ["Benchmarks", "Machine", "PostgreSQL", "Commit", "Date", "Scale"]
+    if groups:
+        max(groups.values(), key=len)[:] = ["All others" if len(groups) > 1 else "All"]
     return table(head, [[", ".join(names), *shared] for shared, names in groups.items()])
 
 

@@ -46,6 +46,12 @@ class Row:
     goal: Goal | None = None
     charted: bool = False
     listed: bool = False  # in the manual, even with no goal and no bar in the chart
+    minor: bool = False  # not in the manual while it meets its goal
+
+    def is_shown(self) -> bool:
+        if self.goal:
+            return not (self.minor and self.meets(self.goal))
+        return self.charted or self.listed
 
     def ratio(self) -> float | None:
         """How many times better pgs did. More is better for rates, less for everything else."""
