@@ -8,6 +8,7 @@
 
 enum {
     SMALL_BUFFER = 256 * 1024, /* which is kept outside a backlog */
+    LONGEST_POLL_MS = 100,     /* since no poll shows an answer that TLS has buffered */
 };
 
 Gatherer gatherer_new(Applier *applier, Reader *in)
@@ -82,7 +83,7 @@ static bool read_on(void *context, int socket)
             take_member(gatherer, &frame);
         else if (status != READ_QUIET)
             return false;
-        else if (io_poll(fds, LENGTH(fds), -1) && fds[0].revents)
+        else if (!io_poll(fds, LENGTH(fds), LONGEST_POLL_MS) || fds[0].revents)
             return true;
     }
     return false;
