@@ -16,6 +16,7 @@
 enum {
     FIRST_CHUNK_DIVISOR = 32,
     LEAST_BACKLOG_DIVISOR = 256,
+    SMALLEST_CHUNK = 1024,
     WAL_GROWTH = 4,
     FIRST_MESSAGES = 32000,
     MESSAGE_GROWTH = 3,       /* as decoding is about that much faster than applying */
@@ -131,7 +132,7 @@ static void request_chunk(const Backlog *backlog, Lane *lane, const Lane *before
     if (lane->end != LSN_NONE)
         buf_printf(&sql, "SELECT pg_drop_replication_slot('%s');", lane->slot);
     lane->start = before ? before->end : session->relay.reached;
-    lane->end = MIN(lane->start + backlog->chunk_size, backlog->end);
+    lane->end = MIN(lane->start + MAX(backlog->chunk_size, SMALLEST_CHUNK), backlog->end);
 
     buf_puts(&sql, "SELECT pg_copy_logical_replication_slot(");
     sql_put_literal(&sql, before ? before->slot : session->header->job);
