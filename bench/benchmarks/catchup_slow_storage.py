@@ -19,6 +19,7 @@ from lib.workloads import Orders
 DELAY_US = 500
 OTHER_DELAYS_US = [0, 100, 1000]
 OTHER_READERS = [0, 4, 32]
+LONGER = 4  # times the backlog, so that starting counts for less
 
 
 class SlowDisk:
@@ -40,44 +41,52 @@ class SlowDisk:
 
 
 @contextmanager
-def slow_backlog() -> Iterator[tuple[Backlog, SlowDisk]]:
+def slow_backlog(workload: Orders) -> Iterator[tuple[Backlog, SlowDisk]]:
     with ExitStack() as stack:
         disk = SlowDisk(stack.enter_context(scratch()))
         source = stack.enter_context(server())
         with patch.dict(os.environ, disk.environment):
             buffers = f"shared_buffers={scaled(64, least=2)}MB"
             targets = stack.enter_context(server("wal_level=replica", buffers))
-        yield Backlog(Orders(), source.admin, targets), disk
+        yield Backlog(workload, source.admin, targets), disk
 
 
 def label(delay_us: int) -> str:
     return f"Catch-up, {delay_us / 1000:g} ms a read"
 
 
+def timed(pending: Backlog, disk: SlowDisk, delay_us: int, *flags: Word) -> list[Callable[[], float]]:
+    """Replays by pgs and by the subscription."""
+
+    def pgs(target: Database) -> float:
+        start = time.monotonic()
+        with Job(pending.source, target.url).start(*flags) as job:
+            job.watch_until(lambda: arrived(target), "pgs to catch up")
+            return time.monotonic() - start
+
+    def replay(contender: Callable[[Database], float]) -> float:
+        with pending.replay() as target:
+            disk.set(delay_us)
+            seconds = contender(target)
+            disk.set(0)
+            return seconds
+
+    return [partial(replay, pgs), partial(replay, pending.time_built_in)]
+
+
 def run() -> Iterator[Row]:
-    with slow_backlog() as (pending, disk):
-
-        def pgs(target: Database, flags: tuple[Word, ...] = ()) -> float:
-            start = time.monotonic()
-            with Job(pending.source, target.url).start(*flags) as job:
-                job.watch_until(lambda: arrived(target), "pgs to catch up")
-                return time.monotonic() - start
-
-        def timed(contender: Callable[[Database], float], delay_us: int) -> float:
-            with pending.replay() as target:
-                disk.set(delay_us)
-                seconds = contender(target)
-                disk.set(0)
-                return seconds
-
-        contenders: list[Callable[[Database], float]] = [pgs, pending.time_built_in]
-        ours, theirs = alternate(*(partial(timed, each, DELAY_US) for each in contenders))
+    with slow_backlog(Orders()) as (pending, disk):
+        ours, theirs = alternate(*timed(pending, disk, DELAY_US))
         yield Row(label(DELAY_US), "s", ours, BUILT_IN, theirs, times_better(8), charted=True)
 
         for readers in OTHER_READERS:
-            seconds = timed(partial(pgs, flags=("--readers", readers)), DELAY_US)
+            seconds = timed(pending, disk, DELAY_US, "--readers", readers)[0]()
             name = f"{label(DELAY_US)}, {readers} readers"
             yield Row(name, "s", [seconds], BUILT_IN, theirs, listed=True)
         for delay_us in OTHER_DELAYS_US:
-            ours, theirs = ([timed(each, delay_us)] for each in contenders)
+            ours, theirs = alternate(*timed(pending, disk, delay_us), rounds=1)
             yield Row(label(delay_us), "s", ours, BUILT_IN, theirs, listed=True)
+
+    with slow_backlog(Orders(transactions=LONGER * Orders().transactions)) as (pending, disk):
+        ours, theirs = alternate(*timed(pending, disk, DELAY_US), rounds=1)
+        yield Row(f"{label(DELAY_US)}, {LONGER}× backlog", "s", ours, BUILT_IN, theirs, listed=True)
