@@ -45,17 +45,6 @@ frames() { # FILE
     assert_equal "$(slot_position)" "$before"
 }
 
-@test "chunks that end for their count of messages neither overlap nor leave a gap" {
-    make_job
-    source_sql "DO \$\$ BEGIN FOR t IN 1..150 LOOP
-        INSERT INTO notes SELECT t * 300 + k FROM generate_series(0, 299) k; COMMIT;
-    END LOOP; END \$\$"
-
-    run -0 bash -c 'pgs-stream --until now --log-level debug | pgs-decode >sql.pgs'
-    assert_equal "$(grep -c "$THROUGH_SQL" <<<"$output")" 2
-    assert_equal "$(frames sql.pgs | grep -c ^I) $(frames sql.pgs | grep ^C | sort -u | wc -l)" '45000 150'
-}
-
 @test "a job changes over to the walsender under writes, and keeps no slot but its own" {
     make_job
     write_transactions 1 1000

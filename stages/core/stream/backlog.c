@@ -10,16 +10,12 @@
 
 /*
  * A chunk is decoded whole before any of it is sent, and each decoding starts over from the slot's
- * restart position. So the first chunk is small, to start the target soon, and later ones grow: in
- * WAL or in messages, whichever has ended the last.
+ * restart position. So the first chunk is small, to start the target soon, and later ones grow.
  */
 enum {
     FIRST_CHUNK_DIVISOR = 32,
     LEAST_BACKLOG_DIVISOR = 256,
-    SMALLEST_CHUNK = 1024,
-    WAL_GROWTH = 4,
-    FIRST_MESSAGES = 32000,
-    MESSAGE_GROWTH = 3,       /* as decoding is about that much faster than applying */
+    CHUNK_GROWTH = 2,
     LEAST_YIELD_DIVISOR = 16, /* less is a long transaction, or mostly unpublished work */
     LONGEST_REREAD = 1 << 30,
     SLOTS_TO_LEAVE_FREE = 2,
@@ -30,16 +26,15 @@ enum {
 typedef struct {
     Conn *conn;
     char *slot;
-    Lsn start; /* of its last chunk */
-    Lsn end;   /* at the latest, until that has been decoded */
-    Lsn restart;
+    Lsn start; /* of the chunk that it is decoding; equal to `end` if there is none */
+    Lsn end;
 } Lane;
 
 typedef struct {
-    Session *session;
+    const Header *header;
+    Lsn next; /* the start of the next chunk to ask for */
     Lsn end;
     uint64_t chunk_size;
-    uint64_t chunk_messages;
     uint32_t poor_chunks; /* in a row */
 } Backlog;
 
@@ -91,89 +86,74 @@ static bool succeeded(const Lane *lane, PGresult *result)
 }
 
 /* Spilling a large transaction to disk would take several times as long as decoding it. */
-static bool lane_open(const Session *session, Lane *lane)
+static bool lane_open(const Settings *settings, Lane *lane, const Header *header)
 {
     Failure why;
 
-    lane->conn = conn_try_open(session->settings, CONN_SOURCE, &why);
+    lane->conn = conn_try_open(settings, CONN_SOURCE, &why);
     if (!lane->conn)
         return false;
 
-    conn_set_encoding(lane->conn, session->header->encoding);
+    conn_set_encoding(lane->conn, header->encoding);
     forbid_skipped_publication(lane->conn);
     lane->slot = xsprintf("pgs_backlog_%d", PQbackendPID(lane->conn->pg));
     return succeeded(
-        lane, query_try(lane->conn,
-                        "SELECT set_config('work_mem', '32MB', false), set_config(name,"
-                        " greatest(pg_size_bytes(current_setting(name)), $1::int8) / 1024 || 'kB',"
-                        " false) FROM (VALUES ('logical_decoding_work_mem')) v (name)",
-                        PARAMS(number_text(largest_chunk(session->settings)).text)));
+        lane,
+        query_try(lane->conn,
+                  "SELECT pg_copy_logical_replication_slot($1, $2, true),"
+                  " set_config('work_mem', '32MB', false), set_config(name, greatest(setting::int8,"
+                  " $3::int8 / 1024)::text, false) FROM pg_settings WHERE name = "
+                  "'logical_decoding_work_mem'",
+                  PARAMS(header->job, lane->slot, number_text(largest_chunk(settings)).text)));
 }
 
 /* The slot would go with the session, but perhaps not before the next job looks for a free one. */
 static void lane_close(Lane *lane)
 {
-    if (lane->end != LSN_NONE && PQtransactionStatus(lane->conn->pg) == PQTRANS_IDLE)
+    if (lane->conn && PQtransactionStatus(lane->conn->pg) == PQTRANS_IDLE)
         PQclear(query_try(lane->conn, "SELECT pg_drop_replication_slot($1)", PARAMS(lane->slot)));
     conn_close(lane->conn);
     free(lane->slot);
 }
 
 /*
- * A lane starts from a copy of the slot that has just decoded the chunk before, since to move its
- * own there would read that chunk again. The first copies the job's slot, and must fail if that is
- * ahead, which shows a gap.
+ * Decoding stops after the record that reaches the given position. Inside a page the next record
+ * starts where that one ends, so chunks that end there neither overlap nor leave a gap.
  */
-static void request_chunk(const Backlog *backlog, Lane *lane, const Lane *before)
+static Lsn inside_a_page(Lsn position)
 {
-    const Session *session = backlog->session;
+    enum {
+        SMALLEST_PAGE = 1024
+    };
+    return position - position % SMALLEST_PAGE + SMALLEST_PAGE + SMALLEST_PAGE / 2;
+}
+
+/*
+ * Consuming the copy lets its restart position follow. Its last chunk may have ended in a record
+ * that runs on past this one's start. But a new copy that is ahead shows a gap, and must fail.
+ */
+static void request_chunk(const Settings *settings, Backlog *backlog, Lane *lane)
+{
+    const char *least = lane->end != LSN_NONE ? "confirmed_flush_lsn" : "NULL";
     Buf sql = {0};
 
-    if (lane->end != LSN_NONE)
-        buf_printf(&sql, "SELECT pg_drop_replication_slot('%s');", lane->slot);
-    lane->start = before ? before->end : session->relay.reached;
-    lane->end = MIN(lane->start + MAX(backlog->chunk_size, SMALLEST_CHUNK), backlog->end);
+    lane->start = backlog->next;
+    lane->end = backlog->next = MIN(inside_a_page(lane->start + backlog->chunk_size), backlog->end);
+    backlog->chunk_size = MIN(backlog->chunk_size * CHUNK_GROWTH, largest_chunk(settings));
+    if (lane->start == lane->end)
+        return;
 
-    buf_puts(&sql, "SELECT pg_copy_logical_replication_slot(");
-    sql_put_literal(&sql, before ? before->slot : session->header->job);
-    buf_printf(&sql, ", '%s', true);", lane->slot);
-    if (!before)
-        buf_printf(&sql,
-                   "SELECT pg_replication_slot_advance(slot_name, '%s') FROM pg_replication_slots"
-                   " WHERE slot_name = '%s' AND confirmed_flush_lsn <> '%s';",
-                   lsn_text(lane->start).text, lane->slot, lsn_text(lane->start).text);
     buf_printf(&sql,
-               "COPY (SELECT lsn, data FROM pg_logical_slot_get_binary_changes('%s', '%s', %s,"
+               "SELECT pg_replication_slot_advance(slot_name, greatest('%s'::pg_lsn, %s))"
+               " FROM pg_replication_slots WHERE slot_name = '%s';"
+               "COPY (SELECT lsn, data FROM pg_logical_slot_get_binary_changes('%s', '%s', NULL,"
                " 'proto_version', '1', 'messages', 'true', 'publication_names', quote_ident(",
-               lane->slot, lsn_text(lane->end).text, number_text(backlog->chunk_messages).text);
-    sql_put_literal(&sql, session->header->publication);
+               lsn_text(lane->start).text, least, lane->slot, lane->slot, lsn_text(lane->end).text);
+    sql_put_literal(&sql, backlog->header->publication);
     buf_puts(&sql, "))) TO STDOUT (FORMAT binary)");
     if (!PQsendQuery(lane->conn->pg, buf_str(&sql)))
         error_die(lane->conn, NULL, "read the backlog");
     buf_free(&sql);
-}
-
-/* Finds out through the other lane where this one's chunk has ended, and has it go on from there.
- */
-static void pass_turn(Backlog *backlog, Lane *lane, Lane *other)
-{
-    PGresult *slot = query(other->conn,
-                           "SELECT confirmed_flush_lsn, restart_lsn FROM pg_replication_slots"
-                           " WHERE slot_name = $1",
-                           PARAMS(lane->slot));
-
-    if (PQntuples(slot) == 0)
-        die(PGS_EXIT_TRANSIENT, "could not read the backlog: a session on the source has ended");
-    if (result_lsn(slot, 0, 0) < lane->end)
-        backlog->chunk_messages = MIN(backlog->chunk_messages * MESSAGE_GROWTH, INT32_MAX);
-    else
-        backlog->chunk_size =
-            MIN(backlog->chunk_size * WAL_GROWTH, largest_chunk(backlog->session->settings));
-    lane->end = MIN(result_lsn(slot, 0, 0), backlog->end);
-    lane->restart = result_lsn(slot, 0, 1);
-    PQclear(slot);
-    if (lane->end < backlog->end)
-        request_chunk(backlog, other, lane);
 }
 
 /* False if the stream is to end instead. */
@@ -212,37 +192,20 @@ static void take_row(Relay *relay, Cursor row)
     relay_message(relay, &pgoutput);
 }
 
-/* False if the chunk is not to be had. */
-static bool await_copy(Session *session, const Lane *lane)
+/* Returns how many bytes the chunk yielded, or -1 if it was not read to its end. */
+static int64_t read_chunk(Session *session, const Lane *lane)
 {
-    for (PGresult *result = NULL; (result = await_result(session, lane));) {
-        if (PQresultStatus(result) == PGRES_COPY_OUT) {
-            PQclear(result);
-            return true;
-        }
-        if (!succeeded(lane, result))
-            break;
-    }
-    return false;
-}
-
-/*
- * Returns how many bytes the chunk yielded, or -1 if it was not read to its end. Its first row
- * shows that all of it has been decoded, and so the other lane can start on the next.
- */
-static int64_t read_chunk(Backlog *backlog, Lane *lane, Lane *other)
-{
-    Session *session = backlog->session;
+    PGresult *result = await_result(session, lane);
     int64_t yield = 0;
 
-    if (!await_copy(session, lane))
+    if (!result || !succeeded(lane, result) || !(result = await_result(session, lane)))
         return -1;
+    PQclear(result); /* the start of COPY; or an error, after which there are no rows */
+
     for (int len = 0; len >= 0;) {
         char *data = NULL;
 
         len = PQgetCopyData(lane->conn->pg, &data, true);
-        if (len > 0 && yield == 0)
-            pass_turn(backlog, lane, other);
         if (len > 0) {
             Cursor row = {(const uint8_t *) data, (size_t) len};
             cursor_take(&row, yield == 0 ? COPY_BINARY_HEADER_SIZE : 0, "the header of COPY");
@@ -254,7 +217,7 @@ static int64_t read_chunk(Backlog *backlog, Lane *lane, Lane *other)
             return -1;
     }
 
-    PGresult *result = PQgetResult(lane->conn->pg);
+    result = PQgetResult(lane->conn->pg);
     if (!result_is_ok(result) && session->relay.in_transaction)
         error_die(lane->conn, result, "read the backlog");
     if (!succeeded(lane, result))
@@ -268,10 +231,12 @@ static int64_t read_chunk(Backlog *backlog, Lane *lane, Lane *other)
  * no commit at all lies inside a long transaction, which each further chunk would decode again;
  * if little is left, a walsender that sends it in progress does better.
  */
-static bool is_paying(Backlog *backlog, const Lane *lane, int64_t yield)
+static bool is_paying(const Session *session, Backlog *backlog, const Lane *lane, int64_t yield)
 {
-    const Session *session = backlog->session;
     const Settings *settings = session->settings;
+    const Lsn restart =
+        query_lsn(lane->conn, "SELECT restart_lsn FROM pg_replication_slots WHERE slot_name = $1",
+                  PARAMS(lane->slot));
     const bool poor = (uint64_t) yield < (lane->end - lane->start) / LEAST_YIELD_DIVISOR;
 
     if (yield <= EMPTY_COPY_SIZE && session->walsender.in_progress &&
@@ -281,39 +246,46 @@ static bool is_paying(Backlog *backlog, const Lane *lane, int64_t yield)
         backlog->chunk_size = largest_chunk(settings);
     backlog->poor_chunks =
         poor && lane->end - lane->start >= largest_chunk(settings) ? backlog->poor_chunks + 1 : 0;
-    return backlog->poor_chunks < LANES && lane->start <= lane->restart + LONGEST_REREAD;
+    return backlog->poor_chunks < LANES && lane->start <= restart + LONGEST_REREAD;
 }
 
 bool backlog_read(Session *session, Lsn end)
 {
     Backlog backlog = {
-        .session = session,
+        .header = session->header,
+        .next = session->relay.reached,
         .end = end,
         .chunk_size = largest_chunk(session->settings) / FIRST_CHUNK_DIVISOR,
-        .chunk_messages = FIRST_MESSAGES,
     };
     Lane lanes[LANES] = {0};
-    bool going = lane_open(session, &lanes[0]);
+    size_t count = 0;
+    bool going = false;
 
-    if (going)
-        request_chunk(&backlog, &lanes[0], NULL);
-    going = going && lane_open(session, &lanes[1]);
+    do {
+        Lane *lane = &lanes[count++];
+
+        going = lane_open(session->settings, lane, session->header);
+        if (going)
+            request_chunk(session->settings, &backlog, lane);
+    } while (going && count < LANES && backlog.next < end);
 
     for (size_t turn = 0; going && session->relay.reached < end; turn++) {
-        Lane *lane = &lanes[turn % LANES];
-        const int64_t yield = read_chunk(&backlog, lane, &lanes[(turn + 1) % LANES]);
+        Lane *lane = &lanes[turn % count];
+        const int64_t yield = read_chunk(session, lane);
 
         going = yield >= 0;
         if (going) {
             log_debug("read the backlog from %s to %s through SQL", lsn_text(lane->start).text,
                       lsn_text(lane->end).text);
             relay_reached(&session->relay, lane->end);
-            writer_flush(session->relay.out);
-            going = is_paying(&backlog, lane, yield) && !session->relay.done;
+            writer_flush(session->relay.out); /* since what follows may take a while */
+            going = is_paying(session, &backlog, lane, yield) && !session->relay.done;
         }
+        if (going)
+            request_chunk(session->settings, &backlog, lane);
     }
 
-    for (size_t i = 0; i < LANES; i++)
+    for (size_t i = 0; i < count; i++)
         lane_close(&lanes[i]);
     return session->relay.reached >= end;
 }
