@@ -1,8 +1,6 @@
 #!/usr/bin/env bats
 # Rows that are not a job's to overwrite: those of a job that has been cut over, or of another job.
 
-# bats file_tags=long
-
 load ../lib/harness
 load admin
 

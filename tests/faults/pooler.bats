@@ -2,8 +2,6 @@
 # A pooler that shares its sessions is refused before anything is set in them. Each test has a
 # pgbouncer on loopback, which offers both databases in several ways.
 
-# bats file_tags=long
-
 load ../lib/harness
 
 pooler_answers_or_is_gone() {
