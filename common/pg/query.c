@@ -120,13 +120,22 @@ void query_deallocate(Conn *conn)
     conn->prepared_count = 0;
 }
 
-int64_t query_run(Conn *conn, const char *sql, Params params)
+static int64_t take_count(PGresult *result)
 {
-    PGresult *result = query(conn, sql, params);
     const int64_t count = result_count(result);
 
     PQclear(result);
     return count;
+}
+
+int64_t query_run(Conn *conn, const char *sql, Params params)
+{
+    return take_count(query(conn, sql, params));
+}
+
+int64_t query_run_often(Conn *conn, const char *sql, Params params)
+{
+    return take_count(query_often(conn, sql, params));
 }
 
 char *query_text(Conn *conn, const char *sql, Params params)

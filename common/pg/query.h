@@ -38,9 +38,10 @@ bool query_is_true(Conn *conn, const char *sql, Params params);
 Lsn query_lsn(Conn *conn, const char *sql, Params params);
 char *query_text(Conn *conn, const char *sql, Params params); /* newly allocated, or NULL */
 
-/* As query_try() and query(), with a statement that is prepared once. `sql` must be a constant. */
+/* As query_try(), query() and query_run(), but prepared once. `sql` must be a constant. */
 PGresult *query_try_often(Conn *conn, const char *sql, Params params);
 PGresult *query_often(Conn *conn, const char *sql, Params params);
+int64_t query_run_often(Conn *conn, const char *sql, Params params);
 
 /* As query_often() for each of these in turn, all with the same parameters, in one round trip. */
 void query_together(Conn *conn, const char *const *sqls, PGresult **results, size_t count,

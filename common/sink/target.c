@@ -8,15 +8,10 @@
 
 bool target_has_table(Conn *target, const char *schema, const char *name)
 {
-    PGresult *result =
-        query_often(target,
-                    "SELECT FROM pg_class WHERE relname = $2"
-                    " AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1)",
-                    PARAMS(schema, name));
-    const bool found = PQntuples(result) > 0;
-
-    PQclear(result);
-    return found;
+    return query_run_often(target,
+                           "SELECT FROM pg_class WHERE relname = $2"
+                           " AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1)",
+                           PARAMS(schema, name)) > 0;
 }
 
 bool target_has_rows(Conn *target, const char *scan)

@@ -39,7 +39,7 @@ void copy_record_free(CopyRecord *record)
 void copies_begin(Conn *target, const Relation *relation, const TableNotice *notice, Lsn snapshot,
                   bool filled, bool beside)
 {
-    PQclear(query_often(
+    query_run_often(
         target,
         "INSERT INTO pgs.relation (job, source_oid, schema_name, table_name, filled,"
         "  copying_at, pieces, source_bytes, state)"
@@ -50,7 +50,7 @@ void copies_begin(Conn *target, const Relation *relation, const TableNotice *not
         "  copied_rows = 0",
         PARAMS(conn_job(target), number_text(relation->oid).text, relation->schema, relation->name,
                filled ? "t" : "f", lsn_text(snapshot).text, number_text(notice->pieces).text,
-               number_text(notice->size).text, beside ? "t" : "f")));
+               number_text(notice->size).text, beside ? "t" : "f"));
 }
 
 PieceOrder copies_find_piece(Conn *target, const CopyBegin *piece)

@@ -95,5 +95,5 @@ PGresult *kept_own_columns(Conn *target, const char *bound_to, const char *strea
 
 void kept_release(Conn *target, const char *bound_to)
 {
-    PQclear(query_often(target, "DELETE" WAITING, PARAMS(conn_job(target), bound_to)));
+    query_run_often(target, "DELETE" WAITING, PARAMS(conn_job(target), bound_to));
 }

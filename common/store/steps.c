@@ -54,13 +54,13 @@ void steps_add(Conn *target, const Step *step, uint64_t base, uint64_t weight)
     char *object =
         xsprintf("%s \"%s%s%s\"", step->kind, step->schema, *step->schema ? "." : "", step->name);
 
-    PQclear(query_often(target, insert_sql,
-                        PARAMS(conn_job(target), number_text(base + step->id).text,
-                               step->parent ? number_text(base + step->parent).text : NULL,
-                               number_text(step->phase).text,
-                               number_text(is_parallel(step->phase) ? weight : 0).text,
-                               step->optional ? "t" : "f", object, step->sql,
-                               number_text(step->relation).text)));
+    query_run_often(target, insert_sql,
+                    PARAMS(conn_job(target), number_text(base + step->id).text,
+                           step->parent ? number_text(base + step->parent).text : NULL,
+                           number_text(step->phase).text,
+                           number_text(is_parallel(step->phase) ? weight : 0).text,
+                           step->optional ? "t" : "f", object, step->sql,
+                           number_text(step->relation).text));
     free(object);
 }
 
