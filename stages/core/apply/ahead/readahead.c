@@ -14,6 +14,7 @@
 enum {
     LEASE_MS = 5000,
     SLICES_AHEAD = 2,
+    SLICES_AVERAGED = 8,
     PATIENCE_FACTOR = 2,   /* times the usual slice's duration */
     BUFFERS_A_CHANGE = 32, /* of a slice; with fewer, pages would be evicted before their turn */
 
@@ -26,10 +27,11 @@ enum {
     /* Well above what a change in memory takes, and a read from the kernel's cache. */
     SLOW_CHANGE_US = 100,
     SLOW_READ_US = 100,
-    LEAST_EVIDENCE_US = 25000, /* and above a wait for the processor */
-    CHANGES_A_READ = 8,        /* with fewer reads, something else has been slow */
-    TABLE_US = 100,            /* what a slice may take for each of its tables, */
-    PREPARE_US = 2000,         /* and for each statement that is new to the session */
+    LEAST_EVIDENCE_US = 25000,  /* and above a wait for the processor */
+    CHANGES_A_READ = 8,         /* with fewer reads, something else has been slow */
+    FEWEST_CHANGES_JUDGED = 32, /* a shorter slice needs the reads of this many */
+    TABLE_US = 100,             /* what a slice may take for each of its tables, */
+    PREPARE_US = 2000,          /* and for each statement that is new to the session */
 };
 
 typedef struct {
@@ -229,7 +231,8 @@ static void write_behind_readers(Walk *walk)
 
     crew_pass(ahead->crew, ahead->place + walk->sent);
     if (was_ahead)
-        ahead->slice_us += (clock_us() - start_us - ahead->slice_us) / (ahead->slice_us ? 8 : 1);
+        ahead->slice_us +=
+            (clock_us() - start_us - ahead->slice_us) / (ahead->slice_us ? SLICES_AVERAGED : 1);
 }
 
 /* Returns how many there are, and lists their OIDs on the target with their partitions'. */
@@ -276,7 +279,7 @@ static void write_on_trial(Walk *walk, size_t length)
     if (counts_reads && ahead->was_slow && took_us >= LEAST_EVIDENCE_US && !pipeline->failed) {
         const int64_t reads = gauge_reads(writer, buf_str(&oids)) - reads_before;
 
-        if (reads * CHANGES_A_READ >= MAX(changes, SHORTEST_BATCH / 2) &&
+        if (reads * CHANGES_A_READ >= MAX(changes, FEWEST_CHANGES_JUDGED) &&
             took_us >= reads * SLOW_READ_US)
             grant_lease(ahead, writer);
     }

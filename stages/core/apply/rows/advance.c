@@ -48,11 +48,10 @@ static void observe_row(const Item *item)
 {
     static Value values[MAX_COLUMNS];
     const TargetTable *target = item->table->target;
-    const Change change = item_change(item);
 
-    if (change.kind == FRAME_DELETE)
+    if (item->kind == FRAME_DELETE)
         return;
-    table_split_row(item->table, change.new_row, values);
+    table_split_row(item->table, item_change(item).new_row, values);
     for (size_t i = 0; i < target->counter_count; i++)
         observe(&target->counters[i], values[target->counters[i].column]);
 }
